@@ -1,0 +1,27 @@
+"""Bayesian topic models: exact, fast and reproducible."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    from bayestopics.corpus import Corpus, read
+
+__version__ = "0.1.0"
+__all__ = ["Corpus", "InputError", "read"]
+
+# Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
+_HOMES = {"Corpus": "corpus", "read": "corpus"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"bayestopics.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"bayestopics.{name}")
+    raise AttributeError(f"module 'bayestopics' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real corpora."""
+    folder = os.environ.get("BAYESTOPICS_DATA")
+    if folder and Path(folder).is_dir():
+        return Path(folder).resolve()
+    reason = "needs the real corpora: set BAYESTOPICS_DATA to their folder"
+    if os.environ.get("BAYESTOPICS_REQUIRE_ALL"):
+        pytest.fail(reason)
+    pytest.skip(reason)
