@@ -1,0 +1,287 @@
+"""The one container that every reader returns and every model takes."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Integers
+from bayestopics.corpus.counts import as_counts, digest, is_pandas, totals
+from bayestopics.corpus.summary import Summary
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayestopics.corpus.text.recipe import Recipe
+
+# A chunk holds about this many non-zero counts, and at most this many documents.
+CHUNK_ENTRIES = 1_000_000
+CHUNK_DOCUMENTS = 20_000
+
+
+@dataclass(frozen=True)
+class Leftover:
+    """The counts of the words that reading left out of the vocabulary.
+
+    A model trained on other text may know them, so matching a corpus to a model looks here too.
+    """
+
+    counts: sparse.csr_matrix
+    words: list[str]
+
+
+class Corpus:
+    """Documents as counts of words, with the ids and other columns that go with them.
+
+    Parameters
+    ----------
+    counts : sparse or dense matrix, or DataFrame, of shape (documents, words)
+        Whole numbers from 0 up. It is copied. A DataFrame lends its columns as the vocabulary and
+        its index as the ids.
+    vocabulary : list of str, optional
+        The word of each column. Without it, `has_words` is False and columns match by position.
+    ids : list of str, optional
+        The name of each document; by default its row number, from 0.
+    metadata : DataFrame or dict of columns, optional
+        One row per document.
+    recipe : Recipe, optional
+        How text became these counts.
+    excerpts : list of str, optional
+        The start of each document's text.
+
+    Examples
+    --------
+    >>> corpus = Corpus([[2, 0], [1, 3]], vocabulary=["cat", "dog"], ids=["a", "b"])
+    >>> corpus["b"].lengths
+    array([4])
+    """
+
+    def __init__(
+        self,
+        counts: Any,
+        vocabulary: Iterable[Any] | None = None,
+        ids: Iterable[Any] | None = None,
+        metadata: Any = None,
+        *,
+        recipe: Recipe | None = None,
+        excerpts: Iterable[str] | None = None,
+    ) -> None:
+        if is_pandas(counts, "DataFrame"):
+            if vocabulary is None and all(isinstance(name, str) for name in counts.columns):
+                vocabulary = counts.columns
+            ids = counts.index if ids is None else ids
+        self.counts = as_counts(counts)
+        n_documents, n_words = self.counts.shape
+        self.has_words = vocabulary is not None
+        self.vocabulary = (
+            placeholders(n_words) if vocabulary is None else checked_vocabulary(vocabulary, n_words)
+        )
+        self.ids = _names(range(n_documents) if ids is None else ids, n_documents, "ids")
+        self.metadata = _checked_metadata(metadata, n_documents)
+        self.recipe = recipe
+        self.excerpts = None if excerpts is None else _names(excerpts, n_documents, "excerpts")
+
+    # What a reader adds. `unknown` is, per document, the tokens lost in matching to a model.
+    leftover: Leftover | None = None
+    unknown: Integers | None = None
+    notes: Sequence[str] = ()
+    dropped: Sequence[tuple[str, int]] = ()
+
+    @staticmethod
+    def assemble(**parts: Any) -> Corpus:
+        """Put a corpus together from parts known to be sound, with no check and no copy."""
+        corpus = Corpus.__new__(Corpus)
+        vars(corpus).update({"has_words": True, "recipe": None, "excerpts": None} | parts)
+        return corpus
+
+    def replace(self, **parts: Any) -> Corpus:
+        """Return a corpus in memory that shares all but the given parts, which are not checked."""
+        kept = {name: getattr(self, name) for name in _PARTS if name not in parts}
+        return Corpus.assemble(**kept, **parts)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of documents and of words."""
+        return len(self), len(self.vocabulary)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def lengths(self) -> Integers:
+        """The number of tokens in each document."""
+        return np.concatenate([totals(block, 1) for block in self._blocks()])
+
+    @cached_property
+    def word_totals(self) -> Integers:
+        """The number of tokens of each word."""
+        return sum((totals(block, 0) for block in self._blocks()), np.zeros(1, np.int64))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the counts and their shape."""
+        return digest(self._blocks(), self.shape)
+
+    @property
+    def summary(self) -> Summary:
+        """What was read, what was dropped and why, and how many documents ended empty."""
+        tokens, empty = int(self.lengths.sum()), int((self.lengths == 0).sum())
+        return Summary(*self.shape, tokens, empty, list(self.notes), dict(self.dropped))
+
+    def rows(self, start: int, stop: int) -> sparse.csr_matrix:
+        """Return the counts of the documents from `start` up to `stop`."""
+        return self.counts[start:stop]
+
+    def chunks(self) -> Iterator[Corpus]:
+        """Yield the documents in order, as corpora in memory of bounded size."""
+        for start, stop in chunk_bounds(self.counts):
+            yield self._select(np.arange(start, stop))
+
+    def _blocks(self) -> Iterator[sparse.csr_matrix]:
+        """Yield the counts alone, in at least one piece."""
+        for start, stop in chunk_bounds(self.counts) or [(0, 0)]:
+            yield self.counts[start:stop]
+
+    def take(self, which: Any) -> Corpus:
+        """Return the documents at the given positions, or where a boolean mask is true."""
+        chosen = np.asarray(which)
+        if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "biu"):
+            raise InputError("take needs a list of positions or a boolean mask")
+        try:
+            return self._select(np.arange(len(self))[chosen if chosen.size else []])
+        except IndexError as error:
+            raise InputError(f"the corpus has {len(self):,} documents: {error}") from None
+
+    def _select(self, positions: Integers) -> Corpus:
+        listed, leftover = positions.tolist(), self.leftover
+        return self.replace(
+            counts=self.counts[positions],
+            ids=[self.ids[i] for i in listed],
+            metadata=self.metadata.iloc[positions].reset_index(drop=True),
+            excerpts=self.excerpts and [self.excerpts[i] for i in listed],
+            leftover=leftover and Leftover(leftover.counts[positions], leftover.words),
+            unknown=None if self.unknown is None else self.unknown[positions],
+            notes=(),
+            dropped=(),
+        )
+
+    def split(self, test_size: float = 0.2, random_state: Any = None) -> tuple[Corpus, Corpus]:
+        """Split at random into training and test documents, each in their first order.
+
+        `test_size` is a share of the documents, or their number if it is an integer.
+        """
+        is_number = isinstance(test_size, Integral)
+        wanted = test_size if is_number else round(test_size * len(self), 9)
+        if not 0 < wanted <= len(self) - 1:
+            raise InputError(
+                f"test_size={test_size} of {len(self):,} documents leaves one side empty: "
+                "give a share between 0 and 1, or a number of documents"
+            )
+        is_test = np.random.default_rng(random_state).permutation(len(self)) < math.ceil(wanted)
+        return self.take(~is_test), self.take(is_test)
+
+    @cached_property
+    def _positions(self) -> dict[str, int | None]:
+        """Each id's position, or None if it names several documents."""
+        positions: dict[str, int | None] = {}
+        for position, name in enumerate(self.ids):
+            positions[name] = None if name in positions else position
+        return positions
+
+    def position(self, id: str | int) -> int:
+        """Return the row of the document with this id."""
+        if id not in self:
+            examples = ", ".join(map(repr, self.ids[:3]))
+            raise InputError(f"no document has the id {str(id)!r}; the first ids are {examples}")
+        position = self._positions[str(id)]
+        if position is None:
+            raise InputError(f"several documents have the id {str(id)!r}")
+        return position
+
+    def __contains__(self, id: object) -> bool:
+        return str(id) in self._positions
+
+    def __getitem__(self, key: Any) -> Corpus:
+        """Look one document up by its id, or several by a slice, positions or a mask."""
+        if isinstance(key, str | Integral):
+            return self.take([self.position(str(key))])
+        if isinstance(key, tuple) and key[1:] == (...,):  # How scikit-learn's splitters index.
+            key = key[0]
+        return self.take(range(len(self))[key] if isinstance(key, slice) else key)
+
+    def __iter__(self) -> Iterator[Corpus]:
+        return (chunk._select(np.array([i])) for chunk in self.chunks() for i in range(len(chunk)))
+
+    def __repr__(self) -> str:
+        tokens = self.lengths.sum()
+        return f"<Corpus: {len(self):,} documents, {self.shape[1]:,} words, {tokens:,} tokens>"
+
+    def _repr_html_(self) -> str:
+        commonest = np.argsort(-self.word_totals, kind="stable")[:10]
+        lines = str(self.summary).splitlines()
+        lines.append("Commonest words: " + ", ".join(self.vocabulary[i] for i in commonest))
+        # MathJax would set the text between two dollar signs as a formula.
+        body = "<br>".join(map(escape, lines))
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>Corpus</b><br>{body}</div>'
+
+
+_PARTS = (
+    *("counts", "vocabulary", "has_words", "ids", "metadata", "recipe", "excerpts"),
+    *("leftover", "unknown", "notes", "dropped"),
+)
+
+
+def chunk_bounds(counts: sparse.csr_matrix) -> list[tuple[int, int]]:
+    """Cut the rows into runs of bounded size."""
+    bounds, start = [], 0
+    while start < counts.shape[0]:
+        full = int(np.searchsorted(counts.indptr, int(counts.indptr[start]) + CHUNK_ENTRIES))
+        stop = min(full, start + CHUNK_DOCUMENTS, counts.shape[0])
+        bounds.append((start, stop))
+        start = stop
+    return bounds
+
+
+def placeholders(n_words: int) -> list[str]:
+    """Name the columns of a matrix that came with no words."""
+    return [f"word{column}" for column in range(n_words)]
+
+
+def checked_vocabulary(vocabulary: Iterable[Any], n_words: int) -> list[str]:
+    """Return one distinct word per column, from a list or from a dict of words to columns."""
+    if isinstance(vocabulary, dict):
+        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
+    words = _names(vocabulary, n_words, "vocabulary")
+    if len(set(words)) < len(words):
+        raise InputError(f"the vocabulary has {Counter(words).most_common(1)[0][0]!r} twice")
+    return words
+
+
+def _names(values: Iterable[Any], expected: int, what: str) -> list[str]:
+    if isinstance(values, str):
+        raise InputError(f"{what} must be a list, not the single string {values[:40]!r}")
+    names = [str(value) for value in values]
+    if len(names) != expected:
+        raise InputError(f"{what} has {len(names):,} entries, and the counts need {expected:,}")
+    return names
+
+
+def _checked_metadata(metadata: Any, n_documents: int) -> pd.DataFrame:
+    import pandas as pd
+
+    frame = pd.DataFrame(metadata)
+    if not len(frame.columns):
+        return pd.DataFrame(index=range(n_documents))
+    if len(frame) != n_documents:
+        raise InputError(f"metadata has {len(frame):,} rows, for {n_documents:,} documents")
+    return frame.reset_index(drop=True)

@@ -1,0 +1,202 @@
+"""A named stream of bytes, wherever it lies: decompressed, held to a size, and decoded."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, Self
+
+from bayestopics.errors import InputError
+
+# Text packs 3 to 10 times, and a very repetitive table 100 times.
+MAX_RATIO = 500
+UNCHECKED_BYTES = 2**28
+MAX_DOCUMENT_BYTES = 2**27
+
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+COMPRESSED = tuple(_DECOMPRESSORS)
+_COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2")
+_DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+_SAMPLE_BYTES = 2**16
+
+
+class NotTextError(InputError):
+    """A file that is not text. It is refused if named, and skipped inside a folder."""
+
+
+def require_unpackable(name: str, packed: int, unpacked: int) -> None:
+    """Refuse what unpacks to far more than any real text would."""
+    if unpacked > max(UNCHECKED_BYTES, MAX_RATIO * packed):
+        raise InputError(
+            f"{name} unpacks past the limit of {UNCHECKED_BYTES >> 20} MiB and {MAX_RATIO} times "
+            "its packed size: if it is sound, unpack it yourself and read the result"
+        )
+
+
+class _Unpacking(io.RawIOBase):
+    """Decompressed bytes, held to the limit as they come."""
+
+    def __init__(self, name: str, packed: IO[bytes], unpacked: IO[bytes]) -> None:
+        self._name, self._packed, self._unpacked, self._size = name, packed, unpacked, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._unpacked.read(len(buffer))
+        except OSError as error:  # All that bz2 says of damage.
+            raise EOFError(error) from None
+        self._size += len(data)
+        require_unpackable(self._name, self._packed.tell(), self._size)
+        buffer[: len(data)] = data
+        return len(data)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Bytes that can be opened again and again, and the name that messages give them."""
+
+    name: str
+    opener: Callable[[], IO[bytes]]
+    encoding: str | None = None
+    path: Path | None = None
+
+    @classmethod
+    def from_path(cls, path: Path, encoding: str | None = None) -> Self:
+        """Return the source of a file on disk."""
+        return cls(str(path), partial(path.open, "rb"), encoding, path)
+
+    @property
+    def plain_name(self) -> PurePosixPath:
+        """The file's own name, without the suffix of its compression."""
+        name = PurePosixPath(self.name.replace("\\", "/").rpartition("/")[2])
+        return PurePosixPath(name.stem) if name.suffix.lower() in _COMPRESSION_SUFFIXES else name
+
+    @property
+    def suffix(self) -> str:
+        """The suffix that tells the format."""
+        return self.plain_name.suffix.lower()
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Open the bytes, decompressed."""
+        try:
+            with self.opener() as file:
+                start = file.read(10)
+                file.seek(0)
+                magic = next(filter(start.startswith, COMPRESSED), None)
+                if magic is None:
+                    yield file
+                else:
+                    with _DECOMPRESSORS[magic](file) as unpacked:
+                        yield io.BufferedReader(_Unpacking(self.name, file, unpacked), 2**16)
+        except (*_DAMAGE, tarfile.TarError) as error:
+            raise InputError(f"{self.name} is truncated or damaged ({error})") from None
+
+    @contextmanager
+    def open_seekable(self) -> Iterator[IO[bytes]]:
+        """Open the bytes for a reader that jumps about in them."""
+        with self.open() as file:
+            yield file if file.seekable() else io.BytesIO(file.read())
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes, which tell a binary format."""
+        with self.open() as file:
+            return file.read(1024)
+
+    @cached_property
+    def codec(self) -> str:
+        """The encoding of the text."""
+        return self.encoding or _detect(self.name, self._telling_bytes())
+
+    def _telling_bytes(self) -> bytes:
+        """The start of the file and, however far in they lie, its first lines beyond ASCII."""
+        with self.open() as file:
+            sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
+            while len(sample) < 3 * _SAMPLE_BYTES and b"\0" not in sample:
+                block = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
+                if not block:
+                    break
+                if not block.isascii():
+                    sample += b"".join(ln for ln in block.splitlines(True) if not ln.isascii())
+        return sample
+
+    def lines(self) -> Iterator[str]:
+        """Yield the lines of the text, each with its line end as it was saved."""
+        codec, number = self.codec, 0
+        with self.open() as file, io.TextIOWrapper(file, codec, newline="") as text:
+            try:
+                for number, line in enumerate(iter(partial(text.readline, MAX_DOCUMENT_BYTES), "")):
+                    if len(line) == MAX_DOCUMENT_BYTES:
+                        raise too_long(f"{self.name}, line {number + 1}")
+                    # Files joined end to end have a byte-order mark at each joint.
+                    yield line.removeprefix("\ufeff")
+            except UnicodeError as error:
+                if isinstance(error, UnicodeDecodeError):
+                    number += error.object[: error.start].count(b"\n") + bool(number)
+                raise _undecodable(f"{self.name}, near line {number + 1},", codec) from None
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """The lines that tell a text format: some 200, or fewer if they are long."""
+        lines, size = [], 0
+        for line in self.lines():
+            lines.append(line)
+            size += len(line)
+            if len(lines) == 200 or (size > 2**20 and len(lines) > 10):
+                break
+        return lines
+
+
+def decode(name: str, data: bytes, encoding: str | None) -> str:
+    """Return the text of a whole file."""
+    codec = encoding or _detect(name, data)
+    try:
+        return data.decode(codec).removeprefix("\ufeff")
+    except UnicodeError:
+        raise _undecodable(name, codec) from None
+
+
+def check_encoding(encoding: str) -> None:
+    """Refuse a name that is no text encoding's."""
+    try:
+        "a".encode(codecs.lookup(encoding).name)
+    except LookupError:
+        raise InputError(f"unknown encoding {encoding!r}: try utf-8, utf-16 or cp1252") from None
+
+
+def too_long(place: str) -> InputError:
+    """The error for a document past the limit."""
+    return InputError(
+        f"{place} is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for one document"
+    )
+
+
+def _detect(name: str, data: bytes) -> str:
+    import chardet
+
+    # Mainframe and DOS code pages would otherwise win on a lone accent.
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
+    if found["encoding"] is None:
+        raise NotTextError(f"{name} is a binary file, not text")
+    return found["encoding"]
+
+
+def _undecodable(place: str, codec: str) -> InputError:
+    return InputError(f"{place} is not valid {codec} text: name its encoding with --encoding")

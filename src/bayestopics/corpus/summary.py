@@ -1,0 +1,40 @@
+"""The account of a reading: what was read, and what was dropped and why."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a corpus holds and how it came to. `print` it to read it.
+
+    Attributes
+    ----------
+    documents, words, tokens, empty : int
+        The size of the corpus, and how many of its documents have no token.
+    notes : list of str
+        What was read, the choices made for the user, and the files skipped.
+    dropped : dict of str to int
+        Tokens left out, by reason.
+    """
+
+    documents: int
+    words: int
+    tokens: int
+    empty: int
+    notes: list[str] = field(default_factory=list)
+    dropped: dict[str, int] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        size = f"{self.documents:,} documents ({self.empty:,} empty), {self.words:,} words"
+        dropped = [f"Dropped {n:,} tokens: {reason}." for reason, n in self.dropped.items()]
+        return "\n".join([*self.notes, *dropped, f"{size}, {self.tokens:,} tokens."])
+
+    def to_json(self) -> dict[str, Any]:
+        """Return a plain dict that `from_json` turns back."""
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Self:
+        """Rebuild a summary from `to_json`."""
+        return cls(**content)
