@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from cyclopts import App
 
 from bayestopics import __version__
+from bayestopics.cli.prepare import prepare
 from bayestopics.errors import InputError
 
 app = App(name="bayestopics", help="Bayesian topic models.", version=__version__)
+app.command(prepare)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

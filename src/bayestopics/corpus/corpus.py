@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Integers
-from bayestopics.corpus.counts import as_counts, digest, is_pandas, totals
+from bayestopics.corpus.counts import Digest, as_counts, is_pandas, totals
 from bayestopics.corpus.summary import Summary
 from bayestopics.errors import InputError
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from bayestopics.corpus.text.recipe import Recipe
+    from bayestopics.storage.atomic import StrPath
 
 # A chunk holds about this many non-zero counts, and at most this many documents.
 CHUNK_ENTRIES = 1_000_000
@@ -86,16 +87,53 @@ class Corpus:
         self.vocabulary = (
             placeholders(n_words) if vocabulary is None else checked_vocabulary(vocabulary, n_words)
         )
-        self.ids = _names(range(n_documents) if ids is None else ids, n_documents, "ids")
-        self.metadata = _checked_metadata(metadata, n_documents)
+        self.ids = checked_names(range(n_documents) if ids is None else ids, n_documents, "ids")
+        self.metadata = checked_metadata(metadata, n_documents)
         self.recipe = recipe
-        self.excerpts = None if excerpts is None else _names(excerpts, n_documents, "excerpts")
+        self.excerpts = (
+            None if excerpts is None else checked_names(excerpts, n_documents, "excerpts")
+        )
 
     # What a reader adds. `unknown` is, per document, the tokens lost in matching to a model.
     leftover: Leftover | None = None
     unknown: Integers | None = None
     notes: Sequence[str] = ()
     dropped: Sequence[tuple[str, int]] = ()
+
+    @staticmethod
+    def from_texts(
+        texts: Iterable[Any], ids: Any = None, metadata: Any = None, **options: Any
+    ) -> Corpus:
+        """Count strings or token lists, with the options of `read` for text.
+
+        None and NaN are empty documents. Token lists are taken as they are: no case folding, and
+        no stop list unless `language` names one.
+
+        Examples
+        --------
+        >>> Corpus.from_texts(["The cat sat.", "Cats, and a cat!"]).vocabulary
+        ['cat', 'cats', 'sat']
+        """
+        from bayestopics.corpus.reading import read_texts
+
+        return read_texts(texts, ids, metadata, **options)
+
+    def save(self, path: StrPath) -> None:
+        """Write the corpus to one file, atomically. `read` opens it again without loading it."""
+        from bayestopics.corpus.shards import write_shards
+
+        account = {"notes": self.notes, "dropped": self.dropped}
+        chunks = enumerate(self.chunks())
+        write_shards(path, (chunk if n else chunk.replace(**account) for n, chunk in chunks))
+
+    def export(self, path: StrPath, format: str | None = None) -> None:
+        """Write the counts for other tools, and the words beside them in `path` + ".vocab".
+
+        `format` is "uci", "ldac" or "mm" (Matrix Market); by default the suffix tells.
+        """
+        from bayestopics.corpus.formats.exports import export
+
+        export(self, path, format)
 
     @staticmethod
     def assemble(**parts: Any) -> Corpus:
@@ -130,7 +168,10 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the counts and their shape."""
-        return digest(self._blocks(), self.shape)
+        digest = Digest()
+        for block in self._blocks():
+            digest.add(block)
+        return digest.finish(self.shape)
 
     @property
     def summary(self) -> Summary:
@@ -261,22 +302,24 @@ def checked_vocabulary(vocabulary: Iterable[Any], n_words: int) -> list[str]:
     """Return one distinct word per column, from a list or from a dict of words to columns."""
     if isinstance(vocabulary, dict):
         vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-    words = _names(vocabulary, n_words, "vocabulary")
+    words = checked_names(vocabulary, n_words, "vocabulary")
     if len(set(words)) < len(words):
         raise InputError(f"the vocabulary has {Counter(words).most_common(1)[0][0]!r} twice")
     return words
 
 
-def _names(values: Iterable[Any], expected: int, what: str) -> list[str]:
+def checked_names(values: Iterable[Any], expected: int, what: str) -> list[str]:
+    """Return the expected number of strings."""
     if isinstance(values, str):
         raise InputError(f"{what} must be a list, not the single string {values[:40]!r}")
     names = [str(value) for value in values]
     if len(names) != expected:
-        raise InputError(f"{what} has {len(names):,} entries, and the counts need {expected:,}")
+        raise InputError(f"{what} has {len(names):,} entries, and {expected:,} are needed")
     return names
 
 
-def _checked_metadata(metadata: Any, n_documents: int) -> pd.DataFrame:
+def checked_metadata(metadata: Any, n_documents: int) -> pd.DataFrame:
+    """Return a frame with a row per document."""
     import pandas as pd
 
     frame = pd.DataFrame(metadata)

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -95,17 +95,24 @@ def require_room(shape: Sequence[int], what: str) -> None:
 
 
 def canonical(counts: sparse.csr_matrix) -> sparse.csr_matrix:
-    """Tidy a matrix of our own in place, and give it the narrower type that holds it."""
+    """Tidy a matrix of our own in place."""
     counts.sum_duplicates()
     counts.eliminate_zeros()
-    wide = counts.data.max(initial=0) > _INT32_MAX
-    counts.data = counts.data.astype(np.int64 if wide else np.int32, copy=False)
+    counts.data = narrowest(counts.data)
     return counts
+
+
+def narrowest(counts: Array) -> Integers:
+    """Return counts in 32 bits, or in 64 if one of them needs it."""
+    return counts.astype(np.int64 if counts.max(initial=0) > _INT32_MAX else np.int32, copy=False)
 
 
 def totals(counts: sparse.csr_matrix, axis: int) -> Integers:
     """Sum along an axis, in 64 bits."""
-    return np.asarray(counts.sum(axis=axis, dtype=np.int64)).ravel()
+    wide = sparse.csr_matrix(
+        (counts.data.astype(np.int64), counts.indices, counts.indptr), counts.shape
+    )
+    return np.asarray(wide.sum(axis=axis)).ravel()
 
 
 def regroup(counts: sparse.csr_matrix, targets: Integers, width: int) -> sparse.csr_matrix:
@@ -117,12 +124,19 @@ def regroup(counts: sparse.csr_matrix, targets: Integers, width: int) -> sparse.
     return canonical(sparse.csr_matrix(cells, shape=(counts.shape[0], width)))
 
 
-def digest(chunks: Iterable[sparse.csr_matrix], shape: tuple[int, int]) -> str:
-    """Hash a matrix that comes as consecutive rows. Where it was cut makes no difference."""
-    streams = [hashlib.sha256() for _ in range(3)]
-    for chunk in chunks:
-        parts = (np.diff(chunk.indptr), chunk.indices, chunk.data)
-        for stream, part in zip(streams, parts, strict=True):
+class Digest:
+    """The hash of a matrix that comes as consecutive rows. Where it is cut makes no difference."""
+
+    def __init__(self) -> None:
+        self._streams = [hashlib.sha256() for _ in range(3)]
+
+    def add(self, rows: sparse.csr_matrix) -> None:
+        """Take in the next rows."""
+        parts = (np.diff(rows.indptr), rows.indices, rows.data)
+        for stream, part in zip(self._streams, parts, strict=True):
             stream.update(part.astype("<i8").data)
-    whole = f"{shape[0]} {shape[1]} " + " ".join(stream.hexdigest() for stream in streams)
-    return hashlib.sha256(whole.encode()).hexdigest()
+
+    def finish(self, shape: tuple[int, int]) -> str:
+        """Return the hash, in hexadecimal."""
+        whole = f"{shape[0]} {shape[1]} " + " ".join(part.hexdigest() for part in self._streams)
+        return hashlib.sha256(whole.encode()).hexdigest()

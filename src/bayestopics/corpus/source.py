@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
@@ -27,14 +28,36 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ\x00": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
-COMPRESSED = tuple(_DECOMPRESSORS)
 _COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2")
 _DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+_FOREIGN = {
+    b"%PDF-": "a PDF file",
+    b"{\\rtf": "an RTF file",
+    b"PK\x03\x04": "a Word, Office or zip file",
+    b"\xd0\xcf\x11\xe0": "a Word or Office file",
+    b"\x28\xb5\x2f\xfd": "a Zstandard file",
+}
+# Logs and chats hold these, and they would pass for signs of a binary file.
+_TERMINAL_CODES = re.compile(rb"\x1b(?![$(])|[\x07\x08]")
 _SAMPLE_BYTES = 2**16
 
 
 class NotTextError(InputError):
     """A file that is not text. It is refused if named, and skipped inside a folder."""
+
+    def __init__(self, name: str, kind: str) -> None:
+        super().__init__(name, kind)
+        self.name, self.kind = name, kind
+
+    def __str__(self) -> str:
+        return f"{self.name} is {self.kind}, not plain text: convert it to text or to a table first"
+
+
+def refuse_foreign(name: str, start: bytes) -> None:
+    """Refuse a document format that we know by its first bytes and do not read."""
+    for magic, kind in _FOREIGN.items():
+        if start.startswith(magic):
+            raise NotTextError(name, kind)
 
 
 def require_unpackable(name: str, packed: int, unpacked: int) -> None:
@@ -44,6 +67,15 @@ def require_unpackable(name: str, packed: int, unpacked: int) -> None:
             f"{name} unpacks past the limit of {UNCHECKED_BYTES >> 20} MiB and {MAX_RATIO} times "
             "its packed size: if it is sound, unpack it yourself and read the result"
         )
+
+
+def require_sound_zip(name: str, archive: zipfile.ZipFile) -> None:
+    """Refuse a zip file that is locked, or whose directory says that it unpacks past the limit."""
+    members = archive.infolist()
+    if any(member.flag_bits & 1 for member in members):
+        raise InputError(f"{name} is locked by a password: unpack it first")
+    packed = max((member.header_offset + member.compress_size for member in members), default=0)
+    require_unpackable(name, packed, sum(member.file_size for member in members))
 
 
 class _Unpacking(io.RawIOBase):
@@ -78,9 +110,14 @@ class Source:
     @classmethod
     def from_path(cls, path: Path, encoding: str | None = None) -> Self:
         """Return the source of a file on disk."""
-        return cls(str(path), partial(path.open, "rb"), encoding, path)
+        return cls(str(path), lambda: path.open("rb"), encoding, path)
 
     @property
+    def folder(self) -> Path | None:
+        """The path, if it is a folder's."""
+        return self.path if self.path and self.path.is_dir() else None
+
+    @cached_property
     def plain_name(self) -> PurePosixPath:
         """The file's own name, without the suffix of its compression."""
         name = PurePosixPath(self.name.replace("\\", "/").rpartition("/")[2])
@@ -98,7 +135,7 @@ class Source:
             with self.opener() as file:
                 start = file.read(10)
                 file.seek(0)
-                magic = next(filter(start.startswith, COMPRESSED), None)
+                magic = next(filter(start.startswith, _DECOMPRESSORS), None)
                 if magic is None:
                     yield file
                 else:
@@ -136,20 +173,44 @@ class Source:
                     sample += b"".join(ln for ln in block.splitlines(True) if not ln.isascii())
         return sample
 
+    @contextmanager
+    def open_text(self) -> Iterator[IO[str]]:
+        """Open the text, with its line ends as they were saved."""
+        codec = self.codec
+        try:
+            with self.open() as file, io.TextIOWrapper(file, codec, newline="") as text:
+                yield text
+        except UnicodeError:
+            raise _undecodable(f"{self.name}, line {self._undecodable_line()},", codec) from None
+
+    def _undecodable_line(self) -> int:
+        with self.open() as file, io.TextIOWrapper(file, self.codec, "replace") as text:
+            return next((number for number, line in enumerate(text, 1) if "\ufffd" in line), 1)
+
     def lines(self) -> Iterator[str]:
-        """Yield the lines of the text, each with its line end as it was saved."""
-        codec, number = self.codec, 0
-        with self.open() as file, io.TextIOWrapper(file, codec, newline="") as text:
-            try:
-                for number, line in enumerate(iter(partial(text.readline, MAX_DOCUMENT_BYTES), "")):
-                    if len(line) == MAX_DOCUMENT_BYTES:
-                        raise too_long(f"{self.name}, line {number + 1}")
-                    # Files joined end to end have a byte-order mark at each joint.
-                    yield line.removeprefix("\ufeff")
-            except UnicodeError as error:
-                if isinstance(error, UnicodeDecodeError):
-                    number += error.object[: error.start].count(b"\n") + bool(number)
-                raise _undecodable(f"{self.name}, near line {number + 1},", codec) from None
+        """Yield the lines of the text, each with its line end."""
+        with self.open_text() as text:
+            for number, line in enumerate(iter(partial(text.readline, MAX_DOCUMENT_BYTES), ""), 1):
+                if len(line) == MAX_DOCUMENT_BYTES:
+                    raise _too_long(f"{self.name}, line {number},")
+                # Files joined end to end have a byte-order mark at each joint.
+                yield line.removeprefix("\ufeff")
+
+    def whole_text(self) -> str:
+        """Return the text of a file that is one document."""
+        with self.open() as file:
+            data = file.read(_SAMPLE_BYTES)
+            refuse_foreign(self.name, data)
+            if len(data) == _SAMPLE_BYTES:
+                _detect(self.name, data)  # A video is turned away before it is loaded.
+                data += file.read(MAX_DOCUMENT_BYTES)
+        if len(data) > MAX_DOCUMENT_BYTES:
+            raise _too_long(self.name)
+        codec = self.encoding or _detect(self.name, data)
+        try:
+            return data.decode(codec).removeprefix("\ufeff")
+        except UnicodeError:
+            raise _undecodable(self.name, codec) from None
 
     @cached_property
     def first_lines(self) -> list[str]:
@@ -163,15 +224,6 @@ class Source:
         return lines
 
 
-def decode(name: str, data: bytes, encoding: str | None) -> str:
-    """Return the text of a whole file."""
-    codec = encoding or _detect(name, data)
-    try:
-        return data.decode(codec).removeprefix("\ufeff")
-    except UnicodeError:
-        raise _undecodable(name, codec) from None
-
-
 def check_encoding(encoding: str) -> None:
     """Refuse a name that is no text encoding's."""
     try:
@@ -180,21 +232,23 @@ def check_encoding(encoding: str) -> None:
         raise InputError(f"unknown encoding {encoding!r}: try utf-8, utf-16 or cp1252") from None
 
 
-def too_long(place: str) -> InputError:
-    """The error for a document past the limit."""
+def _too_long(place: str) -> InputError:
     return InputError(
         f"{place} is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for one document"
     )
 
 
 def _detect(name: str, data: bytes) -> str:
+    if data.isascii() and b"\0" not in data and b"\x1b" not in data:
+        return "utf-8"  # There is nothing to detect, and most files of a large folder are so.
     import chardet
 
+    data = _TERMINAL_CODES.sub(b" ", data)
     # Mainframe and DOS code pages would otherwise win on a lone accent.
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
     if found["encoding"] is None:
-        raise NotTextError(f"{name} is a binary file, not text")
+        raise NotTextError(name, "a binary file")
     return found["encoding"]
 
 

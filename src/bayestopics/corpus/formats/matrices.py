@@ -10,18 +10,11 @@ from scipy import sparse
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import require_room
 from bayestopics.corpus.formats.triples import check_triples, numbered
-from bayestopics.corpus.source import Source, require_unpackable
+from bayestopics.corpus.source import Source, require_sound_zip
 from bayestopics.errors import InputError
 
 _DAMAGE = (ValueError, TypeError, LookupError, OSError, EOFError, zlib.error, zipfile.BadZipFile)
 _MAX_ID = 2**31 - 1
-
-
-def require_sound_zip(name: str, archive: zipfile.ZipFile) -> None:
-    """Refuse a zip file whose directory says that it unpacks past the limit."""
-    members = archive.infolist()
-    packed = max((member.header_offset + member.compress_size for member in members), default=0)
-    require_unpackable(name, packed, sum(member.file_size for member in members))
 
 
 def read_npz(source: Source, words: list[str] | None) -> Corpus:

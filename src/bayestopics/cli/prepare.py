@@ -1,0 +1,49 @@
+"""`bayestopics prepare`: count a corpus once, for many fits or for other tools."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from bayestopics.cli.reading import Reading
+from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
+
+
+def prepare(
+    *inputs: str,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    export: Literal["uci", "ldac", "mm"] | None = None,
+    jobs: int = -1,
+    reading: Reading | None = None,
+) -> None:
+    """Count a corpus once and save it, for many fits or for other tools.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders, archives or patterns; - for standard input.
+    output
+        The file to write, such as news.corpus. Give it to any command as its input.
+    export
+        Write UCI, LDA-C or Matrix Market instead, with the words in OUTPUT.vocab and the ids in
+        OUTPUT.ids. An output that ends in .uci, .ldac, .mm or .mtx implies it.
+    jobs
+        The cores to use; -1 is all.
+    """
+    from bayestopics.corpus.formats.exports import export_format
+
+    reading = reading or Reading()
+    if output.is_dir():
+        raise InputError(f"{output} is a folder: name a file, such as {output / 'my.corpus'}")
+    if output.exists() and any(Path(name).exists() and output.samefile(name) for name in inputs):
+        raise InputError(f"{output} is also the input, and would be lost: name another output")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    format = export or export_format(output)
+    if format is None:
+        reading.read(inputs, out=output, n_jobs=jobs)
+    else:
+        with tempfile.TemporaryDirectory(dir=output.parent, prefix=".partial-") as scratch:
+            reading.read(inputs, out=Path(scratch, "corpus"), n_jobs=jobs).export(output, format)
+    print(plain(f"Wrote {output}"))

@@ -1,0 +1,132 @@
+"""The options for reading input, which every command that takes documents shares."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    from bayestopics.corpus import Corpus
+
+EXAMPLE = "example:scipy"
+
+_FILES = Parameter(group=Group("Input", sort_key=1))
+_WORDS = Parameter(group=Group("Text to counts", sort_key=2))
+_NO_NEGATIVE = Parameter(negative=(), show_default=False)
+
+Format = Literal[
+    "csv", "xlsx", "json", "jsonl", "parquet", "mallet", "lines", "files",
+    "uci", "ldac", "mm", "svmlight", "npz", "mat",
+]  # fmt: skip
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read the input.
+
+    Parameters
+    ----------
+    text
+        The column that holds the text; repeat it for several. By default, the obvious one.
+    id
+        The column that names the documents.
+    vocabulary
+        The words of a count file, one on each line.
+    table
+        The sheet of a workbook, the variable of a .mat file, or the list in a JSON object.
+    format
+        The input's format, if it is misjudged. With "files", each file is one document.
+    layout
+        Whether a table holds text, counts with words as columns, or document-word-count rows.
+    encoding
+        The encoding of text files, such as cp1252, if it is misjudged.
+    separator
+        The character between cells, or "tab", if it is misjudged.
+    quote
+        The character around cells, or "none", if it is misjudged.
+    header
+        Whether a table starts with the names of its columns, if that is unclear.
+    language
+        The text's language, such as "de" or "de,fr". By default it is detected.
+    stop_words
+        Drop the language's function words.
+    extra_stop_words
+        More words to drop: a file of them, or a list with commas.
+    keep
+        Keep some of "markup,links,numbers", which are dropped by default.
+    lemmas
+        Count dictionary forms: "mice" as "mouse".
+    phrases
+        Join frequent pairs of words, such as "prime minister".
+    min_documents
+        Drop words in fewer documents. The default grows with the corpus.
+    max_share
+        Drop words in more than this share of the documents. The default is 0.5, or 1 if small.
+    max_words
+        Keep at most this many words. The default is 100,000.
+    """
+
+    text: Annotated[tuple[str, ...], _FILES, _NO_NEGATIVE] = ()
+    id: Annotated[str | None, _FILES] = None
+    vocabulary: Annotated[Path | None, _FILES] = None
+    table: Annotated[str | None, _FILES] = None
+    format: Annotated[Format | None, _FILES] = None
+    layout: Annotated[Literal["text", "wide", "long"] | None, _FILES] = None
+    encoding: Annotated[str | None, _FILES] = None
+    separator: Annotated[str | None, _FILES] = None
+    quote: Annotated[str | None, _FILES] = None
+    header: Annotated[bool | None, _FILES] = None
+    language: Annotated[str | None, _WORDS] = None
+    stop_words: Annotated[bool, _WORDS] = True
+    extra_stop_words: Annotated[tuple[str, ...], _WORDS, _NO_NEGATIVE] = ()
+    keep: Annotated[str, _WORDS, _NO_NEGATIVE] = ""
+    lemmas: Annotated[bool, _WORDS, _NO_NEGATIVE] = False
+    phrases: Annotated[bool, _WORDS, _NO_NEGATIVE] = False
+    min_documents: Annotated[int | None, _WORDS] = None
+    max_share: Annotated[float | None, _WORDS] = None
+    max_words: Annotated[int | None, _WORDS] = None
+
+    def read(
+        self,
+        inputs: Sequence[str | Path],
+        like: Any = None,
+        *,
+        out: Path | None = None,
+        n_jobs: int = -1,
+    ) -> "Corpus":
+        """Read the inputs as `bayestopics.read` does, and print the summary to standard error."""
+        from bayestopics.corpus import read
+
+        if not inputs:
+            raise InputError(f"name a file or a folder to read, or try {EXAMPLE}")
+        source: Any = [Path(name) for name in inputs]
+        if list(inputs) == [EXAMPLE]:
+            from bayestopics.datasets.scipy_docs import docstrings
+
+            source = docstrings()
+        options: dict[str, Any] = asdict(self) | {"extra_stop_words": self._own_stop_words()}
+        corpus = read(source, **options, like=like, out=out, n_jobs=n_jobs)
+        print(plain(str(corpus.summary)), file=sys.stderr)
+        return corpus
+
+    def _own_stop_words(self) -> list[str]:
+        from bayestopics.corpus.source import Source
+        from bayestopics.corpus.text.options import listed
+
+        words = []
+        for entry in self.extra_stop_words:
+            if "," not in entry and Path(entry).is_file():
+                lines = Source.from_path(Path(entry)).lines()
+                words += listed(" ".join(line.partition("#")[0] for line in lines))
+            elif "/" in entry or entry.endswith((".txt", ".csv")):
+                raise InputError(f"the stop-word file {entry} does not exist")
+            else:
+                words += listed(entry)
+        return words

@@ -1,0 +1,136 @@
+"""Raw documents on their way to being counted, in batches of bounded size."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from bayestopics.corpus.corpus import CHUNK_DOCUMENTS, checked_metadata, checked_names
+from bayestopics.corpus.counts import is_pandas
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BATCH_CHARACTERS = 4_000_000
+_CHARACTERS_PER_TOKEN = 6
+
+
+class Document(NamedTuple):
+    """One text or token list, its id if it has one, and its other columns."""
+
+    text: str | list[str]
+    id: str | None = None
+    columns: Mapping[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Documents:
+    """A batch of texts, or of token lists."""
+
+    texts: list[Any]
+    ids: list[str]
+    metadata: pd.DataFrame
+
+    @property
+    def is_tokenized(self) -> bool:
+        """Whether these are token lists."""
+        return any(isinstance(text, list) for text in self.texts)
+
+    def as_strings(self) -> list[str]:
+        """Return the texts, with token lists joined by spaces."""
+        return [text if isinstance(text, str) else " ".join(text) for text in self.texts]
+
+
+def in_batches(documents: Iterable[Document], first_id: int) -> Iterator[Documents]:
+    """Group documents. Those with no id are numbered by their place."""
+    texts, ids, rows, size = [], [], [], 0
+    for number, (text, name, columns) in enumerate(documents, first_id):
+        texts.append(encodable(text) if isinstance(text, str) else text)
+        ids.append(str(number) if name is None else encodable(name))
+        rows.append(columns)
+        size += len(text) * (1 if isinstance(text, str) else _CHARACTERS_PER_TOKEN)
+        if size >= BATCH_CHARACTERS or len(texts) == CHUNK_DOCUMENTS:
+            yield Documents(texts, ids, as_frame(rows))
+            texts, ids, rows, size = [], [], [], 0
+    if texts:
+        yield Documents(texts, ids, as_frame(rows))
+
+
+def from_python(texts: Iterable[Any], ids: Any = None, metadata: Any = None) -> Iterator[Documents]:
+    """Batch strings or token lists. A Series lends its index as the ids."""
+    if isinstance(texts, str | bytes):
+        raise InputError("expected a list of texts, not one string: put it in a list")
+    if ids is None and is_pandas(texts, "Series"):
+        ids = texts.index  # type: ignore[attr-defined]
+    if ids is not None or metadata is not None:
+        texts = list(texts)
+        ids = None if ids is None else checked_names(ids, len(texts), "ids")
+        metadata = None if metadata is None else checked_metadata(metadata, len(texts))
+    start, kinds = 0, set[type]()
+    documents = (Document(_checked(text, row, kinds)) for row, text in enumerate(texts))
+    for batch in in_batches(documents, first_id=0):
+        rows = slice(start, start + len(batch.ids))
+        start = rows.stop
+        yield replace(
+            batch,
+            ids=batch.ids if ids is None else ids[rows],
+            metadata=batch.metadata if metadata is None else metadata[rows].reset_index(drop=True),
+        )
+
+
+def _checked(text: Any, row: int, kinds: set[type]) -> str | list[str]:
+    if is_missing(text):
+        return ""
+    if isinstance(text, list | tuple | np.ndarray) and all(isinstance(t, str) for t in text):
+        checked: str | list[str] = [str(token) for token in text]
+    elif isinstance(text, str):
+        checked = str(text)
+    else:
+        raise InputError(f"document {row} is {text!r:.40}, not a string or a list of strings")
+    kinds.update([type(checked)] if checked else [])
+    if len(kinds) > 1:
+        raise InputError(f"document {row}: strings and token lists cannot be mixed")
+    return checked
+
+
+def is_missing(value: Any) -> bool:
+    """Tell None, NaN and their kin in pandas."""
+    import pandas as pd
+
+    return not isinstance(value, str) and pd.isna(value) is True
+
+
+def encodable(text: str) -> str:
+    """Replace the halves of emoji that cut-off JSON leaves, which no file can hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def as_text(value: Any) -> str:
+    """Return a cell as a person would have typed it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, list | dict):
+        return encodable(json.dumps(value, ensure_ascii=False, default=str))
+    if is_missing(value):
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def as_frame(rows: list[Mapping[str, Any]]) -> pd.DataFrame:
+    """Return records as columns. Text stays as typed, and numbers and dates keep their type."""
+    import pandas as pd
+
+    columns = {}
+    for name in {name: None for row in rows for name in row}:
+        cells = [row.get(name) for row in rows]
+        kinds = set(map(type, cells)) - {type(None)}
+        is_text = not kinds.isdisjoint({str, bytes, list, dict})
+        columns[name] = list(map(as_text, cells)) if is_text else pd.array(cells)
+    return pd.DataFrame(columns, index=range(len(rows)))

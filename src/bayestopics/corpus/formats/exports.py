@@ -1,0 +1,59 @@
+"""Writing counts for other tools: UCI Bag of Words, LDA-C and Matrix Market."""
+
+import gzip
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import pairwise
+from pathlib import Path
+
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.formats.detection import FORMAT_OF_SUFFIX
+from bayestopics.corpus.source import Source
+from bayestopics.errors import InputError
+from bayestopics.storage.atomic import StrPath, replacing
+
+EXPORT_FORMATS = ("uci", "ldac", "mm")
+
+
+def export_format(path: StrPath) -> str | None:
+    """Return the format that a file's name asks for, if it is one that we export."""
+    named = Source.from_path(Path(path))
+    is_uci = named.plain_name.name.startswith("docword.")
+    format = "uci" if is_uci else FORMAT_OF_SUFFIX.get(named.suffix)
+    return format if format in EXPORT_FORMATS else None
+
+
+def export(corpus: Corpus, path: StrPath, format: str | None) -> None:
+    """Write the counts, and the words and ids beside them: all three files or none."""
+    format = format or export_format(path)
+    if format not in EXPORT_FORMATS:
+        raise InputError(f"cannot export {path}: the formats are {', '.join(EXPORT_FORMATS)}")
+    lists = {".ids": corpus.ids} | ({".vocab": corpus.vocabulary} if corpus.has_words else {})
+    with ExitStack() as files:
+        scratch = files.enter_context(replacing(path))
+        opener = gzip.open if scratch.suffix == ".gz" else open
+        with opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
+            file.writelines(_ldac(corpus) if format == "ldac" else _triples(corpus, format))
+        for suffix, names in lists.items():
+            lines = "".join(" ".join(name.splitlines()) + "\n" for name in names)
+            files.enter_context(replacing(f"{path}{suffix}")).write_bytes(lines.encode())
+
+
+def _triples(corpus: Corpus, format: str) -> Iterator[str]:
+    sizes = (*corpus.shape, sum(chunk.counts.nnz for chunk in corpus.chunks()))
+    banner = "%%MatrixMarket matrix coordinate integer general\n"
+    yield ("{}\n{}\n{}\n" if format == "uci" else banner + "{} {} {}\n").format(*sizes)
+    first = 1
+    for chunk in corpus.chunks():
+        entries = chunk.counts.tocoo()
+        columns = (entries.row.astype(int) + first, entries.col + 1, entries.data)
+        yield "".join(map("{} {} {}\n".format, *(column.tolist() for column in columns)))
+        first += len(chunk)
+
+
+def _ldac(corpus: Corpus) -> Iterator[str]:
+    for chunk in corpus.chunks():
+        counts = chunk.counts
+        pairs = list(map(" {}:{}".format, counts.indices.tolist(), counts.data.tolist()))
+        for start, stop in pairwise(counts.indptr.tolist()):
+            yield f"{stop - start}{''.join(pairs[start:stop])}\n"

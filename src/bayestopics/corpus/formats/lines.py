@@ -1,0 +1,63 @@
+"""Text files with a document on each line: bare, or after an id and a label as MALLET has it."""
+
+import re
+from collections.abc import Iterator
+
+from bayestopics.corpus.formats.grids import Record, Table
+from bayestopics.corpus.formats.options import FileOptions
+from bayestopics.corpus.formats.triples import malformed
+from bayestopics.corpus.source import Source
+
+
+def read_lines(source: Source, options: FileOptions, notes: list[str]) -> Table:
+    """Read every line. A blank one is an empty document, so that ids are line numbers."""
+
+    def records() -> Iterator[tuple[int, Record]]:
+        last = 0
+        for number, line in enumerate(source.lines(), 1):
+            if line.strip():
+                yield from ((blank, {"text": ""}) for blank in range(last + 1, number))
+                yield number, {"text": line.rstrip("\r\n")}
+                last = number
+
+    notes.append("Each line is one document.")
+    return Table(source.name, "line", records())
+
+
+def read_mallet(source: Source, options: FileOptions, notes: list[str]) -> Table:
+    """Read lines of an id, a label and a text."""
+
+    def records() -> Iterator[tuple[int, Record]]:
+        for number, line in enumerate(source.lines(), 1):
+            if line.strip():
+                fields = _fields(line)
+                if len(fields) < 2:
+                    raise malformed(source, number, line, "ID LABEL TEXT")
+                yield number, dict(zip(("id", "label", "text"), [*fields, ""], strict=False))
+
+    notes.append("Each line is an id, a label and a text, as in MALLET.")
+    return Table(source.name, "line", records())
+
+
+def _fields(line: str) -> list[str]:
+    line = line.strip("\r\n")
+    return line.split("\t", 2) if line.count("\t") > 1 else line.split(None, 2)
+
+
+def looks_like_mallet(lines: list[str]) -> bool:
+    """Tell lines with no header that start with a distinct id, and then a label that recurs."""
+    rows = [_fields(line) for line in lines]
+    if len(rows) < 2 or min(map(len, rows)) < 2 or len(rows[0]) < 3:
+        return False
+    ids, labels = {row[0] for row in rows}, [row[1] for row in rows]
+    if len(ids) < len(rows) or any(re.search(r"\s", name.strip()) for name in ids):
+        return False
+    is_numbered = all(re.search(r"\d", name) for name in ids)
+    if all(line.count("\t") > 1 for line in lines):
+        is_table = all(line.count("\t") > 2 for line in lines)
+        return (
+            not is_table and " " in rows[0][2].strip() and (is_numbered or labels[0] in labels[1:])
+        )
+    return (
+        is_numbered and not re.search("[,;\t]", "".join(ids)) and len(set(labels)) <= len(rows) / 3
+    )

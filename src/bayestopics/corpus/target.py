@@ -1,0 +1,121 @@
+"""A model's vocabulary and recipe, as the form that new documents have to take."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from bayestopics.corpus.corpus import Corpus, Leftover
+from bayestopics.corpus.counts import regroup, totals
+from bayestopics.corpus.documents import Documents
+from bayestopics.corpus.stacking import beside
+from bayestopics.corpus.streams import peek
+from bayestopics.corpus.text.building import count_by_recipe
+from bayestopics.corpus.text.recipe import Drop, Recipe
+from bayestopics.corpus.text.words import fold
+from bayestopics.errors import InputError
+
+_UNKNOWN, _IGNORED = -1, -2
+
+
+@dataclass(frozen=True)
+class Target:
+    """The columns to count into, and the treatment of text that they came from."""
+
+    vocabulary: list[str]
+    recipe: Recipe | None
+    has_words: bool
+
+    @classmethod
+    def like(cls, model: Any) -> Self:
+        """Return the target of a fitted model or of a corpus."""
+        for end in ("_", ""):
+            if hasattr(model, f"vocabulary{end}"):
+                vocabulary = list(getattr(model, f"vocabulary{end}"))
+                has_words = getattr(model, f"has_words{end}", True)
+                return cls(vocabulary, getattr(model, f"recipe{end}", None), has_words)
+        raise InputError(f"like must be a fitted model or a corpus, not {model!r:.60}")
+
+    def count(self, batches: Iterable[Documents], n_jobs: int) -> Iterator[Corpus]:
+        """Yield raw documents as pieces of a corpus in these columns."""
+        if not self.has_words:
+            raise InputError(
+                "the model was fitted to counts that came with no words, so it cannot read text: "
+                "give it counts in the same columns, or fit it with a vocabulary"
+            )
+        first, batches = peek(batches, "there is no document to read")
+        recipe = self.recipe
+        if recipe is None or (recipe.tokenized and not first.is_tokenized):
+            recipe = Recipe(tokenized=first.is_tokenized)
+        for piece in count_by_recipe(batches, recipe, n_jobs):
+            yield self.project(piece)
+
+    def is_met_by(self, corpus: Corpus) -> bool:
+        """Tell whether a corpus's columns are these already; refuse it if they cannot be."""
+        if not (self.has_words and corpus.has_words):
+            if corpus.shape[1] != len(self.vocabulary):
+                raise InputError(
+                    f"X has {corpus.shape[1]} features, but the model is expecting "
+                    f"{len(self.vocabulary)} features as input"
+                )
+            return True
+        ours, theirs = self.recipe, corpus.recipe
+        if ours and theirs and (ours.phrases != theirs.phrases or theirs.lemmas > ours.lemmas):
+            raise InputError(
+                "this corpus was read with other phrases or lemmas than the model's text: "
+                "read the text itself again with bt.read(..., like=model)"
+            )
+        return corpus.vocabulary == self.vocabulary
+
+    def project(self, corpus: Corpus) -> Corpus:
+        """Return a corpus in memory in these columns, matched by word."""
+        source = Leftover(corpus.counts, corpus.vocabulary)
+        source = beside(source, corpus.leftover) if corpus.leftover else source
+        columns = np.array([self._column(word, corpus.recipe) for word in source.words], np.int64)
+        unknown = totals(regroup(source.counts, np.where(columns == _UNKNOWN, 0, -1), 1), 1)
+        common = self.recipe.common_words if self.recipe else frozenset()
+        is_common = np.array([word in common for word in source.words], bool)
+        dropped = [
+            *(corpus.dropped if corpus.recipe == self.recipe else ()),
+            (
+                "words too common in the model's text",
+                int(totals(source.counts, 0)[is_common].sum()),
+            ),
+            ("words that the model does not know", int(unknown.sum())),
+        ]
+        return corpus.replace(
+            counts=regroup(source.counts, columns, len(self.vocabulary)),
+            vocabulary=self.vocabulary,
+            recipe=self.recipe,
+            leftover=None,
+            unknown=unknown if corpus.unknown is None else unknown + corpus.unknown,
+            dropped=[entry for entry in dropped if entry[1]],
+        )
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {word: column for column, word in enumerate(self.vocabulary)}
+
+    @cached_property
+    def _folded_columns(self) -> dict[str, int]:
+        return {fold(word): column for word, column in reversed(self._columns.items())}
+
+    def _column(self, word: str, read_by: Recipe | None) -> int:
+        recipe = self.recipe or read_by
+        needs_lemma = recipe and read_by and recipe.lemmas > read_by.lemmas
+        if word in self._columns and not needs_lemma:
+            return self._columns[word]
+        if recipe is None:
+            return _UNKNOWN
+        if word in recipe.common_words:
+            return _IGNORED
+        # Words from text are folded, and a vocabulary from elsewhere may not be.
+        is_folded = read_by is not None and not read_by.tokenized
+        if is_folded and not needs_lemma and word in self._folded_columns:
+            return self._folded_columns[word]
+        term = recipe.term(word if recipe.tokenized else fold(word))
+        if isinstance(term, Drop) or term in recipe.common_words:
+            return _IGNORED
+        return self._columns.get(term, _UNKNOWN)

@@ -1,0 +1,154 @@
+"""Text to counts, batch by batch: no more than a few batches of text are ever in memory."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.counts import regroup, totals
+from bayestopics.corpus.documents import Documents
+from bayestopics.corpus.spool import Spool
+from bayestopics.corpus.stacking import beside
+from bayestopics.corpus.streams import peek
+from bayestopics.corpus.text.limits import Selection, default_min_documents, select_words
+from bayestopics.corpus.text.options import TextOptions, listed
+from bayestopics.corpus.text.recipe import Recipe
+from bayestopics.corpus.text.terms import Terms, columns_of, find_phrases, to_terms
+from bayestopics.corpus.text.tokens import Tokens, tokenize
+from bayestopics.corpus.text.workers import spread
+from bayestopics.errors import InputError
+
+EXCERPT_LENGTH = 400
+_SAMPLES = 200
+
+
+def count_new(
+    batches: Iterable[Documents],
+    options: TextOptions,
+    n_jobs: int,
+    scratch: Path | None,
+) -> Iterator[Corpus]:
+    """Learn a recipe and a vocabulary from the documents, then yield them as pieces of a corpus.
+
+    Between passes, the counts wait in memory or, if `scratch` is a folder, in files there.
+    """
+    first, batches = peek(batches, "there is no document to read")
+    plain = Recipe(keep=frozenset(listed(options.keep)), tokenized=first.is_tokenized)
+    tokens, details = Spool[Tokens](scratch), Spool[dict[str, Any]](scratch)
+    samples, n_documents = _Samples(plain), 0
+    for documents, batch in _tokenized(batches, plain, options.phrases, n_jobs):
+        tokens.append(batch)
+        details.append(_details(documents))
+        samples.add(documents)
+        n_documents += len(documents.ids)
+
+    recipe, notes = options.recipe(samples.spread_out(), plain.tokenized)
+    if options.phrases:
+        min_count = options.min_documents or default_min_documents(n_documents)
+        recipe = replace(recipe, phrases=find_phrases(tokens.__iter__, recipe, min_count))
+        notes.append(f"Joined {len(recipe.phrases):,} phrases.")
+    terms, dropped, n_terms = Spool[Terms](scratch), Counter[str](), 0
+    for batch in tokens.drain():
+        termed = to_terms(batch, recipe)
+        terms.append(termed)
+        dropped += termed.dropped
+        n_terms += termed.counts.nnz
+    if not n_terms:
+        raise _nothing_left(dropped)
+
+    selection = select_words(lambda: map(_document_frequencies, terms), n_documents, options)
+    recipe = replace(recipe, common_words=selection.common_words)
+    columns = {word: column for column, word in enumerate(selection.vocabulary)}
+    for termed, detail in zip(terms.drain(), details.drain(), strict=True):
+        parts = _in_vocabulary(termed, columns, selection)
+        yield Corpus.assemble(
+            **parts, **detail, vocabulary=selection.vocabulary, recipe=recipe, notes=notes
+        )
+
+
+def count_by_recipe(batches: Iterable[Documents], recipe: Recipe, n_jobs: int) -> Iterator[Corpus]:
+    """Yield each batch as a corpus with a vocabulary of its own, and no frequency limit."""
+    for documents, tokens in _tokenized(batches, recipe, bool(recipe.phrases), n_jobs):
+        termed = to_terms(tokens, recipe)
+        yield Corpus.assemble(
+            **_details(documents),
+            counts=termed.counts,
+            vocabulary=termed.terms,
+            leftover=termed.leftover,
+            dropped=list(termed.dropped.items()),
+            recipe=recipe,
+        )
+
+
+def _tokenized(
+    batches: Iterable[Documents], recipe: Recipe, ordered: bool, n_jobs: int
+) -> Iterator[tuple[Documents, Tokens]]:
+    waiting: deque[Documents] = deque()
+
+    def texts() -> Iterator[Sequence[Any]]:
+        for documents in batches:
+            waiting.append(documents)
+            yield documents.texts if recipe.tokenized else documents.as_strings()
+
+    for tokens in spread(partial(tokenize, recipe=recipe, ordered=ordered), texts(), n_jobs):
+        yield waiting.popleft(), tokens
+
+
+def _details(documents: Documents) -> dict[str, Any]:
+    excerpts = [text[:EXCERPT_LENGTH] for text in documents.as_strings()]
+    return {"ids": documents.ids, "metadata": documents.metadata, "excerpts": excerpts}
+
+
+class _Samples:
+    """Bits of text from all through a stream of unknown length, to tell its languages by."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._seen, self._stride = recipe, 0, 1
+        self._texts: list[str] = []
+
+    def add(self, documents: Documents) -> None:
+        for text in documents.as_strings():
+            if text and not text.isspace():
+                if self._seen % self._stride == 0:
+                    self._texts.append(text[: 50 * EXCERPT_LENGTH])
+                self._seen += 1
+                if len(self._texts) == 2 * _SAMPLES:
+                    self._texts, self._stride = self._texts[::2], 2 * self._stride
+
+    def spread_out(self) -> list[str]:
+        texts = (" ".join(self._recipe.prepare(text).split()) for text in self._texts)
+        # From the middle, since headers and titles are at the start.
+        return [text[max(0, len(text) - EXCERPT_LENGTH) // 2 :][:EXCERPT_LENGTH] for text in texts]
+
+
+def _document_frequencies(termed: Terms) -> dict[str, int]:
+    frequencies = np.bincount(termed.counts.indices, minlength=len(termed.terms))
+    return dict(zip(termed.terms, frequencies.tolist(), strict=True))
+
+
+def _in_vocabulary(termed: Terms, columns: dict[str, int], selection: Selection) -> dict[str, Any]:
+    targets = np.array([columns.get(term, -1) for term in termed.terms], dtype=np.int64)
+    cut = columns_of(termed.counts, termed.terms, np.flatnonzero(targets < 0).tolist())
+    dropped = termed.dropped.copy()
+    for word, total in zip(cut.words, totals(cut.counts, 0).tolist(), strict=True):
+        is_common = word in selection.common_words
+        dropped[selection.too_common if is_common else selection.too_rare] += total
+    return {
+        "counts": regroup(termed.counts, targets, len(columns)),
+        "leftover": beside(termed.leftover, cut),
+        "dropped": list(dropped.items()),
+    }
+
+
+def _nothing_left(dropped: Counter[str]) -> InputError:
+    if not dropped:
+        return InputError("every document is empty: is the right column named with --text?")
+    return InputError(
+        f"no word is left: every token was dropped ({'; '.join(dropped)}). Loosen the filter "
+        "with --no-stop-words or --keep numbers (in Python, stop_words=False or keep='numbers')"
+    )

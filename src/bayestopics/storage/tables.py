@@ -1,0 +1,100 @@
+"""Result tables: CSV that opens right in a spreadsheet, or Parquet."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bayestopics.storage.atomic import StrPath, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+_CELLS_AT_ONCE = 1_000_000
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^ *[+-]?(\d+([.,]\d+)*[.,]?|[.,]\d+)([eE][+-]?\d+)?%? *$"
+
+
+def write_table(path: StrPath, rows: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+    """Write a frame, or frames with the same columns, atomically and without their index.
+
+    A path that ends in `.parquet` gets Parquet, and any other CSV. In CSV, a byte-order mark tells
+    Excel that it is UTF-8, and an apostrophe goes before text that it would run as a formula.
+    """
+    tables = _tables([rows] if hasattr(rows, "columns") else rows)
+    first = next(tables, None)
+    if first is None:
+        raise ValueError("a table needs at least one frame, for its columns")
+    write = _write_parquet if Path(path).suffix.lower() == ".parquet" else _write_csv
+    with replacing(path) as scratch:
+        write(scratch, first, tables)
+
+
+def to_arrow(frame: pd.DataFrame) -> pa.Table:
+    """Convert a frame, in one thread. A column that mixes kinds of values becomes text."""
+    import pyarrow as pa
+    from pandas.api.types import infer_dtype
+
+    frame = frame.rename(columns=str)
+    for column, dtype in enumerate(frame.dtypes):
+        if dtype == "object" and infer_dtype(frame.iloc[:, column]).startswith(
+            ("mixed", "unknown")
+        ):
+            frame.isetitem(column, frame.iloc[:, column].map(str, na_action="ignore"))
+    # Arrow's conversion wants distinct names.
+    if frame.columns.is_unique:
+        return pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    return pa.table([pa.array(column) for _, column in frame.items()], names=list(frame.columns))
+
+
+def _tables(frames: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
+    for frame in frames:
+        step = max(1, _CELLS_AT_ONCE // max(1, len(frame.columns)))
+        for start in range(0, max(1, len(frame)), step):
+            yield to_arrow(frame.iloc[start : start + step])
+
+
+def _write_parquet(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    # A column that starts out blank has no type yet, and text can hold whatever comes.
+    fields = [f.with_type(pa.string()) if pa.types.is_null(f.type) else f for f in first.schema]
+    schema = pa.schema(fields, first.schema.metadata)
+    with pq.ParquetWriter(path, schema) as writer:
+        for table in chain([first], rest):
+            writer.write_table(table.cast(schema))
+
+
+def _write_csv(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    names = _defused(pa.array(first.column_names, pa.string())).to_pylist()
+    with path.open("wb") as file:
+        file.write(codecs.BOM_UTF8 + ",".join(map(_quoted, names)).encode() + b"\n")
+        for table in chain([first], rest):
+            safe = pa.table([_defused(column) for column in table.columns], names=names)
+            csv.write_csv(safe, file, csv.WriteOptions(include_header=False))
+
+
+def _quoted(name: str) -> str:
+    is_plain = name and set(name).isdisjoint(',;"\t\r\n')
+    return name if is_plain else '"' + name.replace('"', '""') + '"'
+
+
+def _defused(column: pa.Array) -> pa.Array:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
+        return column
+    text = column.cast(pa.string())
+    is_formula = pc.and_not(
+        pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER)
+    )
+    return pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
