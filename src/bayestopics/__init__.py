@@ -6,13 +6,20 @@ from typing import TYPE_CHECKING, Any
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
+    from bayestopics import datasets
     from bayestopics.corpus import Corpus, read
+    from bayestopics.models import LDA, load
 
 __version__ = "0.1.0"
-__all__ = ["Corpus", "InputError", "read"]
+__all__ = ["LDA", "Corpus", "InputError", "datasets", "load", "read"]
 
 # Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
-_HOMES = {"Corpus": "corpus", "read": "corpus"}
+_HOMES = {
+    "Corpus": "corpus",
+    "LDA": "models",
+    "load": "models",
+    "read": "corpus",
+}
 
 
 def __getattr__(name: str) -> Any:

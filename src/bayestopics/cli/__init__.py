@@ -3,22 +3,53 @@
 Commands import the library inside their bodies, so that `--help` answers at once.
 """
 
+import os
+import signal
 import sys
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from cyclopts import App
 
 from bayestopics import __version__
+from bayestopics.cli.fit import fit
 from bayestopics.cli.prepare import prepare
+from bayestopics.cli.terminal import plain
+from bayestopics.cli.topics import topics
+from bayestopics.cli.transform import transform
 from bayestopics.errors import InputError
 
-app = App(name="bayestopics", help="Bayesian topic models.", version=__version__)
+app = App(
+    name="bayestopics",
+    help="Bayesian topic models.",
+    version=__version__,
+    suppress_keyboard_interrupt=False,
+)
+app.command(fit)
+app.command(topics)
+app.command(transform)
 app.command(prepare)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command; bad input ends in one message and a non-zero exit."""
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
     try:
-        app(arguments, result_action="return_value")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(arguments, result_action="return_value")
+    except BrokenPipeError:  # As in `bayestopics topics out | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit(plain(f"error: {error}"))
+    except MemoryError:
+        sys.exit("error: out of memory: use fewer topics, words or chains")
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    print(plain(f"warning: {message}"), file=sys.stderr)

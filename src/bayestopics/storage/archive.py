@@ -7,6 +7,7 @@ JSON. Nothing is pickled, so opening a file never runs code.
 import json
 import zipfile
 import zlib
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +29,19 @@ def write_archive(
         replacing(path) as scratch,
         zipfile.ZipFile(scratch, "w", method, compresslevel=1) as archive,
     ):
+        stored: dict[int, tuple[str, object]] = {}  # An array that the tree holds twice goes once.
 
         def store(value: object) -> object:
             if isinstance(value, np.generic):
                 return value.item()
-            if not isinstance(value, np.ndarray):
+            if not hasattr(value, "__array__"):
                 raise TypeError(f"cannot store a {type(value).__name__}")
-            name = f"{len(archive.filelist)}.npy"
-            with archive.open(name, "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, value, allow_pickle=False)
-            return {_ARRAY: name}
+            if id(value) not in stored:
+                name = f"{len(stored)}.npy"
+                stored[id(value)] = name, value
+                with archive.open(name, "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, np.asarray(value), allow_pickle=False)
+            return {_ARRAY: stored[id(value)][0]}
 
         header = json.dumps({"kind": kind, "version": version, "content": content}, default=store)
         with archive.open(_HEADER, "w", force_zip64=True) as member:
@@ -52,11 +56,13 @@ def read_archive(path: StrPath, kind: str, version: int) -> dict[str, Any]:
                 text = archive.read(_HEADER)
                 _check_header(path, json.loads(text), kind, version)
 
-                def fetch(node: dict[str, Any]) -> object:
-                    if node.keys() != {_ARRAY}:
-                        return node
-                    with archive.open(node[_ARRAY]) as member:
+                @cache
+                def array(name: str) -> object:
+                    with archive.open(name) as member:
                         return np.lib.format.read_array(member, allow_pickle=False)
+
+                def fetch(node: dict[str, Any]) -> object:
+                    return array(node[_ARRAY]) if node.keys() == {_ARRAY} else node
 
                 content: dict[str, Any] = json.loads(text, object_hook=fetch)["content"]
                 return content

@@ -1,12 +1,41 @@
 """Files that are either wholly the old version or wholly the new one."""
 
 import os
+import platform
 import secrets
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 StrPath = str | os.PathLike[str]
+
+
+def check_writable(path: StrPath) -> Path:
+    """Return the file that a path leads to, or raise if it is plain that it cannot be written."""
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise IsADirectoryError(f"{path} is a folder, and a file was to be written there")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"cannot write {path}: its folder is read-only")
+    return target
+
+
+def _prefix() -> str:
+    return f".partial-{zlib.crc32(platform.node().encode()):08x}-"
+
+
+def _remove_orphans(folder: Path) -> None:
+    """Delete the scratch files of this machine's processes that were killed as they wrote."""
+    for scratch in folder.glob(f"{_prefix()}*"):
+        owner = scratch.name.split("-")[2]
+        if owner.isdecimal() and not psutil.pid_exists(int(owner)):
+            with suppress(OSError):
+                scratch.unlink()
 
 
 @contextmanager
@@ -15,13 +44,10 @@ def replacing(path: StrPath) -> Iterator[Path]:
 
     Nest several to replace a set of files only once all of them are written.
     """
-    target = Path(path).resolve()
-    if target.is_dir():
-        raise IsADirectoryError(f"{path} is a folder, and a file was to be written there")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: its folder does not exist")
+    target = check_writable(path)
+    _remove_orphans(target.parent)
     # The name ends like the target's, since some writers choose their format by it.
-    scratch = target.with_name(f".partial-{secrets.token_hex(4)}-{target.name}")
+    scratch = target.with_name(f"{_prefix()}{os.getpid()}-{secrets.token_hex(4)}-{target.name}")
     try:
         yield scratch
         with scratch.open("r+b") as written:

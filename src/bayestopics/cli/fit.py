@@ -1,0 +1,74 @@
+"""`bayestopics fit`: from documents to a folder of results."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from bayestopics.cli.folder import DOCUMENTS, MODEL, TOPICS, protect_inputs
+from bayestopics.cli.modelling import Modelling
+from bayestopics.cli.reading import Reading
+from bayestopics.cli.terminal import plain
+from bayestopics.cli.topics import print_topics
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    from bayestopics.corpus import Corpus
+    from bayestopics.models import TopicModel
+
+_RESULTS = (MODEL, TOPICS, DOCUMENTS)
+
+
+def fit(
+    *inputs: str,
+    topics: Annotated[int, Parameter(name=["--topics", "-k"])] = 20,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("out"),
+    modelling: Modelling | None = None,
+    reading: Reading | None = None,
+) -> None:
+    """Fit a topic model, print its topics, and write the results to a folder.
+
+    An interrupted fit goes on from its checkpoint when the same command is run again.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders, archives or patterns; - for standard input; example:scipy for a trial.
+    topics
+        The number of topics.
+    output
+        The folder for the results.
+    """
+    from bayestopics.inference.checkpoint import Checkpoint
+    from bayestopics.storage.atomic import check_writable
+
+    modelling, reading = modelling or Modelling(), reading or Reading()
+    model = modelling.build(topics)
+    if output.exists() and not output.is_dir():
+        raise InputError(f"{output} is a file, and the results need a folder")
+    protect_inputs(inputs, [output / name for name in _RESULTS])
+    corpus = reading.read(inputs, n_jobs=modelling.jobs)
+    output.mkdir(parents=True, exist_ok=True)
+    for name in _RESULTS:
+        check_writable(output / name)
+
+    checkpoint = Checkpoint(output)
+    model.fit(corpus, checkpoint=checkpoint)
+    _write_results(model, corpus, output)
+    checkpoint.clear()
+    print_topics(model)
+    print(plain(f"Wrote {', '.join(_RESULTS)} in {output}"))
+
+
+def _write_results(model: "TopicModel", corpus: "Corpus", folder: Path) -> None:
+    """Replace the earlier results only once all the new ones are written."""
+    from bayestopics.models.tables import document_tables
+    from bayestopics.storage.atomic import replacing
+    from bayestopics.storage.tables import write_table
+
+    with ExitStack() as stack:
+        scratch = {name: stack.enter_context(replacing(folder / name)) for name in _RESULTS}
+        model.save(scratch[MODEL])
+        write_table(scratch[TOPICS], model.topics(20))
+        write_table(scratch[DOCUMENTS], document_tables(corpus, model.doc_topic_))

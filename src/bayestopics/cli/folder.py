@@ -1,0 +1,32 @@
+"""The folder of results that `fit` writes and the other commands read."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    from bayestopics.models import TopicModel
+
+MODEL = "model.topics"
+TOPICS = "topics.csv"
+DOCUMENTS = "documents.csv"
+
+
+def open_model(place: Path) -> "TopicModel":
+    """Load a model from its file, or from the folder that holds it."""
+    file = place / MODEL if place.is_dir() else place
+    if not file.exists():
+        raise InputError(f"there is no model at {file}: `bayestopics fit` writes one")
+    from bayestopics.models import load
+
+    return load(file)
+
+
+def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:
+    """Refuse to write over a file that is being read."""
+    read = [Path(name) for name in inputs if Path(name).exists()]
+    for output in outputs:
+        if output.exists() and any(map(output.samefile, read)):
+            raise InputError(f"{output} is also an input, and would be lost: name another output")

@@ -1,0 +1,84 @@
+"""The options that choose and tune a model."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    from bayestopics.models import TopicModel
+
+
+@Parameter(name="*", group=Group("Model", sort_key=0))
+@dataclass(frozen=True, kw_only=True)
+class Modelling:
+    """Which model to fit, and how.
+
+    Parameters
+    ----------
+    model
+        With lda, a document mixes topics; with mixture, it has one; unigram is the baseline.
+    method
+        How to fit LDA. The default is gibbs.
+    alpha
+        The prior on topic proportions: a number, or K numbers with commas. By default it is learned.
+    beta
+        The prior on word probabilities. By default it is learned.
+    max_iter
+        The most iterations.
+    tol
+        The trend at which the fit stops; 0 runs exactly --max-iter iterations.
+    blocks
+        The groups that documents and words are cut into, which caps the threads.
+    seed
+        The seed. One seed gives one result, on any number of cores.
+    jobs
+        The cores to use; -1 is all.
+    """
+
+    model: Literal["lda", "mixture", "unigram"] = "lda"
+    method: Literal["gibbs", "blocked", "vb", "online"] | None = None
+    alpha: str | None = None
+    beta: float | None = None
+    max_iter: int | None = None
+    tol: float | None = None
+    blocks: int | None = None
+    seed: int = 0
+    jobs: int = -1
+
+    def build(self, n_topics: int | None) -> "TopicModel":
+        """Return the unfitted model. An option that it has no use for is an error."""
+        from bayestopics import models
+
+        name = {"lda": "LDA", "mixture": "Mixture", "unigram": "Unigram"}[self.model]
+        model: TopicModel = getattr(models, name)()
+        takes = model.get_params()
+        for option, parameter, value in (
+            ("-k", "n_components", n_topics if "n_components" in takes else None),
+            ("--method", "method", self.method),
+            ("--alpha", "doc_topic_prior", self._alpha()),
+            ("--beta", "topic_word_prior", self.beta),
+            ("--max-iter", "max_iter", self.max_iter),
+            ("--tol", "tol", self.tol),
+            ("--blocks", "n_blocks", self.blocks),
+        ):
+            if value is None:
+                continue
+            if parameter not in takes:
+                raise InputError(f"--model {self.model} takes no {option}")
+            model.set_params(**{parameter: value})
+        always = {"random_state": self.seed, "n_jobs": self.jobs, "verbose": True}
+        model.set_params(**{key: value for key, value in always.items() if key in takes})
+        model.check_settings()
+        return model
+
+    def _alpha(self) -> float | list[float] | None:
+        if self.alpha is None:
+            return None
+        try:
+            numbers = [float(number) for number in self.alpha.split(",")]
+        except ValueError:
+            raise InputError(f"--alpha takes numbers with commas, not {self.alpha!r}") from None
+        return numbers if len(numbers) > 1 else numbers[0]

@@ -1,0 +1,49 @@
+"""`bayestopics transform`: new documents' topic proportions, from a saved model."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from bayestopics.cli.folder import open_model, protect_inputs
+from bayestopics.cli.reading import Reading
+from bayestopics.cli.terminal import plain
+
+
+def transform(
+    model: Path,
+    /,
+    *inputs: str,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("transformed.csv"),
+    jobs: int = -1,
+    reading: Reading | None = None,
+) -> None:
+    """Write the topic proportions of new documents, treating their text as the model's was.
+
+    Parameters
+    ----------
+    model
+        A model file, or the folder that holds it.
+    inputs
+        Files, folders, archives or patterns; - for standard input.
+    output
+        A .csv or .parquet file, or a folder for transformed.csv.
+    jobs
+        The cores to use; -1 is all.
+    """
+    from bayestopics.models.tables import document_tables
+    from bayestopics.storage.tables import write_table
+
+    fitted = open_model(model).set_params(n_jobs=jobs)
+    if output.is_dir() or not output.suffix:
+        output /= "transformed.csv"
+    protect_inputs([model, *inputs], [output])
+    corpus = (reading or Reading()).read(inputs, like=fitted, n_jobs=jobs)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    tables = (
+        table
+        for chunk in corpus.chunks()
+        for table in document_tables(chunk, fitted.transform(chunk))
+    )
+    write_table(output, tables)
+    print(plain(f"Wrote {output}"))

@@ -1,0 +1,110 @@
+"""Saving a fit's whole state as it runs, so that the same fit can go on after a crash."""
+
+import hashlib
+import json
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from bayestopics.errors import InputError
+from bayestopics.inference.algorithm import State
+from bayestopics.storage.archive import read_archive, write_archive
+from bayestopics.storage.atomic import StrPath, check_writable
+
+FORMAT_VERSION = 1
+_KIND = "checkpoint"
+_SHORTEST_WAIT = 2.0  # Seconds between saves.
+_WAIT_PER_SAVE = 30  # So that saving takes about 3% of the time.
+
+
+class Checkpoint:
+    """A fit's checkpoint, at a file's path or under a name of its own in a folder."""
+
+    def __init__(self, place: StrPath) -> None:
+        self._place = Path(place)
+        self._files: list[Path] = []
+        self._signal: int | None = None
+        self._due = 0.0
+
+    def open(self, identity: dict[str, Any], max_iter: int) -> State | None:
+        """Tie the checkpoint to a fit's data and settings, and return what that fit has saved."""
+        self._header = {"identity": identity, "max_iter": max_iter}
+        self._due = time.monotonic() + _SHORTEST_WAIT
+        self._files = self._own_files(identity, max_iter)
+        check_writable(self._files[0])
+        for file in self._files:
+            if file.exists():
+                saved = read_archive(file, _KIND, FORMAT_VERSION)
+                differs = [key for key in identity if saved["identity"].get(key) != identity[key]]
+                differs += ["max_iter"] * (saved["max_iter"] > max_iter)
+                if differs:
+                    raise InputError(
+                        f"{file} is the checkpoint of a fit with another {', '.join(differs)}: "
+                        "give this fit a path of its own, or delete that file"
+                    )
+                return saved
+        return None
+
+    def _own_files(self, identity: dict[str, Any], max_iter: int) -> list[Path]:
+        """Return the file to write, and then those of the same fit with a lower `max_iter`."""
+        if not self._place.is_dir():
+            return [self._place]
+        stem = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
+        names = (file.stem.removeprefix(f"{stem}-") for file in self._place.glob("*.checkpoint"))
+        caps = {max_iter, *(int(name) for name in names if name.isdecimal())}
+        return [
+            self._place / f"{stem}-{cap}.checkpoint"
+            for cap in sorted(caps)[::-1]
+            if cap <= max_iter
+        ]
+
+    def offer(self, content: Callable[[], State]) -> None:
+        """Between iterations: save if it is time, or if a signal came, which is then passed on."""
+        started = time.monotonic()
+        if started < self._due and self._signal is None:
+            return
+        try:
+            saved = self._header | content()
+            write_archive(self._files[0], _KIND, FORMAT_VERSION, saved, compress=False)
+        except OSError as error:
+            warnings.warn(f"the checkpoint could not be saved: {error}", stacklevel=2)
+        now = time.monotonic()
+        self._due = now + max(_SHORTEST_WAIT, _WAIT_PER_SAVE * (now - started))
+        if self._signal is not None:
+            self._pass_signal_on()
+
+    def clear(self) -> None:
+        """Delete this fit's checkpoint, once its results are safe."""
+        for file in self._files:
+            file.unlink(missing_ok=True)
+
+    @contextmanager
+    def holding_signals(self) -> Iterator[None]:
+        """Hold Ctrl-C and SIGTERM back until the state is saved. A second one acts at once."""
+        is_main = threading.current_thread() is threading.main_thread()
+        handlers = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM) if is_main}
+        self._handlers = {n: h for n, h in handlers.items() if h not in (None, signal.SIG_IGN)}
+        for number in self._handlers:
+            signal.signal(number, self._hold)
+        try:
+            yield
+        finally:
+            self._pass_signal_on()
+
+    def _hold(self, number: int, frame: FrameType | None) -> None:
+        is_second, self._signal = self._signal is not None, number
+        if is_second:
+            self._pass_signal_on()
+
+    def _pass_signal_on(self) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+        held, self._signal = self._signal, None
+        if held is not None:
+            signal.raise_signal(held)

@@ -1,0 +1,78 @@
+"""The draws that a sampler keeps for intervals: the non-zeros of its tables of counts."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Array, Integers
+from bayestopics.storage.spool import Spool
+
+_FIRST_SPACING = 5
+_MOST_DRAWS, _FEWEST_DRAWS = 48, 8
+_MOST_BYTES = 400_000_000
+
+
+class Nonzeros(NamedTuple):
+    """The non-zero cells of a table with a column per topic, row after row."""
+
+    sizes: Array  # The number of cells in each row.
+    topics: Array
+    counts: Array
+
+
+class Draw(NamedTuple):
+    """One state of a chain. Given it, Θ and Φ are Dirichlet, with these counts plus the priors."""
+
+    doc_counts: sparse.csr_matrix  # D × K
+    word_counts: sparse.csr_matrix  # V × K
+
+
+class Draws:
+    """Evenly spaced draws from a chain whose length is not known in advance.
+
+    Whenever there are too many, every other one goes and the spacing doubles.
+    """
+
+    def __init__(
+        self,
+        n_topics: int,
+        word_rows: Integers,
+        spacing: int = _FIRST_SPACING,
+        kept: Sequence[Any] = (),
+    ) -> None:
+        self.n_topics, self.word_rows = n_topics, word_rows
+        self.spacing, self.kept = spacing, list(kept)
+        self._spool = Spool()
+
+    def state(self) -> dict[str, Any]:
+        """Return the arguments that make these draws again."""
+        shape = {"n_topics": self.n_topics, "word_rows": self.word_rows}
+        return shape | {"spacing": self.spacing, "kept": list(self.kept)}
+
+    def is_due(self, n_before: int) -> bool:
+        """Say whether to keep the state that follows `n_before` averaged ones."""
+        return n_before % self.spacing == 0
+
+    def keep(self, docs: Sequence[Nonzeros], words: Sequence[Nonzeros]) -> None:
+        """Keep one state, given as the parts of its two tables."""
+        size = sum(array.nbytes for part in (*docs, *words) for array in part)
+        self.kept.append([self._join(docs), self._join(words)])
+        if len(self.kept) > np.clip(_MOST_BYTES // size, _FEWEST_DRAWS, _MOST_DRAWS):
+            self.kept, self.spacing = self.kept[::2], self.spacing * 2
+
+    def _join(self, parts: Sequence[Nonzeros]) -> list[Any]:
+        return [self._spool.keep(np.concatenate(column)) for column in zip(*parts, strict=True)]
+
+    def __len__(self) -> int:
+        return len(self.kept)
+
+    def __iter__(self) -> Iterator[Draw]:
+        for docs, words in self.kept:
+            yield Draw(self._matrix(*docs), self._matrix(*words)[self.word_rows])
+
+    def _matrix(self, sizes: Any, topics: Any, counts: Any) -> sparse.csr_matrix:
+        indptr = np.concatenate([[0], np.cumsum(np.asarray(sizes), dtype=np.int64)])
+        parts = (np.asarray(counts, np.int32), np.asarray(topics, np.int32), indptr)
+        return sparse.csr_matrix(parts, shape=(len(indptr) - 1, self.n_topics))

@@ -1,0 +1,59 @@
+"""New documents under fixed topics. A document's result never depends on its batch."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Array, Floats
+from bayestopics.inference.threads import Threads
+from bayestopics.kernels.fold_in import expected_counts
+from bayestopics.kernels.vectors import padded
+
+_CELLS_PER_PIECE = 1_000_000
+
+
+def by_pieces(
+    counts: sparse.csr_matrix,
+    work_per_entry: int,
+    threads: Threads,
+    function: Callable[[Array, Array, Array], Array],
+) -> Array:
+    """Stack `function(indptr, words, amounts)` over runs of documents, as int64, int64, float64."""
+    indptr = counts.indptr.astype(np.int64)
+    words, amounts = counts.indices.astype(np.int64), counts.data.astype(np.float64)
+    marks = np.arange(0, counts.nnz, max(1, _CELLS_PER_PIECE // work_per_entry))
+    cuts = np.unique([0, *np.searchsorted(indptr, marks), counts.shape[0]])
+    pieces = [indptr[start : stop + 1] for start, stop in pairwise(cuts)] or [indptr]
+    return np.concatenate(threads.map(lambda piece: function(piece, words, amounts), pieces))
+
+
+def used_words(counts: sparse.csr_matrix) -> tuple[sparse.csr_matrix, Array]:
+    """Return the counts with only the columns that are used, and which those are."""
+    is_used = np.bincount(counts.indices, minlength=counts.shape[1]) > 0
+    columns = (np.cumsum(is_used) - 1)[counts.indices]
+    shape = counts.shape[0], int(is_used.sum())
+    return sparse.csr_matrix((counts.data, columns, counts.indptr), shape), np.flatnonzero(is_used)
+
+
+def mean_proportions(
+    counts: sparse.csr_matrix, topic_word: Floats, alpha: Floats, threads: Threads
+) -> Floats:
+    """Estimate each document's posterior mean of θ."""
+    counts, used = used_words(counts)
+    n_topics, width = len(alpha), padded(len(alpha))
+    columns = topic_word[:, used]
+    topics, prior = np.zeros((len(used), width), np.float32), np.zeros(width, np.float32)
+    # Only a word's ratios between topics matter, and these fit in a float32.
+    topics[:, :n_topics], prior[:n_topics] = (columns / columns.max(axis=0)).T, alpha
+
+    def fold_in(indptr: Array, words: Array, amounts: Array) -> Array:
+        room = np.empty((np.diff(indptr).max(initial=0) + 1, width), np.float32)
+        out = np.zeros((len(indptr) - 1, width), np.float32)
+        expected_counts(indptr, words, amounts, topics, prior, room, out)
+        return out[:, :n_topics]
+
+    proportions: Floats = by_pieces(counts, width, threads, fold_in) + alpha
+    proportions /= proportions.sum(axis=1, keepdims=True)
+    return proportions

@@ -1,0 +1,65 @@
+"""The Dirichlet-multinomial likelihood of tables of counts, and the priors that maximise it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from bayestopics.arrays import Array, Floats, Integers
+
+# Outside these bounds, products of two priors leave the range of the kernels' float32.
+SMALLEST_PRIOR, LARGEST_PRIOR = 1e-12, 1e12
+# Learned priors keep clear of the bounds: an empty topic drives its prior to zero, and text with
+# no structure drives them all to infinity.
+LEARNED_RANGE = (1e-5, 1e3)
+_FIXED_POINT_STEPS = 10
+
+
+class Tally(NamedTuple):
+    """How many cells of a table hold each non-zero count, by the label of their prior."""
+
+    labels: Integers
+    counts: Integers
+    cells: Integers
+
+
+def tally(labels: Array, counts: Array) -> Tally:
+    """Tally non-zero counts below 2^32."""
+    keys, cells = np.unique(labels.astype(np.int64) << 32 | counts, return_counts=True)
+    return Tally(keys >> 32, keys & 0xFFFFFFFF, cells)
+
+
+def merge(tallies: Sequence[Tally]) -> Tally:
+    """Return the tally of a whole table from those of its parts, however it was cut."""
+    if len(tallies) == 1:
+        return tallies[0]
+    labels, counts, cells = map(np.concatenate, zip(*tallies, strict=True))
+    keys, places = np.unique(labels << 32 | counts, return_inverse=True)
+    return Tally(keys >> 32, keys & 0xFFFFFFFF, np.bincount(places, cells).astype(np.int64))
+
+
+def totals_tally(totals: Integers) -> Tally:
+    """Tally the sums of a table's rows, which may be of any size."""
+    counts, cells = np.unique(totals[totals > 0], return_counts=True)
+    return Tally(np.zeros_like(cells), counts, cells)
+
+
+def log_rising(table: Tally, priors: Floats | float) -> float:
+    """Return the sum over cells of ln Γ(count + prior) - ln Γ(prior), with a prior per label."""
+    prior = np.atleast_1d(priors)[table.labels]
+    return float(np.sum(table.cells * (gammaln(table.counts + prior) - gammaln(prior))))
+
+
+def learn_prior(table: Tally, totals: Tally, prior: Floats, repeats: int = 1) -> Floats:
+    """Raise the likelihood of a table by Minka's fixed point, with a prior per label.
+
+    Each label stands for `repeats` categories of the Dirichlet: 1 for α, and V for a single β.
+    """
+    for _ in range(_FIXED_POINT_STEPS):
+        own, total = prior[table.labels], prior.sum() * repeats
+        slopes = table.cells * (digamma(table.counts + own) - digamma(own))
+        pull = np.bincount(table.labels, slopes, minlength=len(prior))
+        push = np.sum(totals.cells * (digamma(totals.counts + total) - digamma(total)))
+        prior = np.clip(prior * pull / (push * repeats), *LEARNED_RANGE)
+    return prior

@@ -1,0 +1,112 @@
+"""When burn-in ends and when a fit stops. The rules read the history and nothing else."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from scipy.stats import linregress
+
+import os
+
+WINDOW = int(os.environ.get("WINDOW", 10))  # The checks over which burn-in looks for a trend.
+BURN_IN_TREND = float(os.environ.get("BT", 0.005))  # Nats per token per 100 sweeps.
+FEWEST_AVERAGED = 20  # In checks.
+
+
+@dataclass
+class History:
+    """What a chain has done so far."""
+
+    iteration: int = 0
+    burn_in: int | None = None  # Its length, once it is over.
+    cut_short: bool = False  # Whether it was `max_iter` that ended burn-in.
+    converged: bool = False
+    gauges: list[float] = field(default_factory=list)  # Per token, one for every check.
+    objectives: list[float] = field(default_factory=list)  # One every `evaluate_every` iterations.
+
+
+class Rule(Protocol):
+    """A stopping rule."""
+
+    @property
+    def max_iter(self) -> int: ...
+
+    @property
+    def tol(self) -> float: ...
+
+    @property
+    def check_every(self) -> int: ...
+
+    def review(self, history: History) -> None:
+        """Before each iteration, end burn-in or declare convergence if it is time."""
+
+    def continues(self, history: History) -> bool:
+        """Say whether a run under this rule would have had this history."""
+
+
+@dataclass(frozen=True)
+class SamplerRule:
+    """Burn in until the gauge has no trend, and then average for at least as long again.
+
+    The fit stops once the trend over all the averaged sweeps is below `tol`, in nats per token per
+    100 sweeps. A trend within two standard errors of zero counts as none.
+    """
+
+    max_iter: int
+    tol: float
+    check_every: int = 10
+    shortest_burn_in: int = 150
+
+    def review(self, history: History) -> None:
+        iteration, is_check = history.iteration, history.iteration % self.check_every == 0
+        if history.burn_in is None:
+            may_end = is_check and iteration >= self.shortest_burn_in
+            if may_end and self._is_level(history.gauges[-WINDOW:], BURN_IN_TREND):
+                history.burn_in = iteration
+            elif iteration >= self.max_iter // 2:
+                history.burn_in, history.cut_short = iteration, True
+            return
+        averaged = history.gauges[history.burn_in // self.check_every :]
+        history.converged = (
+            self.tol > 0
+            and is_check
+            and not history.cut_short
+            and iteration >= 2 * history.burn_in
+            and len(averaged) >= FEWEST_AVERAGED
+            and self._is_level(averaged, self.tol)
+        )
+
+    def continues(self, history: History) -> bool:
+        if history.cut_short:
+            return history.burn_in == self.max_iter // 2 and history.iteration <= self.max_iter
+        burn_in = history.iteration if history.burn_in is None else history.burn_in
+        return burn_in <= self.max_iter // 2 and history.iteration <= self.max_iter
+
+    def _is_level(self, gauges: list[float], limit: float) -> bool:
+        line = linregress(np.arange(len(gauges)) * self.check_every / 100, gauges)
+        return bool(abs(line.slope) < limit or abs(line.slope) < 2 * line.stderr)
+
+
+@dataclass(frozen=True)
+class OptimiserRule:
+    """Stop once the gauge has risen by less than `tol` nats per token per iteration.
+
+    The rise is a mean over several iterations, so that one flat step does not end the fit.
+    """
+
+    max_iter: int
+    tol: float
+    check_every: int = 1
+    patience: int = 10
+
+    def review(self, history: History) -> None:
+        history.burn_in = 0
+        recent = history.gauges[-self.patience - 1 :]
+        history.converged = (
+            self.tol > 0
+            and len(recent) > self.patience
+            and recent[-1] - recent[0] < self.tol * self.patience
+        )
+
+    def continues(self, history: History) -> bool:
+        return history.iteration <= self.max_iter

@@ -1,0 +1,49 @@
+"""Running kernels on the cores of this process."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+import joblib
+import numpy as np
+
+from bayestopics.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Threads:
+    """A pool that lives for one job, so that none is left over to break a later fork.
+
+    `n_jobs` counts as in scikit-learn: -1 is every core that the process may use, and None is 1.
+    """
+
+    def __init__(self, n_jobs: int | None) -> None:
+        n_jobs = 1 if n_jobs is None else n_jobs
+        if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
+            raise InputError(f"n_jobs must be a number of cores, or -1 for all; got {n_jobs!r}")
+        self.count: int = int(n_jobs) if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
+        self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="bayestopics")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Return the function's results in the order of the items."""
+        if self.count == 1 or len(items) == 1:
+            return [function(item) for item in items]
+        return list(self._pool.map(function, items))
+
+    def together(self, work: Callable[[int], None], n_threads: int) -> None:
+        """Call `work(0)` here, and `work(1)`, `work(2)`, ... on other threads.
+
+        Each call must return only once all the work is done, whoever did it. So we never wait for
+        a thread that a busy machine was slow to wake.
+        """
+        for thread in range(1, n_threads):
+            self._pool.submit(work, thread)
+        work(0)

@@ -1,0 +1,77 @@
+"""Passes over tables of counts: filling them, listing their non-zeros, and averaging them."""
+
+import numpy as np
+
+from bayestopics.arrays import Array
+from bayestopics.kernels.board import ALL_DONE, Board, claimed, release, wait_for_block
+from bayestopics.kernels.gibbs import Counts, Tokens
+from bayestopics.kernels.gibbs_sparse import Lists
+from bayestopics.kernels.jit import kernel
+from bayestopics.kernels.machine import at
+from bayestopics.kernels.random import Key, branch, uniform
+
+
+@kernel
+def fill_blocks(
+    indptr: Array,
+    groups: Array,
+    places: Array,
+    repeats: Array,
+    cursors: Array,
+    docs: Array,
+    words: Array,
+) -> None:
+    """Deal CSR entries out to the blocks of their word groups, each as often as it repeats."""
+    for row in range(len(indptr) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            start = cursors[groups[entry]]
+            cursors[groups[entry]] += repeats[entry]
+            for position in range(start, start + repeats[entry]):
+                docs[position], words[position] = row, places[entry]
+
+
+@kernel
+def assign_at_random(
+    board: Board, home: int, key: Key, n_topics: int, tokens: Tokens, counts: Counts
+) -> None:
+    """Give every token a uniformly random topic, and count it."""
+    doc_group = wait_for_block(board, home)
+    while doc_group != ALL_DONE:
+        block = claimed(board, doc_group)
+        block_key = branch(key, block.number)
+        for position in range(block.start, block.stop):
+            topic = int(uniform(block_key, position - block.start) * n_topics)
+            tokens.topics[position] = topic
+            counts.docs[block.doc_row + tokens.docs[position], topic] += 1
+            counts.words[block.word_row + tokens.words[position], topic] += 1
+            counts.groups[block.word_group, topic] += 1
+        release(board, doc_group)
+        doc_group = wait_for_block(board, home)
+
+
+@kernel
+def list_nonzeros(
+    table: Array, lists: Lists | None, sizes: Array, topics: Array, counts: Array
+) -> int:
+    """Write out each row's non-zeros, and return their number. The outputs need one spare place."""
+    width, topic_out, count_out = table.shape[1], at(topics, 0), at(counts, 0)
+    filled = 0
+    for row in range(len(table)):
+        cells, start = at(table, row * width), filled
+        for place in range(width if lists is None else int(lists.lengths[row])):
+            topic_out[filled] = place if lists is None else lists.topics[row, place]
+            count_out[filled] = cells[place]
+            filled += cells[place] != 0
+        sizes[row] = filled - start
+    return filled
+
+
+@kernel
+def add_scaled(table: Array, lists: Lists | None, scales: Array, sums: Array) -> None:
+    """Add each count, times its topic's scale, to `sums`, which has no padding."""
+    width, n_topics, scale = table.shape[1], sums.shape[1], at(scales, 0)
+    for row in range(len(table)):
+        cells, out = at(table, row * width), at(sums, row * n_topics)
+        for place in range(n_topics if lists is None else int(lists.lengths[row])):
+            topic = place if lists is None else int(lists.topics[row, place])
+            out[topic] += np.int32(cells[place]) * scale[topic]

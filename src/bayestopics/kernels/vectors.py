@@ -1,0 +1,164 @@
+"""Eight float32 lanes as a Numba type.
+
+These are LLVM's portable vectors: one AVX register, or two SSE or NEON registers. Rows of tables
+are padded to a multiple of `LANES`, so that no loop needs a remainder.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+from numba.extending import models, overload, register_model
+
+from bayestopics.kernels.jit import Site, instruction
+from bayestopics.kernels.machine import call
+
+LANES = 8
+Vector = Any
+
+_I32 = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(_I32, LANES)
+
+
+def padded(length: int) -> int:
+    """Round up to whole vectors."""
+    return -(-length // LANES) * LANES
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="float32x8")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+_vector = _VectorType()
+
+
+def _shuffle(site: Site, first: Any, second: Any, order: list[int]) -> Any:
+    return site.builder.shuffle_vector(first, second, _INTEGERS(order))
+
+
+@instruction(_vector)
+def splat(site: Site, value: Any) -> Any:
+    """Put one number in every lane."""
+    lane = site.builder.insert_element(_FLOATS(None), site.cast(value, 0, types.float32), _I32(0))
+    return _shuffle(site, lane, lane, [0] * LANES)
+
+
+def _read(site: Site, pointer: Any, offset: Any) -> Any:
+    kind = ir.VectorType(site.context.get_data_type(site.types[0].dtype), LANES)
+    address = site.builder.gep(pointer, [offset], inbounds=True)
+    return site.builder.load(site.builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
+
+
+@instruction(_vector)
+def load(site: Site, pointer: Any, offset: Any) -> Any:
+    """Read eight float32s, or eight counts below 2^31 as floats."""
+    values = _read(site, pointer, offset)
+    if site.types[0].dtype == types.float32:
+        return values
+    return site.builder.sitofp(site.builder.zext(values, _INTEGERS), _FLOATS)
+
+
+@instruction(types.none)
+def store(site: Site, pointer: Any, offset: Any, vector: Any) -> None:
+    """Write eight float32s."""
+    address = site.builder.gep(pointer, [offset], inbounds=True)
+    site.builder.store(vector, site.builder.bitcast(address, _FLOATS.as_pointer()), align=1)
+
+
+@instruction(_vector)
+def gather(site: Site, pointer: Any, indices: Any, offset: Any) -> Any:
+    """Read the float32s at the eight indices that start at `offset`."""
+    builder, vector = site.builder, _FLOATS(None)
+    for lane in range(LANES):
+        index = builder.load(builder.gep(indices, [builder.add(offset, offset.type(lane))]))
+        value = builder.load(builder.gep(pointer, [builder.zext(index, offset.type)]))
+        vector = builder.insert_element(vector, value, _I32(lane))
+    return vector
+
+
+@instruction(_vector)
+def multiply_add(site: Site, a: Any, b: Any, c: Any) -> Any:
+    """Return a * b + c, in one step where the processor can."""
+    return call(site, f"llvm.fmuladd.v{LANES}f32", _FLOATS, a, b, c)
+
+
+@instruction(_vector)
+def running_total(site: Site, vector: Any) -> Any:
+    """Return the sums of the first 1, 2, ... 8 lanes."""
+    # Lane 8 is a zero. The first two steps stay inside 128-bit halves, where shuffles are cheap.
+    for order in ([8, 0, 1, 2, 8, 4, 5, 6], [8, 8, 0, 1, 8, 8, 4, 5], [8, 8, 8, 8, 3, 3, 3, 3]):
+        vector = site.builder.fadd(vector, _shuffle(site, vector, _FLOATS([0.0] * LANES), order))
+    return vector
+
+
+@instruction(types.float32)
+def last(site: Site, vector: Any) -> Any:
+    """Return the last lane."""
+    return site.builder.extract_element(vector, _I32(LANES - 1))
+
+
+def _bits(site: Site, mask: Any) -> Any:
+    return site.builder.zext(site.builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
+
+
+@instruction(types.int64)
+def above(site: Site, a: Any, b: Any) -> Any:
+    """Return a bit for each lane in which a > b."""
+    return _bits(site, site.builder.fcmp_ordered(">", a, b))
+
+
+@instruction(types.int64)
+def equal(site: Site, pointer: Any, offset: Any, value: Any) -> Any:
+    """Return a bit for each of eight integers in memory that equals `value`."""
+    values = _read(site, pointer, offset)
+    lane = site.builder.insert_element(values, site.cast(value, 2, site.types[0].dtype), _I32(0))
+    wanted = _shuffle(site, lane, lane, [0] * LANES)
+    return _bits(site, site.builder.icmp_unsigned("==", values, wanted))
+
+
+@instruction(_vector)
+def tally_at_most(site: Site, tally: Any, a: Any, b: Any) -> Any:
+    """Count, per lane, how often a <= b. A tally starts as `splat(0)`; `tallied` reads it."""
+    hits = site.builder.sext(site.builder.fcmp_ordered("<=", a, b), _INTEGERS)
+    counts = site.builder.sub(site.builder.bitcast(tally, _INTEGERS), hits)
+    return site.builder.bitcast(counts, _FLOATS)
+
+
+@instruction(types.int64)
+def tallied(site: Site, tally: Any, lane: Any) -> Any:
+    """Return the count in one lane of a tally."""
+    count = site.builder.extract_element(site.builder.bitcast(tally, _INTEGERS), lane)
+    return site.builder.zext(count, ir.IntType(64))
+
+
+@instruction(_vector)
+def maximum(site: Site, a: Any, b: Any) -> Any:
+    """Return the larger of each pair of lanes."""
+    return site.builder.select(site.builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _define(operation: Callable[[Any, Any], Any], opcode: str) -> None:
+    @instruction(_vector)
+    def apply(site: Site, a: Any, b: Any) -> Any:
+        return getattr(site.builder, opcode)(a, b)
+
+    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda.
+        return (lambda a, b: apply(a, b)) if a == b == _vector else None
+
+    overload(operation, jit_options={"forceinline": True})(choose)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

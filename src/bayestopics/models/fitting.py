@@ -1,0 +1,66 @@
+"""Running a model's chains in turn, from whatever an earlier run has left."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from bayestopics import __version__
+from bayestopics.inference.algorithm import Algorithm, State
+from bayestopics.inference.checkpoint import Checkpoint
+from bayestopics.inference.loop import Chain, Job, run, snapshot
+from bayestopics.inference.stopping import History
+from bayestopics.models.progress import say, showing_progress
+
+# These settings change no state that a fit passes through.
+_INCIDENTAL = ("n_jobs", "verbose", "warm_start", "max_iter")
+
+
+def identity(name: str, settings: dict[str, Any], fingerprint: str) -> dict[str, Any]:
+    """Return, as plain JSON, all that decides the course of a fit."""
+    plain = {key: _plain(value) for key, value in settings.items() if key not in _INCIDENTAL}
+    return {"bayestopics version": __version__, "model": name, "corpus": fingerprint} | plain
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, str | bool | int | float):
+        return value
+    if isinstance(value, np.generic):
+        return value.item()
+    return hashlib.sha256(np.ascontiguousarray(value, np.float64)).hexdigest()
+
+
+def run_chains(
+    jobs: Sequence[Job], saved: Sequence[State], checkpoint: Checkpoint | None, verbose: bool
+) -> list[Chain]:
+    """Run each job, from its snapshot if it has one."""
+    chains: list[Chain] = []
+
+    def save(algorithm: Algorithm, history: History) -> None:
+        def content() -> State:
+            snapshots = [*(chain.snapshot for chain in chains), snapshot(algorithm, history)]
+            return {
+                "seed": jobs[0].problem.seed,
+                "snapshots": [*snapshots, *saved[len(snapshots) :]],
+            }
+
+        if checkpoint:
+            checkpoint.offer(content)
+
+    with checkpoint.holding_signals() if checkpoint else nullcontext():
+        for number, job in enumerate(jobs):
+            start = saved[number] if number < len(saved) else None
+            if start and verbose:
+                say(_resuming(job, History(**start["history"])))
+            with showing_progress(job, len(jobs), verbose) as watchers:
+                chains.append(run(job, start, [*watchers, save]))
+    return chains
+
+
+def _resuming(job: Job, history: History) -> str:
+    chain = f"chain {job.problem.chain + 1}"
+    if job.rule.continues(history):
+        return f"Resuming {chain} after iteration {history.iteration:,}."
+    return f"Starting {chain} again: the earlier max_iter had cut its burn-in short."

@@ -1,0 +1,86 @@
+"""Checks of an estimator's parameters."""
+
+import math
+import secrets
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from bayestopics.arrays import Floats
+from bayestopics.errors import InputError
+from bayestopics.inference.layout import MAX_BLOCKS
+from bayestopics.inference.priors import LARGEST_PRIOR, SMALLEST_PRIOR
+
+MAX_TOPICS = 50_000
+MAX_CHAINS = 1000
+
+
+def check(given: dict[str, Any]) -> None:
+    """Check the settings that do not depend on the corpus."""
+    n_topics = given.get("n_components", 1)
+    whole_number(n_topics, "the number of topics (n_components)", highest=MAX_TOPICS)
+    prior(given.get("doc_topic_prior"), "doc_topic_prior", n_topics, "topic")
+    whole_number(given.get("n_chains", 1), "n_chains", highest=MAX_CHAINS)
+    for name, highest in {
+        "max_iter": 10**9,
+        "evaluate_every": 10**9,
+        "n_blocks": MAX_BLOCKS,
+    }.items():
+        if given.get(name) is not None:
+            whole_number(given[name], name, highest=highest)
+    tol = given.get("tol")
+    if tol is not None and not (isinstance(tol, Real) and float(tol) >= 0):
+        raise InputError(f"tol must be a number, 0 or more; got {tol!r}")
+    seed(given.get("random_state") if isinstance(given.get("random_state"), Real) else 0)
+
+
+def whole_number(value: Any, name: str, lowest: int = 1, highest: float = math.inf) -> int:
+    """Check a count."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not lowest <= int(value) <= highest
+    ):
+        bounds = f"at least {lowest}" if highest == math.inf else f"from {lowest} to {highest:,}"
+        raise InputError(f"{name} must be a whole number, {bounds}; got {value!r}")
+    return int(value)
+
+
+def choice(value: Any, name: str, options: Collection[str]) -> str:
+    """Check the name of one of several options."""
+    if not isinstance(value, str) or value not in options:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}")
+    return value
+
+
+def prior(value: Any, name: str, size: int, per: str) -> float | Floats | None:
+    """Check a prior: None, one number, or `size` numbers."""
+    if value is None:
+        return None
+    try:
+        numbers = np.array(value, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a number or a list of numbers; got {value!r}") from None
+    if numbers.shape not in ((), (size,)):
+        raise InputError(
+            f"{name} must be one number, or {size:,} numbers (one per {per}); "
+            f"got the shape {numbers.shape}"
+        )
+    is_valid = (numbers >= SMALLEST_PRIOR) & (numbers <= LARGEST_PRIOR)
+    if not is_valid.all():
+        raise InputError(
+            f"{name} must be positive, from {SMALLEST_PRIOR:g} to {LARGEST_PRIOR:g}; "
+            f"got {numbers[~is_valid].flat[0]:g}"
+        )
+    return numbers if numbers.ndim else float(numbers)
+
+
+def seed(random_state: Any) -> int:
+    """Return the seed that was given, or draw one."""
+    if random_state is None:
+        return secrets.randbits(32)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(4), "little")
+    return whole_number(random_state, "the seed (random_state)", lowest=0)
