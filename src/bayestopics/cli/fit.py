@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import DOCUMENTS, MODEL, TOPICS, protect_inputs
+from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, TOPICS, protect_inputs
 from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.terminal import plain
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
 
-_RESULTS = (MODEL, TOPICS, DOCUMENTS)
+_RESULTS = (MODEL, TOPICS, DOCUMENTS, CORPUS)
 
 
 def fit(
@@ -47,7 +47,7 @@ def fit(
     model = modelling.build(topics)
     if output.exists() and not output.is_dir():
         raise InputError(f"{output} is a file, and the results need a folder")
-    protect_inputs(inputs, [output / name for name in _RESULTS])
+    protect_inputs(inputs, [output / name for name in _RESULTS if name != CORPUS])
     corpus = reading.read(inputs, n_jobs=modelling.jobs)
     output.mkdir(parents=True, exist_ok=True)
     for name in _RESULTS:
@@ -70,5 +70,6 @@ def _write_results(model: "TopicModel", corpus: "Corpus", folder: Path) -> None:
     with ExitStack() as stack:
         scratch = {name: stack.enter_context(replacing(folder / name)) for name in _RESULTS}
         model.save(scratch[MODEL])
+        corpus.save(scratch[CORPUS])
         write_table(scratch[TOPICS], model.topics(20))
         write_table(scratch[DOCUMENTS], document_tables(corpus, model.doc_topic_))

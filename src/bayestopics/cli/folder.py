@@ -1,17 +1,20 @@
 """The folder of results that `fit` writes and the other commands read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bayestopics.cli.reading import Reading
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
+    from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
 
 MODEL = "model.topics"
 TOPICS = "topics.csv"
 DOCUMENTS = "documents.csv"
+CORPUS = "data.corpus"
 
 
 def open_model(place: Path) -> "TopicModel":
@@ -22,6 +25,19 @@ def open_model(place: Path) -> "TopicModel":
     from bayestopics.models import load
 
     return load(file)
+
+
+def open_corpus(
+    place: Path, inputs: Sequence[str], reading: Reading | None, model: "TopicModel"
+) -> "Corpus | None":
+    """Read the given inputs for a model or, with none, the corpus that `fit` left beside it."""
+    from bayestopics.corpus import read
+
+    if inputs:
+        return (reading or Reading()).read(inputs, like=model)
+    file = (place if place.is_dir() else place.parent) / CORPUS
+    corpus = read(file) if file.exists() else None
+    return corpus if corpus is not None and model.was_fitted_to(corpus) else None
 
 
 def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:

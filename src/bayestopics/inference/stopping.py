@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
-from scipy.stats import linregress
 
 import os
 
@@ -83,8 +82,12 @@ class SamplerRule:
         return burn_in <= self.max_iter // 2 and history.iteration <= self.max_iter
 
     def _is_level(self, gauges: list[float], limit: float) -> bool:
-        line = linregress(np.arange(len(gauges)) * self.check_every / 100, gauges)
-        return bool(abs(line.slope) < limit or abs(line.slope) < 2 * line.stderr)
+        """Fit a line by least squares, and say whether its slope is small or mere noise."""
+        x = (np.arange(len(gauges)) - (len(gauges) - 1) / 2) * self.check_every / 100
+        y = np.array(gauges) - np.mean(gauges)
+        slope = np.sum(x * y) / np.sum(x * x)
+        error = np.sqrt(np.sum((y - slope * x) ** 2) / (len(x) - 2) / np.sum(x * x))
+        return bool(abs(slope) < max(limit, 2 * error))
 
 
 @dataclass(frozen=True)

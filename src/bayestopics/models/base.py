@@ -272,6 +272,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _n_features_out(self) -> int:
         return len(self.topic_word_)
 
+    def was_fitted_to(self, corpus: Corpus) -> bool:
+        """Say whether a corpus has the very counts that the model was fitted to."""
+        return bool(corpus.fingerprint == self._identity["corpus"])
+
     def transform(self, X: Any) -> Floats:
         """Return the topic proportions of new documents, in rows that sum to 1.
 
