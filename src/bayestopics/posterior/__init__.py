@@ -1,0 +1,1 @@
+"""What follows from fitted parameters, on plain arrays: scores, intervals and diagnostics."""
