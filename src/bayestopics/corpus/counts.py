@@ -26,6 +26,8 @@ def is_pandas(value: object, kind: str) -> bool:
 
 def as_counts(matrix: Any) -> sparse.csr_matrix:
     """Return a checked copy of a count matrix, sorted, with no repeated entry or stored zero."""
+    if is_pandas(matrix, "DataFrame") and hasattr(matrix, "sparse") and matrix.size:
+        matrix = matrix.sparse.to_coo()
     values = matrix if sparse.issparse(matrix) else _as_array(matrix)
     if values.dtype.kind == "c":
         raise InputError("Complex data not supported: counts are whole numbers")
@@ -57,7 +59,7 @@ def _as_array(matrix: Any) -> Array:
         raise InputError("the rows of the count matrix differ in length") from None
     if array.dtype.kind in "biuc":
         return array.astype(array.dtype.newbyteorder("="), copy=False)
-    if is_pandas(matrix, "DataFrame"):
+    if array.dtype.kind == "O" and is_pandas(matrix, "DataFrame"):
         array = np.where(matrix.isna(), np.nan, matrix.to_numpy(dtype=object))
     try:
         return array.astype(np.float64, copy=False)

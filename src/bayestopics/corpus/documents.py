@@ -16,7 +16,7 @@ from bayestopics.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-BATCH_CHARACTERS = 4_000_000
+BATCH_CHARACTERS = 6_000_000
 _CHARACTERS_PER_TOKEN = 6
 
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any, Self
 
 from bayestopics.errors import InputError
@@ -28,6 +28,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ\x00": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
+_COMPRESSED = tuple(_DECOMPRESSORS)
 _COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2")
 _DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 _FOREIGN = {
@@ -37,8 +38,8 @@ _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "a Word or Office file",
     b"\x28\xb5\x2f\xfd": "a Zstandard file",
 }
-# Logs and chats hold these, and they would pass for signs of a binary file.
-_TERMINAL_CODES = re.compile(rb"\x1b(?![$(])|[\x07\x08]")
+_ASCII_STRETCH = re.compile(rb"(?<![\0-~])([\0-~]{80})[\0-~]+([\0-~]{80})")
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SAMPLE_BYTES = 2**16
 
 
@@ -87,6 +88,25 @@ class _Unpacking(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._size
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        """Go to a position from the start. Going back means unpacking again from there."""
+        if offset < self._size:
+            self._size = self._unpacked.seek(0)
+        while self._size < offset and self.read(min(offset - self._size, 2**20)):
+            pass
+        return self._size
+
+    def probe(self) -> None:
+        """Run ahead a little, to meet the limit in a second and not after minutes of counting."""
+        while self._packed.tell() < 2 * UNCHECKED_BYTES / MAX_RATIO and self.read(2**20):
+            pass
+
     def readinto(self, buffer: Any) -> int:
         try:
             data = self._unpacked.read(len(buffer))
@@ -96,6 +116,11 @@ class _Unpacking(io.RawIOBase):
         require_unpackable(self._name, self._packed.tell(), self._size)
         buffer[: len(data)] = data
         return len(data)
+
+
+def _unpacking(file: IO[bytes]) -> _Unpacking | None:
+    raw = getattr(file, "raw", None)
+    return raw if isinstance(raw, _Unpacking) else None
 
 
 @dataclass(frozen=True)
@@ -117,16 +142,17 @@ class Source:
         """The path, if it is a folder's."""
         return self.path if self.path and self.path.is_dir() else None
 
-    @cached_property
-    def plain_name(self) -> PurePosixPath:
+    @property
+    def plain_name(self) -> str:
         """The file's own name, without the suffix of its compression."""
-        name = PurePosixPath(self.name.replace("\\", "/").rpartition("/")[2])
-        return PurePosixPath(name.stem) if name.suffix.lower() in _COMPRESSION_SUFFIXES else name
+        name = self.name.replace("\\", "/").rpartition("/")[2]
+        return name.rpartition(".")[0] if name.lower().endswith(_COMPRESSION_SUFFIXES) else name
 
     @property
     def suffix(self) -> str:
         """The suffix that tells the format."""
-        return self.plain_name.suffix.lower()
+        _, dot, end = self.plain_name.rpartition(".")
+        return dot and dot + end.lower()
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -135,12 +161,12 @@ class Source:
             with self.opener() as file:
                 start = file.read(10)
                 file.seek(0)
-                magic = next(filter(start.startswith, _DECOMPRESSORS), None)
-                if magic is None:
+                if not start.startswith(_COMPRESSED):
                     yield file
                 else:
+                    magic = next(filter(start.startswith, _COMPRESSED))
                     with _DECOMPRESSORS[magic](file) as unpacked:
-                        yield io.BufferedReader(_Unpacking(self.name, file, unpacked), 2**16)
+                        yield io.BufferedReader(_Unpacking(self.name, file, unpacked), 2**18)
         except (*_DAMAGE, tarfile.TarError) as error:
             raise InputError(f"{self.name} is truncated or damaged ({error})") from None
 
@@ -148,30 +174,30 @@ class Source:
     def open_seekable(self) -> Iterator[IO[bytes]]:
         """Open the bytes for a reader that jumps about in them."""
         with self.open() as file:
-            yield file if file.seekable() else io.BytesIO(file.read())
+            yield io.BytesIO(file.read()) if _unpacking(file) else file
 
     @cached_property
     def start(self) -> bytes:
         """The first bytes, which tell a binary format."""
         with self.open() as file:
-            return file.read(1024)
+            start = file.read(1024)
+            if unpacking := _unpacking(file):
+                unpacking.probe()
+            return start
 
     @cached_property
     def codec(self) -> str:
-        """The encoding of the text."""
-        return self.encoding or _detect(self.name, self._telling_bytes())
-
-    def _telling_bytes(self) -> bytes:
-        """The start of the file and, however far in they lie, its first lines beyond ASCII."""
+        """The encoding of the text, told from its first accents, however far in they lie."""
+        if self.encoding:
+            return self.encoding
+        sample = b""
         with self.open() as file:
-            sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
-            while len(sample) < 3 * _SAMPLE_BYTES and b"\0" not in sample:
+            while len(sample) < _SAMPLE_BYTES and b"\0" not in sample:
                 block = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
                 if not block:
                     break
-                if not block.isascii():
-                    sample += b"".join(ln for ln in block.splitlines(True) if not ln.isascii())
-        return sample
+                sample += _telling(block)
+        return _detect(self.name, sample)
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
@@ -202,11 +228,11 @@ class Source:
             data = file.read(_SAMPLE_BYTES)
             refuse_foreign(self.name, data)
             if len(data) == _SAMPLE_BYTES:
-                _detect(self.name, data)  # A video is turned away before it is loaded.
+                _detect(self.name, _telling(data))  # A video is turned away before it is loaded.
                 data += file.read(MAX_DOCUMENT_BYTES)
         if len(data) > MAX_DOCUMENT_BYTES:
             raise _too_long(self.name)
-        codec = self.encoding or _detect(self.name, data)
+        codec = self.encoding or _detect(self.name, _telling(data))
         try:
             return data.decode(codec).removeprefix("\ufeff")
         except UnicodeError:
@@ -238,12 +264,18 @@ def _too_long(place: str) -> InputError:
     )
 
 
+def _telling(data: bytes) -> bytes:
+    """Shorten the long stretches of ASCII, which are slow to weigh and drown out the rest."""
+    if b"\0" in data or b"\x1b$" in data or data.startswith(_UTF16_MARKS):
+        return data  # Here a byte that looks like ASCII may be half of something else.
+    return b"" if data.isascii() else _ASCII_STRETCH.sub(rb"\1\2", data)
+
+
 def _detect(name: str, data: bytes) -> str:
-    if data.isascii() and b"\0" not in data and b"\x1b" not in data:
-        return "utf-8"  # There is nothing to detect, and most files of a large folder are so.
+    if not data:
+        return "utf-8"
     import chardet
 
-    data = _TERMINAL_CODES.sub(b" ", data)
     # Mainframe and DOS code pages would otherwise win on a lone accent.
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)

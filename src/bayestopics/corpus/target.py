@@ -57,7 +57,7 @@ class Target:
         if not (self.has_words and corpus.has_words):
             if corpus.shape[1] != len(self.vocabulary):
                 raise InputError(
-                    f"X has {corpus.shape[1]} features, but the model is expecting "
+                    f"X has {corpus.shape[1]} features, but TopicModel is expecting "
                     f"{len(self.vocabulary)} features as input"
                 )
             return True

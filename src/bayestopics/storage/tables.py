@@ -91,6 +91,9 @@ def _defused(column: pa.Array) -> pa.Array:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    if pa.types.is_timestamp(column.type):
+        # Excel shows a time with a fraction, even of zero, as minutes and seconds alone.
+        return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+(\D|$)", r"\1")
     if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
         return column
     text = column.cast(pa.string())

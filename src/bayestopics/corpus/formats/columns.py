@@ -90,53 +90,69 @@ def layout_of(sample: Sample, options: FileOptions) -> str:
     """Return "text", "wide" (words as columns) or "long" (document, word, count)."""
     if options.layout or options.text_columns:
         return options.layout or "text"
-    names = list(sample.columns)
-    others = [name for name in names if not sample.is_numeric(name)]
-    if len(names) == 3 and _is_long(sample):
+    if _named_long_columns(sample) or _looks_long(sample):
         return "long"
-    n_numeric = len(names) - len(others)
-    if n_numeric < 2 or any(column_key(name) in TEXT_NAMES for name in others):
+    filled = [name for name, cells in sample.columns.items() if any(map(as_text, cells))]
+    others = [name for name in filled if not sample.is_numeric(name)]
+    n_numeric = len(filled) - len(others)
+    texts = [name for name in sample.columns if column_key(name) in TEXT_NAMES]
+    if n_numeric < max(2, len(others)) or any(n in others or n not in filled for n in texts):
         return "text"
     # Beside the counts there may be labels and, if the words are many, titles.
     longest = max(map(sample.words_per_cell, others), default=0)
-    return "wide" if longest < (12 if n_numeric > 50 else 2) and n_numeric > len(others) else "text"
+    return "wide" if longest < (12 if n_numeric > 50 else 2) else "text"
 
 
-def _is_long(sample: Sample) -> bool:
-    document, word, count = long_columns(sample)
-    if not sample.is_numeric(count):
+def _named_long_columns(sample: Sample) -> list[str] | None:
+    """Return the document, word and count columns, if their names tell them."""
+    keys = {name: column_key(name) for name in sample.columns}
+    documents, words, counts = (
+        [name for name, key in keys.items() if pattern.fullmatch(key)]
+        for pattern in (_ID_NAME, _WORD_NAME, _COUNT_NAME)
+    )
+    if not (words and counts):
+        return None
+    rest = [name for name in keys if name not in (words[0], counts[0])]
+    if len(rest) == 1:
+        return [rest[0], words[0], counts[0]]
+    # Among many columns these names may be mere words, or notes beside a text.
+    is_plain = not sample.is_numeric(words[0]) and not set(TEXT_NAMES) & set(keys.values())
+    return [documents[-1], words[0], counts[0]] if documents and is_plain else None
+
+
+def _looks_long(sample: Sample) -> bool:
+    if len(sample.columns) != 3:
         return False
-    if _WORD_NAME.fullmatch(column_key(word)):
-        return bool(_COUNT_NAME.fullmatch(column_key(count))) or not sample.is_numeric(word)
-    documents, words = (list(map(as_text, sample.columns[name])) for name in (document, word))
-    is_one_word = not sample.is_numeric(word) and all(" " not in cell.strip() for cell in words)
-    return is_one_word and all(map(str.isascii, words)) and len(set(documents)) < len(documents)
+    _, word, count = sample.columns
+    documents, words, _ = (list(map(as_text, cells)) for cells in sample.columns.values())
+    are_words = all(cell.isascii() and " " not in cell.strip() for cell in words)
+    is_counted = sample.is_numeric(count) and not sample.is_numeric(word)
+    return are_words and is_counted and len(set(documents)) < len(documents)
 
 
-def long_columns(sample: Sample) -> tuple[str, str, str]:
+def long_columns(sample: Sample) -> list[str]:
     """Return the document, word and count columns: by their names, or else in that order."""
-    names = list(sample.columns)
+    names = _named_long_columns(sample) or list(sample.columns)
     if len(names) != 3:
         raise InputError(
             f"{sample.name}: a long table has the columns document, word and count, and this has "
             f"{_listed(names)}"
         )
-    count = next((name for name in names if _COUNT_NAME.fullmatch(column_key(name))), names[-1])
-    names.remove(count)
-    word = next((name for name in names if _WORD_NAME.fullmatch(column_key(name))), names[-1])
-    names.remove(word)
-    return names[0], word, count
+    return names
 
 
 def wide_id_column(sample: Sample, options: FileOptions) -> str | None:
     """Return the column that names the documents of a table with words as columns."""
     if options.id is not None:
         return sample.find(options.id)
-    first = next(iter(sample.columns))
-    cells = list(map(as_text, sample.columns[first]))
-    # "id" and "document" are words too, but their counts would not all differ.
-    is_named = _ID_NAME.fullmatch(column_key(first)) or not sample.is_numeric(first)
-    return first if is_named and len(set(cells)) == len(cells) else None
+    for place, (name, cells) in enumerate(sample.columns.items()):
+        could_be = not sample.is_numeric(name) or (
+            not place and _ID_NAME.fullmatch(column_key(name))
+        )
+        # "id" and "document" are words too, but their counts would not all differ.
+        if could_be and len(set(map(as_text, cells))) == len(cells):
+            return name
+    return None
 
 
 @dataclass(frozen=True)

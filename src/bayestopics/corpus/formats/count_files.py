@@ -46,7 +46,7 @@ def _word_list_beside(source: Source) -> Path | None:
     """Return the word list that gensim's naming, or the UCI archive's, pairs with a file."""
     if source.path is None:
         return None
-    name = source.plain_name.name
+    name = source.plain_name
     names = [f"{source.path.name}.vocab", f"{name}.vocab"]
     if name.startswith("docword."):
         names.append(name.replace("docword.", "vocab.", 1))

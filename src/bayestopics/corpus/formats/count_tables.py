@@ -19,6 +19,7 @@ from bayestopics.corpus.formats.options import FileOptions
 from bayestopics.errors import InputError
 
 _ZEROS = ("0", 0, "", "0.0")
+_IF_TEXT = ". If this table holds text and not counts, name its column with --text"
 _THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}[.,]\d{3}\s*")
 
 
@@ -42,7 +43,7 @@ class _Cells:
             raise InputError(f"{table.place(number)}: {cause}: write plain whole numbers")
         if not (value >= 0 and value.is_integer()):
             cause = why_not_a_count(value, f"the count of {word!r}")
-            raise InputError(f"{table.place(number)}: {cause}")
+            raise InputError(f"{table.place(number)}: {cause}{_IF_TEXT}")
         self._rows.append(row)
         self._columns.append(self.columns.setdefault(word, len(self.columns)))
         self._counts.append(value)
@@ -73,7 +74,15 @@ def read_wide(
                     cells.add(len(ids) - 1, word, cell, table, number)
         kept = ", ".join(repr(name) for name in [id, *others] if name)
         notes.append(f"Counts with words as columns{f', all but {kept}' if kept else ''}.")
-    return cells.corpus(ids, as_frame(rows))
+    corpus = cells.corpus(ids, as_frame(rows))
+    for kind, names, sums in (
+        ("row", corpus.ids, corpus.lengths),
+        ("column", corpus.vocabulary, corpus.word_totals),
+    ):
+        is_total = len(names) > 2 and names[-1].strip().lower() in ("total", "sum", "grand total")
+        if is_total and 2 * sums[-1] == sums.sum():
+            raise InputError(f"the last {kind}, {names[-1]!r}, is the sum of the others: delete it")
+    return corpus
 
 
 def _is_label(sample: Sample, name: str) -> bool:
@@ -90,7 +99,7 @@ def read_long(
     rows: dict[str, int] = defaultdict(count().__next__)
     for table, sample in tables:
         names = long_columns(sample)
-        notes.append("Counts by document ({!r}), word ({!r}) and count ({!r}).".format(*names))
+        notes.append("Counts from the columns {!r}, {!r} and {!r} alone.".format(*names))
         for number, record in table.records:
             document, word, cell = (as_text(record.get(name)).strip() for name in names)
             if not (document and word and cell):

@@ -1,15 +1,18 @@
 """CSV and its kin, whatever their separator."""
 
 import csv
+import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
-from bayestopics.corpus.formats.grids import Row, Table, from_grid
+from bayestopics.corpus.formats.grids import TEXT_NAMES, Row, Table, column_key, from_grid
 from bayestopics.corpus.formats.options import FileOptions
 from bayestopics.corpus.source import MAX_DOCUMENT_BYTES, Source
 from bayestopics.errors import InputError
 
-_SAMPLE_CHARACTERS = 30_000
+_SAMPLE_CHARACTERS = 10_000
+_NO_SEPARATOR = "\uffff"
 
 
 def read_delimited(source: Source, options: FileOptions, notes: list[str]) -> Table:
@@ -21,10 +24,17 @@ def dialect(source: Source, options: FileOptions) -> dict[str, Any]:
     """Return the arguments of `csv.reader` for this file."""
     from clevercsv import Sniffer
 
-    sample = "".join(source.first_lines)[:_SAMPLE_CHARACTERS]
-    sniffed = Sniffer().sniff(sample, delimiters=list(options.delimiter or ",;\t|"))
+    lines = [line for line in source.first_lines if line.strip()]
+    # Excel's own way to state the separator.
+    stated = re.fullmatch(r'"?sep=(.)"?\r?\n?', lines[0]) if lines else None
+    given = options.delimiter or (stated and stated[1])
+    candidates = given or ",;\t|"
+    sample = _shape("".join(lines[bool(stated) :]), candidates)
+    sniffed = Sniffer().sniff(sample, delimiters=list(candidates))
     usual = "\t" if source.suffix == ".tsv" else ","
-    delimiter = options.delimiter or (sniffed and sniffed.delimiter) or usual
+    delimiter = given or (sniffed and sniffed.delimiter) or usual
+    if not given and _is_one_column(lines, delimiter, options):
+        delimiter = _NO_SEPARATOR
     # Files separated by tabs often use no quoting, so that a quote in them is only a quote.
     is_unquoted = delimiter == "\t" and '"' in sample and not (sniffed and sniffed.quotechar == '"')
     quote = options.quote or ("none" if is_unquoted else '"')
@@ -38,6 +48,26 @@ def dialect(source: Source, options: FileOptions) -> dict[str, Any]:
     }
 
 
+def _shape(text: str, separators: str) -> str:
+    """Keep only the punctuation that a dialect is made of: a long URL would stall the sniffer."""
+    content = f"[^{re.escape(separators)}\"'\\\\\r\n]+"
+    shape = re.sub(content, lambda run: "1" if run[0].isdecimal() else "x", text[: 2**20])
+    return shape[:_SAMPLE_CHARACTERS]
+
+
+def _is_one_column(lines: list[str], delimiter: str, options: FileOptions) -> bool:
+    """Tell texts under a lone name, which people type without quoting their commas."""
+    if not lines or delimiter in lines[0]:
+        return False
+    if column_key(lines[0].strip().strip('"')) in map(
+        column_key, options.text_columns or TEXT_NAMES
+    ):
+        return True
+    # Under a title instead, the next lines would be a header and rows, all with the separator.
+    below = list(takewhile(lambda line: not line.count('"') % 2, lines[5:]))
+    return sum(delimiter not in line for line in below) > max(1, len(below) / 4)
+
+
 def _rows(source: Source, dialect: dict[str, Any]) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_BYTES))
     # Without `strict`, a quote left open would swallow the documents after it.
@@ -45,7 +75,8 @@ def _rows(source: Source, dialect: dict[str, Any]) -> Iterator[Row]:
     number = 1
     try:
         for cells in reader:
-            yield number, cells
+            if number > 1 or not (cells and cells[0].startswith("sep=")):
+                yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
         raise InputError(

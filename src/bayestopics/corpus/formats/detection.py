@@ -81,7 +81,7 @@ def _count_format(source: Source, lines: list[str]) -> str | None:
         return "mm"
     lines = [line for line in lines if not line.startswith("#")]
     is_sized = len(lines) > 2 and all(line.strip().isdecimal() for line in lines[:3])
-    if is_sized or source.plain_name.name.startswith("docword."):
+    if is_sized or source.plain_name.startswith("docword."):
         return "uci"
     # Only the first lines are asked, so that a broken one further on gets its format's message.
     matches = [_PAIRS.fullmatch(line) for line in lines]
@@ -89,11 +89,9 @@ def _count_format(source: Source, lines: list[str]) -> str | None:
     if not any(match and match[2] for match in good):
         return None
     is_counted = [match[1] == str(len(match[2].split())) for match in good if match]
-    return (
-        "ldac"
-        if sum(is_counted) >= max(1, len(is_counted) - 1, 0.9 * len(is_counted))
-        else "svmlight"
-    )
+    # A label would seldom be the number of pairs, and the last line may have been cut short.
+    is_ldac = is_counted[0] and sum(is_counted) >= 0.9 * (len(is_counted) - 1)
+    return "ldac" if is_ldac else "svmlight"
 
 
 def _looks_like_table(source: Source, options: FileOptions) -> bool:
@@ -105,7 +103,8 @@ def _looks_like_table(source: Source, options: FileOptions) -> bool:
         return False
     # A title may come first, and the sample may end in mid-row.
     rows = list(dropwhile(lambda row: len(row) < 2, rows[:5])) + rows[5:]
-    if len(rows) < 2 or len({len(row) for row in rows[: max(2, len(rows) - 1)]}) > 1:
+    widths = {len(row) for row in rows[: max(2, len(rows) - 1)]}
+    if len(rows) < 2 or len(widths) > 1 or widths == {1}:
         return False
     has_names = all(len(cell.split()) < 4 and not cell.startswith(" ") for cell in rows[0])
     return has_names or (settings["delimiter"] == "\t" and bool(rows[0][0]))

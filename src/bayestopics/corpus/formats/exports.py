@@ -18,7 +18,7 @@ EXPORT_FORMATS = ("uci", "ldac", "mm")
 def export_format(path: StrPath) -> str | None:
     """Return the format that a file's name asks for, if it is one that we export."""
     named = Source.from_path(Path(path))
-    is_uci = named.plain_name.name.startswith("docword.")
+    is_uci = named.plain_name.startswith("docword.")
     format = "uci" if is_uci else FORMAT_OF_SUFFIX.get(named.suffix)
     return format if format in EXPORT_FORMATS else None
 

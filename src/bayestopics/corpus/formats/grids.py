@@ -15,6 +15,7 @@ Record = dict[str, Any]
 TEXT_NAMES = ("text", "body", "content", "review", "comment", "abstract", "message", "tweet")
 _FIRST_ROWS = 200
 _MAX_TITLE_ROWS = 20
+_DIGIT = re.compile(r"\d")
 _NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
 
 
@@ -96,21 +97,21 @@ def _filled(cells: list[str]) -> list[int]:
 
 
 def _header_position(rows: list[Row], options: FileOptions) -> int:
-    """Return the first row that is no title: a title fills few cells, and stops short."""
+    """Return the row that names the text, or else the first that does not stop short as a title."""
     ends = sorted(_filled(cells)[-1] for _, cells in rows)
     # A few broken rows do not set the table's width.
     last = ends[len(ends) * 3 // 4]
-    wanted = set(map(column_key, options.text_columns))
-    for at, (_, cells) in enumerate(rows[:_MAX_TITLE_ROWS]):
-        filled = _filled(cells)
-        is_title = filled[-1] < last and len(filled) <= (last + 1) / 2
-        is_named = not wanted.isdisjoint(map(column_key, cells))
-        is_bare_name = len(cells) == 1 and column_key(cells[0]) in TEXT_NAMES and not at
-        if is_named or (is_bare_name and not wanted):
+    top = [cells for _, cells in rows[:_MAX_TITLE_ROWS]]
+    wanted = set(map(column_key, options.text_columns)) or {"text", "word"}
+    for at, cells in enumerate(top):
+        if not wanted.isdisjoint(map(column_key, cells)):
             return at
-        if not is_title:
-            below = enumerate(rows[at:_MAX_TITLE_ROWS], at)
-            return next((n for n, row in below if wanted & set(map(column_key, row[1]))), at)
+        # Without a name to go by, only a row with gaps, or a lone cell, can be above the header.
+        if not options.text_columns and (at > 4 or len(_filled(cells)) > max(1, last)):
+            break
+    for at, filled in enumerate(map(_filled, top)):
+        if filled[-1] >= last or len(filled) > (last + 1) / 2:
+            return at
     return 0
 
 
@@ -128,6 +129,12 @@ def _is_header(place: str, header: list[str], below: list[Row], options: FileOpt
     ]
     if numeric:
         return not all(numeric)
+    # Every cell of a column of dates or ids has a digit, and its name has none.
+    if any(
+        column and all(map(_DIGIT.search, column)) and not _DIGIT.search(cell)
+        for cell, column in pairs
+    ):
+        return True
     is_repeated = any(row == header for _, row in below)
     if not is_repeated and any(column.count(cell) > 1 for cell, column in pairs):
         return False

@@ -124,6 +124,8 @@ def _from_files(
             f"--vocabulary is for count files, and {first[0].name} looks like {first[1]}: "
             "if it holds counts, name their format with --format"
         )
+    if first[1] not in ("xlsx", "parquet") and not first[0].codec.lower().startswith("utf"):
+        notes.append(f"Encoding: {first[0].codec} (--encoding overrides).")
     opened = (_checked(entry, _TABLE_READERS) for entry in known)
     sampled = (
         _sampled(_TABLE_READERS[format](source, options, notes)) for source, format in opened

@@ -16,6 +16,8 @@ _DECODER = json.JSONDecoder(
 )
 _GAP = re.compile(r"[\s,\ufeff\x1e]*")
 _BLOCK = 2**16
+# An object with more strings than this maps ids to texts, and is not one record.
+_MAX_FIELDS = 20
 
 
 def read_json(source: Source, options: FileOptions, notes: list[str]) -> Table:
@@ -114,6 +116,7 @@ def _unwrap(source: Source, content: dict[str, Any], options: FileOptions) -> li
             raise InputError(f"{source.name} has no list {options.table!r}: it has {list(content)}")
         return list(content[options.table])
     values = list(content.values())
+    is_record = any(name in content for name in options.text_columns or TEXT_NAMES)
     if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
         return [dict(zip(content["columns"], row, strict=False)) for row in content["data"]]
     if values and all(isinstance(value, dict) for value in values):
@@ -121,11 +124,17 @@ def _unwrap(source: Source, content: dict[str, Any], options: FileOptions) -> li
         if all(key.isdecimal() for key in values[0]) or "text" in content:
             return [{name: cells.get(key) for name, cells in content.items()} for key in values[0]]
         return [{"id": key, **record} for key, record in content.items()]
+    if (
+        len(values) > _MAX_FIELDS
+        and all(isinstance(value, str) for value in values)
+        and not is_record
+    ):
+        return [{"id": key, "text": text} for key, text in content.items()]
     sizes = {len(value) if isinstance(value, list) else 0 for value in values}
     if len(sizes) == 1 and 0 not in sizes and not isinstance(values[0][0], dict):
         return [dict(zip(content, row, strict=True)) for row in zip(*values, strict=True)]
     lists = _lists_of_records(content)
-    if any(name in content for name in options.text_columns or TEXT_NAMES) or not lists:
+    if is_record or not lists:
         return [content]
     if len(lists) > 1:
         raise InputError(f"{source.name} has several lists: pick one of {list(lists)} with --table")

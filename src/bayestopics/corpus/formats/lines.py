@@ -45,19 +45,17 @@ def _fields(line: str) -> list[str]:
 
 
 def looks_like_mallet(lines: list[str]) -> bool:
-    """Tell lines with no header that start with a distinct id, and then a label that recurs."""
+    """Tell lines with no header that start with an id, and then a label that recurs."""
     rows = [_fields(line) for line in lines]
     if len(rows) < 2 or min(map(len, rows)) < 2 or len(rows[0]) < 3:
         return False
     ids, labels = {row[0] for row in rows}, [row[1] for row in rows]
-    if len(ids) < len(rows) or any(re.search(r"\s", name.strip()) for name in ids):
+    if any(" " in name.strip() or '"' in name for name in ids):
         return False
     is_numbered = all(re.search(r"\d", name) for name in ids)
-    if all(line.count("\t") > 1 for line in lines):
-        is_table = all(line.count("\t") > 2 for line in lines)
-        return (
-            not is_table and " " in rows[0][2].strip() and (is_numbered or labels[0] in labels[1:])
-        )
-    return (
-        is_numbered and not re.search("[,;\t]", "".join(ids)) and len(set(labels)) <= len(rows) / 3
-    )
+    tabs = [line.count("\t") for line in lines]
+    if min(tabs) > 1:
+        is_headless = " " in rows[0][2].strip() and (is_numbered or labels[0] in labels[1:])
+        return min(tabs) == 2 and is_headless
+    are_ids = is_numbered and len(ids) == len(rows) and not re.search("[,;]", "".join(ids))
+    return are_ids and not any(tabs) and len(set(labels)) <= len(rows) / 3

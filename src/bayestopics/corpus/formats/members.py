@@ -3,6 +3,7 @@
 import glob
 import io
 import os
+import re
 import sys
 import tarfile
 import tempfile
@@ -11,12 +12,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from bayestopics.corpus.source import Source, require_sound_zip, require_unpackable
+from bayestopics.corpus.source import Source, require_sound_zip
 from bayestopics.errors import InputError
 
 _IN_MEMORY_BYTES = 2**25
+_PLAIN_TAR_HEADER = re.compile(
+    rb"(?P<name>.{100}).{24}(?P<size>[0-7]{11}).{13}(?P<sum>[0-7]{6})..0.{188}\0.{166}", re.DOTALL
+)
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 
 
@@ -103,13 +107,24 @@ def in_zip(source: Source) -> Iterator[Member]:
                 yield _member(source, member.filename, partial(archive.open, member))
 
 
-class _StrictHeader(tarfile.TarInfo):
-    """Left alone, tarfile takes a broken header for the end, and the later files are lost."""
+class _Header(tarfile.TarInfo):
+    """A tar header, read more quickly and more strictly than tarfile does."""
 
     __slots__ = ()
 
     @classmethod
+    def frombuf(cls, buf: Any, encoding: str, errors: str) -> Any:
+        """Skip the owners, times and modes of a plain file: they cost more than counting it."""
+        plain = _PLAIN_TAR_HEADER.fullmatch(buf)
+        if not plain or int(plain["sum"], 8) != sum(buf) - sum(buf[148:156]) + 8 * ord(" "):
+            return super().frombuf(buf, encoding, errors)
+        header = cls(plain["name"].partition(b"\0")[0].decode(encoding, errors))
+        header.size = int(plain["size"], 8)
+        return header
+
+    @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+        """Left alone, tarfile takes a broken header for the end, and the later files are lost."""
         try:
             return super().fromtarfile(archive)
         except tarfile.HeaderError as error:
@@ -120,37 +135,25 @@ class _StrictHeader(tarfile.TarInfo):
 
 def in_tar(source: Source) -> Iterator[Member]:
     """Yield a tar archive's files in one pass, in the order in which they are stored."""
-    with source.open() as file:
-        with tarfile.open(fileobj=file, mode="r|", tarinfo=_StrictHeader) as archive:
-            while (member := archive.next()) is not None:
-                archive.members.clear()  # type: ignore[attr-defined]
-                if member.issparse():
-                    require_unpackable(source.name, 0, member.size)
-                if member.isfile():
-                    with ExitStack() as scratch:
-                        yield _member(source, member.name, _TarOpener(archive, member, scratch))
-                elif not member.isdir():
+    with source.open() as file, tarfile.open(None, "r:", file, tarinfo=_Header) as archive:
+        while (member := archive.next()) is not None:
+            archive.members.clear()  # type: ignore[attr-defined]
+            if not member.isfile() or member.issparse():
+                if not member.isdir():
                     yield Member((source.name, *_parts(member.name)), None)
+            elif member.size <= _IN_MEMORY_BYTES:
+                file.seek(member.offset_data)
+                data = file.read(member.size)
+                if len(data) < member.size:
+                    raise EOFError(f"it ends inside {member.name}")
+                yield _member(source, member.name, partial(io.BytesIO, data))
+            else:
+                with ExitStack() as scratch:
+                    copy = _spooled("", archive.extractfile(member), None, scratch)
+                    yield _member(source, member.name, copy.opener)
         # The checksum of a compressed file comes at its very end.
         while file.read(2**20):
             pass
-
-
-class _TarOpener:
-    """Opens a member of a tar stream any number of times, having copied it when first asked."""
-
-    def __init__(
-        self, archive: tarfile.TarFile, member: tarfile.TarInfo, scratch: ExitStack
-    ) -> None:
-        self._archive, self._member, self._scratch = archive, member, scratch
-        self._copy: bytes | Source | None = None
-
-    def __call__(self) -> IO[bytes]:
-        if self._copy is None:
-            file: Any = self._archive.extractfile(self._member)
-            is_small = self._member.size <= _IN_MEMORY_BYTES
-            self._copy = file.read() if is_small else _spooled("", file, None, self._scratch)
-        return io.BytesIO(self._copy) if isinstance(self._copy, bytes) else self._copy.opener()
 
 
 def _member(archive: Source, name: str, opener: Any) -> Member:
@@ -159,4 +162,4 @@ def _member(archive: Source, name: str, opener: Any) -> Member:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    return tuple(part for part in name.replace("\\", "/").split("/") if part not in ("", "."))
+    return tuple([part for part in name.replace("\\", "/").split("/") if part not in ("", ".")])

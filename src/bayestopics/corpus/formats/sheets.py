@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _BYTES_PER_CELL = 32
+_ASIDE = re.compile(r"read ?me|notes?|about|info|cover|codebook|legend|instructions", re.IGNORECASE)
 
 
 def read_workbook(source: Source, options: FileOptions, notes: list[str]) -> Table:
-    """Read the sheet named by `table`, or the only one that shows anything."""
+    """Read the sheet named by `table`, or else the only one that holds more than a few notes."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     with source.open_seekable() as file:
@@ -38,11 +39,16 @@ def read_workbook(source: Source, options: FileOptions, notes: list[str]) -> Tab
             else:
                 wanted = column_key(str(options.table))
                 names = [name for name in book.sheet_names if column_key(name) == wanted]
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.end]
+            loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            sheets = [sheet for sheet in loaded if sheet.end]
         except CalamineError as error:
             raise InputError(
                 f"{source.name} is damaged, locked by a password, or not a workbook ({error})"
             ) from None
+    asides = [s for s in sheets if _ASIDE.fullmatch(s.name) or (s.width == 1 and s.height < 10)]
+    if len(sheets) == len(asides) + 1 > 1:
+        sheets = [sheet for sheet in sheets if sheet not in asides]
+        notes.append(f"Sheet {sheets[0].name!r} of {book.sheet_names} (--table overrides).")
     if len(sheets) != 1:
         problem = "several sheets have cells" if sheets else "no sheet of that name has cells"
         if not sheets and options.table is None:
@@ -91,8 +97,7 @@ def _parquet_records(source: Source) -> Iterator[Record]:
             for batch in table.iter_batches(batch_size=256, use_threads=False):
                 unpacked += batch.nbytes
                 require_unpackable(source.name, packed, unpacked)
-                # An unnamed index of pandas is the documents' ids.
-                names = [name.replace("__index_level_0__", "") for name in batch.schema.names]
+                names = [name.replace("__index_level_0__", "index") for name in batch.schema.names]
                 yield from batch.rename_columns(distinct_names(names)).to_pylist()
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{source.name} is truncated or damaged ({error})") from None

@@ -22,9 +22,11 @@ from bayestopics.corpus.text.terms import Terms, columns_of, find_phrases, to_te
 from bayestopics.corpus.text.tokens import Tokens, tokenize
 from bayestopics.corpus.text.workers import spread
 from bayestopics.errors import InputError
+from bayestopics.storage.memory import require_memory
 
 EXCERPT_LENGTH = 400
 _SAMPLES = 200
+_BYTES_PER_DOCUMENT, _BYTES_PER_ENTRY = 400, 24
 
 
 def count_new(
@@ -40,12 +42,17 @@ def count_new(
     first, batches = peek(batches, "there is no document to read")
     plain = Recipe(keep=frozenset(listed(options.keep)), tokenized=first.is_tokenized)
     tokens, details = Spool[Tokens](scratch), Spool[dict[str, Any]](scratch)
-    samples, n_documents = _Samples(plain), 0
+    samples, n_documents, n_entries = _Samples(plain), 0, 0
     for documents, batch in _tokenized(batches, plain, options.phrases, n_jobs):
         tokens.append(batch)
         details.append(_details(documents))
         samples.add(documents)
         n_documents += len(documents.ids)
+        n_entries += batch.matrix.nnz
+        if scratch is None:
+            needed = _BYTES_PER_DOCUMENT * n_documents + _BYTES_PER_ENTRY * n_entries
+            advice = "build the corpus on disk with `bayestopics prepare`, or read(..., out=PATH)"
+            require_memory(needed, f"counting the first {n_documents:,} documents", advice)
 
     recipe, notes = options.recipe(samples.spread_out(), plain.tokenized)
     if options.phrases:

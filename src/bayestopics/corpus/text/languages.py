@@ -84,13 +84,21 @@ def detect_languages(samples: Sequence[str]) -> tuple[str, ...]:
     languages: list[str] = []
     stopped: frozenset[str] = frozenset()
     for language, words in sorted(words_in.items(), key=lambda entry: -len(entry[1])):
-        # Short texts are often misjudged, and a wrong list would drop words that matter.
-        telling = stop_list(language) - stopped
-        hits = sum(word in telling for word in words)
-        if len(words) >= _MIN_TEXT_SHARE * total and hits > _MIN_STOP_SHARE * len(words):
+        if len(words) >= _MIN_TEXT_SHARE * total and _bears_out(language, words, stopped):
             languages.append(language)
-            stopped |= telling
+            stopped |= stop_list(language)
     return tuple(languages)
+
+
+def _bears_out(language: str, words: list[str], stopped: frozenset[str]) -> bool:
+    """Short texts are often misjudged, and the German list would drop an English "war"."""
+    own, english = stop_list(language) - stopped, stop_list("en") - stopped
+    hits = [word for word in words if word in own]
+    return (
+        len(hits) > _MIN_STOP_SHARE * len(words)
+        and len(hits) >= sum(word in english for word in words)
+        and len(set(hits)) >= (5 if stopped else 2)
+    )
 
 
 @cache

@@ -52,7 +52,8 @@ class Recipe:
         """Return the form in which a folded word counts, or the reason why it does not."""
         if word in self.stop_words:
             return Drop.STOP_WORD
-        if not self.tokenized:
+        is_ordinary = word.isalpha() and 2 < len(word) <= words.MAX_WORD_LENGTH
+        if not (is_ordinary or self.tokenized):
             if not word.isalpha():
                 if words.is_link(word):
                     return word if "links" in self.keep else Drop.LINK

@@ -1,5 +1,6 @@
 """A batch of documents as numbered words. This is the costly step, and workers run it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ from scipy import sparse
 from bayestopics.arrays import Integers
 from bayestopics.corpus.counts import canonical
 from bayestopics.corpus.text.recipe import Recipe
-from bayestopics.corpus.text.words import find_words, is_pause
+from bayestopics.corpus.text.words import PUNCTUATION, find_words, is_pause
 
 # Stands for punctuation, where the order of the words is kept for finding phrases.
 PAUSE = ""
-_PUNCTUATION = "!\"'()*,.:;?[]"
+# With no digit, dot or colon there is no number or link, and a far quicker pattern will do.
+_SIMPLE_PIECE = re.compile(r"""[-a-z'"/,;!?()*&_]*""")
+_SIMPLE_WORD = re.compile("[a-z]+(?:'[a-z]+)*")
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,15 @@ def _break(texts: list[str], ordered: bool) -> tuple[Integers, Integers, list[st
 
     split = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))
     encoded = split.flatten().dictionary_encode()
-    pieces = encoded.indices.to_numpy()
+    pieces, spellings = encoded.indices.to_numpy(), encoded.dictionary
+    if not ordered:
+        # Case and outer punctuation account for half of the distinct pieces.
+        bare = pc.ascii_trim(pc.ascii_lower(spellings), PUNCTUATION).dictionary_encode()
+        pieces, spellings = bare.indices.to_numpy()[pieces], bare.dictionary
     words_of = _words_and_pauses if ordered else _words
-    columns, firsts, words = _number([words_of(piece) for piece in encoded.dictionary.to_pylist()])
+    is_word = pc.and_(pc.ascii_is_alpha(spellings), pc.ascii_is_lower(spellings))
+    distinct = zip(spellings.to_pylist(), is_word.to_numpy(False).tolist(), strict=True)
+    columns, firsts, words = _number([(p,) if plain else words_of(p) for p, plain in distinct])
     sizes = np.diff(firsts)[pieces]
     starts = np.concatenate([[0], np.cumsum(sizes)])
     positions = np.repeat(firsts[pieces] - starts[:-1], sizes) + np.arange(starts[-1])
@@ -63,9 +72,8 @@ def _break(texts: list[str], ordered: bool) -> tuple[Integers, Integers, list[st
 
 
 def _words(piece: str) -> list[str]:
-    core = piece.strip(_PUNCTUATION)
-    if core.isascii() and core.isalpha():
-        return [core.lower()]
+    if _SIMPLE_PIECE.fullmatch(piece):
+        return _SIMPLE_WORD.findall(piece)
     return [word for _, _, word in find_words(piece)]
 
 

@@ -17,14 +17,18 @@ _MARKUP = re.compile(
         )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")
 _ENTITY = re.compile(r"&(?:amp;)?(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});")
 _WORD_JOINER = "\u2060"
 
+# What may stand around a word or a link, and is no part of it.
+PUNCTUATION = "!\"'()*,.:;?[]"
+_END = f"(?<![{regex.escape(PUNCTUATION, special_only=False)}])"
 _ADDRESS = r"[[!-~\p{Latin}]--[<>\x22]]"
-_LINK = rf"""(?i: (?: (?:https?|s?ftp):// | www\. | mailto: ) {_ADDRESS}++
+_LINK = rf"""(?i: (?: (?:https?|s?ftp):// | www\. | mailto: ) {_ADDRESS}+ {_END}
     | [a-z0-9] [\p{{Latin}}0-9_.+-]{{0,63}}+ @ [\p{{Latin}}0-9-]++ (?: \. [a-z0-9-]++ )++
     | (?: [a-z0-9] [a-z0-9-]{{0,62}}+ \. ){{1,4}} (?: com|org|net|edu|gov|co\.uk ) \b
-      (?: / {_ADDRESS}*+ )? )"""
+      (?: / {_ADDRESS}* {_END} )? )"""
 # Scripts written without spaces, whose words only a dictionary can tell apart.
 _SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰﾞﾟ]"
 _UNSPACED = rf"[{_SCRIPTS}&&[\p{{L}}\p{{M}}\p{{Nl}}]]"
@@ -50,12 +54,16 @@ MAX_WORD_LENGTH = 100
 
 
 def blank_markup(text: str) -> str:
-    """Blank out HTML and XML tags and decode entities, keeping every word in its position."""
+    """Blank out tags and terminal colours and decode entities, leaving every word in its place."""
     if "&" in text:
         text = _ENTITY.sub(_decoded_entity, text)
     if "<" in text:
-        text = _MARKUP.sub(lambda tag: " " * len(tag[0]), text)
-    return text
+        text = _MARKUP.sub(_blank, text)
+    return _COLOUR.sub(_blank, text) if "\x1b" in text else text
+
+
+def _blank(found: re.Match[str]) -> str:
+    return " " * len(found[0])
 
 
 def _decoded_entity(entity: re.Match[str]) -> str:
