@@ -8,15 +8,17 @@ from bayestopics.errors import InputError
 if TYPE_CHECKING:
     from bayestopics import datasets
     from bayestopics.corpus import Corpus, read
-    from bayestopics.models import LDA, load
+    from bayestopics.models import LDA, Mixture, Unigram, load
 
 __version__ = "0.1.0"
-__all__ = ["LDA", "Corpus", "InputError", "datasets", "load", "read"]
+__all__ = ["LDA", "Corpus", "InputError", "Mixture", "Unigram", "datasets", "load", "read"]
 
 # Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
 _HOMES = {
     "Corpus": "corpus",
     "LDA": "models",
+    "Mixture": "models",
+    "Unigram": "models",
     "load": "models",
     "read": "corpus",
 }

@@ -1,0 +1,181 @@
+"""Collapsed Gibbs sampling for the mixture of multinomials.
+
+A class's log weight is a term that depends on the document's length alone, plus a gain for each
+word that the class shares with the document. Documents come in order of length, so the first is
+kept from one to the next, and the gains are read off the words' lists of classes.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from bayestopics.arrays import Array
+from bayestopics.kernels.draw import draw
+from bayestopics.kernels.jit import Site, helper, instruction, kernel
+from bayestopics.kernels.machine import at, prefetch
+from bayestopics.kernels.mixture_counts import (
+    NOT_TABULATED,
+    Classes,
+    Documents,
+    Priors,
+    class_term,
+    move,
+    word_term,
+)
+from bayestopics.kernels.random import Key, branch, two_uniforms, uniform
+from bayestopics.kernels.vectors import LANES, last, load, running_total, splat, store
+
+_LOG2_E = 1.4426950408889634
+_NEGLIGIBLE = np.float32(-100)  # In bits below the best class. It keeps clear of denormals.
+
+
+class Room(NamedTuple):
+    """A number per class, padded to whole vectors. Padding has a score of minus infinity."""
+
+    by_length: Array  # float64
+    scores: Array  # float64
+    weights: Array  # float32
+    running: Array  # float32
+
+
+@instruction(types.float64)
+def _larger(site: Site, a: Any, b: Any) -> Any:
+    """Return the larger of two numbers, in a way that lets LLVM vectorise a loop of them."""
+    kind = ir.FunctionType(a.type, [a.type, a.type])
+    function = cgutils.get_or_insert_function(site.builder.module, kind, "llvm.maxnum.f64")
+    return site.builder.call(function, [a, b], fastmath=("nnan", "nsz", "reassoc"))
+
+
+@instruction(types.float32)
+def _power_of_two(site: Site, x: Any) -> Any:
+    """Return 2^x to float32's precision, for x from -126 to 0, in steps that vectorise."""
+    builder, real, whole = site.builder, ir.FloatType(), ir.IntType(32)
+    # Adding 1.5 * 2^23 rounds x, and leaves the result in the low bits.
+    shifted = builder.fadd(x, real(1.5 * 2**23))
+    fraction = builder.fsub(x, builder.fsub(shifted, real(1.5 * 2**23)))
+    series = np.cumprod([1, *(np.log(2) / np.arange(1, 8))])
+    value = real(series[-1])
+    for coefficient in series[-2::-1]:
+        product = builder.fmul(value, fraction, flags=("contract",))
+        value = builder.fadd(product, real(coefficient), flags=("contract",))
+    exponent = builder.shl(builder.bitcast(shifted, whole), whole(23))
+    return builder.bitcast(builder.add(builder.bitcast(value, whole), exponent), real)
+
+
+@helper
+def _length_term(classes: Classes, priors: Priors, label: int, length: int) -> float:
+    return class_term(priors, label, classes.sizes[label], classes.totals[label], length)
+
+
+@helper
+def _score(docs: Documents, classes: Classes, priors: Priors, room: Room, doc: int) -> None:
+    """Work out every class's log weight as if the document had been taken out of its own."""
+    own, length = classes.of[doc], docs.lengths[doc]
+    scores, by_length = at(room.scores, 0), at(room.by_length, 0)
+    for label in range(len(room.scores)):
+        scores[label] = by_length[label]
+    size, total = classes.sizes[own] - 1, classes.totals[own] - length
+    scores[own] = class_term(priors, own, size, total, length)
+    for entry in range(docs.starts[doc], docs.starts[doc + 1]):
+        word, repeats = docs.words[entry], docs.repeats[entry]
+        start, offset = classes.list_starts[word], priors.offsets[word]
+        listed, counts = at(classes.listed, start), at(classes.counts, start)
+        unshared = word_term(priors, word, 0, repeats)
+        if offset == NOT_TABULATED:
+            for place in range(classes.list_lengths[word]):
+                count = counts[place] - repeats * (listed[place] == own)
+                scores[listed[place]] += word_term(priors, word, count, repeats) - unshared
+        else:
+            before, after = at(priors.table, offset), at(priors.table, offset + repeats)
+            for place in range(classes.list_lengths[word]):
+                count = counts[place] - repeats * (listed[place] == own)
+                scores[listed[place]] += after[count] - before[count] - unshared
+
+
+@helper
+def _weigh(room: Room) -> None:
+    """Turn scores into weights, of which the largest is 1."""
+    scores, weights, best = at(room.scores, 0), at(room.weights, 0), -np.inf
+    for label in range(len(room.scores)):
+        best = _larger(best, scores[label])
+    for label in range(len(room.scores)):
+        bits = np.float32((scores[label] - best) * _LOG2_E)
+        weights[label] = _power_of_two(bits) if bits > _NEGLIGIBLE else np.float32(0)
+
+
+@helper
+def _stay_alone(classes: Classes, priors: Priors, room: Room, own: int) -> None:
+    """Keep a lone document from hopping between empty classes that differ only in their label."""
+    for label in range(len(classes.sizes)):
+        if classes.sizes[label] == 0 and priors.alpha[label] == priors.alpha[own]:
+            room.weights[own] += room.weights[label]
+            room.weights[label] = 0
+
+
+@kernel
+def resample(
+    docs: Documents,
+    classes: Classes,
+    priors: Priors,
+    room: Room,
+    which: Array,
+    key: Key,
+    sums: Array,
+) -> None:
+    """Draw the class of each listed document, and add its probabilities to `sums` if it has rows."""
+    n_classes, width = len(classes.sizes), len(room.scores)
+    weights, running = at(room.weights, 0), at(room.running, 0)
+    length = 0
+    for doc in which:
+        if docs.lengths[doc] != length:
+            length = docs.lengths[doc]
+            for label in range(n_classes):
+                room.by_length[label] = _length_term(classes, priors, label, length)
+        if len(sums):
+            for label in range(0, n_classes, 8):
+                prefetch(at(sums, doc * n_classes + label))
+        own = classes.of[doc]
+        _score(docs, classes, priors, room, doc)
+        _weigh(room)
+        if classes.sizes[own] == 1:
+            _stay_alone(classes, priors, room, own)
+
+        totals = splat(0)
+        for offset in range(0, width, LANES):
+            totals = totals + load(weights, offset)
+            store(running, offset, totals)
+        if len(sums):
+            row, scale = at(sums, doc * n_classes), 1 / float(last(running_total(totals)))
+            for label in range(n_classes):
+                row[label] += weights[label] * scale
+        u, v = two_uniforms(branch(key, doc))
+        drawn = draw(running, width, totals, u, v)
+        if drawn != own:
+            move(docs, classes, doc, drawn)
+            room.by_length[own] = _length_term(classes, priors, own, length)
+            room.by_length[drawn] = _length_term(classes, priors, drawn, length)
+
+
+@kernel
+def random_labels(key: Key, n_classes: int, labels: Array) -> None:
+    """Give every document a uniformly random class."""
+    for doc in range(len(labels)):
+        labels[doc] = int(uniform(key, doc) * n_classes)
+
+
+@kernel
+def match_labels(pairs: Array, alpha: Array, names: Array, owners: Array) -> None:
+    """Rename classes greedily, from rows of (class, wanted name) with the best claims first.
+
+    `names` and its inverse, `owners`, start as the identity. Only classes with one α trade names,
+    since only for those is the posterior the same afterwards.
+    """
+    for row in range(len(pairs)):
+        label, wanted = pairs[row, 0], pairs[row, 1]
+        owner, name = owners[wanted], names[label]
+        # A name that is settled has no owner to trade with.
+        if owner >= 0 and owners[name] >= 0 and alpha[label] == alpha[wanted]:
+            names[owner], owners[name] = name, owner
+            names[label], owners[wanted] = wanted, -1

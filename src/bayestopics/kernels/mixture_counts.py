@@ -1,0 +1,130 @@
+"""The mixture's state, how a document changes class, and the logarithms that weigh the counts."""
+
+import math
+from typing import NamedTuple
+
+from bayestopics.arrays import Array
+from bayestopics.kernels.jit import helper, kernel
+from bayestopics.kernels.machine import at
+
+NO_CLASS = -1
+NOT_TABULATED = -1
+_STIRLING_FROM = 30.0
+
+
+class Documents(NamedTuple):
+    """The counts in CSR form, and the tokens in each row."""
+
+    starts: Array
+    words: Array
+    repeats: Array
+    lengths: Array
+
+
+class Classes(NamedTuple):
+    """The assignments, and all that is counted from them.
+
+    Each word lists the classes that use it, in rising order, in a stretch of `listed` and `counts`
+    with room for every class that could. Unused places have a count of zero.
+    """
+
+    of: Array  # By document.
+    sizes: Array  # Documents by class.
+    totals: Array  # Tokens by class.
+    list_starts: Array
+    list_lengths: Array
+    listed: Array
+    counts: Array
+
+
+class Priors(NamedTuple):
+    """The priors, with ln Γ(β_v + n) - ln Γ(β_v) at `table[offsets[v] + n]` for most words."""
+
+    alpha: Array
+    beta: Array
+    beta_sum: float
+    offsets: Array
+    table: Array
+
+
+@helper
+def _stirling_tail(x: float) -> float:
+    inverse_square = 1 / (x * x)
+    return (1 / 12 - (1 / 360 - inverse_square / 1260) * inverse_square) / x
+
+
+@kernel
+def log_rising_factorial(x: float, n: int) -> float:
+    """Return ln Γ(x + n) - ln Γ(x), with no cancellation when x is large."""
+    if x < _STIRLING_FROM:
+        return math.lgamma(x + n) - math.lgamma(x)
+    tails = _stirling_tail(x + n) - _stirling_tail(x)
+    return (x - 0.5) * math.log1p(n / x) + n * (math.log(x + n) - 1) + tails
+
+
+@kernel
+def tabulate(prior: float, table: Array) -> None:
+    """Fill one prior's stretch of `Priors.table`."""
+    for n in range(len(table)):
+        table[n] = log_rising_factorial(prior, n)
+
+
+@helper
+def word_term(priors: Priors, word: int, count: int, repeats: int) -> float:
+    """Return ln Γ(β + count + repeats) - ln Γ(β + count), for that many more tokens of a word."""
+    offset = at(priors.offsets, word)[0]
+    if offset == NOT_TABULATED:
+        return log_rising_factorial(priors.beta[word] + count, int(repeats))
+    entry = at(priors.table, offset + count)
+    term: float = entry[repeats] - entry[0]
+    return term
+
+
+@helper
+def class_term(priors: Priors, label: int, size: int, total: int, length: int) -> float:
+    """Return the part of a document's log weight for a class that only its length bears on."""
+    crowding = log_rising_factorial(total + priors.beta_sum, length)
+    return math.log(size + priors.alpha[label]) - crowding
+
+
+@kernel
+def _count(docs: Documents, classes: Classes, doc: int, label: int, sign: int) -> None:
+    """Add a document to a class's counts, or take it out."""
+    classes.sizes[label] += sign
+    classes.totals[label] += sign * docs.lengths[doc]
+    for entry in range(docs.starts[doc], docs.starts[doc + 1]):
+        word = docs.words[entry]
+        start, length = classes.list_starts[word], classes.list_lengths[word]
+        listed, counts = at(classes.listed, start), at(classes.counts, start)
+        place = 0
+        for other in range(length):
+            place += listed[other] < label
+        if place == length or listed[place] != label:
+            for other in range(length, place, -1):
+                listed[other], counts[other] = listed[other - 1], counts[other - 1]
+            listed[place], counts[place] = label, 0
+            classes.list_lengths[word] += 1
+        counts[place] += sign * docs.repeats[entry]
+        if counts[place] == 0:
+            for other in range(place, length - 1):
+                listed[other], counts[other] = listed[other + 1], counts[other + 1]
+            counts[length - 1] = 0
+            classes.list_lengths[word] -= 1
+
+
+@helper
+def move(docs: Documents, classes: Classes, doc: int, label: int) -> None:
+    """Put a document in a class."""
+    old, step = int(classes.of[doc]), int(label != classes.of[doc])
+    if step:
+        if old != NO_CLASS:
+            _count(docs, classes, doc, old, -step)
+        _count(docs, classes, doc, int(label), step)
+        classes.of[doc] = label
+
+
+@kernel
+def assign(docs: Documents, classes: Classes, which: Array, labels: Array) -> None:
+    """Put some documents in the classes that `labels` gives for them."""
+    for doc in which:
+        move(docs, classes, doc, labels[doc])

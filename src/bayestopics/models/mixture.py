@@ -1,0 +1,143 @@
+"""The mixture of multinomials."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.errors import InputError
+from bayestopics.inference.algorithm import Algorithm, Problem
+from bayestopics.inference.mixture import MixtureGibbs
+from bayestopics.inference.stopping import SamplerRule
+from bayestopics.inference.threads import Threads
+from bayestopics.models.base import Method, TopicModel
+from bayestopics.posterior.heldout import class_probabilities, mixture_log_likelihood
+
+# A sweep moves whole documents, and so the chain settles in fewer sweeps than LDA's.
+_RULE = partial(SamplerRule, check_every=5, shortest_burn_in=100)
+_METHOD = Method(MixtureGibbs, _RULE, 2000, 0.002, 1, bytes_per_cell=20)
+
+
+class Mixture(TopicModel):
+    """A mixture of multinomials: every document draws all its words from one topic, its class.
+
+    It suits short texts, and clustering. `doc_topic_` and `transform` give class probabilities.
+
+    Parameters
+    ----------
+    n_components : int, default 20
+        The number of classes, K. Those that the documents do not need stay empty.
+    search : bool, default True
+        Whether burn-in also splits, merges and re-allocates classes. Without that, Gibbs sampling
+        from a random start freezes in a different local mode for each seed.
+    doc_topic_prior : float or K floats, optional
+        α, the prior on the class weights. By default one value is learned. A given one stays fixed.
+    topic_word_prior : float or V floats, optional
+        β. By default one value is learned. A given one stays fixed.
+    max_iter : int, optional
+        The most sweeps, of which burn-in takes at most half: 2,000 by default.
+    tol : float, optional
+        The trend of ln p(W, Z) at which the fit stops, in nats per token per 100 sweeps: 0.002 by
+        default. With 0, exactly `max_iter` sweeps run.
+    evaluate_every : int, optional
+        The sweeps between rows of `trace_`: 1 by default.
+    n_chains : int, default 1
+        Independent runs. The results are the first's, and the others show how stable they are.
+    n_jobs : int, default -1
+        The cores for counting the words of text. A chain runs on one. It never changes a result.
+    random_state : int, optional
+        The seed. By default one is drawn, and kept in `seed_`.
+    warm_start : bool, default False
+        Whether `fit` on the same data goes on from the last fit, up to the new `max_iter`.
+    verbose : bool, default False
+        Whether to show progress on standard error.
+
+    Examples
+    --------
+    >>> texts = ["rain wind rain cloud", "goal team goal match", "cloud wind", "match team"] * 5
+    >>> model = Mixture(2, random_state=0).fit(texts)
+    >>> model.predict(["wind and rain", "a late goal"]).tolist() == model.labels_[:2].tolist()
+    True
+    """
+
+    def __init__(
+        self,
+        n_components: int = 20,
+        *,
+        search: bool = True,
+        doc_topic_prior: Any = None,
+        topic_word_prior: Any = None,
+        max_iter: int | None = None,
+        tol: float | None = None,
+        evaluate_every: int | None = None,
+        n_chains: int = 1,
+        n_jobs: int | None = -1,
+        random_state: Any = None,
+        warm_start: bool = False,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.search = search
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.max_iter = max_iter
+        self.tol = tol
+        self.evaluate_every = evaluate_every
+        self.n_chains = n_chains
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+
+    def _method(self) -> Method:
+        if not isinstance(self.search, bool | np.bool_):
+            raise InputError(f"search must be True or False; got {self.search!r}")
+        return _METHOD
+
+    def _algorithm(self, method: Method, problem: Problem) -> Callable[[Problem], Algorithm]:
+        return partial(MixtureGibbs, search=bool(self.search))
+
+    def _proportions(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
+        return class_probabilities(counts, self.topic_word_, self.class_weights_)
+
+    def _log_likelihoods(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
+        return mixture_log_likelihood(counts, self.topic_word_, self.class_weights_)
+
+    def predict(self, X: Any) -> Integers:
+        """Return the most probable class of each new document."""
+        return self._by_chunk(
+            self._match(X)[0], lambda *chunk: self._proportions(*chunk).argmax(axis=1)
+        )
+
+    def fit_predict(self, X: Any, y: Any = None, **options: Any) -> Integers:
+        """Fit the model, with the options of `fit`, and return `labels_`."""
+        return self.fit(X, y, **options).labels_
+
+    @property
+    def labels_(self) -> Integers:
+        """The most probable class of each training document."""
+        labels: Integers = self.doc_topic_.argmax(axis=1)
+        return labels
+
+    @property
+    def class_weights_(self) -> Floats:
+        """The posterior predictive probability of each class, θ̃."""
+        return np.asarray(self._extras["class_weights"])
+
+    @property
+    def recorded_sweeps_(self) -> Integers:
+        """The sweeps behind the rows of the two traces: all, or as many as fit in 16 MB."""
+        return np.asarray(self._extras["sweeps"])
+
+    @property
+    def class_weights_trace_(self) -> Floats:
+        """θ̃ after each recorded sweep, of shape (sweeps, K)."""
+        return np.asarray(self._extras["weights"])
+
+    @property
+    def assignments_trace_(self) -> Integers:
+        """Each document's class after each recorded sweep, or -1 if it is empty: (sweeps, D)."""
+        return np.asarray(self._extras["assignments"])

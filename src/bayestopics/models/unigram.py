@@ -1,0 +1,53 @@
+"""The unigram model, the baseline for the others."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Floats
+from bayestopics.inference.threads import Threads
+from bayestopics.inference.unigram import OneStepRule, WordCounting
+from bayestopics.models.base import Method, TopicModel
+from bayestopics.posterior.heldout import mixture_log_likelihood
+
+_METHOD = Method(WordCounting, OneStepRule, 1, 0.0, 1, bytes_per_cell=24)
+
+
+class Unigram(TopicModel):
+    """One distribution of words for the whole corpus.
+
+    It is a topic model with one topic: `topic_word_` has one row, and `doc_topic_` is all ones.
+
+    Parameters
+    ----------
+    topic_word_prior : float, V floats or None, default 0.1
+        β. With 0 the estimate is that of maximum likelihood, under which a document with a word
+        that training never saw has a log probability of -inf. With None one value is learned.
+    n_jobs : int, default -1
+        The cores for counting the words of text. It never changes a result.
+
+    Examples
+    --------
+    >>> Unigram(topic_word_prior=1).fit([[3, 0, 1], [2, 0, 1]]).topic_word_
+    array([[0.6, 0.1, 0.3]])
+    """
+
+    def __init__(self, topic_word_prior: Any = 0.1, *, n_jobs: int | None = -1) -> None:
+        self.topic_word_prior = topic_word_prior
+        self.n_jobs = n_jobs
+
+    def _method(self) -> Method:
+        return _METHOD
+
+    def _word_prior(self, n_words: int) -> float | Floats | None:
+        if isinstance(self.topic_word_prior, Real) and self.topic_word_prior == 0:
+            return 0.0
+        return super()._word_prior(n_words)
+
+    def _proportions(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
+        return np.ones((counts.shape[0], 1))
+
+    def _log_likelihoods(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
+        return mixture_log_likelihood(counts, self.topic_word_, np.ones(1))
