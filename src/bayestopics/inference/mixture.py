@@ -7,6 +7,7 @@ from bayestopics.inference.algorithm import Algorithm, Estimate, Problem, State
 from bayestopics.inference.draws import Draws
 from bayestopics.inference.mixture_partition import Partition
 from bayestopics.inference.mixture_record import Record
+from bayestopics.inference.mixture_search import search
 from bayestopics.inference.priors import Tally, learn_prior, log_rising, tally, totals_tally
 from bayestopics.kernels.mixture import Room, random_labels, resample
 from bayestopics.kernels.vectors import padded
@@ -75,6 +76,9 @@ class MixtureGibbs(Algorithm):
     def _adapt(self, iteration: int) -> None:
         if iteration > HOLD_PRIORS and iteration % LEARN_EVERY == 1:
             self._learn_priors()
+        if self._search:
+            key = self.problem.key("search", iteration)
+            search(self.partition, self.priors, self._room, iteration, key)
 
     def _learn_priors(self) -> None:
         """Learn one α and one β. One set of class sizes cannot tell an α for each class."""

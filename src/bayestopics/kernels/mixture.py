@@ -124,7 +124,7 @@ def resample(
     key: Key,
     sums: Array,
 ) -> None:
-    """Draw the class of each listed document, and add its probabilities to `sums` if it has rows."""
+    """Draw each listed document's class, and add its probabilities to `sums` if that has rows."""
     n_classes, width = len(classes.sizes), len(room.scores)
     weights, running = at(room.weights, 0), at(room.running, 0)
     length = 0
@@ -179,3 +179,17 @@ def match_labels(pairs: Array, alpha: Array, names: Array, owners: Array) -> Non
         if owner >= 0 and owners[name] >= 0 and alpha[label] == alpha[wanted]:
             names[owner], owners[name] = name, owner
             names[label], owners[wanted] = wanted, -1
+
+
+@kernel
+def runner_up(docs: Documents, classes: Classes, priors: Priors, room: Room, doc: int) -> int:
+    """Return the class in use, other than its own, that suits a document best; or else its own."""
+    for label in range(len(classes.sizes)):
+        room.by_length[label] = _length_term(classes, priors, label, docs.lengths[doc])
+    _score(docs, classes, priors, room, doc)
+    best = int(classes.of[doc])
+    room.scores[best] = -np.inf
+    for label in range(len(classes.sizes)):
+        if classes.sizes[label] and room.scores[label] > room.scores[best]:
+            best = label
+    return best
