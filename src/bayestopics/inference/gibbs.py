@@ -16,7 +16,7 @@ from bayestopics.inference.layout import Layout, default_blocks, make_layout
 from bayestopics.inference.sampler import CountSampler, lists_of
 from bayestopics.kernels.gibbs import Counts, Given, Tokens, draw_masses
 from bayestopics.kernels.gibbs_dense import MAX_TOPICS, STREAMS, sweep_dense
-from bayestopics.kernels.gibbs_sparse import CHUNK, Lists, Room, make_lists, sweep_sparse
+from bayestopics.kernels.gibbs_sparse import CHUNK, Lists, make_lists, sweep_sparse
 from bayestopics.kernels.random import Key
 from bayestopics.kernels.tables import assign_at_random
 from bayestopics.kernels.vectors import padded
@@ -102,6 +102,5 @@ def _resample(seat: Seat, docs: Band, words: Band, key: Key, given: Given) -> No
         sweep_dense(seat.board, seat.home, min(seat.share, STREAMS), key, tokens, counts, given)
     else:
         size = len(given.alpha) + CHUNK
-        factors, weights, running = np.zeros((3, size), np.float32)
-        room = Room(factors, weights, running, np.zeros(size, np.int32))
-        sweep_sparse(seat.board, seat.home, key, tokens, counts, lists, given, room)
+        room = np.zeros((5, size), np.float32), np.zeros(size, np.int32)
+        sweep_sparse(seat.board, seat.home, key, tokens, counts, lists, given, *room)

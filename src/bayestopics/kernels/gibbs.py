@@ -1,15 +1,20 @@
 """What the dense and the sparse collapsed Gibbs kernels share.
 
-Both draw a token's topic k in proportion to (n_dk + α_k) (n_kv + β_v) m_kg / (n_kg + B_g), with the
-token's own count taken out. The counts are integers, and only the weights are floats.
+Both draw a token's topic k in proportion to (n_kv + β_v) g_k, with the token's own count taken out,
+and keep g_k = (n_dk + α_k) m_kg / (n_kg + B_g) up to date for the document at hand.
+The counts are integers, and only the weights are floats.
 """
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from bayestopics.arrays import Array
-from bayestopics.kernels.jit import kernel
+from bayestopics.kernels.jit import helper, kernel
+from bayestopics.kernels.machine import Pointer, at, opaque
 from bayestopics.kernels.random import Key, branch, log_gamma_draw
+from bayestopics.kernels.vectors import LANES, load, splat, store
 
 
 class Tokens(NamedTuple):
@@ -35,6 +40,60 @@ class Given(NamedTuple):
     beta: Array
     group_beta: Array  # B_g
     masses: Array  # m_kg, a row per word group; zero in the padding
+
+
+class Weights(NamedTuple):
+    """The rows that one block works on, in the thread's own memory, where no core shares a line."""
+
+    alpha: Pointer
+    group_beta: Pointer
+    group_counts: Pointer
+    masses: Pointer
+    factors: Pointer  # m_kg / (n_kg + B_g)
+    by_doc: Pointer  # g
+
+
+@helper
+def enter_group(weights: Weights, group: int, counts: Counts, given: Given) -> None:
+    """Copy a word group's rows in."""
+    width = counts.groups.shape[1]
+    totals, masses = at(counts.groups, group * width), at(given.masses, group * width)
+    weights.group_beta[0] = given.group_beta[group]
+    for topic in range(width):
+        weights.group_counts[topic] = totals[topic]
+    for offset in range(0, width, LANES):
+        sizes = load(totals, offset) + splat(given.group_beta[group])
+        store(weights.masses, offset, load(masses, offset))
+        store(weights.factors, offset, load(masses, offset) / sizes)
+
+
+@helper
+def leave_group(weights: Weights, group: int, counts: Counts) -> None:
+    """Copy a word group's counts back out."""
+    width = counts.groups.shape[1]
+    totals = at(counts.groups, group * width)
+    for topic in range(width):
+        totals[topic] = weights.group_counts[topic]
+
+
+@helper
+def enter_doc(weights: Weights, doc_row: Pointer, width: int) -> None:
+    """Work out g for another document."""
+    offset = 0
+    while offset < width:
+        smoothed = load(doc_row, offset) + load(weights.alpha, offset)
+        store(weights.by_doc, offset, load(weights.factors, offset) * smoothed)
+        offset = opaque(offset + LANES)
+
+
+@helper
+def shift(weights: Weights, doc_row: Pointer, topic: int, change: int) -> None:
+    """Add to a topic's count in the word group, and bring its g up to date."""
+    count = np.int32(weights.group_counts[topic] + change)
+    weights.group_counts[topic] = count
+    factor = weights.masses[topic] / (np.float32(count) + weights.group_beta[0])
+    weights.factors[topic] = factor
+    weights.by_doc[topic] = factor * (np.float32(np.int32(doc_row[topic])) + weights.alpha[topic])
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Collapsed Gibbs that visits only the topics that a word has tokens in, for large K.
 
-With g_k = (n_dk + α_k) m_kg / (n_kg + B_g), a topic's weight is n_kv g_k + β_v g_k. The first part
+A topic's weight is n_kv g_k + β_v g_k. The first part
 needs only the word's list of topics. The second needs only the sum of g, unless the draw falls in
 it, which is rare. Nothing is approximated.
 
@@ -14,7 +14,16 @@ import numpy as np
 from bayestopics.arrays import Array
 from bayestopics.kernels.board import ALL_DONE, Block, Board, claimed, release, wait_for_block
 from bayestopics.kernels.draw import draw, draw_lane
-from bayestopics.kernels.gibbs import Counts, Given, Tokens
+from bayestopics.kernels.gibbs import (
+    Counts,
+    Given,
+    Tokens,
+    Weights,
+    enter_doc,
+    enter_group,
+    leave_group,
+    shift,
+)
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at, opaque, prefetch, trailing_zeros
 from bayestopics.kernels.random import Key, branch, two_uniforms
@@ -40,15 +49,6 @@ class Lists(NamedTuple):
 
     topics: Array
     lengths: Array
-
-
-class Room(NamedTuple):
-    """One thread's working rows, zero at first and padded to whole chunks."""
-
-    factors: Array  # m_kg / (n_kg + B_g)
-    weights: Array  # g
-    running: Array
-    group_counts: Array
 
 
 @helper
@@ -90,67 +90,63 @@ def _draw_any(key: Key, weights: Pointer, width: int, running: Pointer) -> int:
 
 
 @helper
-def _shift(
-    doc_row: Pointer, topic: int, change: int, group: int, given: Given, room: Room, width: int
-) -> float:
-    """Add to a topic's counts by document and group, and return the change in its g."""
+def _move(weights: Weights, doc_row: Pointer, topic: int, change: int) -> float:
+    """Add to a topic's counts by document and by group, and return the change in its g."""
+    before = np.float64(weights.by_doc[topic])
     doc_row[topic] += change
-    count, weight = at(room.group_counts, topic), at(room.weights, topic)
-    count[0] += change
-    mass = at(given.masses, group * width)[topic]
-    factor = mass / (np.float32(count[0]) + at(given.group_beta, group)[0])
-    at(room.factors, topic)[0] = factor
-    before = np.float64(weight[0])
-    weight[0] = factor * (np.float32(np.int32(doc_row[topic])) + at(given.alpha, topic)[0])
-    return np.float64(weight[0]) - before
+    shift(weights, doc_row, topic, change)
+    return np.float64(weights.by_doc[topic]) - before
 
 
 @helper
 def _resample(
-    block: Block, key: Key, tokens: Tokens, counts: Counts, lists: Lists, given: Given, room: Room
+    block: Block,
+    key: Key,
+    tokens: Tokens,
+    counts: Counts,
+    lists: Lists,
+    beta: Pointer,
+    weights: Weights,
+    running: Pointer,
 ) -> None:
-    width, group = counts.docs.shape[1], block.word_group
+    width = counts.docs.shape[1]
     docs, words, assigned = at(tokens.docs, 0), at(tokens.words, 0), at(tokens.topics, 0)
-    factors, weights, running = at(room.factors, 0), at(room.weights, 0), at(room.running, 0)
-    alpha = at(given.alpha, 0)
-    doc, weight_sum, trusted_above = -1, 0.0, 0.0
+    doc, sum_of_g, trusted_above = -1, 0.0, 0.0
     for position in range(block.start, block.stop):
         coming = (block.word_row + words[min(position + _AHEAD, block.stop - 1)]) * width
         prefetch(at(lists.topics, coming))
         prefetch(at(counts.words, coming))
-        word, old = block.word_row + words[position], int(assigned[position])
+        word, old = block.word_row + words[position], assigned[position]
         doc_row = at(counts.docs, (block.doc_row + docs[position]) * width)
         topics, amounts = at(lists.topics, word * width), at(counts.words, word * width)
         length = int(at(lists.lengths, word)[0])
         old_place = _find(topics, length, old)
         amounts[old_place] -= 1
 
-        weight_sum += _shift(doc_row, old, -1, group, given, room, width)
+        sum_of_g += _move(weights, doc_row, old, -1)
         # A sum that has lost its largest terms is mostly rounding error, so it is taken afresh.
-        if docs[position] != doc or weight_sum < trusted_above:
-            doc = int(docs[position])
-            for offset in range(0, width, LANES):
-                by_doc = load(doc_row, offset) + load(alpha, offset)
-                store(weights, offset, by_doc * load(factors, offset))
-            weight_sum = last(running_total(_sum_chunks(weights, width, running)))
-            trusted_above = weight_sum / 8
+        if docs[position] != doc or sum_of_g < trusted_above:
+            doc = docs[position]
+            enter_doc(weights, doc_row, width)
+            sum_of_g = last(running_total(_sum_chunks(weights.by_doc, width, running)))
+            trusted_above = sum_of_g / 8
 
         totals, offset = splat(0), 0
         while offset < length:
-            totals = multiply_add(load(amounts, offset), gather(weights, topics, offset), totals)
+            g = gather(weights.by_doc, topics, offset)
+            totals = multiply_add(load(amounts, offset), g, totals)
             store(running, offset, totals)
             offset = opaque(offset + LANES)
-        listed = last(running_total(totals))
-        unlisted = at(given.beta, word)[0] * np.float32(weight_sum)
+        listed, smoothing = last(running_total(totals)), beta[word] * np.float32(sum_of_g)
 
         bits = branch(key, position - block.start)
         more_bits = branch(bits, 0)
-        if two_uniforms(more_bits)[0] * (listed + unlisted) < listed:
+        if two_uniforms(more_bits)[0] * (listed + smoothing) < listed:
             u, v = two_uniforms(bits)
             place = draw(running, offset, totals, u, v)
-            new = int(topics[place])
+            new = topics[place]
         else:
-            new = _draw_any(more_bits, weights, width, running)
+            new = _draw_any(more_bits, weights.by_doc, width, running)
             place = _find(topics, length, new)
             topics[place] = new
             length = max(length, place + 1)
@@ -161,7 +157,7 @@ def _resample(
             amounts[length] = 0
         at(lists.lengths, word)[0] = length
         assigned[position] = new
-        weight_sum += _shift(doc_row, new, 1, group, given, room, width)
+        sum_of_g += _move(weights, doc_row, new, 1)
 
 
 @kernel
@@ -173,22 +169,29 @@ def sweep_sparse(
     counts: Counts,
     lists: Lists,
     given: Given,
-    room: Room,
+    floats: Array,
+    integers: Array,
 ) -> None:
-    """Resample blocks from the board until none is left."""
-    width = counts.docs.shape[1]
+    """Resample blocks from the board until none is left.
+
+    `floats` has five rows of zeros and `integers` one, each a chunk longer than a row of counts.
+    """
+    size = len(integers)
+    weights = Weights(
+        at(given.alpha, 0),
+        at(floats, 0),
+        at(integers, 0),
+        at(floats, size),
+        at(floats, 2 * size),
+        at(floats, 3 * size),
+    )
     doc_group = wait_for_block(board, home)
     while doc_group != ALL_DONE:
         block = claimed(board, doc_group)
-        totals = at(counts.groups, block.word_group * width)
-        masses = at(given.masses, block.word_group * width)
-        group_beta = given.group_beta[block.word_group]
-        for topic in range(width):
-            room.group_counts[topic] = totals[topic]
-            room.factors[topic] = masses[topic] / (np.float32(totals[topic]) + group_beta)
-        _resample(block, branch(key, block.number), tokens, counts, lists, given, room)
-        for topic in range(width):
-            totals[topic] = room.group_counts[topic]
+        block_key, running = branch(key, block.number), at(floats, 4 * size)
+        enter_group(weights, block.word_group, counts, given)
+        _resample(block, block_key, tokens, counts, lists, at(given.beta, 0), weights, running)
+        leave_group(weights, block.word_group, counts)
         release(board, doc_group)
         doc_group = wait_for_block(board, home)
 

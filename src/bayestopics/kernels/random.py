@@ -45,6 +45,27 @@ def two_uniforms(bits: Key) -> tuple[np.float32, np.float32]:
 
 
 @helper
+def _mix(bits: np.uint32) -> np.uint32:
+    """Scramble 32 bits, with the constants of Wellons's low-bias hash."""
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x7FEB352D))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(15))) * np.uint32(0x846CA68B))
+    return np.uint32(bits ^ (bits >> np.uint32(16)))
+
+
+@helper
+def lane_uniforms(key: Key, index: int) -> tuple[np.float32, np.float32]:
+    """Return pair `index` of float32s in [0, 1), by 32-bit steps that fill vector lanes well."""
+    low, high = np.uint32(key), np.uint32(key >> np.uint64(32))
+    first = _mix(np.uint32(_mix(np.uint32(np.uint32(index) + low)) ^ high))
+    second = _mix(np.uint32(first + low))
+    scale = np.float32(2.0**-24)
+    return (
+        np.float32(np.int32(first >> np.uint32(8))) * scale,
+        np.float32(np.int32(second >> np.uint32(8))) * scale,
+    )
+
+
+@helper
 def log_gamma_draw(key: Key, shape: float) -> float:
     """Return the logarithm of a Gamma(shape) draw, which stays finite for tiny shapes.
 
