@@ -6,12 +6,26 @@ from typing import TYPE_CHECKING, Any
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
-    from bayestopics import datasets
+    from bayestopics import analysis, datasets, simulate
+    from bayestopics.analysis import evaluate, select
     from bayestopics.corpus import Corpus, read
     from bayestopics.models import LDA, Mixture, Unigram, load
 
 __version__ = "0.1.0"
-__all__ = ["LDA", "Corpus", "InputError", "Mixture", "Unigram", "datasets", "load", "read"]
+__all__ = [
+    "LDA",
+    "Corpus",
+    "InputError",
+    "Mixture",
+    "Unigram",
+    "analysis",
+    "datasets",
+    "evaluate",
+    "load",
+    "read",
+    "select",
+    "simulate",
+]
 
 # Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
 _HOMES = {
@@ -19,8 +33,10 @@ _HOMES = {
     "LDA": "models",
     "Mixture": "models",
     "Unigram": "models",
+    "evaluate": "analysis",
     "load": "models",
     "read": "corpus",
+    "select": "analysis",
 }
 
 

@@ -20,13 +20,15 @@ from bayestopics.corpus import Corpus, Recipe, as_corpus, match
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import Algorithm, Problem, State
 from bayestopics.inference.checkpoint import Checkpoint
-from bayestopics.inference.draws import Draws
 from bayestopics.inference.grid import LocalGrid
 from bayestopics.inference.loop import Chain, Job
 from bayestopics.inference.stopping import Rule
 from bayestopics.inference.threads import Threads
 from bayestopics.models import settings
+from bayestopics.models.display import Display
+from bayestopics.models.documents import Documents
 from bayestopics.models.fitting import identity, run_chains
+from bayestopics.models.scoring import Scoring
 from bayestopics.storage.archive import read_archive, write_archive
 from bayestopics.storage.atomic import StrPath
 from bayestopics.storage.memory import require_memory
@@ -47,7 +49,15 @@ class Method:
     bytes_per_token: int = 0
 
 
-class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+class TopicModel(
+    Display,
+    Documents,
+    Scoring,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    BaseEstimator,
+    ABC,
+):
     """The base of `LDA`, `Mixture` and `Unigram`.
 
     Attributes
@@ -86,10 +96,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     @abstractmethod
     def _method(self) -> Method:
         """Return the method that the settings name."""
-
-    @abstractmethod
-    def _proportions(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        """Return the rows of `transform` for counts in the model's columns."""
 
     def fit(
         self,
@@ -235,11 +241,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         self._summary = str(corpus.summary)
 
     @property
-    def components_(self) -> Floats:
-        """The K × V Dirichlet parameters of the topics: counts plus prior, or β* for VB."""
-        return self.topic_word_ * self._concentration[:, None]
-
-    @property
     def trace_(self) -> pd.DataFrame:
         return pd.DataFrame(self._trace)
 
@@ -258,11 +259,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     @property
     def converged_(self) -> bool:
         return bool(self.chains_["converged"][0])
-
-    @property
-    def draws_(self) -> Draws | None:
-        """The states that a sampler's first chain kept, as pairs of sparse tables of counts."""
-        return None if self._draws is None else Draws(**self._draws)
 
     @property
     def n_features_in_(self) -> int:
@@ -295,18 +291,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """Stack a function's rows for a matched corpus, which is never in memory all at once."""
         with Threads(self.n_jobs) as threads:
             return np.concatenate([function(chunk.counts, threads) for chunk in corpus.chunks()])
-
-    def topics(self, n_words: int = 10) -> pd.DataFrame:
-        """Return each topic's most probable words: `topic`, `rank`, `word` and `probability`."""
-        check_is_fitted(self)
-        n_words = settings.whole_number(n_words, "n_words")
-        top = np.argsort(-self.topic_word_, axis=1, kind="stable")[:, :n_words]
-        topic, rank = np.indices(top.shape).reshape(2, -1)
-        words = [self.vocabulary_[word] for word in top.flat]
-        probability = self.topic_word_[topic, top.ravel()]
-        return pd.DataFrame(
-            {"topic": topic, "rank": rank + 1, "word": words, "probability": probability}
-        )
 
     def save(self, path: StrPath) -> None:
         """Write the fitted model to one file, atomically. `bayestopics.load` opens it."""

@@ -15,6 +15,7 @@ from bayestopics.inference.stopping import SamplerRule
 from bayestopics.inference.threads import Threads
 from bayestopics.models.base import Method, TopicModel
 from bayestopics.posterior.heldout import class_probabilities, mixture_log_likelihood
+from bayestopics.simulate import Simulation, mixture
 
 # A sweep moves whole documents, and so the chain settles in fewer sweeps than LDA's.
 _RULE = partial(SamplerRule, check_every=5, shortest_burn_in=100)
@@ -63,6 +64,8 @@ class Mixture(TopicModel):
     True
     """
 
+    mixes_topics = False
+
     def __init__(
         self,
         n_components: int = 20,
@@ -105,6 +108,9 @@ class Mixture(TopicModel):
 
     def _log_likelihoods(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
         return mixture_log_likelihood(counts, self.topic_word_, self.class_weights_)
+
+    def _process(self) -> Callable[..., Simulation]:
+        return partial(mixture, class_weights=self.class_weights_)
 
     def predict(self, X: Any) -> Integers:
         """Return the most probable class of each new document."""

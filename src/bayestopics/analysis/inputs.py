@@ -1,0 +1,38 @@
+"""What the analyses accept: fitted models or bare arrays, and corpora in a model's columns."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from bayestopics.arrays import Floats
+from bayestopics.corpus import Corpus, match
+from bayestopics.errors import InputError
+from bayestopics.models import TopicModel
+
+
+def fitted(model: Any) -> TopicModel:
+    """Check that this is a fitted model."""
+    if not isinstance(model, TopicModel):
+        raise InputError(f"expected a fitted LDA, Mixture or Unigram, not a {type(model).__name__}")
+    check_is_fitted(model)
+    return model
+
+
+def in_columns_of(model: TopicModel, X: Any) -> Corpus:
+    """Return documents of any accepted kind as a corpus with the model's vocabulary."""
+    return match(X, model.vocabulary_, model.recipe_, model._has_words, 1)[0]
+
+
+def distributions(rows: Any, what: str) -> Floats:
+    """Return a table of weights with each row scaled to sum to 1."""
+    try:
+        table = np.array(rows, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"expected a fitted model or an array of {what}") from None
+    if table.ndim != 2 or not table.size:
+        raise InputError(f"{what} must be a table with rows and columns; got shape {table.shape}")
+    if not (np.isfinite(table).all() and (table >= 0).all() and table.any(axis=1).all()):
+        raise InputError(f"{what} must be finite and not negative, with no row of zeros")
+    table /= table.sum(axis=1, keepdims=True)
+    return table

@@ -1,0 +1,144 @@
+"""Judging topics: their quality, their distances, and how those of two models correspond."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayestopics.analysis.inputs import distributions, fitted, in_columns_of
+from bayestopics.arrays import Floats
+from bayestopics.errors import InputError
+from bayestopics.models import TopicModel, settings
+from bayestopics.posterior.alignment import best_matching, hellinger, similarities
+from bayestopics.posterior.coherence import coherences, cooccurrences
+from bayestopics.posterior.rankings import top_words
+
+_DUPLICATE_SIMILARITY = 0.9
+_DUPLICATE_DISTANCE = 0.1
+_MOST_WORDS = 200
+
+
+def quality(model: TopicModel, corpus: Any = None, *, n_words: int = 10) -> pd.DataFrame:
+    """Return a row of measures for each topic.
+
+    Parameters
+    ----------
+    model : fitted model
+    corpus : Corpus, or anything that `transform` takes, optional
+        The reference for coherence: the training documents, or any others. Without it, `npmi` and
+        `umass` are NaN.
+    n_words : int, default 10
+        The number of a topic's most probable words that coherence and exclusivity look at.
+
+    Returns
+    -------
+    DataFrame
+        `topic`, `size`, `stability`; `npmi` (from -1 to 1) and `umass` (up to 0), which are higher
+        when the words share documents; `exclusivity`, the topic's mean share of each word's
+        probability summed over topics; `empty`; and `duplicate_of`, a larger topic that is nearly
+        the same. An empty topic has no coherence or exclusivity.
+    """
+    n_words = settings.whole_number(n_words, "n_words", 2, _MOST_WORDS)
+    table = fitted(model).topic_sizes(None)
+    in_use = ~model.empty_topics_
+    topics = model.topic_word_[in_use]
+    top = top_words(topics, n_words)
+    table["stability"] = model.stability()["stability"]
+    table[["npmi", "umass", "exclusivity"]] = np.nan
+    if corpus is not None:
+        blocks = (chunk.counts for chunk in in_columns_of(model, corpus).chunks())
+        together, n_documents = cooccurrences(blocks, top)
+        if not n_documents:
+            raise InputError("the reference corpus has none of the model's words")
+        table.loc[in_use, ["npmi", "umass"]] = np.transpose(coherences(together, n_documents))
+    totals = np.maximum(topics.sum(axis=0)[top], 1e-300)
+    table.loc[in_use, "exclusivity"] = np.mean(np.take_along_axis(topics, top, 1) / totals, axis=1)
+    table["empty"] = ~in_use
+    table["duplicate_of"] = _originals(model, table["size"][in_use])
+    return table
+
+
+def _originals(model: TopicModel, sizes: pd.Series) -> pd.Series:
+    """Return, by topic, the largest topic of which it is a near copy."""
+    order = sizes.sort_values(ascending=False, kind="stable").index.to_numpy()
+    topics = model.topic_word_[order]
+    is_near = similarities(topics, topics, model.word_frequencies_) >= _DUPLICATE_SIMILARITY
+    is_near = np.tril(is_near | (hellinger(topics, topics) <= _DUPLICATE_DISTANCE), -1)
+    return pd.Series(order[is_near.argmax(axis=1)], order, "Int64").where(is_near.any(axis=1))
+
+
+def topic_distances(model: Any) -> Floats:
+    """Return the K × K Hellinger distances, from 0 to 1, between a model's or an array's topics."""
+    topics = _topics(model)
+    distances = hellinger(topics, topics)
+    np.fill_diagonal(distances, 0)
+    return np.minimum(distances, distances.T)
+
+
+def compare(a: Any, b: Any) -> pd.DataFrame:
+    """Match the topics of `a` one to one with those of `b`, for the greatest total similarity.
+
+    Parameters
+    ----------
+    a, b : fitted models, or K × V arrays
+        They may differ in kind and in K. Two models are compared on the words that they share.
+
+    Returns
+    -------
+    DataFrame
+        `topic` (of `a`), `match` (of `b`) and `similarity`, from 0 to 1, as in `stability`. An empty
+        topic, and one that is left over when `a` has more, has no match.
+
+    Examples
+    --------
+    >>> compare([[0.9, 0.1, 0], [0, 0.1, 0.9]], [[0, 0.1, 0.9], [0.9, 0.1, 0]])["match"].tolist()
+    [1, 0]
+    """
+    sides = [_Side(a), _Side(b)]
+    first, second = sides
+    if first.words is not None and second.words is not None:
+        columns = pd.Index(second.words).get_indexer(first.words)
+        if (columns < 0).all():
+            raise InputError("the two models have no word in common")
+        first.keep(columns >= 0)
+        second.keep(columns[columns >= 0])
+    elif len(first.background) != len(second.background):
+        sizes = " and ".join(f"{len(side.background):,}" for side in sides)
+        raise InputError(f"topics with no vocabulary must have the same columns; got {sizes}")
+
+    background = first.background + second.background
+    similarity = similarities(first.topics, second.topics, background / background.sum())
+    matches, values = best_matching(similarity)
+    table = pd.DataFrame({"topic": range(first.n_topics)})
+    found = pd.Series(second.numbers[matches], first.numbers, "Int64").where(matches >= 0)
+    table["match"], table["similarity"] = found, pd.Series(values, first.numbers)
+    if table["match"].notna().all():
+        table["match"] = table["match"].astype(np.int64)  # So that it can index an array.
+    if isinstance(b, TopicModel) and any(b.topic_names_):
+        table.insert(
+            2, "match_name", table["match"].map(dict(enumerate(b.topic_names_))).fillna("")
+        )
+    return a.with_names(table) if isinstance(a, TopicModel) else table
+
+
+class _Side:
+    """The topics in use of one model or array, and the word frequencies that they stand out from."""
+
+    def __init__(self, source: Any) -> None:
+        topics = _topics(source)
+        self.n_topics, self.numbers = len(topics), np.arange(len(topics))
+        self.background, self.words = topics.mean(axis=0), None
+        if isinstance(source, TopicModel):
+            self.numbers = self.numbers[~source.empty_topics_]
+            self.background = np.average(topics, 0, source.topic_sizes(None)["size"])
+            self.words = source.vocabulary_ if source._has_words else None
+        self.topics = topics[self.numbers]
+
+    def keep(self, columns: Any) -> None:
+        self.topics, self.background = self.topics[:, columns], self.background[columns]
+
+
+def _topics(source: Any) -> Floats:
+    if isinstance(source, TopicModel):
+        return fitted(source).topic_word_
+    return distributions(source, "topics")

@@ -1,0 +1,68 @@
+"""Rankings of each topic's words."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.errors import InputError
+
+RANKINGS = ("probability", "relevance", "lift", "frex")
+# The weight on a word's probability, against what sets it apart.
+_DEFAULT_WEIGHTS = {"relevance": 0.6, "frex": 0.5}
+
+
+def top_columns(scores: Floats, n: int) -> Integers:
+    """Return the places of a row's `n` highest scores, best first; a tie goes to the earlier."""
+    n = min(n, len(scores))
+    contenders = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:n]]
+
+
+def top_words(topic_word: Floats, n: int) -> Integers:
+    """Return the columns of each topic's `n` most probable words."""
+    return np.array([top_columns(row, n) for row in topic_word])
+
+
+def ranked_words(
+    topic_word: Floats, frequencies: Floats, n: int, by: str, weight: Any = None
+) -> tuple[Integers, Floats]:
+    """Return the columns of each topic's `n` best words, and their scores.
+
+    A word that the corpus never used has only its prior, and comes last.
+    """
+    weight = _checked_weight(by, weight)
+    totals, is_seen = topic_word.sum(axis=0), frequencies > 0
+    columns, best = [], []
+    for row in topic_word:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if by == "probability":
+                scores = row
+            elif by == "lift":
+                scores = np.where(is_seen, row / frequencies, 0)
+            elif by == "relevance":
+                scores = np.log(row) - (1 - weight) * np.log(frequencies)
+                scores[~is_seen] = -np.inf
+            else:
+                exclusive = _ecdf(np.where(is_seen, row / totals, 0))
+                scores = is_seen / (weight / _ecdf(row) + (1 - weight) / exclusive)
+        columns.append(top_columns(scores, n))
+        best.append(scores[columns[-1]])
+    return np.array(columns), np.array(best)
+
+
+def _checked_weight(by: str, weight: Any) -> float:
+    if weight is None:
+        return _DEFAULT_WEIGHTS.get(by, 1.0)
+    if by not in _DEFAULT_WEIGHTS:
+        raise InputError(f"a weight goes with relevance or frex, not with {by}")
+    if not isinstance(weight, Real) or not 0 <= float(weight) <= 1:
+        raise InputError(f"weight must be from 0 to 1; got {weight!r}")
+    return float(weight)
+
+
+def _ecdf(values: Floats) -> Floats:
+    """Return the share of the values that are at most each."""
+    _, places, repeats = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(np.cumsum(repeats)[places] / len(values))
