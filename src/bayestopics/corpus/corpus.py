@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,13 +14,17 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Integers
+from bayestopics.corpus.checks import (
+    checked_metadata,
+    checked_names,
+    checked_vocabulary,
+    placeholders,
+)
 from bayestopics.corpus.counts import Digest, as_counts, is_pandas, totals
 from bayestopics.corpus.summary import Summary
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from bayestopics.corpus.text.recipe import Recipe
     from bayestopics.storage.atomic import StrPath
 
@@ -161,6 +164,11 @@ class Corpus:
         return np.concatenate([totals(block, 1) for block in self._blocks()])
 
     @cached_property
+    def distinct_words(self) -> Integers:
+        """The number of different words in each document."""
+        return np.concatenate([np.diff(block.indptr) for block in self._blocks()], dtype=np.int64)
+
+    @cached_property
     def word_totals(self) -> Integers:
         """The number of tokens of each word."""
         return sum((totals(block, 0) for block in self._blocks()), np.zeros(1, np.int64))
@@ -187,6 +195,10 @@ class Corpus:
         """Yield the documents in order, as corpora in memory of bounded size."""
         for start, stop in chunk_bounds(self.counts):
             yield self._select(np.arange(start, stop))
+
+    def chunk_bounds(self) -> list[tuple[int, int]]:
+        """Return where each of `chunks` starts and stops."""
+        return chunk_bounds(self.counts)
 
     def _blocks(self) -> Iterator[sparse.csr_matrix]:
         """Yield the counts alone, in at least one piece."""
@@ -291,40 +303,3 @@ def chunk_bounds(counts: sparse.csr_matrix) -> list[tuple[int, int]]:
         bounds.append((start, stop))
         start = stop
     return bounds
-
-
-def placeholders(n_words: int) -> list[str]:
-    """Name the columns of a matrix that came with no words."""
-    return [f"word{column}" for column in range(n_words)]
-
-
-def checked_vocabulary(vocabulary: Iterable[Any], n_words: int) -> list[str]:
-    """Return one distinct word per column, from a list or from a dict of words to columns."""
-    if isinstance(vocabulary, dict):
-        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-    words = checked_names(vocabulary, n_words, "vocabulary")
-    if len(set(words)) < len(words):
-        raise InputError(f"the vocabulary has {Counter(words).most_common(1)[0][0]!r} twice")
-    return words
-
-
-def checked_names(values: Iterable[Any], expected: int, what: str) -> list[str]:
-    """Return the expected number of strings."""
-    if isinstance(values, str):
-        raise InputError(f"{what} must be a list, not the single string {values[:40]!r}")
-    names = [str(value) for value in values]
-    if len(names) != expected:
-        raise InputError(f"{what} has {len(names):,} entries, and {expected:,} are needed")
-    return names
-
-
-def checked_metadata(metadata: Any, n_documents: int) -> pd.DataFrame:
-    """Return a frame with a row per document."""
-    import pandas as pd
-
-    frame = pd.DataFrame(metadata)
-    if not len(frame.columns):
-        return pd.DataFrame(index=range(n_documents))
-    if len(frame) != n_documents:
-        raise InputError(f"metadata has {len(frame):,} rows, for {n_documents:,} documents")
-    return frame.reset_index(drop=True)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bayestopics.corpus.corpus import CHUNK_DOCUMENTS, checked_metadata, checked_names
+from bayestopics.corpus.checks import checked_metadata, checked_names
+from bayestopics.corpus.corpus import CHUNK_DOCUMENTS
 from bayestopics.corpus.counts import is_pandas
 from bayestopics.errors import InputError
 

@@ -31,19 +31,25 @@ def as_corpus(X: Any, n_jobs: int = -1) -> Corpus:
 def match(
     X: Any, vocabulary: list[str], recipe: Recipe | None, has_words: bool, n_jobs: int = -1
 ) -> tuple[Corpus, Integers]:
-    """Return new data in a model's columns, and each document's number of unknown tokens.
+    """Return `matched(...)`, and each document's number of unknown tokens."""
+    corpus = matched(X, vocabulary, recipe, has_words, n_jobs)
+    return corpus, np.zeros(len(corpus), np.int64) if corpus.unknown is None else corpus.unknown
+
+
+def matched(
+    X: Any, vocabulary: list[str], recipe: Recipe | None, has_words: bool, n_jobs: int = -1
+) -> Corpus:
+    """Return new data in a model's columns.
 
     Text goes through the model's recipe, counts with words are matched by word, and bare counts
     by column. A corpus on disk stays there.
     """
     X, target = _listed(X), Target(vocabulary, recipe, has_words)
     if _is_text(X):
-        corpus = stack(target.count(from_python(X), n_jobs))
-    elif _is_text_table(X):
-        corpus = read(X, like=target, n_jobs=n_jobs)
-    else:
-        corpus = conform(_counted(X), target)
-    return corpus, np.zeros(len(corpus), np.int64) if corpus.unknown is None else corpus.unknown
+        return stack(target.count(from_python(X), n_jobs))
+    if _is_text_table(X):
+        return read(X, like=target, n_jobs=n_jobs)
+    return conform(_counted(X), target)
 
 
 def _listed(X: Any) -> Any:

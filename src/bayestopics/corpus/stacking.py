@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,24 +37,20 @@ class Account:
 
 def stack(stream: Iterable[Corpus]) -> Corpus:
     """Join consecutive pieces, at least one, that share a vocabulary and a recipe."""
-    pieces, account = list(stream), Account()
-    for piece in pieces:
+    account, leftovers = Account(), _Leftovers()
+    parts: dict[str, list[Any]] = {name: [] for name in _JOINERS}
+    for piece in stream:
         account.add(piece)
+        leftovers.add(piece.leftover)
+        for name, values in parts.items():
+            values.append(getattr(piece, name))
+    # Each part's pieces are let go as soon as they are joined, which keeps the peak low.
+    whole = {name: _joined(parts.pop(name), join) for name, join in _JOINERS.items()}
+    return piece.replace(**whole, leftover=leftovers.joined(), **account.parts())
 
-    def every(part: str) -> list[Any] | None:
-        values = [getattr(piece, part) for piece in pieces]
-        return None if any(value is None for value in values) else values
 
-    excerpts, leftovers, unknown = every("excerpts"), every("leftover"), every("unknown")
-    return pieces[0].replace(
-        counts=stack_counts([piece.counts for piece in pieces]),
-        ids=[name for piece in pieces for name in piece.ids],
-        metadata=stack_frames([piece.metadata for piece in pieces]),
-        excerpts=excerpts and [excerpt for part in excerpts for excerpt in part],
-        leftover=leftovers and _stack_leftovers(leftovers),
-        unknown=unknown and np.concatenate(unknown),
-        **account.parts(),
-    )
+def _joined(values: list[Any], join: Callable[[list[Any]], Any]) -> Any:
+    return None if any(value is None for value in values) else join(values)
 
 
 def stack_counts(blocks: Sequence[sparse.csr_matrix]) -> sparse.csr_matrix:
@@ -91,8 +87,36 @@ def beside(left: Leftover, right: Leftover) -> Leftover:
     return Leftover(counts, left.words + right.words)
 
 
-def _stack_leftovers(leftovers: list[Leftover]) -> Leftover:
-    columns: dict[str, int] = defaultdict(count().__next__)
-    targets = [np.array([columns[word] for word in part.words], np.int64) for part in leftovers]
-    blocks = [regroup(p.counts, t, len(columns)) for p, t in zip(leftovers, targets, strict=True)]
-    return Leftover(stack_counts(blocks), list(columns))
+class _Leftovers:
+    """The leftovers of many pieces, each with words of its own, in one set of columns."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, int] = defaultdict(count().__next__)
+        self._blocks: list[sparse.csr_matrix | None] = []
+
+    def add(self, leftover: Leftover | None) -> None:
+        if leftover is None:
+            self._blocks.append(None)
+        else:
+            targets = np.array([self._columns[word] for word in leftover.words], np.int64)
+            self._blocks.append(regroup(leftover.counts, targets, len(self._columns)))
+
+    def joined(self) -> Leftover | None:
+        for block in self._blocks:
+            if block is None:
+                return None
+            block.resize(block.shape[0], len(self._columns))
+        return Leftover(stack_counts(self._blocks), list(self._columns))
+
+
+def _concatenate(lists: list[list[str]]) -> list[str]:
+    return list(chain.from_iterable(lists))
+
+
+_JOINERS: dict[str, Callable[[list[Any]], Any]] = {
+    "counts": stack_counts,
+    "ids": _concatenate,
+    "excerpts": _concatenate,
+    "metadata": stack_frames,
+    "unknown": np.concatenate,
+}

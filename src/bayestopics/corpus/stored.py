@@ -109,6 +109,9 @@ class StoredCorpus(Corpus):
         with self._open() as shards:
             yield from (self._chunk(shards, number) for number in self._numbers())
 
+    def chunk_bounds(self) -> list[tuple[int, int]]:
+        return [(int(self._starts[n]), int(self._starts[n + 1])) for n in self._numbers()]
+
     def _blocks(self) -> Iterator[sparse.csr_matrix]:
         with self._open() as shards:
             yield from (self._counts(shards, number) for number in self._numbers())

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bayestopics.corpus.checks import placeholders
 from bayestopics.corpus.corpus import Corpus, Leftover
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.corpus.documents import Documents
@@ -34,7 +35,7 @@ class Target:
         for end in ("_", ""):
             if hasattr(model, f"vocabulary{end}"):
                 vocabulary = list(getattr(model, f"vocabulary{end}"))
-                has_words = getattr(model, f"has_words{end}", True)
+                has_words = vocabulary != placeholders(len(vocabulary))
                 return cls(vocabulary, getattr(model, f"recipe{end}", None), has_words)
         raise InputError(f"like must be a fitted model or a corpus, not {model!r:.60}")
 

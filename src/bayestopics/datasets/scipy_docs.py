@@ -17,10 +17,11 @@ _SUBPACKAGES = (
     *("sparse.linalg", "spatial", "spatial.distance", "special", "stats"),
 )
 _HEADING = re.compile(r"^ *(\w[\w ]*)\n *-{3,} *$", re.MULTILINE)
-# From here on, a section is a paragraph that SciPy adds to hundreds of functions.
+# Where the paragraphs start that SciPy appends to hundreds of functions.
 _BOILERPLATE = re.compile(
     r"\*\*Array API Standard Support|Beginning in SciPy \d|The documentation is written assuming"
 )
+_NOT_PROSE = re.compile(r"\n*( |\.\.|>>>|=|\w+\()")
 _CODE = re.compile(r"(?::[\w:]+:)?(`+).*?\1|\[\w+\]_|\\\w+|\w+\(.*?\)|\w*_\w*", re.DOTALL)
 
 
@@ -58,6 +59,6 @@ def _prose(docstring: str) -> str:
         paragraph
         for section in (description, *notes)
         for paragraph in _BOILERPLATE.split(section)[0].split("\n\n")
-        if not paragraph.strip("\n").startswith((" ", "..", ">>>", "="))
+        if not _NOT_PROSE.match(paragraph)
     ]
     return " ".join(_CODE.sub(" ", "\n".join(paragraphs)).split())

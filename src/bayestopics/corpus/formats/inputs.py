@@ -95,7 +95,12 @@ def _is_paths(given: Any) -> bool:
     if any(isinstance(entry, PathLike) for entry in given):
         return True
     is_strings = all(isinstance(entry, str) for entry in given)
-    return is_strings and all(os.path.exists(entry) or _PATH.fullmatch(entry) for entry in given)  # noqa: PTH110
+    return is_strings and all(map(_could_be_path, given))
+
+
+def _could_be_path(entry: str) -> bool:
+    # Path.exists would raise for a text too long to be a name.
+    return os.path.exists(entry) or _PATH.fullmatch(entry) is not None  # noqa: PTH110
 
 
 def _noted(corpus: Corpus, notes: list[str]) -> Corpus:

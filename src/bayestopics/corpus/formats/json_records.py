@@ -36,10 +36,8 @@ def _values(source: Source, options: FileOptions) -> Iterator[tuple[int, Any]]:
         elif stream.peek():
             line, first = stream.value()
             is_whole = not stream.peek() and isinstance(first, dict)
-            yield from (
-                (line, value)
-                for value in (_unwrap(source, first, options) if is_whole else [first])
-            )
+            values = _unwrap(source, first, options) if is_whole else [first]
+            yield from ((line, value) for value in values)
         while stream.peek() not in ("", "]"):
             yield stream.value()
         if stream.peek() != "]" * is_array:

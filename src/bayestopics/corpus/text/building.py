@@ -1,5 +1,6 @@
 """Text to counts, batch by batch: no more than a few batches of text are ever in memory."""
 
+import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -44,7 +45,10 @@ def count_new(
     tokens, details = Spool[Tokens](scratch), Spool[dict[str, Any]](scratch)
     samples, n_documents, n_entries = _Samples(plain), 0, 0
     for documents, batch in _tokenized(batches, plain, options.phrases, n_jobs):
-        tokens.append(batch)
+        # Batches have most of their words in common, and need not each hold a copy.
+        tokens.append(
+            batch if scratch else replace(batch, words=list(map(sys.intern, batch.words)))
+        )
         details.append(_details(documents))
         samples.add(documents)
         n_documents += len(documents.ids)

@@ -1,0 +1,49 @@
+"""Checking the names and columns that go with a count matrix."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def placeholders(n_words: int) -> list[str]:
+    """Name the columns of a matrix that came with no words."""
+    return [f"word{column}" for column in range(n_words)]
+
+
+def checked_vocabulary(vocabulary: Iterable[Any], n_words: int) -> list[str]:
+    """Return one distinct word per column, from a list or from a dict of words to columns."""
+    if isinstance(vocabulary, dict):
+        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
+    words = checked_names(vocabulary, n_words, "vocabulary")
+    if len(set(words)) < len(words):
+        raise InputError(f"the vocabulary has {Counter(words).most_common(1)[0][0]!r} twice")
+    return words
+
+
+def checked_names(values: Iterable[Any], expected: int, what: str) -> list[str]:
+    """Return the expected number of strings."""
+    if isinstance(values, str):
+        raise InputError(f"{what} must be a list, not the single string {values[:40]!r}")
+    names = [str(value) for value in values]
+    if len(names) != expected:
+        raise InputError(f"{what} has {len(names):,} entries, and {expected:,} are needed")
+    return names
+
+
+def checked_metadata(metadata: Any, n_documents: int) -> pd.DataFrame:
+    """Return a frame with a row per document."""
+    import pandas as pd
+
+    frame = pd.DataFrame(metadata)
+    if not len(frame.columns):
+        return pd.DataFrame(index=range(n_documents))
+    if len(frame) != n_documents:
+        raise InputError(f"metadata has {len(frame):,} rows, for {n_documents:,} documents")
+    return frame.reset_index(drop=True)
