@@ -29,6 +29,7 @@ __all__ = [
 
 # Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
 _HOMES = {
+    "memory_budget": "storage.memory",
     "Corpus": "corpus",
     "LDA": "models",
     "Mixture": "models",

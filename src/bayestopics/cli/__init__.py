@@ -13,6 +13,7 @@ from typing import Any
 from cyclopts import App
 
 from bayestopics import __version__
+from bayestopics.cli.evaluate import evaluate
 from bayestopics.cli.fit import fit
 from bayestopics.cli.prepare import prepare
 from bayestopics.cli.terminal import plain
@@ -29,6 +30,7 @@ app = App(
 app.command(fit)
 app.command(topics)
 app.command(transform)
+app.command(evaluate)
 app.command(prepare)
 
 

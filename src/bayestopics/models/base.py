@@ -1,10 +1,12 @@
 """What all the models share: fitting, applying to new documents, saving and loading."""
 
+import copy
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,28 +18,33 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayestopics import __version__
 from bayestopics.arrays import Array, Floats, Integers
-from bayestopics.corpus import Corpus, Recipe, as_corpus, match
+from bayestopics.corpus import Corpus, Recipe, StoredCorpus, as_corpus, match
+from bayestopics.corpus.matching import matched
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import Algorithm, Problem, State
 from bayestopics.inference.checkpoint import Checkpoint
+from bayestopics.inference.cluster.chunks import survey
+from bayestopics.inference.cluster.connection import Cluster
 from bayestopics.inference.grid import LocalGrid
 from bayestopics.inference.loop import Chain, Job
 from bayestopics.inference.stopping import Rule
 from bayestopics.inference.threads import Threads
 from bayestopics.models import settings
+from bayestopics.models.applying import rows_here, rows_on_cluster
 from bayestopics.models.display import Display
 from bayestopics.models.documents import Documents
 from bayestopics.models.fitting import identity, run_chains
+from bayestopics.models.placing import Footprint, place
 from bayestopics.models.scoring import Scoring
 from bayestopics.storage.archive import read_archive, write_archive
 from bayestopics.storage.atomic import StrPath
-from bayestopics.storage.memory import require_memory
+from bayestopics.storage.scratch import Lazy, stacked
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Method:
+class Method(Footprint):
     """An algorithm with its stopping rule, and the defaults that suit them."""
 
     algorithm: Callable[[Problem], Algorithm]
@@ -45,8 +52,6 @@ class Method:
     max_iter: int
     tol: float
     evaluate_every: int
-    bytes_per_cell: int  # Of the D × K and K × V tables, all told.
-    bytes_per_token: int = 0
 
 
 class TopicModel(
@@ -92,6 +97,12 @@ class TopicModel(
         *("_concentration", "_draws", "_extras", "_other_topics", "_identity", "_snapshots"),
         *("_chains", "_trace", "_names"),
     )
+    # What grows with the training data, and new documents have no need of.
+    _OF_TRAINING = (
+        *("doc_topic_", "_unread_doc_topic", "ids_", "doc_lengths_"),
+        *("_draws", "_snapshots", "_other_topics"),
+    )
+    _unread_doc_topic: Lazy
 
     @abstractmethod
     def _method(self) -> Method:
@@ -115,15 +126,20 @@ class TopicModel(
             A file, or an existing folder, to save the state to as the fit runs. The same fit goes
             on from there after a crash, and deletes its checkpoint when it is done.
         client : dask.distributed.Client, optional
-            A cluster to run on.
+            A cluster to run on, with the same result. A corpus on disk is read by the workers.
         """
         self.check_settings()
         given, threads = self.get_params(), Threads(self.n_jobs)
+        cluster = None if client is None else Cluster(client)
+        if cluster is not None and isinstance(X, StoredCorpus):
+            survey(cluster, X)
         corpus = as_corpus(X, threads.count)
         seed = settings.seed(given.get("random_state", 0))
         if given.get("random_state") is not None:
             given["random_state"] = seed
         job = self._job(corpus, seed, threads)
+        n_chains = given.get("n_chains", 1)
+        open_grid, side_by_side = place(self._method(), job.problem, n_chains, threads, cluster)
         course = identity(type(self).__name__, given, corpus.fingerprint)
 
         saved = self._earlier_fit(course) if given.get("warm_start") else None
@@ -134,11 +150,11 @@ class TopicModel(
         seed, snapshots = (saved["seed"], saved["snapshots"]) if saved else (seed, [])
 
         jobs = [
-            replace(job, problem=replace(job.problem, seed=seed, chain=chain))
-            for chain in range(given.get("n_chains", 1))
+            replace(job, problem=replace(job.problem, seed=seed, chain=chain, open_grid=open_grid))
+            for chain in range(n_chains)
         ]
-        with threads:
-            chains = run_chains(jobs, snapshots, keeper, bool(given.get("verbose")))
+        with threads, cluster or nullcontext():
+            chains = run_chains(jobs, snapshots, keeper, bool(given.get("verbose")), side_by_side)
         self._adopt(corpus, chains, seed, course)
         if is_ours:
             keeper.clear()
@@ -159,15 +175,7 @@ class TopicModel(
     def _job(self, corpus: Corpus, seed: int, threads: Threads) -> Job:
         """Check the settings against the corpus, and return the first chain's job."""
         given, method = self.get_params(), self._method()
-        n_docs, n_words = corpus.shape
-        n_topics, n_tokens = given.get("n_components", 1), int(corpus.lengths.sum())
-        size = n_topics * (n_docs + n_words) * method.bytes_per_cell
-        require_memory(
-            (size + n_tokens * method.bytes_per_token) * given.get("n_chains", 1),
-            f"fitting {n_topics:,} topics to {n_tokens:,} tokens in {n_docs:,} documents and "
-            f"{n_words:,} distinct words",
-            "use fewer topics, words or chains",
-        )
+        n_topics, n_words = given.get("n_components", 1), corpus.shape[1]
         max_iter, tol, evaluate_every = (
             getattr(method, name) if given.get(name) is None else given[name]
             for name in ("max_iter", "tol", "evaluate_every")
@@ -240,6 +248,12 @@ class TopicModel(
         self.recipe_, self._has_words = corpus.recipe, corpus.has_words
         self._summary = str(corpus.summary)
 
+    @cached_property
+    def doc_topic_(self) -> Floats:  # type: ignore[override]
+        # `fit` sets the attribute itself. A large one is read from a model file on first use.
+        check_is_fitted(self)
+        return np.asarray(self._unread_doc_topic)
+
     @property
     def trace_(self) -> pd.DataFrame:
         return pd.DataFrame(self._trace)
@@ -272,12 +286,31 @@ class TopicModel(
         """Say whether a corpus has the very counts that the model was fitted to."""
         return bool(corpus.fingerprint == self._identity["corpus"])
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any, *, client: Any = None) -> Floats:
         """Return the topic proportions of new documents, in rows that sum to 1.
 
         The result is deterministic, and a document's row does not depend on the others.
+
+        Parameters
+        ----------
+        X : Corpus, count matrix, or list of strings or of token lists
+        client : dask.distributed.Client, optional
+            A cluster to run on, with the same result. A corpus on disk is read by the workers.
         """
-        return self._by_chunk(self._match(X)[0], self._proportions)
+        check_is_fitted(self)
+        n_jobs = Threads(self.n_jobs).count
+        corpus = matched(X, self.vocabulary_, self.recipe_, self._has_words, n_jobs)
+        return stacked(self._transform_in_runs(corpus, client), len(corpus))
+
+    def _transform_in_runs(self, corpus: Corpus, client: Any) -> Iterator[Floats]:
+        """Yield the rows of `transform` for a matched corpus, as they are ready."""
+        if client is None:
+            return rows_here(self._proportions, corpus, self.topic_word_, self.n_jobs)
+        light = copy.copy(self)
+        for name in self._OF_TRAINING:
+            vars(light).pop(name, None)
+        light._extras = {name: v for name, v in self._extras.items() if np.ndim(v) < 2}
+        return rows_on_cluster(light._proportions, corpus, self.topic_word_, client)
 
     def _match(self, X: Any) -> tuple[Corpus, Integers]:
         """Return new data in the model's columns, and each document's unknown tokens."""
@@ -289,8 +322,7 @@ class TopicModel(
         self, corpus: Corpus, function: Callable[[sparse.csr_matrix, Threads], Array]
     ) -> Array:
         """Stack a function's rows for a matched corpus, which is never in memory all at once."""
-        with Threads(self.n_jobs) as threads:
-            return np.concatenate([function(chunk.counts, threads) for chunk in corpus.chunks()])
+        return stacked(rows_here(function, corpus, self.topic_word_, self.n_jobs), len(corpus))
 
     def save(self, path: StrPath) -> None:
         """Write the fitted model to one file, atomically. `bayestopics.load` opens it."""
@@ -317,12 +349,14 @@ class TopicModel(
 
 def load(path: StrPath) -> TopicModel:
     """Open a model that `save` wrote, in this version or an earlier one."""
-    content = read_archive(path, "model", FORMAT_VERSION)
+    content = read_archive(path, "model", FORMAT_VERSION, lazy=("doc_topic", "draws", "snapshots"))
     kinds = {kind.__name__: kind for kind in TopicModel.__subclasses__()}
     try:
         model = kinds[content["model"]](**content["settings"])
         for name in model._STORED:
             setattr(model, name, content["fitted"][name.strip("_")])
+        if isinstance(model.doc_topic_, Lazy):
+            model._unread_doc_topic = vars(model).pop("doc_topic_")
         model.recipe_ = content["recipe"] and Recipe.from_json(content["recipe"])
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is a damaged model file ({error!r})") from None

@@ -6,14 +6,22 @@ from scipy import sparse
 
 from bayestopics.arrays import Floats
 from bayestopics.inference.fold_in import mean_proportions
-from bayestopics.inference.gibbs import Gibbs
+from bayestopics.inference.gibbs import Gibbs, gibbs_layout
 from bayestopics.inference.stopping import SamplerRule
 from bayestopics.inference.threads import Threads
 from bayestopics.models import settings
 from bayestopics.models.base import Method, TopicModel
+from bayestopics.posterior.arguments import distributions
+from bayestopics.posterior.heldout import lda_log_likelihood
+from bayestopics.posterior.theta_chains import theta_chains
 
 _METHODS = {
-    "gibbs": Method(Gibbs, SamplerRule, 5000, 0.002, 10, bytes_per_cell=24, bytes_per_token=8),
+    "gibbs": Method(
+        *(Gibbs, SamplerRule, 5000, 0.002, 10),
+        bytes_per_cell=24,
+        bytes_per_token=8,
+        layout=gibbs_layout,
+    ),
 }
 
 
@@ -97,3 +105,43 @@ class LDA(TopicModel):
 
     def _proportions(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
         return mean_proportions(counts, self.topic_word_, self.doc_topic_prior_, threads)
+
+    def _log_likelihoods(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
+        topic_word, alpha = self.topic_word_, self.doc_topic_prior_
+        return lda_log_likelihood(counts, topic_word, alpha, seed=self.seed_, threads=threads)
+
+    def sample_doc_topic(
+        self,
+        X: Any,
+        n_draws: int = 100,
+        *,
+        start: Any = None,
+        topic_word: Any = None,
+        random_state: Any = None,
+    ) -> Floats:
+        """Draw a Gibbs chain of θ for each new document, with the topics fixed.
+
+        Parameters
+        ----------
+        X : Corpus, count matrix, or list of strings or of token lists
+        n_draws : int, default 100
+        start : K proportions, or a row of them per document, optional
+            Zeros are allowed. By default it is the prior mean. The first draws depend on it.
+        topic_word : array of shape (K, V), optional
+            The topics: by default their posterior mean, `topic_word_`.
+        random_state : int, optional
+            By default the model's seed. A document's chain does not depend on the others.
+
+        Returns
+        -------
+        array of shape (documents, n_draws + 1, K)
+            Each document's start, and then its draws.
+        """
+        n_draws, corpus = settings.whole_number(n_draws, "n_draws"), self._match(X)[0]
+        topic_word = self.topic_word_ if topic_word is None else topic_word
+        topic_word = distributions(topic_word, "topic_word", self.topic_word_.shape)
+        seed = self.seed_ if random_state is None else settings.seed(random_state)
+        with Threads(self.n_jobs) as threads:
+            return theta_chains(
+                corpus, topic_word, self.doc_topic_prior_, n_draws, start, seed, threads
+            )

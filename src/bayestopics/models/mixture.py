@@ -19,7 +19,7 @@ from bayestopics.simulate import Simulation, mixture
 
 # A sweep moves whole documents, and so the chain settles in fewer sweeps than LDA's.
 _RULE = partial(SamplerRule, check_every=5, shortest_burn_in=100)
-_METHOD = Method(MixtureGibbs, _RULE, 2000, 0.002, 1, bytes_per_cell=20)
+_METHOD = Method(MixtureGibbs, _RULE, 2000, 0.002, 1, bytes_per_cell=20, bytes_per_entry=20)
 
 
 class Mixture(TopicModel):

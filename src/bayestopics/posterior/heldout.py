@@ -5,20 +5,39 @@ result depends on the other documents in the batch.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Floats
-from bayestopics.inference.fold_in import used_words
+from bayestopics.corpus.counts import totals
+from bayestopics.errors import InputError
+from bayestopics.inference.fold_in import mean_proportions, used_words
+from bayestopics.inference.threads import Threads
+from bayestopics.kernels.heldout import sequential_estimates
+from bayestopics.kernels.random import key_of
+from bayestopics.kernels.vectors import padded
+from bayestopics.posterior.arguments import checked_counts, distributions, prior_of
+from bayestopics.posterior.content import document_keys, runs_of, split_tokens
 
 _CELLS_AT_ONCE = 2_000_000
+_LONGEST_SEQUENCE = 100_000
+# The error in a document's ln p grows far more slowly than its length, so long ones can do with
+# fewer particles for the same error per token.
+_FULL_EFFORT_UP_TO, _FEWEST_PARTICLES = 256, 16
 
 
-def mixture_log_likelihood(
-    counts: sparse.csr_matrix, topic_word: Floats, weights: Floats
-) -> Floats:
-    """Return ln Σ_k weights_k Π_v topic_word_kv^counts_dv for each document, exactly."""
+def mixture_log_likelihood(counts: Any, topic_word: Any, weights: Any) -> Floats:
+    """Return ln Σ_k weights_k Π_v topic_word_kv^counts_dv for each document, exactly.
+
+    Examples
+    --------
+    >>> np.exp(mixture_log_likelihood([[2, 0], [1, 1]], [[1, 0], [0.5, 0.5]], [0.2, 0.8]))
+    array([0.4, 0.2])
+    """
+    counts, topic_word = _checked(counts, topic_word)
+    weights = distributions(weights, "weights", (len(topic_word),))
     pieces = [
         largest + np.log(scaled.sum(axis=1))
         for largest, scaled in _scaled_joints(counts, topic_word, weights)
@@ -35,6 +54,120 @@ def class_probabilities(counts: sparse.csr_matrix, topic_word: Floats, weights: 
     probabilities = np.concatenate(pieces)
     probabilities[np.diff(counts.indptr) == 0] = weights
     return probabilities
+
+
+def lda_log_likelihood(
+    counts: Any,
+    topic_word: Any,
+    alpha: Any,
+    *,
+    seed: int = 0,
+    n_particles: int | None = None,
+    threads: Threads | None = None,
+) -> Floats:
+    """Estimate each whole document's ln p(w) under LDA, with θ ~ Dir(alpha) integrated out.
+
+    Parameters
+    ----------
+    counts : sparse or dense matrix of shape (D, V)
+    topic_word : array of shape (K, V), with rows that sum to 1
+    alpha : float or K floats
+    seed : int
+        With a document's content, it decides the random numbers used on that document.
+    n_particles : int, optional
+        By default 256, or 512 above 32 topics. Documents over 256 tokens get fewer, in proportion.
+    threads : Threads, optional
+        A pool to run on. By default one core is used.
+
+    Notes
+    -----
+    Of a document over 100,000 tokens, that many are chosen at random and scored in sequence. They
+    pin θ down, and the rest are scored at its posterior mean.
+    """
+    counts, topic_word = _checked(counts, topic_word)
+    alpha, threads = prior_of(alpha, "alpha", len(topic_word)), threads or Threads(1)
+    if n_particles is None:
+        n_particles = 256 if len(alpha) <= 32 else 512
+    if n_particles < 1:
+        raise InputError(f"n_particles must be 1 or more; got {n_particles!r}")
+    if len(alpha) == 1:
+        return mixture_log_likelihood(counts, topic_word, [1])
+    lengths = totals(counts, 1)
+    long = np.flatnonzero(lengths > _LONGEST_SEQUENCE)
+    if not len(long):
+        return _sequential(counts, topic_word, alpha, seed, n_particles, threads)
+    keys = document_keys(counts, key_of(seed, "sample"))
+    counts, rest = split_tokens(counts, np.minimum(lengths, _LONGEST_SEQUENCE), keys)
+    result = _sequential(counts, topic_word, alpha, seed, n_particles, threads)
+    long = long[np.isfinite(result[long])]
+    theta = mean_proportions(counts[long], topic_word, alpha, threads)
+    result[long] += predictive_log_likelihood(rest[long], topic_word, theta)
+    return result
+
+
+def predictive_log_likelihood(counts: Any, topic_word: Any, doc_topic: Any) -> Floats:
+    """Return Σ_v counts_dv ln Σ_k doc_topic_dk topic_word_kv for each document.
+
+    This is a held-out score only if `doc_topic` was estimated without these counts: from the other
+    of the `halves`, say.
+    """
+    counts, topic_word = _checked(counts, topic_word)
+    doc_topic = distributions(doc_topic, "doc_topic", (counts.shape[0], len(topic_word)))
+    counts, used = used_words(counts)
+    by_word = np.ascontiguousarray(topic_word.T[used])
+    docs = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    probabilities, step = np.empty(counts.nnz), max(1, _CELLS_AT_ONCE // len(topic_word))
+    for start in range(0, counts.nnz, step):
+        run = slice(start, start + step)
+        probabilities[run] = (doc_topic[docs[run]] * by_word[counts.indices[run]]).sum(axis=1)
+    with np.errstate(divide="ignore"):
+        terms = counts.data * np.log(probabilities)
+    return np.bincount(docs, terms, minlength=counts.shape[0]).astype(np.float64)
+
+
+def _checked(counts: Any, topic_word: Any) -> tuple[sparse.csr_matrix, Floats]:
+    counts = checked_counts(counts)
+    return counts, distributions(topic_word, "topic_word", (None, counts.shape[1]))
+
+
+def _sequential(
+    counts: sparse.csr_matrix,
+    topic_word: Floats,
+    alpha: Floats,
+    seed: int,
+    n_particles: int,
+    threads: Threads,
+) -> Floats:
+    keys, lengths = document_keys(counts, key_of(seed, "particles")), totals(counts, 1)
+    sizes = n_particles * _FULL_EFFORT_UP_TO // np.maximum(lengths, 1)
+    sizes = np.minimum(np.maximum(sizes, _FEWEST_PARTICLES), n_particles)
+    counts, used = used_words(counts)
+    n_topics, width = len(alpha), padded(len(alpha))
+    # The kernel gets each word's ratios to its likeliest topic, which fit in a float32.
+    columns = topic_word[:, used]
+    peaks = columns.max(axis=0)
+    topics, prior = np.zeros((len(used), width), np.float32), np.zeros(width, np.float32)
+    topics[:, :n_topics] = np.divide(columns, peaks, np.ones_like(columns), where=peaks > 0).T
+    prior[:n_topics] = alpha
+    words, amounts = counts.indices.astype(np.int64), counts.data.astype(np.float64)
+    indptr, result = counts.indptr.astype(np.int64), np.empty(len(lengths))
+
+    def estimate(docs: slice) -> None:
+        bounds = indptr[docs.start : docs.stop + 1]
+        room = (
+            np.empty(lengths[docs].max(), np.int64),
+            np.empty((np.diff(bounds).max() + 1, width), np.float32),
+            np.zeros((3, width), np.float32),
+            np.empty((n_particles, width), np.float32),
+            np.empty(n_particles),
+        )
+        sequential_estimates(
+            bounds, words, amounts, keys[docs], sizes[docs], topics, prior, room, result[docs]
+        )
+
+    threads.map(estimate, runs_of((lengths + 1) * sizes * width))
+    with np.errstate(divide="ignore"):
+        return result + np.asarray(counts @ np.log(peaks))
 
 
 def _scaled_joints(

@@ -1,0 +1,207 @@
+"""Several models' held-out scores, side by side on the very same tokens."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.corpus.counts import regroup, totals
+from bayestopics.errors import InputError
+from bayestopics.inference.threads import Threads
+from bayestopics.models import Unigram, settings
+from bayestopics.models.base import TopicModel
+from bayestopics.models.scoring import METHODS, tokens_scored
+
+Models = TopicModel | Iterable[TopicModel] | Mapping[Any, TopicModel]
+BASELINE = "unigram baseline"
+_OWN_COLUMNS = ["id", "tokens", "unknown_tokens"]
+
+
+def evaluate(models: Models, X: Any, method: str = "whole") -> pd.DataFrame:
+    """Compare fitted models on held-out documents.
+
+    All score the same tokens: those of the words that every model knows. A model that knows more
+    words has its topics conditioned on the shared ones, so that it loses nothing by knowing them.
+
+    Parameters
+    ----------
+    models : a fitted model, a list of them, or a dict of names to them
+    X : Corpus, count matrix, or list of strings or of token lists
+        Text is counted once, as the first model's was.
+    method : {"whole", "completion"}, default "whole"
+        As in `score_samples`.
+
+    Returns
+    -------
+    DataFrame
+        A row per model, and one for the unigram (β = 0.1) of the first model's training data
+        unless that is among them.
+
+        - `model`: its name.
+        - `perplexity`, `perplexity_se`: lower is better. Standard errors are over documents.
+        - `difference`, `difference_se`: the perplexity less the best one. This error is paired by
+          document, so it is the one that tells whether two models differ.
+        - `vs_unigram`: the perplexity over the unigram's.
+        - `nats_per_word`, `bits_per_word`: ln p and -log2 p per token.
+        - `tokens`, `unknown_share`: the tokens scored, and the share of all that were left out.
+
+    Examples
+    --------
+    >>> from bayestopics import Mixture
+    >>> model = Mixture(2, random_state=0).fit([[9, 1, 0], [0, 1, 9]] * 10)
+    >>> evaluate(model, [[5, 1, 0], [0, 0, 4]])[["model", "tokens"]]
+                  model  tokens
+    0        Mixture(2)      10
+    1  unigram baseline      10
+    """
+    evaluation = Evaluation(models, method)
+    for _ in evaluation.score(X):
+        pass
+    return evaluation.table()
+
+
+class Evaluation:
+    """`evaluate` in steps, for those who want each document's scores too."""
+
+    def __init__(self, models: Models, method: str = "whole") -> None:
+        self._method = settings.choice(method, "method", METHODS)
+        named = _named(models)
+        self._first = next(iter(named.values()))
+        columns = _shared_columns(named)
+        self._places = np.full(self._first.n_features_in_, -1)
+        self._places[columns[0]] = np.arange(len(columns[0]))
+        self._models = {
+            name: model._restricted(own)
+            for (name, model), own in zip(named.items(), columns, strict=True)
+        }
+        self._baseline = self._add_baseline()
+        self._rows: list[Floats] = []
+
+    def _add_baseline(self) -> str:
+        first = next(iter(self._models.values()))
+        unigram = Unigram(n_jobs=1).fit(first.word_totals_[None])
+        unigram.vocabulary_ = first.vocabulary_
+        for name, model in self._models.items():
+            if isinstance(model, Unigram) and np.allclose(
+                model.topic_word_, unigram.topic_word_, rtol=1e-9, atol=0
+            ):
+                return name
+        self._models[BASELINE] = unigram
+        return BASELINE
+
+    def score(self, X: Any) -> Iterator[pd.DataFrame]:
+        """Yield, in pieces, each document's `id`, `tokens`, `unknown_tokens` and ln p by model."""
+        corpus, unknown = self._first._match(X)
+        n_shared, start = int(self._places.max()) + 1, 0
+        word_totals = np.zeros(n_shared, np.int64)
+        with Threads(self._first.n_jobs) as threads:
+            for chunk in corpus.chunks():
+                counts = regroup(chunk.counts, self._places, n_shared)
+                lengths = totals(counts, 1)
+                lost = unknown[start : start + len(chunk)] + chunk.lengths - lengths
+                scores = {
+                    name: model._score_counts(counts, threads, self._method)
+                    for name, model in self._models.items()
+                }
+                own = chunk.ids, tokens_scored(lengths, self._method), lost
+                self._rows.append(np.column_stack([lengths, lost, *scores.values()]))
+                start, word_totals = start + len(chunk), word_totals + totals(counts, 0)
+                yield pd.DataFrame(dict(zip(_OWN_COLUMNS, own, strict=True)) | scores)
+        if not word_totals.any():
+            raise InputError(
+                "there is nothing to score: no document has a word that all models know"
+            )
+        seen_by = [
+            name
+            for name, model in self._models.items()
+            if name != BASELINE and np.array_equal(model.word_totals_, word_totals)
+        ]
+        if seen_by:
+            warnings.warn(
+                f"these are the training documents of {', '.join(seen_by)}: their scores flatter "
+                "a model, the more so the larger it is. Score documents that were held out",
+                stacklevel=3,
+            )
+
+    def table(self) -> pd.DataFrame:
+        """Return the table of `evaluate` for all that has been scored."""
+        lengths, lost, *by_model = np.concatenate(self._rows).T
+        tokens = tokens_scored(lengths.astype(np.int64), self._method)
+        scores, tokens = np.array(by_model)[:, tokens > 0], tokens[tokens > 0]
+        per_word = scores.sum(axis=1) / tokens.sum()
+        # A model that finds a document impossible has an infinite perplexity, and no error.
+        with np.errstate(over="ignore", invalid="ignore"):
+            perplexity = np.exp(-per_word)
+            # How far each document moves each perplexity, to first order.
+            pulls = perplexity[:, None] * (scores - np.outer(per_word, tokens)) / tokens.sum()
+            best, unigram = perplexity.argmin(), list(self._models).index(self._baseline)
+            columns = {
+                "model": list(self._models),
+                "perplexity": perplexity,
+                "perplexity_se": _standard_errors(pulls),
+                "difference": perplexity - perplexity[best],
+                "difference_se": _standard_errors(pulls - pulls[best]),
+                "vs_unigram": perplexity / perplexity[unigram],
+                "nats_per_word": per_word,
+                "bits_per_word": -per_word / np.log(2),
+                "tokens": tokens.sum(),
+                "unknown_share": lost.sum() / (lost.sum() + lengths.sum()),
+            }
+        return pd.DataFrame(columns)
+
+
+def _standard_errors(pulls: Floats) -> Floats:
+    n_docs = pulls.shape[1]
+    correction = n_docs / (n_docs - 1) if n_docs > 1 else np.nan
+    return np.asarray(np.sqrt(correction * (pulls**2).sum(axis=1)))
+
+
+def _named(models: Models) -> dict[str, TopicModel]:
+    """Give every model a name of its own."""
+    if isinstance(models, Mapping):
+        names, listed = list(map(str, models)), list(models.values())
+    else:
+        listed = list(models) if isinstance(models, Iterable) else [models]
+        names = []
+    if not listed or not all(isinstance(model, TopicModel) for model in listed):
+        raise InputError("evaluate needs fitted models first, and then the documents")
+    for model in listed:
+        check_is_fitted(model)
+    named: dict[str, TopicModel] = {}
+    uses = Counter([*_OWN_COLUMNS, BASELINE])
+    for name, model in zip(names or map(_name, listed), listed, strict=True):
+        uses[name] += 1
+        named[name if uses[name] == 1 else f"{name} #{uses[name]}"] = model
+    return named
+
+
+def _name(model: TopicModel) -> str:
+    kind = type(model).__name__
+    return kind if isinstance(model, Unigram) else f"{kind}({len(model.topic_word_)})"
+
+
+def _shared_columns(models: dict[str, TopicModel]) -> list[Integers]:
+    """Return each model's columns for the words that all know, in the first one's order."""
+    listed = list(models.values())
+    if not all(model._has_words for model in listed):
+        if len({model.n_features_in_ for model in listed}) > 1:
+            raise InputError(
+                "the models have different numbers of columns, and not all have words to match by"
+            )
+        return [np.arange(model.n_features_in_) for model in listed]
+    recipes = [model.recipe_ for model in listed if model.recipe_]
+    if len({(recipe.lemmas, recipe.phrases) for recipe in recipes}) > 1:
+        raise InputError(
+            "the models differ in their lemmas or phrases, so they do not count the same tokens "
+            "and their scores cannot be compared: fit them to text that was read alike"
+        )
+    columns = [{word: column for column, word in enumerate(m.vocabulary_)} for m in listed]
+    shared = [word for word in columns[0] if all(word in own for own in columns)]
+    if not shared:
+        raise InputError("the models have no word in common")
+    return [np.array([own[word] for word in shared]) for own in columns]

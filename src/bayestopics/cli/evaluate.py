@@ -1,0 +1,95 @@
+"""`bayestopics evaluate`: saved models side by side on held-out documents."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from bayestopics.cli.folder import MODEL, open_model, protect_inputs
+from bayestopics.cli.reading import Reading
+from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def evaluate(
+    *paths: Annotated[str, Parameter(name="MODEL... DATA")],
+    method: Literal["whole", "completion"] = "whole",
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    jobs: int = -1,
+    reading: Reading | None = None,
+) -> None:
+    """Print models' held-out perplexities on the same tokens, with the unigram as the baseline.
+
+    Parameters
+    ----------
+    paths
+        Model files, or the folders that hold them. Last comes the data: a file, a folder, an
+        archive, a pattern in quotes, or - for standard input.
+    method
+        Score whole documents, or one half of each given the other.
+    output
+        A .csv or .parquet file, or a folder for scores.csv, for each document's log probabilities.
+    jobs
+        The cores to use; -1 is all.
+    """
+    if len(paths) < 2 or paths[-1].endswith(".topics") or Path(paths[-1], MODEL).exists():
+        raise InputError("name one or more models, and then the documents to score")
+    from bayestopics.analysis.evaluation import Evaluation
+    from bayestopics.storage.tables import write_table
+
+    *places, data = paths
+    models = {place: open_model(Path(place)).set_params(n_jobs=jobs) for place in places}
+    evaluation = Evaluation(models, method)
+    if output is not None:
+        output = output / "scores.csv" if output.is_dir() or not output.suffix else output
+        protect_inputs([*paths, *(Path(place, MODEL) for place in places)], [output])
+        output.parent.mkdir(parents=True, exist_ok=True)
+    corpus = (reading or Reading()).read([data], like=models[places[0]], n_jobs=jobs)
+    pieces = evaluation.score(corpus)
+    if output is None:
+        for _ in pieces:
+            pass
+    else:
+        write_table(output, pieces)
+    print(plain(_shown(evaluation.table(), method, len(corpus))))
+    if output is not None:
+        print(plain(f"Wrote {output}"))
+
+
+def _shown(table: "pd.DataFrame", method: str, n_documents: int) -> str:
+    rows = [("model", "perplexity", "behind the best", "of unigram's", "nats/word", "bits/word")]
+    rows += [
+        (
+            row.model,
+            _with_error(row.perplexity, row.perplexity_se),
+            _with_error(row.difference, row.difference_se) if row.difference > 0 else "best",
+            f"{row.vs_unigram:.1%}",
+            f"{row.nats_per_word:.4f}",
+            f"{row.bits_per_word:.4f}",
+        )
+        for row in table.itertuples()
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        for name, *cells in rows
+    ]
+    scored = "whole documents" if method == "whole" else "half of each, given the other half"
+    return "\n".join(
+        [
+            *lines,
+            "",
+            f"Scored {table.tokens[0]:,} tokens of {n_documents:,} documents ({scored}).",
+            f"Left out, as unknown to a model: {table.unknown_share[0]:.2%} of the tokens.",
+            "Lower perplexity is better. ± is one standard error; differences are paired.",
+        ]
+    )
+
+
+def _with_error(value: float, error: float) -> str:
+    places = 1 if value >= 100 or error >= 1 else 3
+    return f"{value:,.{places}f}" + (f" ± {error:,.{places}f}" if math.isfinite(error) else "")

@@ -1,0 +1,134 @@
+"""Loops for scoring new documents. Their random numbers are keyed on each document's content."""
+
+import math
+
+import numpy as np
+
+from bayestopics.arrays import Array
+from bayestopics.kernels.draw import draw
+from bayestopics.kernels.fold_in import expected_counts
+from bayestopics.kernels.jit import helper, kernel
+from bayestopics.kernels.machine import Pointer, at, opaque
+from bayestopics.kernels.random import Key, branch, two_uniforms, uniform
+from bayestopics.kernels.vectors import LANES, last, load, multiply_add, running_total, splat, store
+
+_MOST_SINGLY = 10_000
+# How far the proposal trusts the expected topics of the tokens to come. Importance sampling needs
+# a proposal wider than its target, and those expectations leave out their own uncertainty.
+_FORESIGHT = 0.125
+
+
+@kernel
+def content_keys(
+    indptr: Array, words: Array, amounts: Array, word_keys: Array, key: Key, out: Array
+) -> None:
+    """Give each document a key that depends on its words and their counts alone."""
+    for doc in range(len(indptr) - 1):
+        out[doc] = key
+        for entry in range(indptr[doc], indptr[doc + 1]):
+            out[doc] = branch(out[doc] ^ word_keys[words[entry]], amounts[entry])
+
+
+@kernel
+def choose_tokens(indptr: Array, amounts: Array, sizes: Array, keys: Array, out: Array) -> None:
+    """Choose `sizes[doc]` of each document's tokens at random, and count them by entry."""
+    for doc in range(len(indptr) - 1):
+        wanted, left, key = sizes[doc], 0, keys[doc]
+        for entry in range(indptr[doc], indptr[doc + 1]):
+            left += amounts[entry]
+        for entry in range(indptr[doc], indptr[doc + 1]):
+            amount, chosen = amounts[entry], 0
+            if amount <= _MOST_SINGLY:
+                for token in range(amount):
+                    chosen += uniform(key, left - token) * (left - token) < wanted - chosen
+            else:  # The normal limit of the hypergeometric distribution.
+                mean = amount * (wanted / left)
+                spread = math.sqrt(mean * (1 - wanted / left) * (1 - amount / left))
+                radius = math.sqrt(-2 * math.log(uniform(key, left)))
+                normal = radius * math.cos(2 * math.pi * uniform(key, left - 1))
+                chosen = int(mean + spread * normal + 0.5)
+                chosen = min(max(chosen, wanted - (left - amount), 0), wanted, amount)
+            out[entry] = chosen
+            wanted, left = wanted - chosen, left - amount
+
+
+@kernel
+def sequential_estimates(
+    indptr: Array,
+    words: Array,
+    amounts: Array,
+    keys: Array,
+    n_particles: Array,
+    topics: Array,
+    alpha: Array,
+    room: tuple[Array, Array, Array, Array, Array],
+    out: Array,
+) -> None:
+    """Estimate each document's ln p(w) under LDA, by sequential importance sampling.
+
+    A particle is a choice of topics for the tokens so far, kept as counts. The tokens come in a
+    random order. Every particle draws each one's topic, and its weight takes up the ratio of the
+    model's probability to that of the draw. So the mean weight is an unbiased estimate of p(w).
+
+    Drawn from the past alone, a topic with a small α comes in only after most of its tokens have
+    gone elsewhere, which no number of particles makes up for. So the draw also leans towards the
+    topics that the remaining tokens are expected to have.
+    """
+    tokens, shares, rows, counts, weights = room
+    width, alpha_sum = len(alpha), 0.0
+    future, leaning = at(rows, 0), at(rows, width)
+    for topic in range(width):
+        alpha_sum += alpha[topic]
+    for doc in range(len(indptr) - 1):
+        expected_counts(indptr[doc : doc + 2], words, amounts, topics, alpha, shares, rows)
+        first, length, size = indptr[doc], 0, n_particles[doc]
+        for entry in range(indptr[doc + 1] - first):
+            for _ in range(int(amounts[first + entry])):
+                tokens[length], length = entry, length + 1
+        for cell in range(size * width):
+            at(counts, cell)[0] = 0
+        for particle in range(size):
+            weights[particle] = 1
+        out[doc], total = 0, float(size)
+        for position in range(length):
+            key = branch(keys[doc], position)
+            other = position + int(uniform(key, size) * (length - position))
+            entry, tokens[other] = tokens[other], tokens[position]
+            for topic in range(width):
+                future[topic] = max(future[topic] - shares[entry, topic], 0)
+                leaning[topic] = alpha[topic] + _FORESIGHT * future[topic]
+            phi = at(topics, words[first + entry] * width)
+            total = _advance(counts, weights, size, 1 / total, phi, alpha, rows, key)
+            out[doc] += math.log(total / (alpha_sum + position))
+        for topic in range(width):
+            future[topic] = 0
+
+
+@helper
+def _advance(
+    counts: Array,
+    weights: Array,
+    size: int,
+    scale: float,
+    phi: Pointer,
+    alpha: Array,
+    rows: Array,
+    key: Key,
+) -> float:
+    """Give every particle a topic for one more token, and return the sum of the new weights."""
+    width, total = len(alpha), 0.0
+    leaning, running = at(rows, width), at(rows, 2 * width)
+    for particle in range(size):
+        own, totals, offset = at(counts, particle * width), splat(0), 0
+        while offset < width:
+            mass = load(own, offset) + load(leaning, offset)
+            totals = multiply_add(mass, load(phi, offset), totals)
+            store(running, offset, totals)
+            offset = opaque(offset + LANES)
+        u, v = two_uniforms(branch(key, particle))
+        topic = draw(running, width, totals, u, v)
+        correction = (own[topic] + at(alpha, topic)[0]) / (own[topic] + leaning[topic])
+        own[topic] += np.float32(1)
+        weights[particle] *= scale * last(running_total(totals)) * correction
+        total += weights[particle]
+    return total

@@ -1,0 +1,68 @@
+"""Gibbs sampling of a new document's topic proportions, with the topics fixed."""
+
+import math
+
+from bayestopics.arrays import Array
+from bayestopics.kernels.jit import helper, kernel
+from bayestopics.kernels.random import Key, branch, log_gamma_draw, uniform
+
+
+@kernel
+def extend_chains(
+    indptr: Array,
+    words: Array,
+    amounts: Array,
+    keys: Array,
+    topics: Array,
+    alpha: Array,
+    room: Array,
+    chains: Array,
+    first_step: int,
+    last_step: int,
+) -> None:
+    """Fill steps of `chains` (documents × steps × K), each from the step before it.
+
+    A step shares every word's count among the topics given θ, and then draws θ given the counts.
+    `topics` has a row per word.
+    """
+    weights, counts, n_topics = room[0], room[1], len(alpha)
+    for doc in range(len(indptr) - 1):
+        for step in range(first_step, last_step):
+            key, theta = branch(keys[doc], step), chains[doc, step]
+            for topic in range(n_topics):
+                counts[topic] = 0
+            for entry in range(indptr[doc], indptr[doc + 1]):
+                _weigh(chains[doc, step - 1], topics[words[entry]], weights)
+                _allocate(
+                    branch(key, n_topics + entry - indptr[doc]), amounts[entry], weights, counts
+                )
+            largest, total = -math.inf, 0.0
+            for topic in range(n_topics):
+                theta[topic] = log_gamma_draw(branch(key, topic), alpha[topic] + counts[topic])
+                largest = max(largest, theta[topic])
+            for topic in range(n_topics):
+                theta[topic] = math.exp(theta[topic] - largest)
+                total += theta[topic]
+            for topic in range(n_topics):
+                theta[topic] /= total
+
+
+@helper
+def _weigh(theta: Array, phi: Array, running: Array) -> None:
+    """Sum θφ cumulatively; or φ alone where zeros leave nothing of that; or else ones."""
+    for attempt in range(3):
+        total = 0.0
+        for topic in range(len(theta)):
+            total += (theta[topic] if attempt < 1 else 1.0) * (phi[topic] if attempt < 2 else 1.0)
+            running[topic] = total
+        if total > 1e-300:
+            return
+
+
+@helper
+def _allocate(key: Key, amount: int, running: Array, counts: Array) -> None:
+    for token in range(amount):
+        target, topic = uniform(key, token) * running[len(running) - 1], 0
+        for earlier in range(len(running) - 1):
+            topic += running[earlier] <= target
+        counts[topic] += 1

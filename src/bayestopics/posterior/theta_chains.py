@@ -1,0 +1,52 @@
+"""Chains of draws from the posterior of new documents' topic proportions."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bayestopics.arrays import Floats
+from bayestopics.inference.fold_in import used_words
+from bayestopics.inference.threads import Threads
+from bayestopics.kernels.random import key_of
+from bayestopics.kernels.theta_chain import extend_chains
+from bayestopics.posterior.arguments import checked_counts, distributions, prior_of
+from bayestopics.posterior.content import document_keys, runs_of
+from bayestopics.storage.memory import require_memory
+
+_STEPS_AT_ONCE = 100  # Ctrl-C gets through between calls.
+
+
+def theta_chains(
+    counts: Any, topic_word: Any, alpha: Any, n_draws: int, start: Any, seed: int, threads: Threads
+) -> Floats:
+    """Return an array of shape (D, n_draws + 1, K): each document's start, and then its draws."""
+    counts = checked_counts(counts)
+    topic_word = distributions(topic_word, "topic_word", (None, counts.shape[1]))
+    n_docs, n_topics = counts.shape[0], len(topic_word)
+    alpha = prior_of(alpha, "alpha", n_topics)
+    start = alpha / alpha.sum() if start is None else start
+    start = distributions(start, "start", (n_docs, n_topics) if np.ndim(start) > 1 else (n_topics,))
+    require_memory(
+        8 * n_docs * (n_draws + 1) * n_topics,
+        f"keeping {n_draws:,} draws for {n_docs:,} documents",
+        "ask for fewer draws, or pass fewer documents at once",
+    )
+    chains = np.empty((n_docs, n_draws + 1, n_topics))
+    chains[:, 0] = start
+    keys = document_keys(counts, key_of(seed, "theta"))
+    counts, used = used_words(counts)
+    topics = np.ascontiguousarray(topic_word.T[used])
+    indptr, words, amounts = (
+        part.astype(np.int64) for part in (counts.indptr, counts.indices, counts.data)
+    )
+
+    def extend(docs: slice, steps: tuple[int, int]) -> None:
+        bounds, room = indptr[docs.start : docs.stop + 1], np.empty((2, n_topics))
+        extend_chains(bounds, words, amounts, keys[docs], topics, alpha, room, chains[docs], *steps)
+
+    runs = runs_of((np.diff(indptr) + 20) * n_topics * _STEPS_AT_ONCE)
+    for first in range(1, n_draws + 1, _STEPS_AT_ONCE):
+        steps = first, min(first + _STEPS_AT_ONCE, n_draws + 1)
+        threads.map(partial(extend, steps=steps), runs)
+    return chains

@@ -1,0 +1,245 @@
+"""Corpora drawn from each model's generative process, with the parameters that made them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.corpus import Corpus, read
+from bayestopics.corpus.corpus import checked_vocabulary
+from bayestopics.corpus.counts import MAX_TOKENS, not_counts
+from bayestopics.corpus.shards import write_shards
+from bayestopics.corpus.stacking import stack
+from bayestopics.errors import InputError
+from bayestopics.posterior.arguments import distributions, prior_of
+from bayestopics.storage.atomic import StrPath
+from bayestopics.storage.memory import require_memory
+
+__all__ = ["Simulation", "lda", "mixture", "unigram"]
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Simulation:
+    """A corpus and its true parameters.
+
+    Attributes
+    ----------
+    corpus : Corpus
+    topic_word : array of shape (K, V)
+    doc_topic : array of shape (D, K)
+        Each document's θ; for the mixture, a 1 at its class.
+    labels, class_weights : arrays of shape (D,) and (K,)
+        For the mixture only: each document's class, and the probability of each class.
+    """
+
+    corpus: Corpus
+    topic_word: Floats
+    doc_topic: Floats
+    labels: Integers | None = None
+    class_weights: Floats | None = None
+
+    def __repr__(self) -> str:
+        return f"<Simulation: {len(self.topic_word):,} topics, {self.corpus!r}>"
+
+
+def lda(
+    n_documents: int,
+    lengths: Any = 100,
+    *,
+    n_components: int | None = None,
+    n_words: int | None = None,
+    doc_topic_prior: Any = 0.1,
+    topic_word_prior: Any = 0.1,
+    doc_topic: Any = None,
+    topic_word: Any = None,
+    vocabulary: Sequence[str] | None = None,
+    out: StrPath | None = None,
+    random_state: Any = None,
+) -> Simulation:
+    """Draw a corpus from LDA. Whatever parameter is not given is drawn from its prior.
+
+    Parameters
+    ----------
+    n_documents : int
+    lengths : int, or one int per document
+    n_components, n_words : int, optional
+        K and V. They follow from the other arguments where they can, or else are 10 and 1,000.
+    doc_topic_prior : float or K floats
+    topic_word_prior : float or V floats
+    doc_topic : array of shape (n_documents, K), optional
+    topic_word : array of shape (K, V), optional
+    vocabulary : list of str, optional
+    out : path, optional
+        Write the corpus to this file piece by piece, and return it from there.
+    random_state : int or numpy.random.Generator, optional
+
+    Examples
+    --------
+    >>> lda(50, 20, n_components=3, n_words=30, random_state=0).corpus
+    <Corpus: 50 documents, 30 words, 1,000 tokens>
+    """
+    rng, lengths = np.random.default_rng(random_state), _lengths(n_documents, lengths)
+    if doc_topic is not None:
+        doc_topic = distributions(doc_topic, "doc_topic", (n_documents, n_components))
+    clues = (doc_topic, -1), (topic_word, 0), (doc_topic_prior, 0)
+    n_topics = _size("n_components", n_components, 10, *clues)
+    topic_word = _topics(rng, n_topics, n_words, topic_word_prior, topic_word, vocabulary)
+    if doc_topic is None:
+        alpha = prior_of(doc_topic_prior, "doc_topic_prior", n_topics)
+        doc_topic = _dirichlet(rng, alpha, n_documents)
+    pieces = _pieces(rng, lengths, doc_topic, topic_word, vocabulary)
+    if out is None:
+        return Simulation(stack(pieces), topic_word, doc_topic)
+    write_shards(out, pieces)
+    return Simulation(read(out), topic_word, doc_topic)
+
+
+def mixture(
+    n_documents: int,
+    lengths: Any = 100,
+    *,
+    n_components: int | None = None,
+    doc_topic_prior: Any = 1.0,
+    class_weights: Any = None,
+    topic_word: Any = None,
+    random_state: Any = None,
+    **options: Any,
+) -> Simulation:
+    """Draw a corpus from a mixture of multinomials, in which each document has one topic.
+
+    The K `class_weights` are drawn from Dir(`doc_topic_prior`) unless given. The other parameters
+    are those of `lda`.
+
+    Examples
+    --------
+    >>> mixture(4, class_weights=[0, 1], random_state=0).labels
+    array([1, 1, 1, 1])
+    """
+    rng, lengths = np.random.default_rng(random_state), _lengths(n_documents, lengths)
+    clues = (class_weights, 0), (topic_word, 0), (doc_topic_prior, 0)
+    n_topics = _size("n_components", n_components, 10, *clues)
+    if class_weights is None:
+        alpha = prior_of(doc_topic_prior, "doc_topic_prior", n_topics)
+        class_weights = _dirichlet(rng, alpha, 1)[0]
+    class_weights = distributions(class_weights, "class_weights", (n_topics,))
+    labels = rng.choice(n_topics, n_documents, p=class_weights)
+    one_hot = _table(n_documents, n_topics)
+    one_hot[np.arange(n_documents), labels] = 1
+    drawn = lda(
+        n_documents, lengths, doc_topic=one_hot, topic_word=topic_word, random_state=rng, **options
+    )
+    return replace(drawn, labels=labels, class_weights=class_weights)
+
+
+def unigram(
+    n_documents: int, lengths: Any = 100, *, topic_word: Any = None, **options: Any
+) -> Simulation:
+    """Draw a corpus from one distribution of words, `topic_word`. See `lda` for the parameters.
+
+    Examples
+    --------
+    >>> unigram(2, 5, topic_word=[0, 1]).corpus.counts.toarray().tolist()
+    [[0, 5], [0, 5]]
+    """
+    topic_word = None if topic_word is None else np.atleast_2d(topic_word)
+    return lda(n_documents, lengths, n_components=1, topic_word=topic_word, **options)
+
+
+def _size(name: str, given: Any, default: int, *clues: tuple[Any, int]) -> int:
+    """Return a size as given, or else from the first (array, axis) that tells it."""
+    shapes = [(np.shape(array), axis) for array, axis in clues]
+    size = (
+        next((shape[axis] for shape, axis in shapes if shape), default) if given is None else given
+    )
+    if isinstance(size, bool) or not isinstance(size, Integral) or int(size) < 1:
+        raise InputError(f"{name} must be a whole number, at least 1; got {size!r}")
+    return int(size)
+
+
+def _lengths(n_documents: int, lengths: Any) -> Integers:
+    n_documents, given = _size("n_documents", n_documents, 0), np.asarray(lengths)
+    is_shaped = given.shape in ((), (n_documents,)) and given.dtype.kind in "iuf"
+    if not is_shaped or not_counts(given).any() or given.max() > MAX_TOKENS:
+        raise InputError(
+            f"lengths must be a whole number of tokens, or one for each of the {n_documents:,} "
+            f"documents; got {lengths!r:.60}"
+        )
+    return np.broadcast_to(given.astype(np.int64), n_documents)
+
+
+def _topics(
+    rng: np.random.Generator,
+    n_topics: int,
+    n_words: int | None,
+    prior: Any,
+    given: Any,
+    vocabulary: Sequence[str] | None,
+) -> Floats:
+    if n_words is None and vocabulary is not None:
+        n_words = len(vocabulary)
+    n_words = _size("n_words", n_words, 1000, (given, -1), (prior, 0))
+    if given is not None:
+        return distributions(given, "topic_word", (n_topics, n_words))
+    return _dirichlet(rng, prior_of(prior, "topic_word_prior", n_words), n_topics)
+
+
+def _table(n_rows: int, n_columns: int) -> Floats:
+    job = f"a table of {n_rows:,} × {n_columns:,} true parameters"
+    require_memory(8 * n_rows * n_columns, job, "simulate fewer documents, topics or words at once")
+    return np.zeros((n_rows, n_columns))
+
+
+def _dirichlet(rng: np.random.Generator, prior: Floats, n_rows: int) -> Floats:
+    """Draw in logarithms, by Gamma(a) = Gamma(a + 1) U^(1/a), since tiny priors underflow."""
+    rows, step = _table(n_rows, len(prior)), max(1, _CELLS_AT_ONCE // len(prior))
+    for start in range(0, n_rows, step):
+        run = rows[start : start + step]
+        logs = (
+            np.log(rng.gamma(prior + 1, size=run.shape)) - rng.exponential(size=run.shape) / prior
+        )
+        run[:] = np.exp(logs - logs.max(axis=1, keepdims=True))
+        run /= run.sum(axis=1, keepdims=True)
+    return rows
+
+
+def _pieces(
+    rng: np.random.Generator,
+    lengths: Integers,
+    doc_topic: Floats,
+    topic_word: Floats,
+    vocabulary: Sequence[str] | None,
+) -> Iterator[Corpus]:
+    """Yield the documents in order, in corpora of bounded size."""
+    n_topics, n_words = topic_word.shape
+    words = None if vocabulary is None else checked_vocabulary(vocabulary, n_words)
+    cells = np.minimum(lengths, n_topics * n_words) + n_topics
+    starts = np.flatnonzero(np.diff((np.cumsum(cells) - cells) // _CELLS_AT_ONCE, prepend=-1))
+    for start, stop in pairwise([*starts, len(lengths)]):
+        sizes = rng.multinomial(lengths[start:stop], doc_topic[start:stop])
+        entries = [_words(rng, *pair) for pair in zip(sizes.T, topic_word, strict=True)]
+        amounts, docs, columns = map(np.concatenate, zip(*entries, strict=True))
+        counts = sparse.coo_matrix((amounts, (docs, columns)), (stop - start, n_words))
+        yield from Corpus(counts, words, range(start, stop)).chunks()
+
+
+def _words(
+    rng: np.random.Generator, sizes: Integers, topic: Floats
+) -> tuple[Integers, Integers, Integers]:
+    """Draw `sizes` tokens of one topic for each document, as (count, document, word) entries."""
+    is_many = sizes > len(topic)  # Then a count per word is cheaper than a word per token.
+    docs = np.repeat(np.arange(len(sizes)), np.where(is_many, 0, sizes))
+    words = rng.choice(len(topic), len(docs), p=topic)
+    table = rng.multinomial(sizes[is_many], topic)
+    rows, columns = table.nonzero()
+    return (
+        np.concatenate([np.ones(len(docs), np.int64), table[rows, columns]]),
+        np.concatenate([docs, np.flatnonzero(is_many)[rows]]),
+        np.concatenate([words, columns]),
+    )
