@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
-    from bayestopics import analysis, datasets, simulate
+    from bayestopics import analysis, datasets, plots, simulate
     from bayestopics.analysis import evaluate, select
     from bayestopics.corpus import Corpus, read
     from bayestopics.models import LDA, Mixture, Unigram, load
+    from bayestopics.storage.memory import memory_budget
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "datasets",
     "evaluate",
     "load",
+    "memory_budget",
+    "plots",
     "read",
     "select",
     "simulate",
@@ -29,13 +32,13 @@ __all__ = [
 
 # Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
 _HOMES = {
-    "memory_budget": "storage.memory",
     "Corpus": "corpus",
     "LDA": "models",
     "Mixture": "models",
     "Unigram": "models",
     "evaluate": "analysis",
     "load": "models",
+    "memory_budget": "storage.memory",
     "read": "corpus",
     "select": "analysis",
 }

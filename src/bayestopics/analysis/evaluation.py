@@ -15,6 +15,7 @@ from bayestopics.errors import InputError
 from bayestopics.inference.threads import Threads
 from bayestopics.models import Unigram, settings
 from bayestopics.models.base import TopicModel
+from bayestopics.models.placing import check_room_to_apply
 from bayestopics.models.scoring import METHODS, tokens_scored
 
 Models = TopicModel | Iterable[TopicModel] | Mapping[Any, TopicModel]
@@ -96,6 +97,7 @@ class Evaluation:
 
     def score(self, X: Any) -> Iterator[pd.DataFrame]:
         """Yield, in pieces, each document's `id`, `tokens`, `unknown_tokens` and ln p by model."""
+        check_room_to_apply(max((m.topic_word_ for m in self._models.values()), key=np.size))
         corpus, unknown = self._first._match(X)
         n_shared, start = int(self._places.max()) + 1, 0
         word_totals = np.zeros(n_shared, np.int64)

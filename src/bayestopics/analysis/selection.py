@@ -14,6 +14,8 @@ from bayestopics.analysis.topics import quality
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus, as_corpus
 from bayestopics.errors import InputError
+from bayestopics.inference.cluster.chunks import counts_alone
+from bayestopics.inference.cluster.connection import Cluster
 from bayestopics.inference.threads import Threads
 from bayestopics.models import LDA, TopicModel, settings
 
@@ -153,8 +155,17 @@ def _run_trials(
     models: list[TopicModel], train: Corpus, test: Corpus, client: Any
 ) -> Iterator[tuple[Floats, dict[str, Any]]]:
     """Yield each model's trial, in order. No trial depends on another."""
-    for model in models:
-        yield _trial(model, train, test, client)
+    cluster, largest = None if client is None else Cluster(client), models[-1]
+    if cluster and largest._method().fits_workers(train, largest.n_components, cluster):
+        with cluster:
+            yield from cluster.map(_whole_trial, (counts_alone(train), counts_alone(test)), models)
+    else:  # On a cluster, each fit is then spread over the workers.
+        yield from (_trial(model, train, test, client) for model in models)
+
+
+def _whole_trial(data: tuple[Corpus, Corpus], model: TopicModel) -> tuple[Floats, dict[str, Any]]:
+    """Run a trial on one thread of a worker."""
+    return _trial(model.set_params(n_jobs=1, verbose=False), *data)
 
 
 def _trial(

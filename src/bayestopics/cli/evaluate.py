@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from bayestopics.cli.folder import MODEL, open_model, protect_inputs
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.resources import Memory
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 
@@ -21,6 +22,7 @@ def evaluate(
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
     jobs: int = -1,
     reading: Reading | None = None,
+    memory: Memory | None = None,
 ) -> None:
     """Print models' held-out perplexities on the same tokens, with the unigram as the baseline.
 
@@ -42,19 +44,22 @@ def evaluate(
     from bayestopics.storage.tables import write_table
 
     *places, data = paths
-    models = {place: open_model(Path(place)).set_params(n_jobs=jobs) for place in places}
-    evaluation = Evaluation(models, method)
+    memory = memory or Memory()
     if output is not None:
         output = output / "scores.csv" if output.is_dir() or not output.suffix else output
         protect_inputs([*paths, *(Path(place, MODEL) for place in places)], [output])
-        output.parent.mkdir(parents=True, exist_ok=True)
-    corpus = (reading or Reading()).read([data], like=models[places[0]], n_jobs=jobs)
-    pieces = evaluation.score(corpus)
-    if output is None:
-        for _ in pieces:
-            pass
-    else:
-        write_table(output, pieces)
+    with memory.applied(output and output.parent):
+        models = {place: open_model(Path(place)).set_params(n_jobs=jobs) for place in places}
+        evaluation = Evaluation(models, method)
+        if output is not None:
+            output.parent.mkdir(parents=True, exist_ok=True)
+        with memory.corpus(reading, [data], like=models[places[0]], n_jobs=jobs) as corpus:
+            pieces = evaluation.score(corpus)
+            if output is None:
+                for _ in pieces:
+                    pass
+            else:
+                write_table(output, pieces)
     print(plain(_shown(evaluation.table(), method, len(corpus))))
     if output is not None:
         print(plain(f"Wrote {output}"))

@@ -2,13 +2,14 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, TOPICS, protect_inputs
 from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.resources import Memory, Scheduler, client_of
 from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import print_topics
 from bayestopics.errors import InputError
@@ -24,8 +25,11 @@ def fit(
     *inputs: str,
     topics: Annotated[int, Parameter(name=["--topics", "-k"])] = 20,
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("out"),
+    documents: Literal["csv", "parquet"] = "csv",
     modelling: Modelling | None = None,
     reading: Reading | None = None,
+    memory: Memory | None = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit a topic model, print its topics, and write the results to a folder.
 
@@ -39,36 +43,44 @@ def fit(
         The number of topics.
     output
         The folder for the results.
+    documents
+        The format of the table with a row for each document.
     """
     from bayestopics.inference.checkpoint import Checkpoint
     from bayestopics.storage.atomic import check_writable
 
-    modelling, reading = modelling or Modelling(), reading or Reading()
+    modelling, memory = modelling or Modelling(), memory or Memory()
+    table = Path(DOCUMENTS).with_suffix(f".{documents}").name
+    names = {name: table if name == DOCUMENTS else name for name in _RESULTS}
     model = modelling.build(topics)
     if output.exists() and not output.is_dir():
         raise InputError(f"{output} is a file, and the results need a folder")
-    protect_inputs(inputs, [output / name for name in _RESULTS if name != CORPUS])
-    corpus = reading.read(inputs, n_jobs=modelling.jobs)
-    output.mkdir(parents=True, exist_ok=True)
-    for name in _RESULTS:
-        check_writable(output / name)
+    protect_inputs(inputs, [output / name for name in names.values() if name != CORPUS])
+    with (
+        memory.applied(output),
+        client_of(scheduler) as client,
+        memory.corpus(reading, inputs, shared=bool(scheduler), n_jobs=modelling.jobs) as corpus,
+    ):
+        output.mkdir(parents=True, exist_ok=True)
+        for name in names.values():
+            check_writable(output / name)
 
-    checkpoint = Checkpoint(output)
-    model.fit(corpus, checkpoint=checkpoint)
-    _write_results(model, corpus, output)
-    checkpoint.clear()
+        checkpoint = Checkpoint(output)
+        model.fit(corpus, checkpoint=checkpoint, client=client)
+        _write_results(model, corpus, {role: output / name for role, name in names.items()})
+        checkpoint.clear()
     print_topics(model)
-    print(plain(f"Wrote {', '.join(_RESULTS)} in {output}"))
+    print(plain(f"Wrote {', '.join(names.values())} in {output}"))
 
 
-def _write_results(model: "TopicModel", corpus: "Corpus", folder: Path) -> None:
+def _write_results(model: "TopicModel", corpus: "Corpus", paths: dict[str, Path]) -> None:
     """Replace the earlier results only once all the new ones are written."""
     from bayestopics.models.tables import document_tables
     from bayestopics.storage.atomic import replacing
     from bayestopics.storage.tables import write_table
 
     with ExitStack() as stack:
-        scratch = {name: stack.enter_context(replacing(folder / name)) for name in _RESULTS}
+        scratch = {name: stack.enter_context(replacing(path)) for name, path in paths.items()}
         model.save(scratch[MODEL])
         corpus.save(scratch[CORPUS])
         write_table(scratch[TOPICS], model.topics(20))

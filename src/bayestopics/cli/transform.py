@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from bayestopics.cli.folder import open_model, protect_inputs
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.resources import Memory, Scheduler, client_of
 from bayestopics.cli.terminal import plain
 
 
@@ -17,6 +18,8 @@ def transform(
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("transformed.csv"),
     jobs: int = -1,
     reading: Reading | None = None,
+    memory: Memory | None = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write the topic proportions of new documents, treating their text as the model's was.
 
@@ -34,16 +37,14 @@ def transform(
     from bayestopics.models.tables import document_tables
     from bayestopics.storage.tables import write_table
 
-    fitted = open_model(model).set_params(n_jobs=jobs)
+    memory = memory or Memory()
     if output.is_dir() or not output.suffix:
         output /= "transformed.csv"
     protect_inputs([model, *inputs], [output])
-    corpus = (reading or Reading()).read(inputs, like=fitted, n_jobs=jobs)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    tables = (
-        table
-        for chunk in corpus.chunks()
-        for table in document_tables(chunk, fitted.transform(chunk))
-    )
-    write_table(output, tables)
+    with memory.applied(output.parent), client_of(scheduler) as client:
+        fitted = open_model(model).set_params(n_jobs=jobs)
+        options = {"like": fitted, "n_jobs": jobs}
+        with memory.corpus(reading, inputs, shared=bool(scheduler), **options) as corpus:
+            output.parent.mkdir(parents=True, exist_ok=True)
+            write_table(output, document_tables(corpus, fitted.transform_in_runs(corpus, client)))
     print(plain(f"Wrote {output}"))

@@ -39,7 +39,7 @@ class StoredCorpus(Corpus):
         targets: tuple[Target, ...] = (),
         stamp: int | None = None,
     ) -> None:
-        self.path = Path(path).resolve()
+        self.path = Path(path).absolute()
         self._selection, self._targets, self._stamp = selection, targets, stamp
         self._header = header = read_header(path)
         with self._open() as shards:

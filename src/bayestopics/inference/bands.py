@@ -1,18 +1,23 @@
 """A run of consecutive groups of documents or of words, with the arrays that belong to them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from scipy import sparse
 
 from bayestopics.arrays import Array, Integers
 from bayestopics.corpus import Corpus
+from bayestopics.errors import InputError
 from bayestopics.inference.layout import Layout
 from bayestopics.kernels.tables import fill_blocks
 
 # What an array has one row for. A "row" is a document or a word, and an "entry" is a token or a
 # non-zero count, whichever the algorithm works on.
 Unit = Literal["group", "row", "entry"]
+# Returns the counts of the documents from one position up to another, as `Corpus.rows` does.
+Rows = Callable[[int, int], sparse.csr_matrix]
 
 
 @dataclass
@@ -30,6 +35,11 @@ class Band:
         """The number of groups in the band."""
         return len(self.bounds["group"]) - 1
 
+    @property
+    def nbytes(self) -> int:
+        """The size of all its arrays."""
+        return sum(array.nbytes for _, array in self.arrays.values())
+
     def span(self, unit: Unit) -> slice:
         """Return the band's place in an array of the whole side."""
         return slice(int(self.bounds[unit][0]), int(self.bounds[unit][-1]))
@@ -38,10 +48,6 @@ class Band:
         """Return where each group starts, and the last ends, in the band's own arrays."""
         starts: Integers = self.bounds[unit] - self.bounds[unit][0]
         return starts
-
-    def create(self, name: str, unit: Unit, dtype: Any, *shape: int) -> None:
-        """Add an array of zeros."""
-        self.arrays[name] = unit, np.zeros((int(self.starts(unit)[-1]), *shape), dtype)
 
     def part(self, first: int, stop: int) -> "Band":
         """Return a view of some of the band's groups."""
@@ -60,43 +66,36 @@ def word_band(layout: Layout) -> Band:
     return Band({"group": np.arange(layout.n_blocks + 1), "row": layout.word_starts})
 
 
-def doc_band(layout: Layout, entries_per_doc: Integers) -> Band:
+def doc_band(layout: Layout, corpus: Corpus, as_tokens: bool) -> Band:
     """Return all the document groups, with no arrays yet."""
-    entry_starts = np.concatenate([[0], np.cumsum(entries_per_doc)])[layout.doc_starts]
+    per_doc = corpus.lengths if as_tokens else corpus.distinct_words
+    entry_starts = np.concatenate([[0], np.cumsum(per_doc)])[layout.doc_starts]
     groups = np.arange(layout.n_blocks + 1)
     return Band({"group": groups, "row": layout.doc_starts, "entry": entry_starts})
 
 
-def create_entries(band: Band, layout: Layout, as_tokens: bool) -> None:
+def even_cuts(length: int, n_parts: int) -> list[int]:
+    """Return the ends of `n_parts` nearly equal runs."""
+    return [length * part // n_parts for part in range(n_parts + 1)]
+
+
+def create_entries(create: Callable[..., None], layout: Layout, as_tokens: bool) -> None:
     """Make room for the entries: their "docs", "words" and, unless tokens, their "amounts"."""
     largest = max(np.diff(layout.doc_starts).max(), np.diff(layout.word_starts).max())
     for name in ("docs", "words"):
-        band.create(name, "entry", np.uint16 if largest <= 2**16 else np.uint32)
-    band.create("blocks", "group", np.int64, layout.n_blocks + 1)
+        create(name, "entry", np.uint16 if largest <= 2**16 else np.uint32)
+    create("blocks", "group", np.int64, layout.n_blocks + 1)
     if not as_tokens:
-        band.create("amounts", "entry", np.int64)
+        create("amounts", "entry", np.int64)
 
 
-def read_entries(band: Band, corpus: Corpus, layout: Layout) -> None:
-    """Fill each document group's entries from the corpus, sorted by word group and document."""
-    rows = layout.word_rows
-    group_of = np.searchsorted(layout.word_starts, rows, side="right") - 1
-    place_of = rows - layout.word_starts[group_of]
-    for number in range(band.n_groups):
-        group = band.part(number, number + 1)
-        counts = corpus.rows(group.span("row").start, group.span("row").stop)
-        groups, amounts = group_of[counts.indices], counts.data.astype(np.int64)
-        repeats = np.ones_like(amounts) if "amounts" in band.arrays else amounts
-        blocks = group["blocks"][0]
-        blocks[1:] = np.cumsum(np.bincount(groups, repeats, minlength=layout.n_blocks))
-        fill_blocks(
-            counts.indptr.astype(np.int64),
-            groups,
-            place_of[counts.indices],
-            repeats,
-            blocks.copy(),
-            group["docs"],
-            group["words"],
-        )
-        if "amounts" in band.arrays:
-            group["amounts"][:] = amounts[np.argsort(groups.astype(np.uint16), kind="stable")]
+def read_entries(group: Band, rows: Rows, group_of: Integers, place_of: Integers) -> None:
+    """Fill one document group's entries, sorted by word group and then by document."""
+    counts = rows(group.span("row").start, group.span("row").stop)
+    amounts = group["amounts"] if "amounts" in group.arrays else None
+    # The kernel trusts these sizes, and the counts may come from a file that has changed since.
+    if (counts.data.sum() if amounts is None else counts.nnz) != len(group["docs"]):
+        raise InputError("the corpus has changed since the fit began")
+    cells = counts.indptr.astype(np.int64), counts.indices, counts.data
+    blocks = group["blocks"][0]
+    fill_blocks(cells, group_of, place_of, blocks, group["docs"], group["words"], amounts)

@@ -1,6 +1,6 @@
 """The draws that a sampler keeps for intervals: the non-zeros of its tables of counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,15 +55,16 @@ class Draws:
         """Say whether to keep the state that follows `n_before` averaged ones."""
         return n_before % self.spacing == 0
 
-    def keep(self, docs: Sequence[Nonzeros], words: Sequence[Nonzeros]) -> None:
+    def keep(self, docs: Iterable[Nonzeros], words: Iterable[Nonzeros]) -> None:
         """Keep one state, given as the parts of its two tables."""
-        size = sum(array.nbytes for part in (*docs, *words) for array in part)
         self.kept.append([self._join(docs), self._join(words)])
+        size = sum(array.shape[0] * array.dtype.itemsize for t in self.kept[-1] for array in t)
         if len(self.kept) > np.clip(_MOST_BYTES // size, _FEWEST_DRAWS, _MOST_DRAWS):
             self.kept, self.spacing = self.kept[::2], self.spacing * 2
 
-    def _join(self, parts: Sequence[Nonzeros]) -> list[Any]:
-        return [self._spool.keep(np.concatenate(column)) for column in zip(*parts, strict=True)]
+    def _join(self, parts: Iterable[Nonzeros]) -> list[Any]:
+        kept = [[self._spool.keep(array) for array in part] for part in parts]
+        return [self._spool.join(column) for column in zip(*kept, strict=True)]
 
     def __len__(self) -> int:
         return len(self.kept)

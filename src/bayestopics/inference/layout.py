@@ -32,6 +32,12 @@ class Layout:
         """The row of each word."""
         return np.argsort(self.word_order)
 
+    def word_places(self) -> tuple[Integers, Integers]:
+        """Return each word's group, and its place in that group."""
+        rows = self.word_rows
+        groups = np.searchsorted(self.word_starts, rows, side="right") - 1
+        return groups, rows - self.word_starts[groups]
+
 
 def default_blocks(lengths: Integers, tokens_per_visit: int, at_least: int) -> int:
     """Choose P: as many groups as can be had, since P caps the parallelism, within two limits.

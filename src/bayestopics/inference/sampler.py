@@ -21,6 +21,7 @@ from bayestopics.inference.priors import (
 )
 from bayestopics.kernels.gibbs_sparse import Lists
 from bayestopics.kernels.tables import add_scaled, list_nonzeros
+from bayestopics.storage.scratch import by_rows
 
 import os
 
@@ -50,7 +51,7 @@ class CountSampler(Algorithm):
         self.grid.words.create("counts", "row", word_type, width)
         fits = int(corpus.lengths.max()) * problem.max_iter < 2**32
         self.grid.docs.create("sums", "row", np.uint32 if fits else np.uint64, n_topics)
-        self.grid.words.create("sums", "row", np.float64, n_topics)
+        self.grid.words.create("sums", "row", np.float64, n_topics, swept=False)
 
         self.alpha = np.full(n_topics, START_ALPHA) if problem.alpha is None else problem.alpha
         # β is held as its distinct values, and each word's row has the label of its own.
@@ -107,7 +108,7 @@ class CountSampler(Algorithm):
         self.grid.words.map(_add_words, scales)
         # Only the first chain's estimates are reported, and so only it needs intervals.
         if self.problem.chain == 0 and self.draws.is_due(self.n_averaged):
-            self.draws.keep(self.grid.docs.map(nonzeros), self.grid.words.map(nonzeros))
+            self.draws.keep(self.grid.docs.each(nonzeros), self.grid.words.each(nonzeros))
         self.n_averaged += 1
 
     def objective(self) -> float:
@@ -137,16 +138,19 @@ class CountSampler(Algorithm):
     def restore(self, state: State) -> None:
         for side, arrays in ((self.grid.docs, state["docs"]), (self.grid.words, state["words"])):
             for name, values in arrays.items():
-                side.scatter(name, np.asarray(values))
+                side.scatter(name, values)
         self.alpha, self._betas = np.asarray(state["alpha"]), np.asarray(state["betas"])
         self.n_averaged, self._scale_sums = state["n_averaged"], np.asarray(state["scale_sums"])
         self.draws = Draws(**state["draws"])
         self._use_priors()
 
+    def _mean_proportions(self, sums: Array) -> Floats:
+        proportions: Floats = sums / self.n_averaged + self.alpha
+        proportions /= proportions.sum(axis=1, keepdims=True)
+        return proportions
+
     def estimate(self) -> Estimate:
-        doc_topic = self.grid.docs.gather("sums") / self.n_averaged
-        doc_topic += self.alpha
-        doc_topic /= doc_topic.sum(axis=1, keepdims=True)
+        doc_topic = by_rows(self._mean_proportions, self.grid.docs.gather("sums"))
         rows, sums = self.layout.word_rows, self.grid.words.gather("sums")
         topic_word = np.multiply.outer(self._scale_sums, self.beta_rows[rows])
         for topic, probabilities in enumerate(topic_word):

@@ -13,21 +13,33 @@ from bayestopics.kernels.random import Key, branch, uniform
 
 @kernel
 def fill_blocks(
-    indptr: Array,
-    groups: Array,
-    places: Array,
-    repeats: Array,
-    cursors: Array,
+    rows: tuple[Array, Array, Array],
+    group_of: Array,
+    place_of: Array,
+    blocks: Array,
     docs: Array,
     words: Array,
+    amounts: Array | None,
 ) -> None:
-    """Deal CSR entries out to the blocks of their word groups, each as often as it repeats."""
+    """Deal CSR entries out to the blocks of their word groups, and set where each block starts.
+
+    With no `amounts` to hold its count, an entry is repeated that often. `blocks` starts as zeros.
+    """
+    indptr, columns, counts = rows
+    for entry in range(indptr[-1]):
+        blocks[group_of[columns[entry]] + 1] += counts[entry] if amounts is None else 1
+    start = 0
+    for group in range(1, len(blocks)):  # For now each holds its start, and will rise to its end.
+        blocks[group], start = start, start + blocks[group]
     for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
-            start = cursors[groups[entry]]
-            cursors[groups[entry]] += repeats[entry]
-            for position in range(start, start + repeats[entry]):
-                docs[position], words[position] = row, places[entry]
+            group, place = group_of[columns[entry]] + 1, place_of[columns[entry]]
+            start = blocks[group]
+            blocks[group] += counts[entry] if amounts is None else 1
+            for position in range(start, blocks[group]):
+                docs[position], words[position] = row, place
+            if amounts is not None:
+                amounts[start] = counts[entry]
 
 
 @kernel

@@ -18,8 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayestopics import __version__
 from bayestopics.arrays import Array, Floats, Integers
-from bayestopics.corpus import Corpus, Recipe, StoredCorpus, as_corpus, match
-from bayestopics.corpus.matching import matched
+from bayestopics.corpus import Corpus, Recipe, StoredCorpus, as_corpus
+from bayestopics.corpus.matching import match, matched
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import Algorithm, Problem, State
 from bayestopics.inference.checkpoint import Checkpoint
@@ -297,13 +297,12 @@ class TopicModel(
         client : dask.distributed.Client, optional
             A cluster to run on, with the same result. A corpus on disk is read by the workers.
         """
-        check_is_fitted(self)
-        n_jobs = Threads(self.n_jobs).count
-        corpus = matched(X, self.vocabulary_, self.recipe_, self._has_words, n_jobs)
-        return stacked(self._transform_in_runs(corpus, client), len(corpus))
+        corpus = self._matched(X)
+        return stacked(self.transform_in_runs(corpus, client), len(corpus))
 
-    def _transform_in_runs(self, corpus: Corpus, client: Any) -> Iterator[Floats]:
-        """Yield the rows of `transform` for a matched corpus, as they are ready."""
+    def transform_in_runs(self, X: Any, client: Any = None) -> Iterator[Floats]:
+        """Yield the rows of `transform` in runs, as they are ready, so that none need be kept."""
+        corpus = self._matched(X)
         if client is None:
             return rows_here(self._proportions, corpus, self.topic_word_, self.n_jobs)
         light = copy.copy(self)
@@ -312,11 +311,15 @@ class TopicModel(
         light._extras = {name: v for name, v in self._extras.items() if np.ndim(v) < 2}
         return rows_on_cluster(light._proportions, corpus, self.topic_word_, client)
 
-    def _match(self, X: Any) -> tuple[Corpus, Integers]:
-        """Return new data in the model's columns, and each document's unknown tokens."""
+    def _matched(self, X: Any) -> Corpus:
+        """Return new data in the model's columns."""
         check_is_fitted(self)
         n_jobs = Threads(self.n_jobs).count
-        return match(X, self.vocabulary_, self.recipe_, self._has_words, n_jobs)
+        return matched(X, self.vocabulary_, self.recipe_, self._has_words, n_jobs)
+
+    def _match(self, X: Any) -> tuple[Corpus, Integers]:
+        """Return new data in the model's columns, and each document's unknown tokens."""
+        return match(self._matched(X), self.vocabulary_, self.recipe_, self._has_words)
 
     def _by_chunk(
         self, corpus: Corpus, function: Callable[[sparse.csr_matrix, Threads], Array]

@@ -7,20 +7,34 @@ import pandas as pd
 
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
+from bayestopics.storage.scratch import pieces
 
 
-def document_tables(corpus: Corpus, doc_topic: Floats) -> Iterator[pd.DataFrame]:
-    """Yield, in pieces, each document's id, own columns, tokens, top topic and proportions."""
-    start = 0
-    for chunk in corpus.chunks():
-        rows = np.asarray(doc_topic[start : start + len(chunk)])
-        start += len(chunk)
+def document_tables(corpus: Corpus, doc_topic: Floats | Iterator[Floats]) -> Iterator[pd.DataFrame]:
+    """Yield, in pieces, each document's id, own columns, tokens, top topic and proportions.
+
+    The proportions may come as runs of rows, which are then held one at a time.
+    """
+    runs = doc_topic if isinstance(doc_topic, Iterator) else pieces(doc_topic)
+    for chunk, rows in _paired(corpus.chunks(), runs):
         results = pd.DataFrame(rows).add_prefix("topic_")
         top_topic = pd.Series(rows.argmax(axis=1), dtype="Int64").mask(chunk.lengths == 0)
         results.insert(0, "top_topic", top_topic)
         results.insert(0, "tokens", chunk.lengths)
         own = chunk.metadata.set_axis(_beside(chunk.metadata.columns, ["id", *results]), axis=1)
         yield pd.concat([pd.DataFrame({"id": chunk.ids}), own, results], axis=1)
+
+
+def _paired(chunks: Iterator[Corpus], runs: Iterator[Floats]) -> Iterator[tuple[Corpus, Floats]]:
+    """Cut two streams of the same documents at the same places."""
+    rows = np.zeros(0)
+    for chunk in chunks:
+        start = 0
+        while start < len(chunk):
+            rows = rows if len(rows) else next(runs)
+            size = min(len(rows), len(chunk) - start)
+            yield chunk if size == len(chunk) else chunk[start : start + size], rows[:size]
+            rows, start = rows[size:], start + size
 
 
 def _beside(names: pd.Index, ours: list[str]) -> list[str]:

@@ -5,19 +5,31 @@ JSON. Nothing is pickled, so opening a file never runs code.
 """
 
 import json
+import math
+import os
+import weakref
 import zipfile
 import zlib
-from functools import cache
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
+from bayestopics.arrays import Array
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import StrPath, replacing
+from bayestopics.storage.scratch import PIECE_BYTES, Lazy, pieces, rows_per_piece
 
 _HEADER = "header.json"
 _ARRAY = "$array"
+_MOST_COMPRESSED = 32_000_000  # Bytes. A larger array would take seconds, and goes as it is.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, KeyError),
+    *(NotImplementedError, OSError, TypeError, ValueError),
+)
 
 
 def write_archive(
@@ -39,8 +51,7 @@ def write_archive(
             if id(value) not in stored:
                 name = f"{len(stored)}.npy"
                 stored[id(value)] = name, value
-                with archive.open(name, "w", force_zip64=True) as member:
-                    np.lib.format.write_array(member, np.asarray(value), allow_pickle=False)
+                _write_array(archive, name, value if isinstance(value, Lazy) else np.asarray(value))
             return {_ARRAY: stored[id(value)][0]}
 
         header = json.dumps({"kind": kind, "version": version, "content": content}, default=store)
@@ -48,39 +59,104 @@ def write_archive(
             member.write(header.encode())
 
 
-def read_archive(path: StrPath, kind: str, version: int) -> dict[str, Any]:
-    """Return the content of a file of this kind, written in this format version or before."""
-    with Path(path).open("rb") as file:
+def _write_array(archive: zipfile.ZipFile, name: str, array: Array | Lazy) -> None:
+    size = math.prod(array.shape) * array.dtype.itemsize
+    entry = zipfile.ZipInfo(name) if size > _MOST_COMPRESSED else name
+    with archive.open(entry, "w", force_zip64=True) as member:
+        is_in_rows = isinstance(array, Lazy) or array.flags.c_contiguous
+        if size <= PIECE_BYTES or array.dtype.hasobject or not is_in_rows:
+            npy.write_array(member, np.asarray(array), allow_pickle=False)
+            return
+        layout = {"descr": npy.dtype_to_descr(array.dtype), "fortran_order": False}
+        npy.write_array_header_1_0(member, layout | {"shape": array.shape})
+        for piece in pieces(array):
+            member.write(piece.tobytes())
+
+
+def read_archive(
+    path: StrPath, kind: str, version: int, lazy: Collection[str] = ()
+) -> dict[str, Any]:
+    """Return the content of a file of this kind, written in this format version or before.
+
+    Large arrays under the keys in `lazy` are `Lazy`, and hold the file open until they go.
+    """
+    source = _Source(path, kind)
+    with source.reading() as archive:
+        text = archive.read(_HEADER)
+        header = json.loads(text)
+        _check_header(path, header, kind, version)
+        if _ARRAY.encode() not in text:
+            return dict(header["content"])
+        members: dict[tuple[str, bool], Array | Lazy] = {}
+
+        def resolve(node: Any, is_lazy: bool) -> Any:
+            if isinstance(node, list):
+                return [resolve(item, is_lazy) for item in node]
+            if not isinstance(node, dict):
+                return node
+            if node.keys() != {_ARRAY}:
+                return {key: resolve(item, is_lazy or key in lazy) for key, item in node.items()}
+            key = node[_ARRAY], is_lazy and os.name != "nt"  # Windows cannot replace an open file.
+            if key not in members:
+                members[key] = _read_array(source, *key)
+            return members[key]
+
+        return dict(resolve(header["content"], False))
+
+
+class _Source:
+    """An archive that stays open while anything refers to it."""
+
+    def __init__(self, path: StrPath, kind: str) -> None:
+        self._path, self._kind, self._file = path, kind, Path(path).open("rb")  # noqa: SIM115
+        self._archive: zipfile.ZipFile | None = None
+        weakref.finalize(self, self._file.close)
+
+    @contextmanager
+    def reading(self) -> Iterator[zipfile.ZipFile]:
+        """Yield the archive, and put any fault in it down to the file."""
         try:
-            with zipfile.ZipFile(file) as archive:
-                text = archive.read(_HEADER)
-                _check_header(path, json.loads(text), kind, version)
-
-                @cache
-                def array(name: str) -> object:
-                    with archive.open(name) as member:
-                        return np.lib.format.read_array(member, allow_pickle=False)
-
-                def fetch(node: dict[str, Any]) -> object:
-                    return array(node[_ARRAY]) if node.keys() == {_ARRAY} else node
-
-                content: dict[str, Any] = json.loads(text, object_hook=fetch)["content"]
-                return content
+            self._archive = self._archive or zipfile.ZipFile(self._file)
+            yield self._archive
         except InputError:
             raise
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            KeyError,
-            NotImplementedError,
-            OSError,
-            TypeError,
-            ValueError,
-        ) as error:
+        except _DAMAGE as error:
             raise InputError(
-                f"{path} is not a bayestopics {kind} file, or is truncated or damaged ({error})"
+                f"{self._path} is not a bayestopics {self._kind} file, or is truncated or damaged "
+                f"({error})"
             ) from None
+
+
+class _Member(Lazy):
+    """An array in an open archive, whose rows start at `offset` in its member."""
+
+    def __init__(
+        self, source: _Source, name: str, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None:
+        self._source, self._name, self._offset = source, name, offset
+        self.shape, self.dtype = shape, dtype
+
+    def pieces(self) -> Iterator[Array]:
+        (n_rows, *row), step = self.shape, rows_per_piece(self.shape, self.dtype)
+        with self._source.reading() as archive, archive.open(self._name) as member:
+            member.read(self._offset)
+            for _ in range(0, n_rows, step):
+                data = member.read(step * math.prod(row) * self.dtype.itemsize)
+                yield np.frombuffer(data, self.dtype).reshape(-1, *row)
+
+
+def _read_array(source: _Source, name: str, is_lazy: bool) -> Array | Lazy:
+    with source.reading() as archive, archive.open(name) as member:
+        size = archive.getinfo(name).file_size
+        if size > PIECE_BYTES and npy.read_magic(member) == (1, 0):
+            shape, is_fortran, dtype = npy.read_array_header_1_0(member)
+            if member.tell() + math.prod(shape) * dtype.itemsize != size:
+                raise ValueError(f"{name} does not have the size that it states")
+            if not is_fortran:
+                array = _Member(source, name, member.tell(), shape, dtype)
+                return array if is_lazy else np.asarray(array)
+        member.seek(0)
+        return npy.read_array(member, allow_pickle=False)
 
 
 def _check_header(path: StrPath, header: dict[str, Any], kind: str, version: int) -> None:

@@ -39,21 +39,28 @@ def _remove_orphans(folder: Path) -> None:
 
 
 @contextmanager
+def passing_path(target: Path) -> Iterator[Path]:
+    """Yield a path beside `target` whose file goes with the block or, after a crash, the next."""
+    _remove_orphans(target.parent)
+    # The name ends like the target's, since some writers choose their format by it.
+    scratch = target.with_name(f"{_prefix()}{os.getpid()}-{secrets.token_hex(4)}-{target.name}")
+    try:
+        yield scratch
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` if, and only if, the block ends without error.
 
     Nest several to replace a set of files only once all of them are written.
     """
     target = check_writable(path)
-    _remove_orphans(target.parent)
-    # The name ends like the target's, since some writers choose their format by it.
-    scratch = target.with_name(f"{_prefix()}{os.getpid()}-{secrets.token_hex(4)}-{target.name}")
-    try:
+    with passing_path(target) as scratch:
         yield scratch
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
         if target.exists():
             scratch.chmod(target.stat().st_mode)
         scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)

@@ -1,14 +1,15 @@
 """Arrays that are written once and seldom read, kept out of memory."""
 
-import tempfile
 import threading
 import weakref
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from bayestopics.arrays import Array
+from bayestopics.storage.scratch import Lazy, pieces, scratch_file
 
 _SMALL_BYTES = 256_000
 
@@ -21,18 +22,24 @@ class Spool:
 
     @cached_property
     def _file(self) -> IO[bytes]:
-        file = tempfile.TemporaryFile()  # noqa: SIM115
+        file = scratch_file()
         weakref.finalize(self, file.close)
         return file
 
     def keep(self, array: Array) -> "Array | Spooled":
-        """Return a small array as it is, and a stand-in for a large one."""
+        """Return a copy of a small array, and a stand-in for a large one."""
         if array.nbytes <= _SMALL_BYTES:
-            return array
+            return array.copy()  # A view would hold on to all of its base.
         with self._lock:
             offset = self._file.seek(0, 2)
             np.save(self._file, array)
-        return Spooled(self, offset)
+        return Spooled(self, offset, array)
+
+    def join(self, parts: Sequence[Array | Lazy]) -> Array | Lazy:
+        """Return one array, or a stand-in for it, for several that `keep` has returned."""
+        if any(isinstance(part, Lazy) for part in parts):
+            return Joined(parts)
+        return self.keep(np.concatenate(parts))
 
     def read(self, offset: int) -> Array:
         """Read back the array that starts at an offset."""
@@ -42,14 +49,24 @@ class Spool:
         return array
 
 
-class Spooled:
-    """An array on a spool. `np.asarray` reads it, and a copy or a pickle is the array itself."""
+class Spooled(Lazy):
+    """An array on a spool."""
 
-    def __init__(self, spool: Spool, offset: int) -> None:
+    def __init__(self, spool: Spool, offset: int, array: Array) -> None:
         self._spool, self._offset = spool, offset
+        self.dtype, self.shape = array.dtype, array.shape
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.asarray(self._spool.read(self._offset), dtype)
+    def pieces(self) -> Iterator[Array]:
+        yield self._spool.read(self._offset)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return np.asarray, (np.asarray(self),)
+
+class Joined(Lazy):
+    """Arrays, on a spool or not, that stand one after another."""
+
+    def __init__(self, parts: Sequence[Array | Lazy]) -> None:
+        self._parts, self.dtype = parts, parts[0].dtype
+        self.shape = (sum(part.shape[0] for part in parts), *parts[0].shape[1:])
+
+    def pieces(self) -> Iterator[Array]:
+        for part in self._parts:
+            yield from pieces(part)

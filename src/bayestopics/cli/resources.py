@@ -1,0 +1,104 @@
+"""The options that say what a command may use: memory, scratch space and a cluster."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from bayestopics.cli.reading import Reading
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    from bayestopics.corpus import Corpus
+
+_SCALE = Group("Scale")
+# Counting text takes a few times its size, and more if it is compressed.
+_MEMORY_PER_INPUT_BYTE = 20
+
+Scheduler = Annotated[
+    str | None,
+    Parameter(group=_SCALE, help="The address of a Dask scheduler whose workers do the work."),
+]
+
+
+@contextmanager
+def client_of(scheduler: str | None) -> Iterator[Any]:
+    """Yield a client of a scheduler, or None if none is named."""
+    if scheduler is None:
+        yield None
+        return
+    from bayestopics.inference.cluster.connection import connect
+
+    with connect(scheduler) as client:
+        yield client
+
+
+@Parameter(name="*", group=_SCALE)
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    """How much memory to take, and where the rest goes.
+
+    Parameters
+    ----------
+    memory
+        The most memory to take, such as 2GB. The result is the same. By default, the machine's.
+    scratch
+        A folder for what does not fit in memory. By default, that of the output.
+    """
+
+    memory: str | None = None
+    scratch: Path | None = None
+
+    @contextmanager
+    def applied(self, output_folder: Path | None) -> Iterator[None]:
+        """Keep to the budget within the block."""
+        from bayestopics.storage.memory import memory_budget
+
+        # The output's folder may not exist yet, but its disk does.
+        places = [output_folder, *output_folder.absolute().parents] if output_folder else []
+        nearest = next((place for place in places if place.is_dir()), None)
+        with memory_budget(self.memory, self.scratch or nearest):
+            yield
+
+    @contextmanager
+    def corpus(
+        self, reading: Reading | None, inputs: Sequence[str], *, shared: bool = False, **more: Any
+    ) -> Iterator["Corpus"]:
+        """Read the inputs, into a scratch file if need be. Workers can open a `shared` one."""
+        from bayestopics.corpus import StoredCorpus
+        from bayestopics.storage.atomic import passing_path
+        from bayestopics.storage.scratch import scratch_folder
+
+        reading = reading or Reading()
+        if _is_prepared(inputs) or not (self.memory or _is_large(inputs)):
+            yield reading.read(inputs, **more)
+            return
+        with ExitStack() as stack:
+            path = stack.enter_context(passing_path(scratch_folder() / "scratch.corpus"))
+            corpus = reading.read(inputs, out=path, **more)
+            descriptors = Path(f"/proc/{os.getpid()}/fd")
+            if descriptors.is_dir() and not shared:  # With no name, it goes even after kill -9.
+                file = stack.enter_context(path.open("rb"))
+                corpus = StoredCorpus(descriptors / str(file.fileno()))
+                path.unlink()
+            yield corpus
+
+
+def _is_prepared(inputs: Sequence[str]) -> bool:
+    from bayestopics.corpus.shards import read_header
+
+    try:
+        return len(inputs) == 1 and Path(inputs[0]).is_file() and bool(read_header(inputs[0]))
+    except InputError:
+        return False
+
+
+def _is_large(inputs: Sequence[str]) -> bool:
+    from bayestopics.storage.memory import machine_memory
+
+    size = sum(Path(name).stat().st_size for name in inputs if Path(name).is_file())
+    return size * _MEMORY_PER_INPUT_BYTE > machine_memory()

@@ -1,0 +1,130 @@
+"""Deciding where a fit runs: in memory, through scratch files, or on a cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from bayestopics.arrays import Floats
+from bayestopics.corpus import Corpus
+from bayestopics.errors import InputError
+from bayestopics.inference.algorithm import Problem
+from bayestopics.inference.cluster.connection import Cluster
+from bayestopics.inference.cluster.grid import ClusterGrid
+from bayestopics.inference.grid import GridOpener, LocalGrid
+from bayestopics.inference.layout import Layout
+from bayestopics.inference.sides import ROOMS
+from bayestopics.inference.threads import Threads
+from bayestopics.storage.memory import (
+    budget,
+    machine_memory,
+    require_memory,
+    spare_memory,
+    used_memory,
+)
+from bayestopics.storage.scratch import require_disk
+
+# For the compiler, the libraries that are yet to load, and a shard or a table on its way through.
+_RESERVE = 250_000_000
+_BYTES_PER_NAME = 150  # A document's id or a word, with the few numbers that go with it.
+_WORD_COPIES = 2  # Rankings and summaries take as much again as the tables of words.
+_COPIES_TO_APPLY = 3  # Of the topics, in the forms that kernels want.
+_ADVICE = "allow more, or use fewer topics, words or chains"
+# Text has a few tokens for each non-zero count. With far more, a file is not large but its counts.
+_MOST_TOKENS_PER_ENTRY = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Footprint:
+    """The bytes that one chain of a method takes."""
+
+    bytes_per_cell: int  # Of the D × K and K × V tables, all told.
+    bytes_per_token: int = 0
+    bytes_per_entry: int = 0  # A non-zero count.
+    # How it cuts the corpus, if it works on a grid. Only then can its documents leave memory.
+    layout: Callable[[Problem], Layout] | None = None
+
+    def by_document(self, corpus: Corpus, n_topics: int) -> Floats:
+        """Return the bytes that each document takes."""
+        sizes = corpus.lengths * float(self.bytes_per_token) + n_topics * self.bytes_per_cell
+        if self.bytes_per_entry:
+            sizes += corpus.distinct_words * self.bytes_per_entry
+        return sizes
+
+    def fits_workers(self, corpus: Corpus, n_topics: int, cluster: Cluster) -> bool:
+        """Say whether every thread of every worker has room for a whole chain, and its copy."""
+        words = corpus.shape[1] * n_topics * self.bytes_per_cell
+        size = float(self.by_document(corpus, n_topics).sum()) + words
+        return all(2 * size * worker.threads <= worker.memory for worker in cluster.workers())
+
+
+class Placement(NamedTuple):
+    """Where the chains of a fit run."""
+
+    open_grid: GridOpener
+    side_by_side: Cluster | None = None  # Where whole chains go, if they do.
+
+
+def place(
+    footprint: Footprint, problem: Problem, n_chains: int, threads: Threads, cluster: Cluster | None
+) -> Placement:
+    """Choose the fastest place that has room, or raise `InputError` with what is needed."""
+    corpus, n_topics = problem.corpus, problem.n_topics
+    (n_docs, n_words), sizes = corpus.shape, footprint.by_document(corpus, n_topics)
+    docs, words = float(sizes.sum()), n_words * n_topics * footprint.bytes_per_cell
+    names = (n_docs + n_words) * _BYTES_PER_NAME
+    fixed = _RESERVE + names + words * (n_chains + _WORD_COPIES - 1)
+    job = (
+        f"fitting {n_topics:,} topics to {int(corpus.lengths.sum()):,} tokens in {n_docs:,} "
+        f"documents and {n_words:,} distinct words"
+    )
+    in_memory = partial(LocalGrid, threads)
+
+    if cluster is None and fixed + docs * n_chains <= spare_memory():
+        return Placement(in_memory)
+    # Whole chains come back whole, so the client too needs room for them.
+    whole = fixed + docs * n_chains * (1 if cluster is None else 2)
+    if footprint.layout is None:
+        require_memory(used_memory() + whole, job, _ADVICE)
+        return Placement(in_memory, cluster)
+    may_go_whole = n_chains > 1 and whole <= spare_memory()
+    if cluster is not None and may_go_whole and footprint.fits_workers(corpus, n_topics, cluster):
+        return Placement(in_memory, cluster)
+
+    if docs > spare_memory():
+        _refuse_huge_counts(footprint, corpus, job, docs)
+        require_disk(docs * n_chains, job, "make room there, or use fewer topics or chains")
+    if cluster is not None:
+        require_memory(used_memory() + fixed, job, _ADVICE)
+        return Placement(partial(ClusterGrid, cluster))
+    group = np.add.reduceat(sizes, footprint.layout(problem).doc_starts[:-1]).max()
+    advice = _ADVICE + ", or more blocks (n_blocks)" * (ROOMS * group > fixed)
+    require_memory(used_memory() + fixed + ROOMS * group, job, advice)
+    # A finished chain keeps its tables, in memory if they fitted there.
+    room = (spare_memory() - fixed) / (ROOMS + n_chains - 1)
+    return Placement(partial(LocalGrid, threads, room=room))
+
+
+def check_room_to_apply(topic_word: Floats) -> None:
+    """Refuse a budget in which a fitted model could not work on new documents."""
+    if budget().limit is not None:
+        n_topics, n_words = topic_word.shape
+        require_memory(
+            used_memory() + _RESERVE + _COPIES_TO_APPLY * topic_word.nbytes,
+            f"applying {n_topics:,} topics of {n_words:,} words",
+            "allow more",
+        )
+
+
+def _refuse_huge_counts(footprint: Footprint, corpus: Corpus, job: str, size: float) -> None:
+    if float(corpus.lengths.sum()) * footprint.bytes_per_token < machine_memory():
+        return
+    mean = corpus.lengths.sum() / corpus.distinct_words.sum()
+    if mean > _MOST_TOKENS_PER_ENTRY:
+        raise InputError(
+            f"{job} needs about {size / 1e9:,.2f} GB of memory, because its non-zero counts "
+            f'average {mean:,.0f}: check them, or use method="blocked" or "vb", whose cost '
+            "follows the number of non-zero counts"
+        )

@@ -1,0 +1,142 @@
+"""Arrays too large for memory: mapped from nameless files, and worked through in pieces.
+
+A nameless file goes with its process, however that ends.
+"""
+
+import math
+import mmap
+import os
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import psutil
+
+from bayestopics.arrays import Array
+from bayestopics.errors import InputError
+from bayestopics.storage.memory import budget, spare_memory
+
+PIECE_BYTES = 4_000_000
+_SHARE_OF_SPARE = 8  # One array may take an eighth of the memory that is left.
+
+
+class Lazy(ABC):
+    """An array that is kept on disk. `np.asarray` reads it, and a copy or a pickle is the array."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    @abstractmethod
+    def pieces(self) -> Iterator[Array]:
+        """Yield the rows, in runs."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(fill(allocate(self.shape, self.dtype), self.pieces()), dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.asarray, (np.asarray(self),)
+
+
+def scratch_folder() -> Path:
+    """Return the folder for scratch files."""
+    return budget().scratch or _on_disk(Path(tempfile.gettempdir()))
+
+
+@cache
+def _on_disk(temporary: Path) -> Path:
+    """Return the system's temporary folder, unless it is in memory and there is another."""
+    kinds = {Path(disk.mountpoint): disk.fstype for disk in psutil.disk_partitions(all=True)}
+    folder, other = temporary.resolve(), Path("/var/tmp")
+    kind = next((kinds[place] for place in (folder, *folder.parents) if place in kinds), None)
+    return other if kind in ("tmpfs", "ramfs") and os.access(other, os.W_OK) else temporary
+
+
+def scratch_file() -> IO[bytes]:
+    """Open a new nameless file."""
+    return tempfile.TemporaryFile(dir=scratch_folder())
+
+
+def require_disk(needed: float, job: str, advice: str) -> None:
+    """Raise `InputError` if the scratch folder has no room for `job`."""
+    folder = scratch_folder()
+    free = shutil.disk_usage(folder).free
+    if needed > free:
+        raise InputError(
+            f"{job} does not fit in memory and needs about {needed / 1e9:,.2f} GB of disk space "
+            f"instead, and {folder} has {free / 1e9:,.2f} GB free: {advice}"
+        )
+
+
+def mapped_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Return zeros in a scratch file. Only what was touched since `release` is in memory."""
+    size = max(1, math.prod(shape) * np.dtype(dtype).itemsize)
+    with scratch_file() as file:
+        file.truncate(size)
+        if hasattr(os, "posix_fallocate"):  # Or a full disk would kill the process at some write.
+            try:
+                os.posix_fallocate(file.fileno(), 0, size)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(scratch_folder())) from None
+        return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), size))
+
+
+def allocate(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Return zeros: in memory, unless they would take too much of it."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    is_large = size > PIECE_BYTES and size > spare_memory() / _SHARE_OF_SPARE
+    return mapped_zeros(shape, dtype) if is_large else np.zeros(shape, dtype)
+
+
+def release(array: Array) -> None:
+    """Give back the memory of an array that has a scratch file. Its values stay."""
+    owner: Any = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        owner.madvise(mmap.MADV_DONTNEED)
+
+
+def rows_per_piece(shape: tuple[int, ...], dtype: Any) -> int:
+    """Return the number of an array's rows that are handled at a time."""
+    return max(1, PIECE_BYTES // max(1, math.prod(shape[1:]) * np.dtype(dtype).itemsize))
+
+
+def pieces(array: Array | Lazy) -> Iterator[Array]:
+    """Yield an array's rows in at least one run, with no more than one run brought into memory."""
+    if isinstance(array, Lazy):
+        yield from array.pieces()
+        return
+    step = rows_per_piece(array.shape, array.dtype)
+    for start in range(0, max(1, len(array)), step):
+        yield array[start : start + step]
+        release(array)
+
+
+def fill(array: Array, runs: Iterable[Array]) -> Array:
+    """Write runs of rows one after another into an array, and return it."""
+    start = 0
+    for run in runs:
+        array[start : start + len(run)] = run
+        start += len(run)
+        release(array)
+    if start != len(array):
+        raise ValueError(f"{start:,} rows were given for an array of {len(array):,}")
+    return array
+
+
+def stacked(runs: Iterable[Array], n_rows: int) -> Array:
+    """Join runs of rows, of which there is at least one, in memory or in a scratch file."""
+    rest = iter(runs)
+    first = next(rest)
+    return fill(allocate((n_rows, *first.shape[1:]), first.dtype), chain([first], rest))
+
+
+def by_rows(function: Callable[[Array], Array], array: Array) -> Array:
+    """Apply a function that treats each row on its own, a piece at a time."""
+    return stacked(map(function, pieces(array)), len(array))
