@@ -1,0 +1,24 @@
+"""Pictures of fitted models.
+
+Each function draws on the axes that it is given, or on those of a new figure, and returns them.
+None calls `show` or changes a global setting.
+"""
+
+from bayestopics.plots.chains import class_weights, trace
+from bayestopics.plots.comparisons import scores, selection
+from bayestopics.plots.groups import prevalence
+from bayestopics.plots.maps import topic_map
+from bayestopics.plots.triangle import simplex, simplices
+from bayestopics.plots.words import top_words
+
+__all__ = [
+    "class_weights",
+    "prevalence",
+    "scores",
+    "selection",
+    "simplex",
+    "simplices",
+    "top_words",
+    "topic_map",
+    "trace",
+]

@@ -1,0 +1,76 @@
+"""Drawing users' words as they are written: never as formulas, and in a font that has them."""
+
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from matplotlib import font_manager, rcParams
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+
+_CJK_SCRIPTS = {"CJK", "HANGUL", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "FULLWIDTH"}
+
+
+def as_written(texts: Iterable[Any]) -> dict[str, Any]:
+    """Return the options of a Matplotlib `Text` that draw all these texts literally."""
+    letters = {letter for text in texts for letter in str(text) if letter.isprintable()}
+    families = list(rcParams["font.family"])
+    missing = _lacking(font_manager.findfont(font_manager.FontProperties(families)), letters)
+    for family, file in _installed_fonts() if missing else ():
+        left = _lacking(file, missing)
+        if left != missing:
+            families, missing = [*families, family], left
+        if not missing:
+            break
+    if missing:
+        _warn_of(min(missing))
+    return {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+def legend(holder: Axes | FigureBase, entries: Sequence[tuple[Any, Any]], **options: Any) -> None:
+    """Add a legend of (handle, label) pairs. Matplotlib's own drops labels that start with "_"."""
+    handles, labels = zip(*entries, strict=True)
+    result = holder.legend(handles, ["."] * len(labels), frameon=False, fontsize="small", **options)
+    literal = as_written(labels)
+    for text, label in zip(result.get_texts(), labels, strict=True):
+        text.set(text=str(label), **literal)
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut a label that would crowd out its picture."""
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _lacking(file: str, letters: set[str]) -> set[str]:
+    try:
+        font = font_manager.get_font(file)
+    except (OSError, RuntimeError):  # Removed since Matplotlib listed it, or not scalable.
+        return letters
+    return {letter for letter in letters if not font.get_char_index(ord(letter))}
+
+
+@cache
+def _installed_fonts() -> list[tuple[str, str]]:
+    """Return a file for each upright family, with plain sans-serif ones first."""
+    files = {
+        font.name: font.fname
+        for font in font_manager.fontManager.ttflist
+        # Last Resort has a box for every letter.
+        if font.style == "normal" and font.weight in (400, "normal") and "Resort" not in font.name
+    }
+    return sorted(files.items(), key=lambda font: ("Sans" not in font[0], "Mono" in font[0], font))
+
+
+def _warn_of(letter: str) -> None:
+    script = unicodedata.name(letter, "?").split()[0]
+    if script in _CJK_SCRIPTS:
+        font = "Noto Sans CJK"
+    else:
+        font = f"Noto Sans {script.title()}" if letter.isalpha() else "Noto Sans Symbols"
+    warnings.warn(
+        f"no font that Matplotlib knows can draw {letter!r}: install one that can, such as {font}, "
+        "and delete fontlist-*.json in matplotlib.get_cachedir()",
+        stacklevel=4,
+    )

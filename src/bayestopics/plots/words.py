@@ -1,0 +1,151 @@
+"""The best words of each topic, as bars."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.corpus.checks import checked_names
+from bayestopics.errors import InputError
+from bayestopics.models import settings
+from bayestopics.plots.distributions import Distributions, as_distributions
+from bayestopics.plots.lettering import as_written, legend, shortened
+from bayestopics.plots.style import INK, chosen_topics, color_of, panels
+from bayestopics.posterior.rankings import RANKINGS, ranked_words
+
+
+def top_words(
+    source: Any,
+    n_words: int = 10,
+    *,
+    reference: Any = None,
+    label: str = "learned",
+    vocabulary: Sequence[str] | None = None,
+    names: Sequence[str] | None = None,
+    topics: Sequence[int] | None = None,
+    largest: int | None = None,
+    words: Sequence[str] | None = None,
+    by: str = "probability",
+    weight: float | None = None,
+    unit: str = "probability",
+    level: float | None = 0.9,
+    axes: Sequence[Axes] | None = None,
+) -> list[Axes]:
+    """Draw each topic's best words in a panel of its own, if need be beside reference topics.
+
+    Parameters
+    ----------
+    source : fitted model, K × V array, or Corpus
+        An array's rows are topics, such as the last draw. A corpus gets a panel per document.
+    n_words : int, default 10
+    reference : fitted model, K × V array, or dict of labels to these, optional
+        Topics to draw beside their best matches, whatever their order.
+    label : str, default "learned"
+        What the legend calls `source`, beside a reference.
+    vocabulary : list of str, optional
+        The words of an array's columns. A reference array takes those of `source`.
+    names : list of str, optional
+        The title of each topic, in place of its number.
+    topics : list of int, optional
+        The topics to draw. By default all are, or the 24 largest if there are more.
+    largest : int, optional
+        Draw this many topics, from the largest down.
+    words : list of str, optional
+        Draw these words in place of the best.
+    by, weight, unit
+        The ranking, and "probability" or "shannons", as in the model's `topics`.
+    level : float or None, default 0.9
+        The probability of a model's credible intervals, or None for no intervals.
+    axes : list of Axes, optional
+        One for each panel.
+
+    Examples
+    --------
+    >>> learned, true = [[0.1, 0.1, 0.8], [0.6, 0.3, 0.1]], [[0.7, 0.3, 0], [0, 0, 1]]
+    >>> axes = top_words(learned, reference={"true": true}, vocabulary=["sun", "sea", "tax"])
+    """
+    settings.choice(unit, "unit", ("probability", "shannons"))
+    own = as_distributions(source, vocabulary)
+    if names is not None:
+        own = replace(own, titles=checked_names(names, len(own.rows), "names"))
+    sizes = None if own.model is None else own.model.topic_sizes(None)["size"].to_numpy()
+    shown = chosen_topics(len(own.rows), sizes, topics, largest)
+    columns = _ranked(own, n_words, by, weight) if words is None else _named(own, words)
+    bounds = None if own.model is None or level is None else own.model._word_bounds(level, columns)
+    if not isinstance(reference, Mapping):
+        reference = {} if reference is None else {"reference": reference}
+    matched = [as_distributions(r, own.vocabulary).matched_to(own) for r in reference.values()]
+    series = [own.rows, *matched]
+
+    height = 0.9 + columns.shape[1] * (0.1 + 0.11 * len(series))
+    drawn = panels(axes, len(shown), (5.5 if len(shown) == 1 else 2.9, height))
+    for topic, ax in zip(shown, drawn, strict=True):
+        values = _in_unit(np.array([rows[topic, columns[topic]] for rows in series]), unit)
+        interval = bounds and _in_unit(np.array([bound[topic] for bound in bounds]), unit)
+        _draw_bars(ax, [own.vocabulary[column] for column in columns[topic]], values, interval)
+        title = _title(own, topic, sizes)
+        ax.set_title(title, loc="left", fontsize="medium", **as_written([title]))
+        ax.set_xlabel(unit, fontsize="small")
+    if reference:
+        labels = [label, *reference]
+        entries = [(Patch(**_fill(n)), name) for n, name in enumerate(labels)]
+        if axes is None:
+            legend(drawn[0].figure, entries, loc="outside upper right", ncols=len(entries))
+        else:
+            legend(drawn[0], entries, loc="lower right")
+    return drawn
+
+
+def _ranked(own: Distributions, n_words: int, by: str, weight: float | None) -> Integers:
+    settings.choice(by, "by", RANKINGS)
+    overall = own.rows.mean(axis=0) if own.model is None else own.model.word_frequencies_
+    return ranked_words(own.rows, overall, settings.whole_number(n_words, "n_words"), by, weight)[0]
+
+
+def _named(own: Distributions, words: Sequence[str]) -> Integers:
+    columns = {word: column for column, word in enumerate(own.vocabulary)}
+    if isinstance(words, str) or not len(words):
+        raise InputError("words must be a list of one word or more")
+    if unknown := [word for word in words if word not in columns]:
+        raise InputError(f"{unknown[0]!r} is not in the vocabulary")
+    return np.tile([columns[word] for word in words], (len(own.rows), 1))
+
+
+def _in_unit(probabilities: Floats, unit: str) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.asarray(-np.log2(probabilities)) if unit == "shannons" else probabilities
+
+
+def _title(own: Distributions, topic: int, sizes: Floats | None) -> str:
+    title = shortened(own.titles[topic], 24)
+    if own.model is None or sizes is None or len(sizes) == 1:
+        return title
+    return f"{title} ({'empty' if own.model.empty_topics_[topic] else f'{sizes[topic]:.1%}'})"
+
+
+def _fill(series: int) -> dict[str, Any]:
+    """A little pale, so that an interval shows on top."""
+    return {"facecolor": color_of(series), "alpha": 0.8}
+
+
+def _draw_bars(ax: Axes, words: list[str], values: Floats, interval: Floats | None) -> None:
+    """Draw a row of `values` for each series. The interval is the first's."""
+    thickness = 0.76 / len(values)
+    places = np.arange(len(words)) + thickness * (np.arange(len(values))[:, None] + 0.5) - 0.38
+    for n, row in enumerate(values):
+        ax.barh(places[n], np.where(np.isfinite(row), row, 0), thickness, **_fill(n))
+        for place in places[n, np.isinf(row)]:
+            ax.text(0, place, " ∞", va="center", color=color_of(n))
+    if interval is not None:
+        known = np.isfinite(interval).all(axis=0)
+        ax.hlines(places[0, known], *interval[:, known], color=INK, linewidth=1.2)
+    ax.set_yticks(range(len(words)), [shortened(word, 22) for word in words], **as_written(words))
+    ax.set(xlim=(0, None), ylim=(len(words) - 0.45, -0.55))
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.tick_params(axis="x", labelsize="small")
+    ax.tick_params(axis="y", length=0)
