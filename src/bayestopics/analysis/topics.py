@@ -130,7 +130,7 @@ class _Side:
         self.background, self.words = topics.mean(axis=0), None
         if isinstance(source, TopicModel):
             self.numbers = self.numbers[~source.empty_topics_]
-            self.background = np.average(topics, 0, source.topic_sizes(None)["size"])
+            self.background = np.average(topics, 0, source._concentration)
             self.words = source.vocabulary_ if source._has_words else None
         self.topics = topics[self.numbers]
 

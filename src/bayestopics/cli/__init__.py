@@ -13,11 +13,13 @@ from typing import Any
 from cyclopts import App
 
 from bayestopics import __version__
+from bayestopics.cli.documents import cluster, documents, prevalence
 from bayestopics.cli.evaluate import evaluate
 from bayestopics.cli.fit import fit
+from bayestopics.cli.judging import compare, diagnose, select
 from bayestopics.cli.prepare import prepare
 from bayestopics.cli.terminal import plain
-from bayestopics.cli.topics import topics
+from bayestopics.cli.topics import name, topics
 from bayestopics.cli.transform import transform
 from bayestopics.errors import InputError
 
@@ -32,6 +34,13 @@ app.command(topics)
 app.command(transform)
 app.command(evaluate)
 app.command(prepare)
+app.command(select)
+app.command(diagnose)
+app.command(compare)
+app.command(name)
+app.command(documents)
+app.command(cluster)
+app.command(prevalence)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

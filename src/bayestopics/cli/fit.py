@@ -11,7 +11,7 @@ from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Memory, Scheduler, client_of
 from bayestopics.cli.terminal import plain
-from bayestopics.cli.topics import print_topics
+from bayestopics.cli.topics import WORDS_IN_FILE, print_topics
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,11 +65,14 @@ def fit(
         for name in names.values():
             check_writable(output / name)
 
+        if "n_chains" in model.get_params():
+            model.set_params(n_chains=modelling.chains_for(corpus))
         checkpoint = Checkpoint(output)
         model.fit(corpus, checkpoint=checkpoint, client=client)
         _write_results(model, corpus, {role: output / name for role, name in names.items()})
         checkpoint.clear()
     print_topics(model)
+    print(f"\n{model.convergence()}")
     print(plain(f"Wrote {', '.join(names.values())} in {output}"))
 
 
@@ -83,5 +86,5 @@ def _write_results(model: "TopicModel", corpus: "Corpus", paths: dict[str, Path]
         scratch = {name: stack.enter_context(replacing(path)) for name, path in paths.items()}
         model.save(scratch[MODEL])
         corpus.save(scratch[CORPUS])
-        write_table(scratch[TOPICS], model.topics(20))
+        write_table(scratch[TOPICS], model.topics(WORDS_IN_FILE))
         write_table(scratch[DOCUMENTS], document_tables(corpus, model.doc_topic_))

@@ -1,19 +1,33 @@
-"""`bayestopics topics`: the topics of a saved model."""
+"""`bayestopics topics` and `name`: the topics of a saved model, and their names."""
 
+import warnings
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import open_model
+from bayestopics.cli.folder import DOCUMENTS, MODEL, TOPICS, open_corpus, open_model
+from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
 from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
     from bayestopics.models import TopicModel
 
+WORDS_IN_FILE = 20
+
 
 def topics(
-    model: Path, /, *, words: Annotated[int, Parameter(name=["--words", "-n"])] = 10
+    model: Path,
+    /,
+    *,
+    words: Annotated[int, Parameter(name=["--words", "-n"])] = 10,
+    by: Literal["probability", "relevance", "lift", "frex"] = "probability",
+    weight: float | None = None,
+    unit: Literal["probability", "shannons"] | None = None,
+    level: float | None = None,
+    output: Output = None,
 ) -> None:
     """Print the topics of a saved model.
 
@@ -23,11 +37,83 @@ def topics(
         A model file, or the folder that holds it.
     words
         The number of words for each topic.
+    by
+        The ranking. The last three favour the words that set a topic apart.
+    weight
+        For relevance and frex, the weight on probability, from 0 to 1.
+    unit
+        Print a line for each word, with its probability in this unit.
+    level
+        Print a line for each word, with a credible interval at this level, such as 0.9.
+    output
+        A .csv or .parquet file to write a row for each word to.
     """
-    print_topics(open_model(model), words)
+    check_output(output, [model])
+    fitted = open_model(model)
+    table = fitted.topics(words, by=by, weight=weight, unit=unit or "probability", level=level)
+    if unit is None and level is None:
+        show(fitted.overview(words, by=by, weight=weight), {"size": PERCENT})
+    else:
+        form = "{:.2f}" if unit == "shannons" else "{:.5f}"
+        formats = dict.fromkeys((unit or "probability", "lower", "upper"), form)
+        show(table, formats | {"frex": "{:.4f}"})
+    write(table, output)
 
 
-def print_topics(model: "TopicModel", n_words: int = 10) -> None:
-    """Print a line for each topic."""
-    for topic, rows in model.topics(n_words).groupby("topic"):
-        print(plain(f"{topic:>3}  {', '.join(rows['word'])}"))
+def print_topics(model: "TopicModel") -> None:
+    """Print a line for each topic in use."""
+    is_empty = model.empty_topics_
+    show(model.overview()[~is_empty], {"size": PERCENT})
+    if is_empty.any():
+        print(f"Not shown, as they are empty: {is_empty.sum()} of the {len(is_empty)} topics.")
+
+
+def name(model: Path, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) -> None:
+    """Name topics, as in: name out 0=Sport "3=Film awards". The folder's results are refreshed.
+
+    Parameters
+    ----------
+    model
+        A model file, or the folder that holds it.
+    names
+        Each is a topic's number, "=" and its name. An empty name takes the old one away.
+    """
+    given = {}
+    for entry in names:
+        topic, equals, text = entry.partition("=")
+        if not (equals and topic.strip().isdecimal()):
+            raise InputError(f"write a name as 3=Sport, in quotes if it has spaces; got {entry!r}")
+        given[int(topic)] = text
+    fitted = open_model(model).name_topics(given)
+    written = _rewrite(fitted, model / MODEL if model.is_dir() else model) if given else []
+    print_topics(fitted)
+    if written:
+        print(plain(f"Wrote {', '.join(map(str, written))}"))
+
+
+def _rewrite(model: "TopicModel", file: Path) -> list[Path]:
+    """Save the model and, if it is that of a folder of results, those of them that are there."""
+    from bayestopics.models.tables import document_tables
+    from bayestopics.storage.atomic import replacing
+    from bayestopics.storage.tables import write_table
+
+    written = []
+    with ExitStack() as stack:
+
+        def scratch(path: Path) -> Path:
+            written.append(path)
+            return stack.enter_context(replacing(path))
+
+        model.save(scratch(file))
+        if file.name != MODEL:
+            return written
+        corpus, documents = open_corpus(file, (), None, model), file.with_name(DOCUMENTS)
+        if file.with_name(TOPICS).exists():
+            write_table(scratch(file.with_name(TOPICS)), model.topics(WORDS_IN_FILE))
+        for table in filter(Path.exists, (documents, documents.with_suffix(".parquet"))):
+            if corpus is None:
+                warnings.warn(f"{table} keeps its old names: its corpus is gone", stacklevel=1)
+            else:
+                rows = document_tables(corpus, model.doc_topic_, model.topic_names_)
+                write_table(scratch(table), rows)
+    return written

@@ -46,5 +46,6 @@ def transform(
         options = {"like": fitted, "n_jobs": jobs}
         with memory.corpus(reading, inputs, shared=bool(scheduler), **options) as corpus:
             output.parent.mkdir(parents=True, exist_ok=True)
-            write_table(output, document_tables(corpus, fitted.transform_in_runs(corpus, client)))
+            runs = fitted.transform_in_runs(corpus, client)
+            write_table(output, document_tables(corpus, runs, fitted.topic_names_))
     print(plain(f"Wrote {output}"))

@@ -47,7 +47,7 @@ FORMAT_VERSION = 1
 class Method(Footprint):
     """An algorithm with its stopping rule, and the defaults that suit them."""
 
-    algorithm: Callable[[Problem], Algorithm]
+    algorithm: Callable[..., Algorithm]  # Takes a `Problem`, and what `_algorithm` adds.
     rule: Callable[[int, float], Rule]
     max_iter: int
     tol: float
@@ -247,6 +247,7 @@ class TopicModel(
         self.doc_lengths_, self.word_totals_ = corpus.lengths.copy(), corpus.word_totals.copy()
         self.recipe_, self._has_words = corpus.recipe, corpus.has_words
         self._summary = str(corpus.summary)
+        self._measure_support(corpus)
 
     @cached_property
     def doc_topic_(self) -> Floats:  # type: ignore[override]

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import State
 from bayestopics.inference.stopping import History
@@ -17,6 +18,7 @@ from bayestopics.models.fitted import Fitted
 from bayestopics.posterior import alignment
 from bayestopics.posterior.convergence import Convergence, Kind, judge_optimiser, judge_sampler
 from bayestopics.posterior.rankings import top_words
+from bayestopics.posterior.support import support
 from bayestopics.posterior.switching import swapped_topics
 
 _DRAWS_COMPARED = 12
@@ -26,13 +28,15 @@ class Diagnostics(Fitted):
     """The results are always the first chain's. The other chains only judge them."""
 
     _snapshots: list[State]
+    _extras: dict[str, Array]
 
     def stability(self) -> pd.DataFrame:
         """Return `topic` and `stability`: how closely the other chains found each topic too.
 
         Each other chain's topics are matched one to one with the first's, and a topic's stability
-        is its mean similarity to its matches, from 0 to 1. From 0.7 up we call it stable. It is
-        NaN, not assessed, with one chain and for an empty topic.
+        is its mean similarity to its matches, from 0 to 1. It is scaled down if the topic's words
+        share documents little more than chance allows, since chains can agree on noise. From 0.7
+        up we call a topic stable. It is NaN, not assessed, with one chain and for an empty topic.
         """
         check_is_fitted(self)
         values = self._stability()
@@ -44,7 +48,14 @@ class Diagnostics(Fitted):
         if self._other_topics and in_use.any():
             topics, background = self.topic_word_[in_use], self.word_frequencies_
             values[in_use] = alignment.stability(topics, self._other_topics, background)
-        return values
+        return values * self._extras.get("support", 1.0)
+
+    def _measure_support(self, corpus: Corpus) -> None:
+        """Keep, while the corpus is at hand, what stability needs to know of it."""
+        if self._other_topics and len(self.topic_word_) > 1:
+            blocks = (chunk.counts for chunk in corpus.chunks())
+            values = support(blocks, self.topic_word_, self._concentration, self.word_frequencies_)
+            self._extras = self._extras | {"support": values}
 
     def convergence(self) -> Convergence:
         """Say whether the chains have settled and, separately, whether they agree.

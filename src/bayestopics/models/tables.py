@@ -1,6 +1,6 @@
 """Per-document results as tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,9 @@ from bayestopics.corpus import Corpus
 from bayestopics.storage.scratch import pieces
 
 
-def document_tables(corpus: Corpus, doc_topic: Floats | Iterator[Floats]) -> Iterator[pd.DataFrame]:
+def document_tables(
+    corpus: Corpus, doc_topic: Floats | Iterator[Floats], names: Sequence[str] = ()
+) -> Iterator[pd.DataFrame]:
     """Yield, in pieces, each document's id, own columns, tokens, top topic and proportions.
 
     The proportions may come as runs of rows, which are then held one at a time.
@@ -19,6 +21,8 @@ def document_tables(corpus: Corpus, doc_topic: Floats | Iterator[Floats]) -> Ite
     for chunk, rows in _paired(corpus.chunks(), runs):
         results = pd.DataFrame(rows).add_prefix("topic_")
         top_topic = pd.Series(rows.argmax(axis=1), dtype="Int64").mask(chunk.lengths == 0)
+        if any(names):
+            results.insert(0, "top_topic_name", top_topic.map(dict(enumerate(names))).fillna(""))
         results.insert(0, "top_topic", top_topic)
         results.insert(0, "tokens", chunk.lengths)
         own = chunk.metadata.set_axis(_beside(chunk.metadata.columns, ["id", *results]), axis=1)

@@ -51,10 +51,8 @@ def best_matching(similarity: Floats) -> tuple[Integers, Floats]:
 
 
 def stability(topics: Floats, others: Sequence[Array], background: Floats) -> Floats:
-    """Return each topic's mean similarity to its match in the other chains, or NaN with none."""
-    if not others:
-        return np.full(len(topics), np.nan)
-    if len(topics) == 1:
+    """Return each topic's mean similarity to its match in each of the other chains."""
+    if len(others[0]) == 1:
         return np.ones(1)
     found = [best_matching(similarities(topics, other, background))[1] for other in others]
     return np.asarray(np.mean(found, axis=0))

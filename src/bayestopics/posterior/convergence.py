@@ -137,10 +137,12 @@ class Convergence:
         if state == "too short":
             return f"Not converged: the run was too short to tell. {course}. {advice}"
         course += f" (R-hat {self.r_hat:.2f}, effective sample size {self.ess:.0f})."
+        if state == "level" and self.r_hat > R_HAT_LIMIT:
+            course += " R-hat is noisy in so short a run, and no chain drifts beyond chance."
         return {
             "level": f"Converged. {course}",
-            "creeping": f"Converged for practical purposes. {course} The objective still "
-            f"creeps{which}, by {drift:.1g} nats per token; a longer run would gain little.",
+            "creeping": f"Converged for practical purposes. {course} The objective still creeps"
+            f"{which}, but by only {drift:.1g} nats per token: run longer only to polish.",
             "moving": f"Not converged. {course} The objective still moved{which}, by "
             f"{drift:.2g} nats per token. {advice}",
         }[state]

@@ -1,0 +1,116 @@
+"""`bayestopics diagnose`, `compare` and `select`: how far to believe a fit, and which K to use."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from bayestopics.cli.folder import CORPUS, open_corpus, open_model
+from bayestopics.cli.modelling import Modelling
+from bayestopics.cli.reading import Reading
+from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
+from bayestopics.errors import InputError
+
+_WORDS_SHOWN = 5
+
+
+def diagnose(
+    model: Path, /, *inputs: str, output: Output = None, reading: Reading | None = None
+) -> None:
+    """Print each topic's quality, and say whether the fit converged and its chains agree.
+
+    Parameters
+    ----------
+    model
+        A model file, or the folder that holds it.
+    inputs
+        The documents to measure coherence on. By default, those that fit kept in the folder.
+    """
+    from bayestopics.analysis import quality
+
+    check_output(output, [model], inputs)
+    fitted = open_model(model)
+    corpus = open_corpus(model, inputs, reading, fitted)
+    table = quality(fitted, corpus)
+    shown = table.drop(columns="empty").assign(words=fitted.overview(_WORDS_SHOWN)["words"])
+    show(shown, {"size": PERCENT})
+    if corpus is None:
+        print("Coherence needs the documents: name them after the model.")
+    verdict = fitted.convergence()
+    if verdict.kind != "exact":
+        print()
+        show(verdict.chains, {"ess": "{:.0f}", "drift": "{:.1e}"})
+    print(f"\n{verdict}")
+    write(table, output)
+
+
+def compare(first: Path, second: Path, /, *, output: Output = None) -> None:
+    """Match the topics of two models one to one, and print how alike each pair is.
+
+    Parameters
+    ----------
+    first
+        A model file, or the folder that holds it.
+    second
+        Another, of any kind, number of topics or vocabulary.
+    """
+    from bayestopics import analysis
+    from bayestopics.posterior.alignment import STABLE_FROM
+
+    check_output(output, [first, second])
+    a, b = open_model(first), open_model(second)
+    table = analysis.compare(a, b)
+    table["words"] = a.overview(_WORDS_SHOWN)["words"]
+    table["match_words"] = table["match"].map(b.overview(_WORDS_SHOWN)["words"])
+    show(table)
+    n_alike = (table["similarity"] >= STABLE_FROM).sum()
+    print(
+        f"\n{n_alike} of {len(table)} topics have a match with a similarity of {STABLE_FROM} or more."
+    )
+    write(table, output)
+
+
+def select(
+    *inputs: str,
+    topics: Annotated[str, Parameter(name=["--topics", "-k"])] = "5,10,20,40",
+    held_out: float | None = None,
+    output: Output = None,
+    modelling: Modelling | None = None,
+    reading: Reading | None = None,
+) -> None:
+    """Fit several numbers of topics, score held-out documents, and recommend one.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders, archives or patterns; or a folder of results, for the corpus in it.
+    topics
+        The numbers of topics to try, with commas.
+    held_out
+        The share of the documents to score. By default a fifth, and at most 5,000 documents.
+    """
+    from bayestopics import analysis
+
+    modelling = modelling or Modelling()
+    if modelling.model == "unigram":
+        raise InputError("the unigram has one topic: choose --model lda or mixture")
+    try:
+        numbers = [int(number) for number in topics.split(",")]
+    except ValueError:
+        raise InputError(
+            f"-k takes whole numbers with commas, as in 5,10,20; got {topics!r}"
+        ) from None
+    model, *_ = map(modelling.build, numbers)
+    inputs = tuple(str(kept) if (kept := Path(name, CORPUS)).exists() else name for name in inputs)
+    check_output(output, [], inputs)
+    corpus = (reading or Reading()).read(inputs, n_jobs=modelling.jobs)
+    selection = analysis.select(
+        corpus, numbers, model, test_size=held_out, n_chains=modelling.chains_for(corpus)
+    )
+    formats = dict.fromkeys(("perplexity", "perplexity_se"), "{:,.1f}")
+    formats |= dict.fromkeys(("gap", "gap_se"), "{:.4f}") | {"coherence": "{:.3f}"}
+    show(selection.table.rename(columns={"n_components": "K"}), formats)
+    if selection.table["stability"].isna().all():
+        print("Stability: not assessed, as there was one chain.")
+    print(f"\n{selection.advice}")
+    write(selection.table, output)

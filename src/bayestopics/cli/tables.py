@@ -1,0 +1,67 @@
+"""Printing a table of results, and writing it to a file."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, protect_inputs
+from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Output = Annotated[
+    Path | None,
+    Parameter(name=["--output", "-o"], help="A .csv or .parquet file to write the table to."),
+]
+PERCENT = "{:.1%}"
+
+
+def check_output(output: Path | None, places: Iterable[Path], inputs: Iterable[str] = ()) -> None:
+    """Refuse, before any work, an output that can't be written or would replace what is read."""
+    from bayestopics.storage.atomic import check_writable
+
+    if output is None:
+        return
+    kept = [place / name for place in places for name in ("", MODEL, CORPUS, DOCUMENTS)]
+    protect_inputs([*inputs, *(path for path in kept if path.is_file())], [output])
+    if output.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"the output must be a .csv or .parquet file, not {output}")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    check_writable(output)
+
+
+def write(table: "pd.DataFrame", output: Path | None) -> None:
+    """Write the table, if the user asked for that."""
+    from bayestopics.storage.tables import write_table
+
+    if output is not None:
+        write_table(output, table)
+        print(plain(f"Wrote {output}"))
+
+
+def show(table: "pd.DataFrame", formats: Mapping[str, str] | None = None) -> None:
+    """Print a table with its columns aligned, and without those that are blank throughout."""
+    from rich.cells import cell_len
+
+    columns = []
+    for name, values in table.items():
+        is_number = values.dtype.kind in "iuf"
+        form = (formats or {}).get(name, "{:.2f}" if values.dtype.kind == "f" else "{}")
+        cells = [
+            "" if gap else _cell(form, v) for v, gap in zip(values, values.isna(), strict=True)
+        ]
+        if any(cells) or table.empty:
+            cells.insert(0, _cell("{}", name))
+            width = max(map(cell_len, cells))
+            pads = ((cell, " " * (width - cell_len(cell))) for cell in cells)
+            columns.append([pad + cell if is_number else cell + pad for cell, pad in pads])
+    for row in zip(*columns, strict=True):
+        print("  ".join(row).rstrip())
+
+
+def _cell(form: str, value: Any) -> str:
+    return plain(" ".join(form.format(value).split()))

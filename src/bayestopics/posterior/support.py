@@ -1,0 +1,44 @@
+"""Whether the documents bear a topic out: do its words go together more than chance allows?
+
+On text with no structure, chains can agree on topics that only the priors or the sample's noise
+put there. Give each word a standardised score for a topic. Without structure, the scores of two
+tokens of a document are uncorrelated, and by choosing the scores over V words a fit to D documents
+can inflate the variance of the documents' sums by about 2 √(V / D) + V / D: the upper edge of the
+Marchenko-Pastur law. V is here the topic's effective number of words, e to its entropy.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr
+
+from bayestopics.arrays import Floats
+
+# In units of that edge. Fits to structureless text lie about 1, and topics of real text above 2.
+_NO_SUPPORT, _FULL_SUPPORT = 0.75, 1.75
+_CELLS_AT_ONCE = 2_000_000
+
+
+def support(
+    blocks: Iterable[sparse.csr_matrix], topic_word: Floats, sizes: Floats, frequencies: Floats
+) -> Floats:
+    """Return, from 0 to 1, how clearly each topic's words share documents beyond chance."""
+    scores = np.ascontiguousarray((topic_word / np.einsum("k,kv->v", sizes, topic_word)).T)
+    scores -= np.einsum("v,vk->k", frequencies, scores)
+    scores /= np.sqrt(np.einsum("v,vk,vk->k", frequencies, scores, scores)) + 1e-300
+    excess, word_shares, n_documents = np.zeros(len(sizes)), np.zeros(len(frequencies)), 0
+    step = max(1, _CELLS_AT_ONCE // len(sizes))
+    for block in blocks:
+        for start in range(0, block.shape[0], step):
+            counts = block[start : start + step].astype(np.float64)
+            lengths = np.ravel(counts.sum(axis=1))
+            weights = (lengths > 1) / np.maximum(lengths, 1)
+            excess += np.einsum("d,dk->k", weights, np.square(counts @ scores))
+            word_shares += weights @ counts
+            n_documents += int(np.sum(lengths > 1))
+    excess -= np.einsum("v,vk,vk->k", word_shares, scores, scores)  # Each token with itself.
+    crowding = np.exp(entr(topic_word).sum(axis=1)) / max(1, n_documents)
+    ratio = excess / max(1, n_documents) / (2 * np.sqrt(crowding) + crowding)
+    # Rounded, so that it does not depend on how the corpus was cut into blocks.
+    return np.asarray(np.interp(ratio, (_NO_SUPPORT, _FULL_SUPPORT), (0, 1)).round(4))
