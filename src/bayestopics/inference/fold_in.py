@@ -5,10 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+from scipy.special import digamma
 
 from bayestopics.arrays import Array, Floats
+from bayestopics.inference.factors import factors_from
 from bayestopics.inference.threads import Threads
 from bayestopics.kernels.fold_in import expected_counts
+from bayestopics.kernels.shares import Factors
+from bayestopics.kernels.variational import digammas, fit_documents
 from bayestopics.kernels.vectors import padded
 
 _CELLS_PER_PIECE = 1_000_000
@@ -57,3 +61,27 @@ def mean_proportions(
     proportions: Floats = by_pieces(counts, width, threads, fold_in) + alpha
     proportions /= proportions.sum(axis=1, keepdims=True)
     return proportions
+
+
+def expected_logs(dirichlets: Floats, sizes: Floats) -> Factors:
+    """Return the factors ψ(parameter) - ψ(size), for Dirichlets of the given total sizes."""
+    logs = np.empty(dirichlets.shape)
+    digammas(np.ascontiguousarray(dirichlets), logs, np.empty_like(logs))
+    logs -= digamma(sizes)
+    return factors_from(logs)
+
+
+def variational_dirichlets(
+    counts: sparse.csr_matrix, words: Factors, alpha: Floats, settled: float, threads: Threads
+) -> Floats:
+    """Return each document's α*. `words` has a row for each column of the counts."""
+    n_topics = len(alpha)
+
+    def fit(indptr: Array, columns: Array, amounts: Array) -> Array:
+        doc, out = factors_from(np.zeros((1, n_topics))), np.empty((len(indptr) - 1, n_topics))
+        room = np.empty(2 * n_topics)
+        fit_documents(indptr, columns, amounts, words, alpha, settled, doc, room, out)
+        return out
+
+    # A pass costs far more than its cells here, and a mini-batch must still fill the threads.
+    return by_pieces(counts, 8 * (n_topics + 20), threads, fit)

@@ -15,7 +15,7 @@ Watcher = Callable[[Algorithm, History], None]
 class Job:
     """All that it takes to run one chain."""
 
-    algorithm: Callable[[Problem], Algorithm]
+    algorithm: Callable[..., Algorithm]  # Takes the problem.
     problem: Problem
     rule: Rule
     evaluate_every: int

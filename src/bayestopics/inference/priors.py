@@ -13,6 +13,8 @@ SMALLEST_PRIOR, LARGEST_PRIOR = 1e-12, 1e12
 # Learned priors keep clear of the bounds: an empty topic drives its prior to zero, and text with
 # no structure drives them all to infinity.
 LEARNED_RANGE = (1e-5, 1e3)
+# Where learned priors start. Topics form better if words may at first move freely between them.
+START_ALPHA, START_BETA = 0.1, 0.1
 _FIXED_POINT_STEPS = 10
 
 
@@ -26,8 +28,14 @@ class Tally(NamedTuple):
 
 def tally(labels: Array, counts: Array) -> Tally:
     """Tally non-zero counts below 2^32."""
-    keys, cells = np.unique(labels.astype(np.int64) << 32 | counts, return_counts=True)
-    return Tally(keys >> 32, keys & 0xFFFFFFFF, cells)
+    span = int(counts.max(initial=0)) + 1
+    keys = labels.astype(np.int64) * span + counts
+    if keys.max(initial=0) > 4 * len(keys):
+        keys, cells = np.unique(keys, return_counts=True)
+    else:  # Few enough keys are possible that counting them all beats sorting.
+        cells = np.bincount(keys)
+        keys, cells = np.flatnonzero(cells), cells[cells > 0]
+    return Tally(keys // span, keys % span, cells)
 
 
 def merge(tallies: Sequence[Tally]) -> Tally:

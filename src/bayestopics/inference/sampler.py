@@ -12,6 +12,8 @@ from bayestopics.inference.bands import Band
 from bayestopics.inference.draws import Draws, Nonzeros
 from bayestopics.inference.layout import Layout
 from bayestopics.inference.priors import (
+    START_ALPHA,
+    START_BETA,
     Tally,
     learn_prior,
     log_rising,
@@ -23,12 +25,8 @@ from bayestopics.kernels.gibbs_sparse import Lists
 from bayestopics.kernels.tables import add_scaled, list_nonzeros
 from bayestopics.storage.scratch import by_rows
 
-import os
-
-# Topics form better under smooth priors, so learned ones start high and are held for a while.
-START_ALPHA, START_BETA = float(os.environ.get("A0", 0.5)), float(os.environ.get("B0", 0.05))
-HOLD_PRIORS = int(os.environ.get("HOLD", 50))
-LEARN_EVERY = int(os.environ.get("EVERY", 10))
+# Learned priors are held at their start while topics form, and then refitted now and then.
+HOLD_PRIORS, LEARN_EVERY = 30, 10
 
 
 class CountSampler(Algorithm):

@@ -1,16 +1,36 @@
 """Latent Dirichlet allocation."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
 
+import numpy as np
 from scipy import sparse
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Floats
-from bayestopics.inference.fold_in import mean_proportions
+from bayestopics.corpus import as_corpus
+from bayestopics.errors import InputError
+from bayestopics.inference.algorithm import Algorithm, Problem
+from bayestopics.inference.blocked import Blocked
+from bayestopics.inference.factors import Start
+from bayestopics.inference.fold_in import (
+    expected_logs,
+    mean_proportions,
+    used_words,
+    variational_dirichlets,
+)
 from bayestopics.inference.gibbs import Gibbs, gibbs_layout
-from bayestopics.inference.stopping import SamplerRule
+from bayestopics.inference.loop import run
+from bayestopics.inference.online import Online, Schedule
+from bayestopics.inference.stopping import OptimiserRule, SamplerRule
 from bayestopics.inference.threads import Threads
+from bayestopics.inference.variational import Variational
 from bayestopics.models import settings
 from bayestopics.models.base import Method, TopicModel
+from bayestopics.models.fitting import identity
 from bayestopics.posterior.arguments import distributions
 from bayestopics.posterior.heldout import lda_log_likelihood
 from bayestopics.posterior.theta_chains import theta_chains
@@ -22,7 +42,24 @@ _METHODS = {
         bytes_per_token=8,
         layout=gibbs_layout,
     ),
+    "blocked": Method(
+        *(Blocked, SamplerRule, 5000, 0.002, 10),
+        bytes_per_cell=56,
+        bytes_per_entry=16,
+        layout=gibbs_layout,
+    ),
+    "vb": Method(
+        *(Variational, OptimiserRule, 1000, 1e-5, 1),
+        bytes_per_cell=64,
+        bytes_per_entry=32,
+        layout=gibbs_layout,
+    ),
+    "online": Method(
+        *(Online, partial(OptimiserRule, patience=2), 100, 2e-3, 1), bytes_per_cell=40
+    ),
 }
+_VARIATIONAL = ("vb", "online")
+_SETTLED = 1e-5  # The share of a new document's tokens that a last VB pass may still move.
 
 
 class LDA(TopicModel):
@@ -41,12 +78,22 @@ class LDA(TopicModel):
         β. By default one value is learned. A given one stays fixed.
     max_iter : int, optional
         The most iterations, of which burn-in takes at most half: 5,000 sweeps for the samplers,
-        and 1,000 updates for VB.
+        1,000 updates for VB, and 100 passes for online VB.
     tol : float, optional
         The trend of the objective at which the fit stops, in nats per token: 0.002 per 100 sweeps
-        for the samplers, and 1e-5 per update for VB. With 0, exactly `max_iter` iterations run.
+        for the samplers, 1e-5 per update for VB, and 0.002 per pass for online VB. With 0, exactly
+        `max_iter` iterations run.
     evaluate_every : int, optional
         The iterations between rows of `trace_`: 10 for the samplers, and 1 for VB.
+    init : {"auto", "random"}, default "auto"
+        With "auto", the blocked sampler starts from uniform Θ and Φ, and VB from a short Gibbs run.
+    doc_topic_init, topic_word_init : arrays of shape (D, K) and (K, V), optional
+        A start of your own: Θ and Φ for the blocked sampler, in which zeros are allowed; α* and β*
+        for VB; β* for online VB. The one that is not given is uniform, or for VB random.
+    batch_size, learning_decay, learning_offset : default 128, 0.7 and 10
+        For online VB: the documents in an update, and its weight (offset + update) ** -decay.
+    total_samples : int, optional
+        For `partial_fit`: the documents that the stream stands for. By default, those seen so far.
     n_blocks : int, optional
         The number of groups that documents and words are each cut into. It caps the threads that
         can be used, and is part of what a seed means. By default it follows from the corpus and K.
@@ -79,6 +126,13 @@ class LDA(TopicModel):
         max_iter: int | None = None,
         tol: float | None = None,
         evaluate_every: int | None = None,
+        init: str = "auto",
+        doc_topic_init: Any = None,
+        topic_word_init: Any = None,
+        batch_size: int = 128,
+        learning_decay: float = 0.7,
+        learning_offset: float = 10.0,
+        total_samples: float | None = None,
         n_blocks: int | None = None,
         n_chains: int = 1,
         n_jobs: int | None = -1,
@@ -93,6 +147,13 @@ class LDA(TopicModel):
         self.max_iter = max_iter
         self.tol = tol
         self.evaluate_every = evaluate_every
+        self.init = init
+        self.doc_topic_init = doc_topic_init
+        self.topic_word_init = topic_word_init
+        self.batch_size = batch_size
+        self.learning_decay = learning_decay
+        self.learning_offset = learning_offset
+        self.total_samples = total_samples
         self.n_blocks = n_blocks
         self.n_chains = n_chains
         self.n_jobs = n_jobs
@@ -103,8 +164,112 @@ class LDA(TopicModel):
     def _method(self) -> Method:
         return _METHODS[settings.choice(self.method, "method", _METHODS)]
 
+    def _algorithm(self, method: Method, problem: Problem) -> Callable[[Problem], Algorithm]:
+        (n_docs, n_words), n_topics = problem.corpus.shape, problem.n_topics
+        start = Start(
+            self._start("doc_topic_init", (n_docs, n_topics), ("blocked", "vb")),
+            self._start("topic_word_init", (n_topics, n_words), ("blocked", *_VARIATIONAL)),
+            settings.choice(self.init, "init", ("auto", "random")) == "random",
+        )
+        if self.method == "online":
+            return partial(Online, start=start, schedule=self._schedule())
+        return Gibbs if self.method == "gibbs" else partial(method.algorithm, start=start)
+
+    def _start(self, name: str, shape: tuple[int, int], methods: tuple[str, ...]) -> Floats | None:
+        values = getattr(self, name)
+        if values is None:
+            return None
+        if self.method not in methods:
+            raise InputError(f"{name} is for method {' or '.join(methods)}, not {self.method}")
+        if self.method == "blocked":
+            return distributions(values, name, shape)
+        return settings.dirichlets(values, name, shape)
+
+    def _schedule(self) -> Schedule:
+        return Schedule(
+            settings.whole_number(self.batch_size, "batch_size"),
+            settings.number(self.learning_decay, "learning_decay", 0, 1),
+            settings.number(self.learning_offset, "learning_offset", 0, 1e9),
+            self.n_jobs,
+        )
+
+    def _is_online(self) -> bool:
+        if self.method != "online":
+            raise AttributeError('partial_fit needs method="online"')
+        return True
+
+    @available_if(_is_online)
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Update the topics with the next documents of a stream. It needs `method="online"`.
+
+        The first call fixes the vocabulary, so give it a corpus or a matrix with all the words, or
+        plenty of text. `doc_topic_` and `ids_` then describe the latest call's documents.
+        """
+        self.check_settings()
+        is_first = not hasattr(self, "_snapshots")
+        if not is_first:
+            self._require_method("online", "partial_fit")
+        corpus = as_corpus(X, Threads(self.n_jobs).count) if is_first else self._matched(X)
+        if not corpus.lengths.any():
+            return self
+        if not is_first and self.n_components != len(self.topic_word_):
+            raise InputError("n_components has changed since the last call: use fit to start again")
+        seed = settings.seed(self.random_state) if is_first else self.seed_
+        stands_for = settings.number(self.total_samples or 0, "total_samples", 0, 1e15)
+        schedule = replace(self._schedule(), stream_size=stands_for)
+        with Threads(self.n_jobs) as threads:
+            job = self._job(corpus, seed, threads)
+            job = replace(
+                job,
+                algorithm=partial(job.algorithm, schedule=schedule),
+                rule=OptimiserRule(1 if is_first else self.n_iter_ + 1, tol=0),
+            )
+            chain = run(job, None if is_first else self._snapshots[0])
+        earlier = {} if is_first else {"_names": self._names, "_has_words": self._has_words}
+        totals = corpus.word_totals + (0 if is_first else self.word_totals_)
+        self._adopt(corpus, [chain], seed, identity("LDA", self.get_params(), "a stream"))
+        vars(self).update(earlier, word_totals_=totals)
+        return self
+
+    @property
+    def _is_variational(self) -> bool:
+        return self._identity["method"] in _VARIATIONAL
+
+    def _require_method(self, method: str, purpose: str) -> None:
+        check_is_fitted(self)
+        if not (self._is_variational if method == "vb" else self._identity["method"] == method):
+            raise AttributeError(f'{purpose} needs a fit with method="{method}"')
+
+    @property
+    def last_draw_(self) -> tuple[Floats, Floats]:
+        """The blocked sampler's last draw of Θ (D × K) and of Φ (K × V)."""
+        self._require_method("blocked", "last_draw_")
+        return np.asarray(self._extras["last_theta"]), np.asarray(self._extras["last_phi"])
+
+    @property
+    def doc_topic_dirichlet_(self) -> Floats:
+        """VB's α*, the D × K parameters of q(θ). Those of q(φ), β*, are `components_`."""
+        self._require_method("vb", "doc_topic_dirichlet_")
+        return np.asarray(self._snapshots[0]["state"]["docs"])
+
+    def transform_dirichlet(self, X: Any) -> Floats:
+        """Return the parameters of q(θ) for new documents, after a fit by VB or online VB."""
+        self._require_method("vb", "transform_dirichlet")
+        return self._by_chunk(self._matched(X), self._dirichlets)
+
+    def _dirichlets(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
+        counts, used = used_words(counts)
+        words = expected_logs(
+            self.topic_word_[:, used].T * self._concentration, self._concentration
+        )
+        return variational_dirichlets(counts, words, self.doc_topic_prior_, _SETTLED, threads)
+
     def _proportions(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        return mean_proportions(counts, self.topic_word_, self.doc_topic_prior_, threads)
+        if not self._is_variational:
+            return mean_proportions(counts, self.topic_word_, self.doc_topic_prior_, threads)
+        dirichlets = self._dirichlets(counts, threads)
+        dirichlets /= dirichlets.sum(axis=1, keepdims=True)
+        return dirichlets
 
     def _log_likelihoods(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
         topic_word, alpha = self.topic_word_, self.doc_topic_prior_

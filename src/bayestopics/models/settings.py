@@ -48,6 +48,20 @@ def whole_number(value: Any, name: str, lowest: int = 1, highest: float = math.i
     return int(value)
 
 
+def number(value: Any, name: str, lowest: float, highest: float) -> float:
+    """Check a real number."""
+    if not isinstance(value, Real) or not lowest <= float(value) <= highest:
+        raise InputError(f"{name} must be a number from {lowest:g} to {highest:g}; got {value!r}")
+    return float(value)
+
+
+def dirichlets(values: Any, name: str, shape: tuple[int, int]) -> Floats:
+    """Check a table with a Dirichlet's parameters in each row."""
+    if np.shape(values) != shape:
+        raise InputError(f"{name} must have the shape {shape}; got {np.shape(values)}")
+    return np.reshape(prior(np.ravel(values), name, math.prod(shape), "cell"), shape)  # type: ignore[arg-type]
+
+
 def choice(value: Any, name: str, options: Collection[str]) -> str:
     """Check the name of one of several options."""
     if not isinstance(value, str) or value not in options:

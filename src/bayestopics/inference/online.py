@@ -1,0 +1,161 @@
+"""LDA by stochastic variational Bayes (Hoffman, Blei, Wang and Paisley 2013).
+
+Each mini-batch fits its documents' α*, and moves β* a step towards what it would be if the corpus
+were that batch many times over. An iteration is one pass, and only a run of documents is ever in
+memory.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+from scipy.special import digamma, gammaln
+
+from bayestopics.arrays import Floats
+from bayestopics.corpus import Corpus
+from bayestopics.inference.algorithm import Algorithm, Estimate, Problem, State
+from bayestopics.inference.factors import Start
+from bayestopics.inference.fold_in import expected_logs, used_words, variational_dirichlets
+from bayestopics.inference.priors import START_ALPHA, START_BETA
+from bayestopics.inference.threads import Threads
+from bayestopics.inference.variational import estimate_from, likeliest_prior, near_ones, warm_up
+from bayestopics.kernels.variational import add_word_counts, digammas
+from bayestopics.storage.scratch import stacked
+
+_TOKENS_PER_RUN = 4_000_000  # Documents are shuffled within runs of this size.
+_SETTLED = 1e-3  # The share of a document's tokens that its last pass may still move.
+_WARM_UP_TOKENS, _WARM_UP_SWEEPS = 100_000, 60
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How a pass is cut into updates, and what each weighs."""
+
+    batch_size: int
+    decay: float
+    offset: float
+    n_jobs: int | None
+    # Set if the corpus is the latest part of a stream: the documents that the stream stands for,
+    # or 0 for those seen so far.
+    stream_size: float | None = None
+
+
+class Online(Algorithm):
+    """The state is β*, with a row per word."""
+
+    def __init__(self, problem: Problem, start: Start, schedule: Schedule) -> None:
+        self.problem, self._start, self._schedule = problem, start, schedule
+        alpha = START_ALPHA if problem.alpha is None else problem.alpha
+        self.alpha = np.full(problem.n_topics, alpha)
+        self.beta = START_BETA if problem.beta is None else problem.beta
+        self.n_updates = self.n_seen = 0
+        self._bound = 0.0
+        self._docs: Floats | None = None
+        tokens = np.cumsum(problem.corpus.lengths)
+        cuts = np.searchsorted(tokens, np.arange(_TOKENS_PER_RUN, tokens[-1], _TOKENS_PER_RUN))
+        self._runs = list(pairwise(np.unique([0, *cuts, len(tokens)]).tolist()))
+
+    def start(self) -> None:
+        problem, given = self.problem, self._start.topic_word
+        if given is not None:
+            self.words = given.T.copy()
+            return
+        self.words = near_ones(problem.key("beta*"), 0, (problem.corpus.shape[1], problem.n_topics))
+        if not self._start.is_random:
+            found = warm_up(replace(problem, corpus=self._sample(), n_blocks=None), _WARM_UP_SWEEPS)
+            self.alpha, self.beta = found.alpha, found.beta
+            self.words += found.topic_word.T * found.concentration
+
+    def _sample(self) -> Corpus:
+        """Return the first mini-batches of a pass of its own, up to a bounded number of tokens."""
+        parts, n_tokens = [], 0
+        for batch in self._batches(0):
+            parts.append(batch)
+            n_tokens += int(batch.sum())
+            if n_tokens >= _WARM_UP_TOKENS:
+                break
+        return Corpus(sparse.vstack(parts))
+
+    def _batches(self, iteration: int) -> Iterator[sparse.csr_matrix]:
+        """Yield the documents in a random order, in batches of nearly one size."""
+        shuffler = np.random.default_rng(self.problem.key("order", iteration))
+        for run in shuffler.permutation(len(self._runs)):
+            counts = self.problem.corpus.rows(*self._runs[run])
+            n_batches = -(-counts.shape[0] // self._schedule.batch_size)
+            for rows in np.array_split(shuffler.permutation(counts.shape[0]), n_batches):
+                yield counts[rows]
+
+    def step(self, iteration: int, burning_in: bool) -> None:
+        n_docs, stream_size = len(self.problem.corpus), self._schedule.stream_size
+        self.n_seen = n_docs if stream_size is None else self.n_seen + n_docs
+        self._docs, self._bound = None, 0.0
+        with Threads(self._schedule.n_jobs) as threads:
+            for batch in self._batches(iteration):
+                self._bound += self._update(batch, stream_size or self.n_seen, threads)
+        self._bound += self._close_pass() * n_docs / (stream_size or self.n_seen)
+
+    def _update(self, batch: sparse.csr_matrix, n_docs: float, threads: Threads) -> float:
+        """Learn from one mini-batch, and return its documents' part of the ELBO."""
+        batch, used = used_words(batch)
+        words = expected_logs(self.words[used], self.words.sum(axis=0))
+        dirichlets = variational_dirichlets(batch, words, self.alpha, _SETTLED, threads)
+        sizes = dirichlets.sum(axis=1, keepdims=True)
+        docs, expected = expected_logs(dirichlets, sizes), np.zeros(words.logs.shape)
+        entries = batch.indptr.astype(np.int64), batch.indices.astype(np.int64), batch.data * 1.0
+        bound = add_word_counts(*entries, docs, words, np.empty(len(self.alpha)), expected)
+        bound += np.sum((self.alpha - dirichlets) * docs.logs + gammaln(dirichlets))
+        bound += np.sum(gammaln(self.alpha.sum()) - gammaln(self.alpha).sum() - gammaln(sizes))
+
+        self.n_updates += 1
+        weight = (self._schedule.offset + self.n_updates) ** -self._schedule.decay
+        self.words *= 1 - weight
+        self.words += weight * np.reshape(self.beta, (-1, 1))
+        self.words[used] += expected * (weight * n_docs / batch.shape[0])
+        if self.problem.alpha is None:
+            likeliest = likeliest_prior(docs.logs.mean(axis=0), self.alpha, 1)
+            self.alpha = self.alpha + weight * (likeliest - self.alpha)
+        return float(bound)
+
+    def _close_pass(self) -> float:
+        """Refit β if it is learned, and return the topics' part of the ELBO."""
+        (n_words, n_topics), sizes = self.words.shape, self.words.sum(axis=0)
+        logs, terms = np.empty_like(self.words), np.empty_like(self.words)
+        digammas(self.words, logs, terms)
+        logs -= digamma(sizes)
+        if self.problem.beta is None:
+            mean_log = np.array([logs.mean()])
+            self.beta = float(likeliest_prior(mean_log, np.atleast_1d(self.beta), n_words)[0])
+        beta = np.broadcast_to(self.beta, n_words)
+        logs *= beta[:, None] - self.words
+        norm = gammaln(beta.sum()) - gammaln(beta).sum()
+        return float(logs.sum() + terms.sum() + n_topics * norm - gammaln(sizes).sum())
+
+    def objective(self) -> float:
+        """Return the ELBO as the last pass met it: each document's part is from its own update."""
+        return self._bound
+
+    def state(self) -> State:
+        names = ("words", "alpha", "beta", "n_updates", "n_seen")
+        return {name: getattr(self, name) for name in names} | {
+            "bound": self._bound,
+            "docs": self._docs,
+        }
+
+    def restore(self, state: State) -> None:
+        self.words, self.alpha, self.beta = np.array(state["words"]), state["alpha"], state["beta"]
+        self.n_updates, self.n_seen = state["n_updates"], state["n_seen"]
+        self._bound = state["bound"]
+
+    def estimate(self) -> Estimate:
+        corpus, sizes = self.problem.corpus, self.words.sum(axis=0)
+
+        def fit(chunk: Corpus, threads: Threads) -> Floats:
+            counts, used = used_words(chunk.counts)
+            words = expected_logs(self.words[used], sizes)
+            return variational_dirichlets(counts, words, self.alpha, _SETTLED, threads)
+
+        with Threads(self._schedule.n_jobs) as threads:
+            self._docs = stacked((fit(chunk, threads) for chunk in corpus.chunks()), len(corpus))
+        return estimate_from(self._docs, self.words, self.alpha, self.beta)

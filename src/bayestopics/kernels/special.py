@@ -1,0 +1,62 @@
+"""Special functions in float64 with no branch and no call, so that loops over them vectorise."""
+
+import math
+
+from bayestopics.kernels.jit import helper
+from bayestopics.kernels.machine import bits_of, from_bits
+
+_LN2, _LN2_HIGH = math.log(2), 0.693147180369123816490
+_LN2_LOW = 1.90821492927058770002e-10
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+# Adding this rounds a small float to a whole number, which lands in the low bits.
+_ROUNDER, _ROUNDER_BITS = 1.5 * 2.0**52, 0x4338000000000000
+_EXP_TERMS = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_ATANH_TERMS = tuple(2 / power for power in range(19, 0, -2))
+# The asymptotic series, in powers of 1 / x² from the highest, are good to 1e-13 from x = 8 on.
+_DIGAMMA_TERMS = (-691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12)
+_STIRLING_TERMS = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+_HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
+
+
+@helper
+def _polynomial(terms: tuple[float, ...], x: float) -> float:
+    value = 0.0
+    for index in range(len(terms)):
+        value = value * x + terms[index]
+    return value
+
+
+@helper
+def log(x: float) -> float:
+    """Return ln x for a positive, normal x."""
+    power = (bits_of(x) - _ROOT_HALF_BITS) >> 52
+    near_one = from_bits(bits_of(x) - (power << 52))
+    ratio = (near_one - 1) / (near_one + 1)
+    whole: float = from_bits(power + _ROUNDER_BITS) - _ROUNDER
+    return whole * _LN2 + ratio * _polynomial(_ATANH_TERMS, ratio * ratio)
+
+
+@helper
+def exp_of_negative(x: float) -> float:
+    """Return e^x for x <= 0. Below e^-300 it is 0, so that no product of two is subnormal."""
+    rounded = x * (1 / _LN2) + _ROUNDER
+    whole = rounded - _ROUNDER
+    rest = x - whole * _LN2_HIGH - whole * _LN2_LOW
+    scale: float = from_bits((bits_of(rounded) - _ROUNDER_BITS + 1023) << 52)
+    value = scale * _polynomial(_EXP_TERMS, rest)
+    return value if x > -300 else 0.0
+
+
+@helper
+def digamma_and_log_gamma(x: float) -> tuple[float, float]:
+    """Return ψ(x) and ln Γ(x) for 0 < x < 1e30, from their series at x + 8."""
+    product, slope = x, 1.0
+    for step in range(1, 8):
+        product, slope = product * (x + step), slope * (x + step) + product
+    far = x + 8
+    inverse, log_far = 1 / far, log(far)
+    square = inverse * inverse
+    digamma = log_far - inverse / 2 - square * _polynomial(_DIGAMMA_TERMS, square)
+    stirling = inverse * _polynomial(_STIRLING_TERMS, square)
+    log_gamma = (far - 0.5) * log_far - far + _HALF_LOG_TWO_PI + stirling
+    return digamma - slope / product, log_gamma - log(product)
