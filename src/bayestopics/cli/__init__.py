@@ -18,6 +18,7 @@ from bayestopics.cli.evaluate import evaluate
 from bayestopics.cli.fit import fit
 from bayestopics.cli.judging import compare, diagnose, select
 from bayestopics.cli.prepare import prepare
+from bayestopics.cli.report import report
 from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import name, topics
 from bayestopics.cli.transform import transform
@@ -31,6 +32,7 @@ app = App(
 )
 app.command(fit)
 app.command(topics)
+app.command(report)
 app.command(transform)
 app.command(evaluate)
 app.command(prepare)

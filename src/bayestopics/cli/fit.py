@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, TOPICS, protect_inputs
+from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, REPORT, TOPICS, protect_inputs
 from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.report import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
 from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import WORDS_IN_FILE, print_topics
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
 
-_RESULTS = (MODEL, TOPICS, DOCUMENTS, CORPUS)
+_RESULTS = (MODEL, TOPICS, DOCUMENTS, REPORT, CORPUS)
 
 
 def fit(
@@ -28,6 +29,7 @@ def fit(
     documents: Literal["csv", "parquet"] = "csv",
     modelling: Modelling | None = None,
     reading: Reading | None = None,
+    reporting: Reporting | None = None,
     memory: Memory | None = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -50,6 +52,7 @@ def fit(
     from bayestopics.storage.atomic import check_writable
 
     modelling, memory = modelling or Modelling(), memory or Memory()
+    reporting = reporting or Reporting()
     table = Path(DOCUMENTS).with_suffix(f".{documents}").name
     names = {name: table if name == DOCUMENTS else name for name in _RESULTS}
     model = modelling.build(topics)
@@ -61,6 +64,7 @@ def fit(
         client_of(scheduler) as client,
         memory.corpus(reading, inputs, shared=bool(scheduler), n_jobs=modelling.jobs) as corpus,
     ):
+        reporting.check(corpus)
         output.mkdir(parents=True, exist_ok=True)
         for name in names.values():
             check_writable(output / name)
@@ -69,14 +73,17 @@ def fit(
             model.set_params(n_chains=modelling.chains_for(corpus))
         checkpoint = Checkpoint(output)
         model.fit(corpus, checkpoint=checkpoint, client=client)
-        _write_results(model, corpus, {role: output / name for role, name in names.items()})
+        paths = {role: output / name for role, name in names.items()}
+        _write_results(model, corpus, paths, reporting)
         checkpoint.clear()
     print_topics(model)
     print(f"\n{model.convergence()}")
     print(plain(f"Wrote {', '.join(names.values())} in {output}"))
 
 
-def _write_results(model: "TopicModel", corpus: "Corpus", paths: dict[str, Path]) -> None:
+def _write_results(
+    model: "TopicModel", corpus: "Corpus", paths: dict[str, Path], reporting: Reporting
+) -> None:
     """Replace the earlier results only once all the new ones are written."""
     from bayestopics.models.tables import document_tables
     from bayestopics.storage.atomic import replacing
@@ -85,6 +92,7 @@ def _write_results(model: "TopicModel", corpus: "Corpus", paths: dict[str, Path]
     with ExitStack() as stack:
         scratch = {name: stack.enter_context(replacing(path)) for name, path in paths.items()}
         model.save(scratch[MODEL])
-        corpus.save(scratch[CORPUS])
+        corpus.save(scratch[CORPUS], excerpts=reporting.quotes)
+        reporting.write(model, scratch[REPORT], corpus)
         write_table(scratch[TOPICS], model.topics(WORDS_IN_FILE))
         write_table(scratch[DOCUMENTS], document_tables(corpus, model.doc_topic_))

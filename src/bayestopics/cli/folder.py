@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 MODEL = "model.topics"
 TOPICS = "topics.csv"
 DOCUMENTS = "documents.csv"
+REPORT = "report.html"
 CORPUS = "data.corpus"
 
 

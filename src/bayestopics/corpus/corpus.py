@@ -121,12 +121,15 @@ class Corpus:
 
         return read_texts(texts, ids, metadata, **options)
 
-    def save(self, path: StrPath) -> None:
-        """Write the corpus to one file, atomically. `read` opens it again without loading it."""
+    def save(self, path: StrPath, *, excerpts: bool = True) -> None:
+        """Write the corpus to one file, atomically. `read` opens it again without loading it.
+
+        With `excerpts=False` the file holds none of the documents' text.
+        """
         from bayestopics.corpus.shards import write_shards
 
         account = {"notes": self.notes, "dropped": self.dropped}
-        chunks = enumerate(self.chunks())
+        chunks = enumerate(c if excerpts else c.replace(excerpts=None) for c in self.chunks())
         write_shards(path, (chunk if n else chunk.replace(**account) for n, chunk in chunks))
 
     def export(self, path: StrPath, format: str | None = None) -> None:

@@ -1,0 +1,88 @@
+"""Filling the template, with the styles, scripts and data inside it."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bayestopics.models import TopicModel
+from bayestopics.report.content import gather
+from bayestopics.storage.atomic import StrPath, replacing
+
+_STYLES = ("theme", "parts", "charts", "layout")
+# In the order in which they run. They share one scope.
+_SCRIPTS = (
+    *("elements", "charts", "map", "relevance"),
+    *("overview", "topic", "groups", "search", "trace", "navigation"),
+)
+
+
+def write_report(
+    model: TopicModel,
+    path: StrPath,
+    corpus: Any = None,
+    *,
+    quotes: bool = True,
+    by: str | Sequence[str] | None = None,
+    title: str | None = None,
+) -> None:
+    """Write a fitted model's report, as one HTML file.
+
+    Parameters
+    ----------
+    model : fitted model
+    path : path
+    corpus : Corpus, or anything that `fit` takes, optional
+        The training documents. Without them the report has no quotations, coherence or groups.
+    quotes : bool, default True
+        Whether to quote the start of each topic's typical documents. Their ids are always shown.
+    by : str or list of str, optional
+        The columns of the metadata to show prevalence by; an empty list for none. By default, up
+        to four that hold dates or a few values. No other metadata gets into the page.
+    title : str, optional
+        The heading of the page.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from bayestopics import LDA
+    >>> texts = ["rain wind rain cloud", "goal team goal match", "cloud wind", "match team"] * 5
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(LDA(2, random_state=0).fit(texts), f"{folder}/report.html", texts)
+    """
+    with replacing(path) as scratch:
+        content = gather(model, corpus, quotes, [by] if isinstance(by, str) else by)
+        scratch.write_bytes(_render(content, title).encode(errors="replace"))
+
+
+def _render(content: dict[str, Any], title: str | None) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    compact = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
+    environment.policies["json.dumps_kwargs"] = compact
+    style = _joined("styles", _STYLES, "css")
+    script = f'"use strict";\n{_joined("scripts", _SCRIPTS, "js")}'
+    # Nothing may be fetched, and nothing but these two texts may run or style the page.
+    policy = (
+        f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    template = environment.get_template("page.html")
+    return template.render(content, title=title, style=style, script=script, policy=policy)
+
+
+def _joined(folder: str, names: Sequence[str], suffix: str) -> str:
+    home = files(__package__) / folder
+    return "\n".join((home / f"{name}.{suffix}").read_text(encoding="utf-8") for name in names)
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

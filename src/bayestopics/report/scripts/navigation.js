@@ -1,0 +1,94 @@
+// Which view is open. The address says, so Back works and a link can name a topic.
+
+const searchBox = byId("search");
+let view = null;
+let overviewScroll = 0;
+
+const sectionOf = ({ name }) => byId(`${name}-view`);
+
+/** The view that the address names, and how to draw it. */
+function addressed() {
+  const [, name, rest] = location.hash.match(/^#(\w+)\/?(.*)$/s) ?? [];
+  if (name === "topic" && /^\d+$/.test(rest) && Number(rest) < data.topics.length) {
+    return { name, draw: () => showTopic(Number(rest)) };
+  }
+  const query = decoded(rest ?? "");
+  if (name === "word" && query) return { name, query, draw: () => showWord(query) };
+  if (name === "groups" && grouping) return { name, draw: showGroups };
+  if (name === "fit") return { name, draw: drawTrace };
+  return { name: "overview", draw: showOverview };
+}
+
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function navigate() {
+  const last = view;
+  if (last?.name === "overview") overviewScroll = scrollY;
+  view = addressed();
+  for (const section of document.querySelectorAll(".view")) {
+    section.hidden = section !== sectionOf(view);
+  }
+  const tab = ["topic", "word"].includes(view.name) ? "overview" : view.name;
+  for (const link of document.querySelectorAll(".tabs a")) {
+    link.ariaCurrent = link.getAttribute("href") === `#${tab}` ? "page" : null;
+  }
+  if (searchBox.value.trim() !== view.query) searchBox.value = view.query ?? "";
+  view.draw();
+  if (last === null) return;
+  scrollTo(0, view.name === "overview" ? overviewScroll : 0);
+  if (!document.activeElement.matches("#search, #previous, #next")) moveFocus(last);
+}
+
+/** Tell keyboards and screen readers where they now are. */
+function moveFocus(last) {
+  const isBack = view.name === "overview" && last.name === "topic";
+  const row = overviewRows.find((candidate) => topicOf(candidate) === openTopic);
+  const target = isBack ? row.querySelector("a") : sectionOf(view).querySelector("[tabindex='-1']");
+  target.focus({ preventScroll: true });
+}
+
+// Inside a frame, as in a notebook, a plain link to "#..." may lead to the page around it.
+addEventListener("click", (event) => {
+  const link = event.target.closest?.("a[href^='#']");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  location.hash = link.getAttribute("href");
+});
+
+searchBox.addEventListener("input", () => {
+  const query = searchBox.value.trim();
+  const address = query ? wordAddress(query) : "#overview";
+  // One search is one step in the history, however many letters it has.
+  if (addressed().name === "word") location.replace(location.href.replace(/#.*/s, "") + address);
+  else if (query) location.hash = address;
+});
+
+searchBox.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || view.name !== "word") return;
+  byId("word-view").querySelector("h2").focus();
+});
+
+addEventListener("keydown", (event) => {
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  const isTyping = event.target.matches("input, select");
+  const step = { ArrowLeft: "previous", ArrowRight: "next" }[event.key];
+  if (event.key === "Escape" && view.name !== "overview") location.hash = "#overview";
+  else if (event.key === "/" && event.target !== searchBox) searchBox.select();
+  else if (step && !isTyping && view.name === "topic") byId(step).click();
+  else return;
+  event.preventDefault();
+});
+
+history.scrollRestoration = "manual";
+addEventListener("hashchange", navigate);
+addEventListener("resize", () => ({ topic: drawPrevalence, fit: drawTrace })[view.name]?.());
+watchSliders(() => (view.name === "topic" ? drawTopicWords() : drawOverviewWords()));
+watchColumnPickers(() => (view.name === "topic" ? drawPrevalence() : showGroups()));
+document.documentElement.classList.add("scripted");
+navigate();

@@ -1,0 +1,34 @@
+// The table of all topics. The page holds it ready-made, for viewers that run no scripts.
+
+const overviewBody = document.querySelector("#topic-table tbody");
+const overviewRows = [...overviewBody.rows];
+const topicOf = (row) => Number(row.dataset.topic);
+
+function showOverview() {
+  placeMap(byId("overview-view"));
+  drawOverviewWords();
+}
+
+function drawOverviewWords() {
+  for (const row of overviewRows) {
+    const { id } = data.topics[topicOf(row)].words;
+    const words = rankedWords(topicOf(row), data.overviewWords).map((n) => data.words.text[id[n]]);
+    row.querySelector(".words").replaceChildren(...separated(words.map(theirs)));
+  }
+}
+
+function sortOverview(heading) {
+  const key = heading.dataset.sort;
+  const was = heading.getAttribute("aria-sort");
+  const ascending = was ? was === "descending" : key === "topic";
+  for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
+  const value = (row) => (key === "topic" ? topicOf(row) : data.topics[topicOf(row)][key]);
+  const order = (a, b) => (a === null) - (b === null) || (ascending ? a - b : b - a);
+  overviewBody.append(...[...overviewRows].sort((a, b) => order(value(a), value(b))));
+}
+
+for (const heading of document.querySelectorAll("#topic-table [data-sort]")) {
+  heading.querySelector("button").addEventListener("click", () => sortOverview(heading));
+}
+for (const row of overviewRows) previewOnMap(row, { topic: topicOf(row) });
