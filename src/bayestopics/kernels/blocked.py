@@ -36,7 +36,7 @@ def binomial(key: Key, trials: int, chance: float) -> int:
 
 
 @helper
-def _deal(key: Key, amount: int, running: Pointer, n_topics: int, a: Pointer, b: Pointer) -> None:
+def deal(key: Key, amount: int, running: Pointer, n_topics: int, a: Pointer, b: Pointer) -> None:
     """Add one multinomial draw to the rows `a` and `b`, given running sums of its weights."""
     if amount <= _FEW * n_topics:
         for token in range(amount):
@@ -80,7 +80,7 @@ def draw_counts(
                 running[topic] += running[topic - 1]
             doc_row, word_row = at(doc_counts, doc * n_topics), at(word_counts, word * n_topics)
             entry_key = branch(block_key, entry - block.start)
-            _deal(entry_key, entries.amounts[entry], running, n_topics, doc_row, word_row)
+            deal(entry_key, entries.amounts[entry], running, n_topics, doc_row, word_row)
         release(board, doc_group)
         doc_group = wait_for_block(board, home)
 

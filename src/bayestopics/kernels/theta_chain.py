@@ -3,8 +3,10 @@
 import math
 
 from bayestopics.arrays import Array
+from bayestopics.kernels.blocked import deal
 from bayestopics.kernels.jit import helper, kernel
-from bayestopics.kernels.random import Key, branch, log_gamma_draw, uniform
+from bayestopics.kernels.machine import at
+from bayestopics.kernels.random import branch, log_gamma_draw
 
 
 @kernel
@@ -25,17 +27,16 @@ def extend_chains(
     A step shares every word's count among the topics given θ, and then draws θ given the counts.
     `topics` has a row per word.
     """
-    weights, counts, n_topics = room[0], room[1], len(alpha)
+    running, counts, spare, n_topics = room[0], room[1], at(room[2], 0), len(alpha)
     for doc in range(len(indptr) - 1):
         for step in range(first_step, last_step):
             key, theta = branch(keys[doc], step), chains[doc, step]
             for topic in range(n_topics):
                 counts[topic] = 0
             for entry in range(indptr[doc], indptr[doc + 1]):
-                _weigh(chains[doc, step - 1], topics[words[entry]], weights)
-                _allocate(
-                    branch(key, n_topics + entry - indptr[doc]), amounts[entry], weights, counts
-                )
+                _weigh(chains[doc, step - 1], topics[words[entry]], running)
+                entry_key = branch(key, n_topics + entry - indptr[doc])
+                deal(entry_key, amounts[entry], at(running, 0), n_topics, at(counts, 0), spare)
             largest, total = -math.inf, 0.0
             for topic in range(n_topics):
                 theta[topic] = log_gamma_draw(branch(key, topic), alpha[topic] + counts[topic])
@@ -57,12 +58,3 @@ def _weigh(theta: Array, phi: Array, running: Array) -> None:
             running[topic] = total
         if total > 1e-300:
             return
-
-
-@helper
-def _allocate(key: Key, amount: int, running: Array, counts: Array) -> None:
-    for token in range(amount):
-        target, topic = uniform(key, token) * running[len(running) - 1], 0
-        for earlier in range(len(running) - 1):
-            topic += running[earlier] <= target
-        counts[topic] += 1

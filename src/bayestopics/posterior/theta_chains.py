@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayestopics.arrays import Floats
+from bayestopics.corpus.counts import totals
 from bayestopics.inference.fold_in import used_words
 from bayestopics.inference.threads import Threads
 from bayestopics.kernels.random import key_of
@@ -42,10 +43,11 @@ def theta_chains(
     )
 
     def extend(docs: slice, steps: tuple[int, int]) -> None:
-        bounds, room = indptr[docs.start : docs.stop + 1], np.empty((2, n_topics))
+        bounds, room = indptr[docs.start : docs.stop + 1], np.zeros((3, n_topics))
         extend_chains(bounds, words, amounts, keys[docs], topics, alpha, room, chains[docs], *steps)
 
-    runs = runs_of((np.diff(indptr) + 20) * n_topics * _STEPS_AT_ONCE)
+    draws = np.minimum(totals(counts, 1), 100 * n_topics * np.diff(indptr))
+    runs = runs_of((draws + 20) * n_topics * _STEPS_AT_ONCE)
     for first in range(1, n_draws + 1, _STEPS_AT_ONCE):
         steps = first, min(first + _STEPS_AT_ONCE, n_draws + 1)
         threads.map(partial(extend, steps=steps), runs)
