@@ -102,7 +102,7 @@ class MixtureGibbs(Algorithm):
 
     def _class_weights(self) -> Floats:
         weights: Floats = self.partition.classes.sizes + self._alpha
-        return weights / weights.sum()
+        return weights / float(weights.sum())
 
     def _average(self) -> None:
         scales = 1 / (self.partition.classes.totals + self.priors.beta_sum)

@@ -1,6 +1,7 @@
 """Documents sorted into classes, in the form that the mixture's kernels work on."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
@@ -34,10 +35,10 @@ class Partition:
             )
         counts = corpus.counts
         self.docs = Documents(
-            np.require(counts.indptr, np.int64, "CW"),
-            np.require(counts.indices, np.int32, "CW"),
-            np.require(counts.data, np.int32, "CW"),
-            np.require(corpus.lengths, np.int64, "CW"),
+            _for_kernels(counts.indptr, np.int64),
+            _for_kernels(counts.indices, np.int32),
+            _for_kernels(counts.data, np.int32),
+            _for_kernels(corpus.lengths, np.int64),
         )
         n_docs, n_words = corpus.shape
         room = np.minimum(np.bincount(self.docs.words, minlength=n_words), n_classes)
@@ -57,7 +58,7 @@ class Partition:
 
     def assign(self, labels: Array) -> None:
         """Give the documents these classes."""
-        labels = np.require(labels, np.int32, "CW")
+        labels = _for_kernels(labels, np.int32)
         for batch in self.batches:
             assign(self.docs, self.classes, batch, labels)
 
@@ -86,7 +87,7 @@ class Partition:
             self._word_totals < sizes[beta_labels], starts[beta_labels], NOT_TABULATED
         )
         beta = betas[beta_labels]
-        return Priors(np.require(alpha, np.float64, "CW"), beta, float(beta.sum()), offsets, table)
+        return Priors(_for_kernels(alpha, np.float64), beta, float(beta.sum()), offsets, table)
 
     def doc_counts(self) -> Nonzeros:
         """Return the D × K table with a 1 for each document's class."""
@@ -99,3 +100,8 @@ class Partition:
         used = np.flatnonzero(self.classes.counts > 0)
         sizes = self.classes.list_lengths.astype(np.uint16)
         return Nonzeros(sizes, self.classes.listed[used], self.classes.counts[used])
+
+
+def _for_kernels(array: Array, dtype: DTypeLike) -> Array:
+    """Return an array in the one form that the kernels are compiled for."""
+    return np.require(array, dtype, ["C", "W"])

@@ -101,7 +101,9 @@ def _weigh(room: Room) -> None:
     for label in range(len(room.scores)):
         best = _larger(best, scores[label])
     for label in range(len(room.scores)):
-        bits = np.float32((scores[label] - best) * _LOG2_E)
+        weights[label] = (scores[label] - best) * _LOG2_E
+    for label in range(len(room.scores)):  # With no float64 in it, a loop runs eight lanes wide.
+        bits = weights[label]
         weights[label] = _power_of_two(bits) if bits > _NEGLIGIBLE else np.float32(0)
 
 

@@ -1,7 +1,9 @@
 """The mixture's state, how a document changes class, and the logarithms that weigh the counts."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from bayestopics.arrays import Array
 from bayestopics.kernels.jit import helper, kernel
@@ -9,6 +11,7 @@ from bayestopics.kernels.machine import at
 
 NO_CLASS = -1
 NOT_TABULATED = -1
+ADD: Any = np.int64(1)  # For a plain 1 or -1, Numba would compile a callee twice.
 _STIRLING_FROM = 30.0
 
 
@@ -88,7 +91,7 @@ def class_term(priors: Priors, label: int, size: int, total: int, length: int) -
 
 
 @kernel
-def _count(docs: Documents, classes: Classes, doc: int, label: int, sign: int) -> None:
+def _count(docs: Documents, classes: Classes, doc: int, label: Any, sign: int) -> None:
     """Add a document to a class's counts, or take it out."""
     classes.sizes[label] += sign
     classes.totals[label] += sign * docs.lengths[doc]
@@ -115,11 +118,11 @@ def _count(docs: Documents, classes: Classes, doc: int, label: int, sign: int) -
 @helper
 def move(docs: Documents, classes: Classes, doc: int, label: int) -> None:
     """Put a document in a class."""
-    old, step = int(classes.of[doc]), int(label != classes.of[doc])
-    if step:
+    old = np.int64(classes.of[doc])
+    if label != old:
         if old != NO_CLASS:
-            _count(docs, classes, doc, old, -step)
-        _count(docs, classes, doc, int(label), step)
+            _count(docs, classes, doc, old, -ADD)
+        _count(docs, classes, doc, np.int64(label), ADD)
         classes.of[doc] = label
 
 

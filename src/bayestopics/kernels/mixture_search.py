@@ -7,11 +7,10 @@ has no place after burn-in.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from bayestopics.arrays import Array
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.mixture_counts import (
+    ADD,
     Classes,
     Documents,
     Priors,
@@ -116,22 +115,21 @@ def reallocate(
             n_entries += docs.starts[doc + 1] - docs.starts[doc]
     if n_members < 2:
         return n_entries
-    add = np.int64(1)
     for place in range(n_members):
-        _deal(docs, pool, place, add)
+        _deal(docs, pool, place, ADD)
     allowed_loss = slack * (pool.totals[0] + pool.totals[1])
     present, merged = _collect(docs, priors, pool, n_members)
 
     _first_sides(docs, pool, n_members, key)
     for place in range(n_members):
-        _deal(docs, pool, place, add)
+        _deal(docs, pool, place, ADD)
     for _ in range(_MOST_SCANS):
         n_moved = 0
         for place in range(n_members):
             if _prefers_other_side(docs, priors, pool, place):
-                _deal(docs, pool, place, -add)
+                _deal(docs, pool, place, -ADD)
                 pool.sides[place] = 1 - pool.sides[place]
-                _deal(docs, pool, place, add)
+                _deal(docs, pool, place, ADD)
                 n_moved += 1
         if n_moved == 0:
             break
