@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import digamma, gammaln, polygamma
 
 from bayestopics.arrays import Floats
+from bayestopics.corpus import Corpus
 from bayestopics.inference.algorithm import Algorithm, Estimate, Problem, State
 from bayestopics.inference.bands import Band
 from bayestopics.inference.factors import (
@@ -30,6 +31,7 @@ from bayestopics.kernels.variational import digammas, share_out
 from bayestopics.storage.scratch import by_rows
 
 _WARM_UP_SWEEPS = 150
+_MOST_TOKENS_PER_ENTRY = 10
 _RANDOM_SHAPE = 100.0  # A random start is Gamma with this shape and mean 1.
 
 
@@ -41,7 +43,7 @@ class Variational(Algorithm):
         self.grid = problem.open_grid(problem.corpus, self.layout, False)
         create_factors(self.grid, problem.n_topics)
         for side in (self.grid.docs, self.grid.words):
-            side.create("dirichlet", "row", np.float64, problem.n_topics)
+            side.create("dirichlet", "row", np.float64, problem.n_topics, swept=False)
             side.create("expected", "row", np.float64, problem.n_topics)
         self.grid.docs.create("log_norms", "group", np.float64)
         alpha = START_ALPHA if problem.alpha is None else problem.alpha
@@ -127,11 +129,18 @@ def estimate_from(docs: Floats, words: Floats, alpha: Floats, beta: float | Floa
 
 def warm_up(problem: Problem, n_sweeps: int) -> Estimate:
     """Return a short Gibbs run's last state. From a random start, VB stops in a poor optimum."""
-    sampler = Gibbs(replace(problem, max_iter=1))
+    corpus = problem.corpus
+    n_tokens = corpus.lengths.sum()
+    # Gibbs pays for every token, so very large counts are scaled down for it.
+    share = _MOST_TOKENS_PER_ENTRY * corpus.distinct_words.sum() / n_tokens
+    if share < 1:
+        corpus = Corpus((corpus.counts * share).ceil())
+    sampler = Gibbs(replace(problem, corpus=corpus, max_iter=1))
     sampler.start()
     for iteration in range(1, n_sweeps + 1):
         sampler.step(iteration, burning_in=iteration < n_sweeps)
-    return sampler.estimate()
+    found = sampler.estimate()
+    return replace(found, concentration=found.concentration * (n_tokens / corpus.lengths.sum()))
 
 
 def likeliest_prior(mean_logs: Floats, prior: Floats, repeats: int) -> Floats:

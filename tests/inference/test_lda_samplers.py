@@ -1,0 +1,225 @@
+"""The samplers of LDA against the enumerated posterior, and against slow twins."""
+
+import importlib.util
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from enumeration import TINY, enumerate_posterior, log_joint, worst_z_score
+from probes import call
+from scipy import stats
+
+import bayestopics as bt
+from bayestopics.inference import gibbs
+from bayestopics.inference.algorithm import Problem
+from bayestopics.inference.blocked import Blocked
+from bayestopics.inference.factors import Start
+from bayestopics.inference.grid import LocalGrid
+from bayestopics.inference.threads import Threads
+from bayestopics.kernels import gibbs_dense
+from bayestopics.kernels.random import branch, lane_uniforms
+
+ALPHA, BETA = np.array([0.4, 1.3]), np.array([0.2, 0.7, 1.5])
+# About 90 features are compared, with 49 degrees of freedom: a right sampler fails 1 time in 1,000.
+LIMIT = 5.0
+SWEEPS = 15_000
+
+
+def problem(counts, alpha, beta, n_blocks=None):
+    open_grid = partial(LocalGrid, Threads(1))
+    return Problem(bt.Corpus(counts), len(alpha), alpha, beta, 0, 0, SWEEPS, n_blocks, open_grid)
+
+
+def tables(sampler):
+    """Return a sampler's D × K and K × V counts."""
+    n_topics, words = sampler.problem.n_topics, sampler.grid.words
+    by_word = words.gather("counts").astype(int)
+    if "listed" in sampler.word_state:
+        listed, amounts, by_word = words.gather("listed"), by_word, np.zeros_like(by_word)
+        np.add.at(by_word, (np.arange(len(listed))[:, None], listed), amounts)
+    by_doc = sampler.grid.docs.gather("counts")[:, :n_topics].astype(int)
+    return by_doc, by_word[sampler.layout.word_rows, :n_topics].T
+
+
+def chain(sampler, n_sweeps=SWEEPS):
+    sampler.start()
+    states = []
+    for iteration in range(1, n_sweeps + 101):
+        sampler.sweep(iteration)
+        states.append(tables(sampler))
+    return [np.array(side) for side in zip(*states[100:], strict=True)]
+
+
+@pytest.fixture(params=["dense", "sparse"])
+def kernel(request, monkeypatch):
+    monkeypatch.setattr(gibbs, "is_sparse", lambda n_topics: request.param == "sparse")
+
+
+@pytest.mark.parametrize("n_blocks", [1, 2, 3])
+def test_gibbs_samples_the_enumerated_posterior(kernel, n_blocks):
+    sampler = gibbs.Gibbs(problem(TINY, ALPHA, BETA, n_blocks))
+    assert sampler.layout.n_blocks == n_blocks
+    assert worst_z_score(*chain(sampler), TINY, ALPHA, BETA) < LIMIT
+
+
+def test_gibbs_is_exact_with_topics_in_several_vectors_and_chunks(kernel):
+    """With two tokens, the chance of each topic and that they share one can be listed."""
+    counts, alpha = np.array([[1, 1]]), np.linspace(0.002, 0.05, 70)
+    beta = np.array([0.3, 0.6])
+    exact_docs, _, weights, _ = enumerate_posterior(counts, alpha, beta)
+
+    def summary(docs):
+        return np.hstack([docs[:, 0], docs[:, 0].max(axis=1, keepdims=True)])
+
+    means = summary(chain(gibbs.Gibbs(problem(counts, alpha, beta)))[0]).reshape(50, -1, 71).mean(1)
+    errors = means.std(axis=0, ddof=1) / np.sqrt(50)
+    assert np.abs((means.mean(axis=0) - weights @ summary(exact_docs)) / errors).max() < LIMIT
+
+
+def test_the_check_catches_a_kernel_that_leaves_the_own_count_in(tmp_path, monkeypatch):
+    source = Path(gibbs_dense.__file__).read_text(encoding="utf-8")
+    taken, put = "    word_row[topic] -= 1\n", "            tokens[slot].word_row[topic] += 1\n"
+    assert source.count(taken) == source.count(put) == 1
+    late = "            tokens[slot].word_row[streams.sources[slot].topics[step]] -= 1\n"
+    before = "            streams.sources[slot].topics[step] = topic\n"
+    (tmp_path / "planted.py").write_text(
+        source.replace(taken, "").replace(before, late + before), encoding="utf-8"
+    )
+    spec = importlib.util.spec_from_file_location("planted", tmp_path / "planted.py")
+    planted = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(planted)
+    planted.sweep_dense._cache.disable()
+    monkeypatch.setattr(gibbs, "sweep_dense", planted.sweep_dense)
+
+    docs, words = chain(gibbs.Gibbs(problem(TINY, ALPHA, BETA, 2)))
+    assert (words.sum(axis=1) == TINY.sum(axis=0)).all()  # The books still balance.
+    assert worst_z_score(docs, words, TINY, ALPHA, BETA) > 2 * LIMIT
+
+
+def slow_sweep(sampler, key, given):
+    """Resample every token in the plainest way, in float64, with the kernel's random numbers."""
+    docs, layout, n_topics = sampler.grid.docs, sampler.layout, sampler.problem.n_topics
+    n_blocks, topics = layout.n_blocks, docs.gather("topics").astype(int)
+    by_doc = docs.gather("counts").astype(float)
+    by_word = sampler.grid.words.gather("counts").astype(float)
+    blocks = docs.gather("blocks")
+    blocks = blocks + (np.cumsum(blocks[:, -1]) - blocks[:, -1])[:, None]
+    for turn in range(n_blocks):
+        for i in range(n_blocks):
+            g = (i + turn) % n_blocks
+            group = slice(*layout.word_starts[g : g + 2])
+            block_key = np.uint64(call(branch, key, i * n_blocks + g))
+            for token in range(blocks[i, g], blocks[i, g + 1]):
+                doc = layout.doc_starts[i] + docs.gather("docs")[token]
+                word = layout.word_starts[g] + docs.gather("words")[token]
+                by_doc[doc, topics[token]] -= 1
+                by_word[word, topics[token]] -= 1
+                weights = (by_doc[doc] + given.alpha) * (by_word[word] + given.beta[word])
+                weights *= given.masses[g] / (by_word[group].sum(axis=0) + given.beta[group].sum())
+                u, v = call(lane_uniforms, block_key, token - blocks[i, g])
+                lane = pick(weights.reshape(-1, 8).sum(axis=0), u)
+                topics[token] = lane + 8 * pick(weights[lane:n_topics:8], v)
+                by_doc[doc, topics[token]] += 1
+                by_word[word, topics[token]] += 1
+    return topics
+
+
+def pick(weights, u):
+    return np.searchsorted(np.cumsum(weights), u * weights.sum(), side="right")
+
+
+@pytest.mark.parametrize(("n_topics", "n_blocks"), [(3, 1), (20, 6)])
+def test_the_dense_kernel_draws_what_its_slow_twin_draws(n_topics, n_blocks, monkeypatch):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(1.0, (24, 30))
+    alpha, beta = rng.uniform(0.05, 1, n_topics), rng.uniform(0.01, 0.5, 30)
+    sampler = gibbs.Gibbs(problem(counts, alpha, beta, n_blocks))
+    sampler.start()
+    sweep = sampler.grid.sweep
+
+    def compare(visit, key, given):
+        expected = slow_sweep(sampler, key, given)
+        sweep(visit, key, given)
+        np.testing.assert_array_equal(sampler.grid.docs.gather("topics"), expected)
+
+    monkeypatch.setattr(sampler.grid, "sweep", compare)
+    for iteration in (1, 2, 3):
+        sampler.sweep(iteration)
+
+
+def test_tables_and_objective_match_a_recount(kernel):
+    rng = np.random.default_rng(1)
+    counts, alpha, beta = rng.poisson(2, (30, 40)), rng.uniform(0.1, 1, 11), rng.uniform(0.1, 1, 40)
+    sampler = gibbs.Gibbs(problem(counts, alpha, beta, 4))
+    docs, words = (side[-1] for side in chain(sampler, 1))
+    np.testing.assert_array_equal(docs.sum(axis=1), counts.sum(axis=1))
+    np.testing.assert_array_equal(words.sum(axis=0), counts.sum(axis=0))
+    by_topic = np.bincount(sampler.grid.docs.gather("topics"), minlength=11)
+    for totals in (docs.sum(axis=0), words.sum(axis=1), sampler.topic_totals()):
+        np.testing.assert_array_equal(totals, by_topic)
+    assert sampler.objective() == pytest.approx(log_joint(docs, words, alpha, beta), rel=1e-12)
+
+
+@pytest.mark.parametrize("n_blocks", [1, 3])
+def test_blocked_samples_the_enumerated_posterior(n_blocks):
+    sampler = Blocked(problem(TINY, ALPHA, BETA, n_blocks), Start())
+    assert worst_z_score(*chain(sampler, 6000), TINY, ALPHA, BETA) < LIMIT
+
+
+def test_the_blocked_log_joint_matches_scipy():
+    counts = np.random.default_rng(2).poisson(3, (5, 3))
+    sampler = Blocked(problem(counts, ALPHA, BETA, 2), Start())
+    sampler.start()
+    sampler.step(1, burning_in=False)
+    (docs, words), extras = tables(sampler), sampler.estimate().extras
+    theta, phi = extras["last_theta"], extras["last_phi"]
+    expected = sum(stats.dirichlet.logpdf(row, ALPHA) for row in theta)
+    expected += sum(stats.dirichlet.logpdf(row, BETA) for row in phi)
+    expected += (docs * np.log(theta)).sum() + (words * np.log(phi)).sum()
+    assert sampler.objective() == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("amount", [40, 10**8])
+def test_blocked_splits_a_count_as_a_multinomial(amount):
+    shares, n_docs = np.array([0.5, 0.0, 0.2, 0.3]), 20
+    start = Start(np.tile(shares, (n_docs, 1)))
+    sampler = Blocked(problem(np.eye(n_docs, dtype=int) * amount, np.ones(4), 1.0), start)
+    draws = []
+    for iteration in range(1, 151):
+        sampler.start()
+        sampler.grid.words.scatter("scaled", np.ones((n_docs, 4)))
+        sampler.sweep(iteration)
+        draws.append(tables(sampler)[0])
+        sampler.grid.words.scatter("logs", np.zeros((n_docs, 4)))
+    draws = np.concatenate(draws)
+    assert (draws.sum(axis=1) == amount).all()
+    assert not draws[:, 1].any()
+    for topic in (0, 2, 3):
+        law = stats.binom(amount, shares[topic])
+        z = (draws[:, topic] - law.mean()) / law.std()
+        assert abs(z.mean()) < 4 / np.sqrt(len(z))
+        assert abs(z.var() - 1) < 4 * np.sqrt(2 / len(z))
+
+
+def test_blocked_starts_from_zeros_by_falling_back_on_phi_and_then_on_uniform():
+    theta, phi = np.array([[1.0, 0, 0]]), np.array([[1.0, 0, 0], [0, 1, 0], [1, 0, 0]])
+    sampler = Blocked(problem(np.array([[50, 50, 300]]), np.ones(3), 1.0), Start(theta, phi))
+    sampler.start()
+    sampler.sweep(1)
+    words = tables(sampler)[1]
+    np.testing.assert_array_equal(words[:, :2], [[50, 0], [0, 50], [0, 0]])
+    assert words[:, 2].min() > 60
+
+
+@pytest.mark.parametrize("method", ["gibbs", "blocked"])
+def test_estimates_are_the_posterior_means(method):
+    docs, words, weights, _ = enumerate_posterior(TINY, ALPHA, BETA)
+    settings = {"doc_topic_prior": ALPHA, "topic_word_prior": BETA, "max_iter": 600, "tol": 0}
+    models = [
+        bt.LDA(2, method=method, random_state=seed, **settings).fit(TINY) for seed in range(12)
+    ]
+    for name, smoothed in (("doc_topic_", docs + ALPHA), ("topic_word_", words + BETA)):
+        exact = np.tensordot(weights, smoothed / smoothed.sum(axis=2, keepdims=True), 1)
+        found = np.array([getattr(model, name) for model in models])
+        assert (np.abs(found.mean(axis=0) - exact) < LIMIT * stats.sem(found)).all()
