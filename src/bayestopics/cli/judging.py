@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from bayestopics.cli.folder import CORPUS, open_corpus, open_model
 from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.resources import Scheduler, client_of
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
 from bayestopics.errors import InputError
 
@@ -77,6 +78,7 @@ def select(
     output: Output = None,
     modelling: Modelling | None = None,
     reading: Reading | None = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit several numbers of topics, score held-out documents, and recommend one.
 
@@ -103,10 +105,12 @@ def select(
     model, *_ = map(modelling.build, numbers)
     inputs = tuple(str(kept) if (kept := Path(name, CORPUS)).exists() else name for name in inputs)
     check_output(output, [], inputs)
-    corpus = (reading or Reading()).read(inputs, n_jobs=modelling.jobs)
-    selection = analysis.select(
-        corpus, numbers, model, test_size=held_out, n_chains=modelling.chains_for(corpus)
-    )
+    with client_of(scheduler) as client:
+        corpus = (reading or Reading()).read(inputs, n_jobs=modelling.jobs)
+        n_chains = modelling.chains_for(corpus)
+        selection = analysis.select(
+            corpus, numbers, model, test_size=held_out, n_chains=n_chains, client=client
+        )
     formats = dict.fromkeys(("perplexity", "perplexity_se"), "{:,.1f}")
     formats |= dict.fromkeys(("gap", "gap_se"), "{:.4f}") | {"coherence": "{:.3f}"}
     show(selection.table.rename(columns={"n_components": "K"}), formats)

@@ -7,11 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Array, Integers
+from bayestopics.storage.scratch import recut
 from bayestopics.storage.spool import Spool
 
 _FIRST_SPACING = 5
 _MOST_DRAWS, _FEWEST_DRAWS = 48, 8
 _MOST_BYTES = 400_000_000
+_CELLS_PER_RUN = 1_000_000
 
 
 class Nonzeros(NamedTuple):
@@ -72,6 +74,20 @@ class Draws:
     def __iter__(self) -> Iterator[Draw]:
         for docs, words in self.kept:
             yield Draw(self._matrix(*docs), self._matrix(*words)[self.word_rows])
+
+    def word_tables(self) -> Iterator[sparse.csr_matrix]:
+        """Yield each draw's `word_counts` alone."""
+        return (self._matrix(*words)[self.word_rows] for _, words in self.kept)
+
+    def doc_tables(self) -> Iterator[Iterator[sparse.csr_matrix]]:
+        """Yield each draw's `doc_counts` alone, in runs of documents."""
+        return (self._runs(*docs) for docs, _ in self.kept)
+
+    def _runs(self, sizes: Any, topics: Any, counts: Any) -> Iterator[sparse.csr_matrix]:
+        step = max(1, _CELLS_PER_RUN // self.n_topics)
+        runs = np.split(np.asarray(sizes), range(step, sizes.shape[0], step))
+        cells = [int(run.sum()) for run in runs]
+        return map(self._matrix, runs, recut(topics, cells), recut(counts, cells))
 
     def _matrix(self, sizes: Any, topics: Any, counts: Any) -> sparse.csr_matrix:
         indptr = np.concatenate([[0], np.cumsum(np.asarray(sizes), dtype=np.int64)])

@@ -41,6 +41,7 @@ from bayestopics.storage.atomic import StrPath
 from bayestopics.storage.scratch import Lazy, stacked
 
 FORMAT_VERSION = 1
+_READ_ON_USE = ("doc_topic", "draws", "snapshots", "extras")  # If they are large.
 
 
 @dataclass(frozen=True)
@@ -308,7 +309,7 @@ class TopicModel(
             return rows_here(self._proportions, corpus, self.topic_word_, self.n_jobs)
         light = copy.copy(self)
         for name in self._OF_TRAINING:
-            vars(light).pop(name, None)
+            light.__dict__.pop(name, None)
         light._extras = {name: v for name, v in self._extras.items() if np.ndim(v) < 2}
         return rows_on_cluster(light._proportions, corpus, self.topic_word_, client)
 
@@ -353,7 +354,7 @@ class TopicModel(
 
 def load(path: StrPath) -> TopicModel:
     """Open a model that `save` wrote, in this version or an earlier one."""
-    content = read_archive(path, "model", FORMAT_VERSION, lazy=("doc_topic", "draws", "snapshots"))
+    content = read_archive(path, "model", FORMAT_VERSION, lazy=_READ_ON_USE)
     kinds = {kind.__name__: kind for kind in TopicModel.__subclasses__()}
     try:
         model = kinds[content["model"]](**content["settings"])

@@ -86,8 +86,8 @@ class Diagnostics(Fitted):
         draws, in_use = self.draws_, ~self.empty_topics_
         if not draws or in_use.sum() < 2:
             return []
-        some = islice(draws, 0, None, -(-len(draws) // _DRAWS_COMPARED))
-        return swapped_topics((draw.word_counts for draw in some), in_use)
+        some = islice(draws.word_tables(), 0, None, -(-len(draws) // _DRAWS_COMPARED))
+        return swapped_topics(some, in_use)
 
     def to_arviz(self, n_words: int = 10) -> Any:
         """Return a sampler's draws as an `xarray.DataTree`, the container that ArviZ 1 reads.

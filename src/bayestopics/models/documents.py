@@ -12,6 +12,7 @@ from bayestopics.errors import InputError
 from bayestopics.models import settings
 from bayestopics.models.fitted import Fitted
 from bayestopics.posterior.alignment import hellinger
+from bayestopics.storage.scratch import columns
 
 _DECIMALS = 6  # Values that agree this far are tied.
 
@@ -29,15 +30,16 @@ class Documents(Fitted):
         n, parts = settings.whole_number(n, "n"), []
         is_filled = self.doc_lengths_ > 0
         classes = None if self.mixes_topics else self.doc_topic_.argmax(axis=1)
-        for topic, is_empty in enumerate(self.empty_topics_):
+        proportions = []
+        by_topic = zip(self.empty_topics_, columns(self.doc_topic_), strict=True)
+        for topic, (is_empty, values) in enumerate(by_topic):
             allowed = is_filled & (not is_empty if classes is None else classes == topic)
-            best = _best(self.doc_topic_[:, topic], self.doc_lengths_, allowed, n)
+            best = _best(values, self.doc_lengths_, allowed, n)
+            proportions.append(values[best])
             parts.append(np.stack([np.full(len(best), topic), np.arange(len(best)), best]))
         topic, rank, position = np.concatenate(parts, axis=1)
         table = {"topic": topic, "rank": rank + 1} | self._identified(position)
-        return self.with_names(
-            pd.DataFrame(table | {"proportion": self.doc_topic_[position, topic]})
-        )
+        return self.with_names(pd.DataFrame(table | {"proportion": np.concatenate(proportions)}))
 
     def similar_documents(
         self, id: str | int, n: int = 10, *, corpus: Corpus | None = None

@@ -11,8 +11,10 @@ from bayestopics.models.fitted import Fitted
 from bayestopics.posterior.intervals import (
     Bounds,
     membership_intervals,
+    pared,
     row_intervals,
     weighted_mean_intervals,
+    with_weights,
 )
 from bayestopics.posterior.rankings import RANKINGS, ranked_words
 
@@ -114,7 +116,8 @@ class Estimates(Fitted):
     @property
     def _sizes(self) -> Floats:
         if self.mixes_topics:
-            return np.asarray(np.einsum("d,dk->k", self._token_shares, self.doc_topic_))
+            runs = with_weights(self.doc_topic_, self._token_shares)
+            return np.asarray(sum(np.einsum("d,dk->k", shares, run) for run, shares in runs))
         return np.asarray(self.class_weights_)  # type: ignore[attr-defined]
 
     def _size_bounds(self, level: float) -> Bounds:
@@ -124,15 +127,16 @@ class Estimates(Fitted):
                 [self._doc_dirichlet], self._no_doc_prior, weights, level
             )
         if self.mixes_topics:
-            tables = (draw.doc_counts for draw in self.draws_)
-            return weighted_mean_intervals(tables, prior, weights, level)
+            return weighted_mean_intervals(self.draws_.doc_tables(), prior, weights, level)
         members = [np.asarray(draw.doc_counts.sum(axis=0)) for draw in self.draws_]
         lower, upper = row_intervals(members, prior, level, Threads(1))
         return lower[0], upper[0]
 
     def _word_bounds(self, level: float, columns: Integers | None) -> Bounds:
         if self.draws_:
-            tables, prior = [draw.word_counts.T.tocsr() for draw in self.draws_], self._word_priors
+            tables, prior = [], np.append(self._word_priors, [0] * (columns is not None))
+            for counts in self.draws_.word_tables():
+                tables.append(counts.T.tocsr() if columns is None else pared(counts.T, columns))
         else:
             tables, prior = [self.components_], np.zeros(len(self.vocabulary_))
         with self._threads() as threads:

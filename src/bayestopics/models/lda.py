@@ -55,7 +55,9 @@ _METHODS = {
         layout=gibbs_layout,
     ),
     "online": Method(
-        *(Online, partial(OptimiserRule, patience=2), 100, 2e-3, 1), bytes_per_cell=40
+        *(Online, partial(OptimiserRule, patience=2), 100, 2e-3, 1),
+        bytes_per_cell=40,
+        streams=True,
     ),
 }
 _VARIATIONAL = ("vb", "online")

@@ -20,8 +20,8 @@ from bayestopics.inference.threads import Threads
 from bayestopics.storage.memory import (
     budget,
     machine_memory,
+    memory_limit,
     require_memory,
-    spare_memory,
     used_memory,
 )
 from bayestopics.storage.scratch import require_disk
@@ -29,6 +29,9 @@ from bayestopics.storage.scratch import require_disk
 # For the compiler, the libraries that are yet to load, and a shard or a table on its way through.
 _RESERVE = 250_000_000
 _BYTES_PER_NAME = 150  # A document's id or a word, with the few numbers that go with it.
+# Coherence and prevalence are measured on a sample of the documents, in memory.
+_SAMPLED_TOKENS, _BYTES_PER_SAMPLED_TOKEN = 10_000_000, 10
+_BYTES_TO_STREAM = 200_000_000
 _WORD_COPIES = 2  # Rankings and summaries take as much again as the tables of words.
 _COPIES_TO_APPLY = 3  # Of the topics, in the forms that kernels want.
 _ADVICE = "allow more, or use fewer topics, words or chains"
@@ -43,7 +46,8 @@ class Footprint:
     bytes_per_cell: int  # Of the D × K and K × V tables, all told.
     bytes_per_token: int = 0
     bytes_per_entry: int = 0  # A non-zero count.
-    # How it cuts the corpus, if it works on a grid. Only then can its documents leave memory.
+    # Its documents can leave memory if it streams them, or if it cuts them thus for a grid.
+    streams: bool = False
     layout: Callable[[Problem], Layout] | None = None
 
     def by_document(self, corpus: Corpus, n_topics: int) -> Floats:
@@ -72,39 +76,45 @@ def place(
 ) -> Placement:
     """Choose the fastest place that has room, or raise `InputError` with what is needed."""
     corpus, n_topics = problem.corpus, problem.n_topics
-    (n_docs, n_words), sizes = corpus.shape, footprint.by_document(corpus, n_topics)
-    docs, words = float(sizes.sum()), n_words * n_topics * footprint.bytes_per_cell
+    (n_docs, n_words), n_tokens = corpus.shape, int(corpus.lengths.sum())
+    sizes = footprint.by_document(corpus, n_topics)
+    docs = float(sizes.sum()) * n_chains
+    words = n_words * n_topics * footprint.bytes_per_cell * (n_chains + _WORD_COPIES - 1)
     names = (n_docs + n_words) * _BYTES_PER_NAME
-    fixed = _RESERVE + names + words * (n_chains + _WORD_COPIES - 1)
+    sample = min(n_tokens, _SAMPLED_TOKENS) * _BYTES_PER_SAMPLED_TOKEN
+    fixed = used_memory() + _RESERVE + names + sample + words
+    spare, in_memory = memory_limit() - fixed, partial(LocalGrid, threads)
     job = (
-        f"fitting {n_topics:,} topics to {int(corpus.lengths.sum()):,} tokens in {n_docs:,} "
-        f"documents and {n_words:,} distinct words"
+        f"fitting {n_topics:,} topics to {n_tokens:,} tokens in {n_docs:,} documents and "
+        f"{n_words:,} distinct words"
     )
-    in_memory = partial(LocalGrid, threads)
 
-    if cluster is None and fixed + docs * n_chains <= spare_memory():
+    if cluster is None and docs <= spare:
         return Placement(in_memory)
-    # Whole chains come back whole, so the client too needs room for them.
-    whole = fixed + docs * n_chains * (1 if cluster is None else 2)
-    if footprint.layout is None:
-        require_memory(used_memory() + whole, job, _ADVICE)
+    # Whole chains come back from a cluster whole, and pickled, so the client needs room for them.
+    whole = docs if cluster is None else 2 * docs
+    if footprint.layout is None and not (footprint.streams and cluster is None):
+        require_memory(fixed + whole, job, _ADVICE)
         return Placement(in_memory, cluster)
-    may_go_whole = n_chains > 1 and whole <= spare_memory()
+    may_go_whole = cluster is not None and n_chains > 1 and whole <= spare
     if cluster is not None and may_go_whole and footprint.fits_workers(corpus, n_topics, cluster):
         return Placement(in_memory, cluster)
 
-    if docs > spare_memory():
-        _refuse_huge_counts(footprint, corpus, job, docs)
-        require_disk(docs * n_chains, job, "make room there, or use fewer topics or chains")
+    _refuse_huge_counts(footprint, corpus, job, docs)
+    advice, least = _ADVICE, 0.0
+    if footprint.layout is None:
+        least = min(docs, _BYTES_TO_STREAM)
+    elif cluster is None:
+        groups = np.add.reduceat(sizes, footprint.layout(problem).doc_starts[:-1])
+        least = min(docs, ROOMS * float(groups.max()))
+        advice += ", or more blocks (n_blocks)" * (least > fixed)
+    require_memory(fixed + least, job, advice)
+    if docs > spare:
+        require_disk(docs, job, "make room there, or use fewer topics or chains")
     if cluster is not None:
-        require_memory(used_memory() + fixed, job, _ADVICE)
         return Placement(partial(ClusterGrid, cluster))
-    group = np.add.reduceat(sizes, footprint.layout(problem).doc_starts[:-1]).max()
-    advice = _ADVICE + ", or more blocks (n_blocks)" * (ROOMS * group > fixed)
-    require_memory(used_memory() + fixed + ROOMS * group, job, advice)
     # A finished chain keeps its tables, in memory if they fitted there.
-    room = (spare_memory() - fixed) / (ROOMS + n_chains - 1)
-    return Placement(partial(LocalGrid, threads, room=room))
+    return Placement(partial(LocalGrid, threads, room=spare / (ROOMS + n_chains - 1)))
 
 
 def check_room_to_apply(topic_word: Floats) -> None:

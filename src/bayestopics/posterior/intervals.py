@@ -4,9 +4,9 @@ Given one draw's counts, an entry of Θ or Φ is Beta-distributed, so its poster
 those Betas over the draws. A Dirichlet posterior is the case of one draw and no further prior.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -15,9 +15,10 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.errors import InputError
 from bayestopics.inference.threads import Threads
 from bayestopics.kernels.beta import ROOM_ROWS, beta_mixture_bounds
+from bayestopics.storage.scratch import pieces
 
 Bounds = tuple[Floats, Floats]
-Table = Array | sparse.csr_matrix
+Table: TypeAlias = Array | sparse.csr_matrix
 
 _COUNTS_AT_ONCE = 1_000_000
 _MOST_CELLS_AT_ONCE = 100_000
@@ -59,11 +60,21 @@ def row_intervals(
     return out[0], out[1]
 
 
+def pared(table: sparse.spmatrix, columns: Integers) -> sparse.csr_matrix:
+    """Keep only the given cells of each row, and the sum of the others in a new last column."""
+    rows = np.arange(len(columns)).repeat(columns.shape[1])
+    is_wanted = sparse.csr_matrix((np.ones(len(rows), bool), (rows, columns.ravel())), table.shape)
+    kept = table.multiply(is_wanted)
+    rest = table.sum(axis=1, dtype=np.int64) - kept.sum(axis=1, dtype=np.int64)
+    return sparse.hstack([kept, sparse.csr_matrix(rest)], format="csr")
+
+
 def _sums_of_others(prior: Floats) -> Floats:
-    """Sum all but each entry, without a subtraction that would lose tiny priors beside large."""
-    before = np.concatenate([[0], np.cumsum(prior[:-1])])
-    after = np.concatenate([np.cumsum(prior[:0:-1])[::-1], [0]])
-    return np.asarray(before + after, np.float64)
+    """Sum all but each entry. Subtracting a dominant one would lose the tiny ones beside it."""
+    others, largest = prior.sum() - prior, prior.argmax()
+    if prior[largest] > others[largest]:
+        others[largest] = np.delete(prior, largest).sum()
+    return np.asarray(others)
 
 
 def _dense(table: Any, columns: Integers | None) -> Array:
@@ -82,19 +93,31 @@ def _bounds(counts: Array, totals: Array, prior: Any, others: Any, tail: float) 
 
 
 def weighted_mean_intervals(
-    tables: Iterable[Table], prior: Floats, weights: Floats, level: float
+    tables: Iterable[Table | Iterator[Table]], prior: Floats, weights: Floats, level: float
 ) -> Bounds:
     """Bound a weighted mean of rows that are Dirichlet(counts + prior), with a table per draw.
 
     Given a draw, the mean is a sum of independent Betas; we take the Beta with its two moments.
     """
-    tail, moments = tail_of(level), [_moments(table, prior, weights) for table in tables]
+    tail, moments = tail_of(level), []
+    for table in tables:
+        by_run = [_moments(run, prior, own) for run, own in with_weights(table, weights)]
+        moments.append(np.sum(by_run, axis=0))
     mean, variance = np.transpose(moments, (1, 2, 0))
     if len(prior) == 1:
         return np.ones(1), np.ones(1)
     strength = np.maximum(mean * (1 - mean) / np.maximum(variance, 1e-300) - 1, 1e-12)
     lower, upper = _bounds((mean * strength)[:, None], strength, 0, 0, tail)[:, :, 0]
     return lower, upper
+
+
+def with_weights(table: Table | Iterator[Table], weights: Floats) -> Iterator[tuple[Any, Floats]]:
+    """Yield a table, which may already come in runs of rows, in runs with their rows' weights."""
+    runs = pieces(table) if isinstance(table, np.ndarray) else table
+    start = 0
+    for run in runs if isinstance(runs, Iterator) else [runs]:
+        yield run, weights[start : start + run.shape[0]]
+        start += run.shape[0]
 
 
 def _moments(table: Any, prior: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -87,7 +87,7 @@ def read_archive(
         _check_header(path, header, kind, version)
         if _ARRAY.encode() not in text:
             return dict(header["content"])
-        members: dict[tuple[str, bool], Array | Lazy] = {}
+        members: dict[str, Array | Lazy] = {}
 
         def resolve(node: Any, is_lazy: bool) -> Any:
             if isinstance(node, list):
@@ -96,10 +96,12 @@ def read_archive(
                 return node
             if node.keys() != {_ARRAY}:
                 return {key: resolve(item, is_lazy or key in lazy) for key, item in node.items()}
-            key = node[_ARRAY], is_lazy and os.name != "nt"  # Windows cannot replace an open file.
-            if key not in members:
-                members[key] = _read_array(source, *key)
-            return members[key]
+            name = node[_ARRAY]
+            if name not in members:
+                members[name] = _read_array(source, name)
+            if not is_lazy or os.name == "nt":  # Windows cannot replace a file that is open.
+                members[name] = np.asarray(members[name])
+            return members[name]
 
         return dict(resolve(header["content"], False))
 
@@ -145,7 +147,7 @@ class _Member(Lazy):
                 yield np.frombuffer(data, self.dtype).reshape(-1, *row)
 
 
-def _read_array(source: _Source, name: str, is_lazy: bool) -> Array | Lazy:
+def _read_array(source: _Source, name: str) -> Array | Lazy:
     with source.reading() as archive, archive.open(name) as member:
         size = archive.getinfo(name).file_size
         if size > PIECE_BYTES and npy.read_magic(member) == (1, 0):
@@ -153,8 +155,7 @@ def _read_array(source: _Source, name: str, is_lazy: bool) -> Array | Lazy:
             if member.tell() + math.prod(shape) * dtype.itemsize != size:
                 raise ValueError(f"{name} does not have the size that it states")
             if not is_fortran:
-                array = _Member(source, name, member.tell(), shape, dtype)
-                return array if is_lazy else np.asarray(array)
+                return _Member(source, name, member.tell(), shape, dtype)
         member.seek(0)
         return npy.read_array(member, allow_pickle=False)
 

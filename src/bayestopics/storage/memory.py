@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ def parse_size(size: str | float) -> int:
     if found:
         power = "kmgt".index(found[2].lower()) + 1
         size = float(found[1]) * (1024 if found[3] else 1000) ** power
-    if isinstance(size, str | bool) or not 0 < size < math.inf:
+    if isinstance(size, bool) or not isinstance(size, Real) or not 0 < float(size) < math.inf:
         raise InputError(f"a memory budget is a size such as 2GB or 500MB; got {size!r}")
     return int(size)
 
@@ -98,5 +99,5 @@ def require_memory(needed: float, job: str, advice: str) -> None:
     if needed > limit:
         has = f"{limit / 1e9:,.2f} GB"
         has = f"the budget is {has}" if limit < machine_memory() else f"{has} is available"
-        rounded_up = math.ceil(needed / 1e7) / 100
+        rounded_up = math.ceil(needed * 1.01 / 1e7) / 100  # So that asking for this much will do.
         raise InputError(f"{job} needs about {rounded_up:,.2f} GB of memory, and {has}: {advice}")

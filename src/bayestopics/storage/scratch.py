@@ -32,6 +32,10 @@ class Lazy(ABC):
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
 
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
     @abstractmethod
     def pieces(self) -> Iterator[Array]:
         """Yield the rows, in runs."""
@@ -41,6 +45,10 @@ class Lazy(ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return np.asarray, (np.asarray(self),)
+
+
+class _Mapping(mmap.mmap):
+    """One of ours. Giving back the pages of a user's private mapping would lose their changes."""
 
 
 def scratch_folder() -> Path:
@@ -83,7 +91,7 @@ def mapped_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
                 os.posix_fallocate(file.fileno(), 0, size)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, str(scratch_folder())) from None
-        return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), size))
+        return np.ndarray(shape, dtype, _Mapping(file.fileno(), size))
 
 
 def allocate(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -93,13 +101,19 @@ def allocate(shape: tuple[int, ...], dtype: Any) -> Array:
     return mapped_zeros(shape, dtype) if is_large else np.zeros(shape, dtype)
 
 
-def release(array: Array) -> None:
-    """Give back the memory of an array that has a scratch file. Its values stay."""
+def _mapping(array: Array) -> mmap.mmap | None:
+    """Return the mapping behind an array from `mapped_zeros`, or behind a view of one."""
     owner: Any = array
     while isinstance(owner, np.ndarray):
         owner = owner.base
-    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        owner.madvise(mmap.MADV_DONTNEED)
+    return owner if isinstance(owner, _Mapping) else None
+
+
+def release(array: Array) -> None:
+    """Give back the memory of an array that has a scratch file. Its values stay."""
+    mapping = _mapping(array)
+    if mapping is not None and hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def rows_per_piece(shape: tuple[int, ...], dtype: Any) -> int:
@@ -116,6 +130,30 @@ def pieces(array: Array | Lazy) -> Iterator[Array]:
     for start in range(0, max(1, len(array)), step):
         yield array[start : start + step]
         release(array)
+
+
+def recut(array: Array | Lazy, lengths: Iterable[int]) -> Iterator[Array]:
+    """Yield an array's rows in runs of the given lengths."""
+    runs = pieces(array)
+    rest = next(runs)
+    for length in lengths:
+        parts = []
+        while len(rest) < length:
+            parts.append(np.array(rest))
+            length, rest = length - len(rest), next(runs)
+        yield np.concatenate([*parts, rest[:length]])
+        rest = rest[length:]
+
+
+def columns(table: Array) -> Iterator[Array]:
+    """Yield a table's columns, without bringing all of one in a scratch file into memory."""
+    if _mapping(table) is None:
+        yield from table.T
+        return
+    width = max(1, spare_memory() // (2 * _SHARE_OF_SPARE * len(table) * table.itemsize))
+    for start in range(0, table.shape[1], width):
+        slab = np.empty((len(table), min(width, table.shape[1] - start)), table.dtype)
+        yield from fill(slab, (run[:, start : start + width] for run in pieces(table))).T
 
 
 def fill(array: Array, runs: Iterable[Array]) -> Array:

@@ -1,11 +1,13 @@
 """A client of a Dask cluster, with its workers checked, and tasks that any of them may run."""
 
+import asyncio
 import secrets
+import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import suppress
-from types import ModuleType
 from typing import Any, NamedTuple, Self
 
 from bayestopics.errors import InputError
@@ -23,7 +25,7 @@ class Worker(NamedTuple):
     memory: float  # The bytes that it may use.
 
 
-def _distributed() -> ModuleType:
+def _distributed() -> Any:
     try:
         import distributed
     except ImportError:
@@ -134,19 +136,25 @@ class Cluster:
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(function, *arguments, key=self.new_name(), **options)
 
-    def glance(self, futures: Sequence[Any], *, for_all: bool = False) -> bool:
-        """Wait a moment for any or all of the futures, and say whether they were done by then."""
-        try:
-            when = "ALL_COMPLETED" if for_all else "FIRST_COMPLETED"
-            _distributed().wait(futures, timeout=_GLANCE, return_when=when)
-        except TimeoutError:
-            self._await_worker()
-            return False
-        return True
+    def glance(self, futures: Collection[Any]) -> None:
+        """Wait until any of the futures is done, but only for a moment."""
+        deadline = time.monotonic() + _GLANCE
+        while not any(future.done() for future in futures):
+            if time.monotonic() > deadline:
+                self._await_worker()
+                return
+            time.sleep(_GLANCE / 40)
 
-    def gather(self, futures: Sequence[Any]) -> list[Any]:
-        """Return the results of finished tasks."""
-        return list(self._client.gather(list(futures)))
+    def gather(self, futures: Sequence[Any], meanwhile: Callable[[], None]) -> list[Any]:
+        """Return the results of tasks. Until they come, call `meanwhile`, which may give up."""
+        coroutine = self._client.gather(list(futures), asynchronous=True)
+        fetching = asyncio.run_coroutine_threadsafe(coroutine, self._client.loop.asyncio_loop)
+        try:
+            while not wait([fetching], _GLANCE).done:
+                meanwhile()
+            return list(fetching.result())
+        finally:
+            fetching.cancel()
 
     def share(self, value: Any) -> Any:
         """Send a value once, for the tasks that `start` runs with it."""
@@ -158,9 +166,7 @@ class Cluster:
 
     def result(self, future: Any) -> Any:
         """Wait for what `start` began."""
-        while not self.glance([future]):
-            pass
-        address, theirs, result = future.result()
+        [(address, theirs, result)] = self.gather([future], self._await_worker)
         self._check(address, theirs)
         return result
 

@@ -27,6 +27,7 @@ class Crew:
         self._bands = {side: [band.part(*ends) for ends in cuts] for side, band in sides.items()}
         self._names = [cluster.new_name() for _ in cuts]
         self._n_calls = 0
+        self._queues: list[list[bytes]] = [[] for _ in cuts]
         self._actors = [
             cluster.submit(Host, name, actor=True, workers=[address])
             for name, address in zip(self._names, self._addresses, strict=True)
@@ -34,7 +35,9 @@ class Crew:
 
     def open(self, corpus: Corpus, layout: Layout, as_tokens: bool) -> None:
         """Have each host read its documents: from the corpus's file, if it has one."""
-        self._wait(self._actors)
+        while waiting := [actor for actor in self._actors if not actor.done()]:
+            self._cluster.glance(waiting)
+            self._check_present()
         calls = []
         for host, (docs, words) in enumerate(zip(*self._bands.values(), strict=True)):
             rows, is_stored = docs.span("row"), isinstance(corpus, StoredCorpus)
@@ -50,6 +53,11 @@ class Crew:
         """Call a method of every host."""
         order = _order(method, *arguments)
         return self._results([self._call(host, order) for host in range(len(self._names))])
+
+    def queue(self, method: Callable[..., Any], *arguments: Any) -> None:
+        """Have every host call a method before its next one, which saves a trip."""
+        for queue in self._queues:
+            queue.append(_order(method, *arguments))
 
     def among(
         self, method: Callable[..., Any], side: SideName, unit: Unit, span: slice, *arguments: Any
@@ -103,29 +111,22 @@ class Crew:
 
     def _call(self, host: int, order: bytes, *futures: Any) -> Any:
         self._n_calls += 1
-        arguments = self._names[host], self._n_calls, order, *futures
+        orders, self._queues[host] = (*self._queues[host], order), []
+        arguments = self._names[host], self._n_calls, orders, *futures
         return self._cluster.submit(call_host, *arguments, workers=[self._addresses[host]])
 
-    def _wait(self, futures: Sequence[Any]) -> None:
-        # A task that is tied to a lost worker would wait for ever.
-        while not self._cluster.glance(futures, for_all=True):
-            self._check_present()
-
     def _check_present(self) -> None:
+        """A task that is tied to a lost worker would wait for ever."""
         if lost := set(self._addresses) - self._cluster.addresses():
             raise HostLost(min(lost))
 
     def _results(self, futures: Sequence[Any]) -> list[Any]:
         from distributed import KilledWorker
 
-        while True:
-            try:
-                self._wait(futures)
-                return self._cluster.gather(futures)
-            except TimeoutError:  # A result went missing between its task's end and its fetching.
-                self._check_present()
-            except (CancelledError, KilledWorker) as error:
-                raise HostLost(str(error)) from None
+        try:
+            return self._cluster.gather(futures, self._check_present)
+        except (CancelledError, KilledWorker) as error:
+            raise HostLost(str(error)) from None
 
 
 def _order(method: Callable[..., Any], *arguments: Any) -> bytes:

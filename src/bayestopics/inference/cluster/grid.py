@@ -110,7 +110,7 @@ class ClusterSide:
 
     def create(self, name: str, unit: Unit, dtype: Any, *shape: int, swept: bool = True) -> None:
         table = self._tables[name] = _Table(unit, dtype, shape, swept)
-        self._manager.change(Crew.everywhere, Host.create, self._side, name, *table)
+        self._manager.change(Crew.queue, Host.create, self._side, name, *table)
 
     def map(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         lists = self._manager.change(Crew.everywhere, Host.map, self._side, function, arguments)
@@ -136,7 +136,7 @@ class ClusterSide:
     def copy_to(self, journal: Journal) -> None:
         """Note the calls that would make this side again as it is now."""
         for name, table in self._tables.items():
-            journal.add(Crew.everywhere, Host.create, self._side, name, *table)
+            journal.add(Crew.queue, Host.create, self._side, name, *table)
             for call in self._writes(name, self._read(name)):
                 journal.add(*call)
 

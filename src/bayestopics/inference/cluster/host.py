@@ -44,15 +44,17 @@ class Excerpt:
 _HOSTS: "WeakValueDictionary[str, Host]" = WeakValueDictionary()
 
 
-def call_host(name: str, number: int, payload: bytes, *results: Any) -> Any:
-    """Call a method of a host on this worker, with its pickled arguments and then `results`."""
+def call_host(name: str, number: int, orders: tuple[bytes, ...], *results: Any) -> Any:
+    """Make pickled calls of a host's methods. The last also gets `results`, and is answered."""
     host = _HOSTS.get(name)
     # Dask runs a task again if its result is lost, and a band must not be changed twice.
     if host is None or number <= host.last_call:
         raise HostLost(name)
     host.last_call = number
-    method, arguments = unpack(payload)
+    *earlier, (method, arguments) = map(unpack, orders)
     with memory_budget(usable_memory(), this_worker().local_directory):
+        for other, its_arguments in earlier:
+            other(host, *its_arguments)
         return method(host, *arguments, *results)
 
 
@@ -114,7 +116,10 @@ class Host:
 
     def meet(self, lap: int, words: Band, *after: Any) -> Band:
         """Meet a passing band of words, and pass it on."""
-        arrays = {n: (unit, np.require(a, None, "CAW")) for n, (unit, a) in words.arrays.items()}
+        arrays = {
+            name: (unit, np.require(array, requirements=["ALIGNED", "WRITEABLE"]))
+            for name, (unit, array) in words.arrays.items()
+        }
         words = Band(words.bounds, arrays)
         self._docs.meet(words, range(lap, lap + 1), *self._visit)
         return words

@@ -54,7 +54,7 @@ def run_side_by_side(
     running = {number: start(number) for number in range(len(jobs))}
     chains: dict[int, Chain] = {}
     while running:
-        cluster.glance(list(running.values()))
+        cluster.glance(running.values())
         for number in [number for number, future in running.items() if future.done()]:
             outcome = cluster.result(running.pop(number))
             if isinstance(outcome, Chain):

@@ -1,0 +1,218 @@
+"""Real worker processes on loopback. All the tests share one cluster."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+
+import dask
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import bayestopics as bt
+from bayestopics.cli import main
+from bayestopics.corpus.shards import Shards
+from bayestopics.inference.checkpoint import Checkpoint
+from bayestopics.inference.cluster import grid, legs
+from bayestopics.inference.cluster.worker import platform
+from bayestopics.kernels.gibbs_dense import MAX_TOPICS
+
+N_WORKERS = 3
+
+
+@pytest.fixture(scope="module")
+def shared_client():
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=N_WORKERS, silence_logs=60, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(shared_client):
+    """After each test, however its work ended, the cluster must hold nothing of it."""
+
+    def on_worker(dask_worker):
+        from bayestopics.inference.cluster.host import _HOSTS
+
+        return len(_HOSTS) + len(dask_worker.state.tasks)
+
+    shared_client.wait_for_workers(N_WORKERS, timeout=60)
+    yield shared_client
+    deadline = time.monotonic() + 30
+    while n_tasks(shared_client) or any(shared_client.run(on_worker).values()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def n_tasks(client):
+    return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+
+
+class Hook(Checkpoint):
+    """Calls a function between iterations, with the number of the call."""
+
+    def __init__(self, place, function):
+        super().__init__(place)
+        self.function, self.n_calls = function, 0
+
+    def offer(self, content):
+        self.n_calls += 1
+        self.function(self.n_calls)
+        super().offer(content)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_iter": 6},
+        {"n_components": MAX_TOPICS + 1, "max_iter": 2},
+        {"n_blocks": 2, "max_iter": 2},
+        {"n_blocks": 1, "max_iter": 2},
+        {"method": "blocked", "max_iter": 2},
+        {"method": "vb", "max_iter": 2},
+    ],
+    ids=str,
+)
+def test_a_fit_has_the_bits_of_the_local_one(client, corpus, lda, assert_same, settings):
+    assert_same(lda(**settings).fit(corpus), lda(**settings).fit(corpus, client=client))
+
+
+def test_workers_read_their_own_shards(client, corpus, stored, lda, assert_same, monkeypatch):
+    expected = lda().fit(corpus)
+    monkeypatch.setattr(Shards, "counts", lambda *_: pytest.fail("the client read counts"))
+    monkeypatch.setattr(grid, "_BYTES_PER_TRIP", 6000)
+    model = lda().fit(stored, client=client)
+    assert_same(model, expected)
+    assert np.array_equal(model.transform(stored, client=client), expected.transform(corpus))
+
+
+def test_a_file_that_workers_cannot_see_is_named(client, stored, lda):
+    stored.path.unlink()
+    with pytest.raises(bt.InputError, match=r"worker at tcp://.* cannot read .*saved\.corpus"):
+        lda().fit(stored, client=client)
+
+
+@pytest.mark.parametrize("kind", ["vb", "mixture"])
+def test_transform_matches_by_word_as_it_does_locally(client, corpus, stored, lda, kind):
+    fewer = bt.Corpus(corpus.counts[:, :50:-1], corpus.vocabulary[:50:-1])
+    model = lda(method="vb") if kind == "vb" else bt.Mixture(3, max_iter=4, tol=0, random_state=0)
+    expected = model.fit(fewer).transform(corpus)
+    for data in (corpus, stored):
+        assert np.array_equal(model.transform(data, client=client), expected)
+
+
+def test_whole_chains_run_side_by_side_in_legs(client, corpus, lda, monkeypatch):
+    monkeypatch.setattr(legs, "_SHORTEST_LEG", 0)
+    monkeypatch.setattr(grid.Manager, "ask", lambda *_: pytest.fail("a chain was spread out"))
+    for make in (
+        lambda: lda(n_chains=4),
+        lambda: lda(method="online", max_iter=2),
+        lambda: bt.Mixture(3, max_iter=6, tol=0, n_chains=2, random_state=0),
+        bt.Unigram,
+    ):
+        local, remote = make().fit(corpus), make().fit(corpus, client=client)
+        assert np.array_equal(local.topic_word_, remote.topic_word_)
+        assert np.array_equal(local.doc_topic_, remote.doc_topic_)
+        pd.testing.assert_frame_equal(local.trace_, remote.trace_, check_exact=True)
+
+
+def test_select_runs_its_fits_on_the_workers(client, corpus, lda, monkeypatch):
+    expected = bt.select(corpus, [2, 5], lda(max_iter=20))
+    monkeypatch.setattr(bt.LDA, "fit", lambda *_, **__: pytest.fail("the client ran a fit"))
+    found = bt.select(corpus, [2, 5], lda(max_iter=20), client=client)
+    pd.testing.assert_frame_equal(found.table, expected.table, check_exact=True)
+
+
+def test_the_scheduler_and_the_journal_stay_bounded(client, corpus, lda, tmp_path, monkeypatch):
+    monkeypatch.setattr(grid, "_SHORTEST_WAIT", 0)
+    monkeypatch.setattr(grid, "_WAIT_PER_COPY", 0)
+    tasks, lengths, add = [], [], grid.Journal.add
+
+    def noting_length(journal, *call):
+        add(journal, *call)
+        lengths.append(journal._length)
+
+    monkeypatch.setattr(grid.Journal, "add", noting_length)
+    hook = Hook(tmp_path, lambda _: tasks.append(n_tasks(client)))
+    lda(max_iter=6, n_blocks=3).fit(corpus, checkpoint=hook, client=client)
+    assert max(tasks) <= N_WORKERS * (N_WORKERS + 4)  # The hosts, and one sweep on its way out.
+    assert max(lengths) < 30 < len(lengths) / 2
+
+
+def test_ctrl_c_keeps_the_work_for_any_machine(client, corpus, lda, assert_same, tmp_path):
+    hook = Hook(tmp_path / "saved", lambda call: call == 3 and signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        lda().fit(corpus, checkpoint=hook, client=client)
+    saved = (tmp_path / "saved").read_bytes()
+    for where in (client, None):
+        (tmp_path / "saved").write_bytes(saved)
+        hook = Hook(tmp_path / "saved", lambda _: None)
+        assert_same(lda().fit(corpus, checkpoint=hook, client=where), lda().fit(corpus))
+        assert hook.n_calls == 1
+
+
+def test_ctrl_c_stops_chains_on_the_workers(client, corpus, lda, tmp_path, monkeypatch):
+    monkeypatch.setattr(legs, "_SHORTEST_LEG", 1000)
+    hook = Hook(tmp_path, lambda call: call == 2 and signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        lda(n_chains=2, max_iter=10**8).fit(corpus, checkpoint=hook, client=client)
+
+
+def test_unlike_workers_are_reported_or_refused(client, corpus, lda, monkeypatch):
+    monkeypatch.setitem(platform(), "processor", "abacus")
+    with pytest.warns(UserWarning, match="has processor .*, not abacus.*same bits"):
+        bt.Unigram().fit(corpus, client=client)
+    monkeypatch.setitem(platform(), "bayestopics", "0.0.0")
+    with pytest.raises(bt.InputError, match="install the same version"):
+        lda().fit(corpus, client=client)
+
+
+def test_commands_take_a_scheduler(client, stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = [str(stored.path), "--max-iter", "2", "--tol", "0", "--jobs", "1"]
+    for name, where in (("here", []), ("there", ["--scheduler", client.scheduler.address])):
+        main(["fit", *settings, "-k", "3", "--chains", "1", "-o", name, *where])
+        main(["transform", name, str(stored.path), "-o", name, *where])
+        main(["select", *settings, "-k", "2,3", "-o", f"{name}/k.csv", *where])
+    for name in ("model.topics", "documents.csv", "transformed.csv", "k.csv"):
+        assert (tmp_path / "here" / name).read_bytes() == (tmp_path / "there" / name).read_bytes()
+
+
+def test_a_missing_scheduler_or_dask_is_explained(corpus, stored, lda, tmp_path, monkeypatch):
+    with pytest.raises(bt.InputError, match="must be a blocking dask"):
+        lda().fit(corpus, client="a cluster")
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": 0.2}):
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        command = ["fit", str(stored.path), "-o", str(tmp_path), "--scheduler", address]
+        with pytest.raises(SystemExit, match="cannot reach a Dask scheduler"):
+            main(command)
+        monkeypatch.setitem(sys.modules, "distributed", None)
+        with pytest.raises(SystemExit, match=r"bayestopics\[dask\]"):
+            main(command)
+
+
+@pytest.mark.filterwarnings("ignore:the cluster has no worker")
+def test_killed_workers_cost_only_time(client, corpus, lda, assert_same, tmp_path, monkeypatch):
+    def trouble(iteration):
+        # The tables are copied once, before the fourth sweep.
+        monkeypatch.setattr(grid, "_SHORTEST_WAIT", 0 if iteration == 3 else 1000)
+        if iteration == 1:  # In mid-sweep, with the whole history to play again.
+            threading.Timer(0.03, os.kill, [pids[0], signal.SIGKILL]).start()
+        if iteration == 5:
+            for pid in pids[1:]:
+                os.kill(pid, signal.SIGKILL)
+
+    monkeypatch.setattr(grid, "_WAIT_PER_COPY", 0)
+    monkeypatch.setattr(grid, "_SHORTEST_WAIT", 1000)
+    pids = list(client.run(os.getpid).values())
+    with pytest.warns(UserWarning, match="a worker was lost"):
+        model = lda(max_iter=8).fit(corpus, checkpoint=Hook(tmp_path, trouble), client=client)
+    assert_same(model, lda(max_iter=8).fit(corpus))
