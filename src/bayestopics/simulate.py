@@ -11,7 +11,7 @@ from scipy import sparse
 
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus, read
-from bayestopics.corpus.corpus import checked_vocabulary
+from bayestopics.corpus.checks import checked_vocabulary
 from bayestopics.corpus.counts import MAX_TOKENS, not_counts
 from bayestopics.corpus.shards import write_shards
 from bayestopics.corpus.stacking import stack

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import bayestopics as bt
 from bayestopics.cli import main
@@ -60,6 +61,16 @@ def test_knowing_more_words_neither_helps_nor_hurts(split, method):
         table.drop(columns="model"), backwards.drop(columns="model"), atol=1e-9
     )
     assert models["all"].topic_word_.shape == (1, 40)
+
+
+@pytest.mark.parametrize("method", ["whole", "completion"])
+def test_every_kind_of_model_can_be_held_to_fewer_words(models, split, method):
+    train, test = split
+    fewer = bt.Corpus(train.counts[:, 2:], WORDS[2:])
+    wider = [*models, bt.LDA(4, method="vb", **QUICK).fit(train)]
+    native = [clone(model).fit(fewer) for model in wider]
+    perplexity = bt.evaluate([*wider, *native], test, method)["perplexity"].to_numpy()
+    assert perplexity[:3] == pytest.approx(perplexity[3:6], rel=0.05)
 
 
 def test_names_stay_distinct_and_a_given_baseline_is_not_repeated(models, split):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bayestopics.arrays import Array, Integers
 from bayestopics.corpus import Corpus
-from bayestopics.corpus.corpus import checked_vocabulary, placeholders
+from bayestopics.corpus.checks import checked_vocabulary, placeholders
 from bayestopics.corpus.counts import canonical, regroup, totals
 from bayestopics.kernels.heldout import choose_tokens, content_keys
 from bayestopics.kernels.random import Key, key_of

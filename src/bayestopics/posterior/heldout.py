@@ -167,7 +167,8 @@ def _sequential(
 
     threads.map(estimate, runs_of((lengths + 1) * sizes * width))
     with np.errstate(divide="ignore"):
-        return result + np.asarray(counts @ np.log(peaks))
+        result += counts @ np.log(peaks)
+    return result
 
 
 def _scaled_joints(
