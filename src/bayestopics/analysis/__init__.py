@@ -4,12 +4,13 @@ from bayestopics.analysis.clustering import Clustering, cluster
 from bayestopics.analysis.evaluation import evaluate
 from bayestopics.analysis.selection import Selection, select
 from bayestopics.analysis.shares import differences, prevalence
-from bayestopics.analysis.topics import compare, quality, topic_distances
+from bayestopics.analysis.topics import coherence, compare, quality, topic_distances
 
 __all__ = [
     "Clustering",
     "Selection",
     "cluster",
+    "coherence",
     "compare",
     "differences",
     "evaluate",

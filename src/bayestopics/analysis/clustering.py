@@ -5,13 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
-from sklearn.metrics import (
-    adjusted_rand_score,
-    normalized_mutual_info_score,
-    pairwise_distances,
-    silhouette_score,
-)
 from threadpoolctl import threadpool_limits
 
 from bayestopics.analysis.groups import column_of
@@ -107,8 +100,7 @@ def cluster(
         n_clusters = settings.whole_number(n_clusters, "n_clusters", 1, int(is_filled.sum()))
 
     points = np.sqrt(theta, dtype=np.float32)[is_filled]
-    with threadpool_limits(1):  # Threads would sum in another order each time.
-        found, scores = _k_means(points, n_clusters, n_topics, settings.seed(random_state) % 2**32)
+    found, scores = _k_means(points, n_clusters, n_topics, settings.seed(random_state) % 2**32)
     order = np.argsort(-np.bincount(found), kind="stable")
     assigned = np.full(len(theta), -1)
     assigned[is_filled] = np.argsort(order)[found]
@@ -121,6 +113,9 @@ def _k_means(
     points: Any, n_clusters: int | None, n_topics: int, seed: int
 ) -> tuple[Integers, pd.DataFrame]:
     """Try the candidates on a sample, and refine the best one on all the points."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import pairwise_distances, silhouette_score
+
     order = np.random.default_rng(seed).permutation(len(points))
     sample = points[order[: max(_SAMPLE, 20 * (n_clusters or 0))]]
     n_distinct = len(np.unique(sample.round(3), axis=0))
@@ -128,21 +123,22 @@ def _k_means(
         sample, n_distinct = points, len(np.unique(points.round(3), axis=0))
         if n_clusters > n_distinct:
             raise InputError(
-                f"the proportions take {n_distinct} distinct values: too few for {n_clusters} clusters"
+                f"the proportions take {n_distinct} distinct values: ask for no more clusters"
             )
     most = min(max(_EVERY_NUMBER_UP_TO, 3 * n_topics // 2), n_distinct, len(sample) - 1)
     candidates = [n_clusters] if n_clusters else _candidates(most, n_topics)
-    distances = pairwise_distances(sample[:_SAMPLE])
     fits, silhouettes = [], []
-    for number in candidates:
-        fits.append(KMeans(number, n_init=10 if number <= 20 else 2, random_state=seed).fit(sample))
-        found = fits[-1].labels_[:_SAMPLE]
-        is_defined = 1 < len(set(found)) < len(found)
-        silhouettes.append(
-            silhouette_score(distances, found, metric="precomputed") if is_defined else np.nan
-        )
-    best = fits[int(np.argmax(np.nan_to_num(silhouettes, nan=-1)))]
-    final = KMeans(best.n_clusters, init=best.cluster_centers_, n_init=1, max_iter=100).fit(points)
+    with threadpool_limits(1):  # Threads would sum in another order each time.
+        distances = pairwise_distances(sample[:_SAMPLE])
+        for number in candidates:
+            fits.append(KMeans(number, n_init=10 if number <= 20 else 2, random_state=seed))
+            found = fits[-1].fit_predict(sample)[:_SAMPLE]
+            is_defined = 1 < len(set(found)) < len(found)
+            silhouettes.append(
+                silhouette_score(distances, found, metric="precomputed") if is_defined else np.nan
+            )
+        centres = fits[int(np.argmax(np.nan_to_num(silhouettes, nan=-1)))].cluster_centers_
+        final = KMeans(len(centres), init=centres, n_init=1, max_iter=100).fit(points)
     return final.labels_, pd.DataFrame({"n_clusters": candidates, "silhouette": silhouettes})
 
 
@@ -156,6 +152,8 @@ def _candidates(most: int, n_topics: int) -> list[int]:
 
 
 def _agreement(assigned: Integers, known: pd.Series) -> dict[str, Any]:
+    from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
     is_judged = (assigned >= 0) & known.notna().to_numpy()
     if not is_judged.any():
         raise InputError("no document has both words and a label")

@@ -18,6 +18,7 @@ from bayestopics.inference.cluster.chunks import counts_alone
 from bayestopics.inference.cluster.connection import Cluster
 from bayestopics.inference.threads import Threads
 from bayestopics.models import LDA, TopicModel, settings
+from bayestopics.models.progress import say
 
 _MOST_HELD_OUT = 5000
 _FEWEST_HELD_OUT = 2
@@ -53,8 +54,8 @@ class Selection:
     def advice(self) -> str:
         """The recommendation in plain words."""
         lines = [
-            f"Recommended: K = {self.recommended}, the smallest whose held-out perplexity is within "
-            f"two paired standard errors, or {_NEGLIGIBLE_GAP:.1%}, of the best."
+            f"Recommended: K = {self.recommended}, the smallest whose held-out perplexity is "
+            f"within two paired standard errors, or {_NEGLIGIBLE_GAP:.1%}, of the best."
         ]
         if self.recommended == self.table["n_components"].max():
             lines.append(
@@ -172,6 +173,8 @@ def _trial(
     settings: TopicModel, train: Corpus, test: Corpus, client: Any = None
 ) -> tuple[Floats, dict[str, Any]]:
     """Fit a copy of a model, and keep only ln p of the held-out documents and a few measures."""
+    if settings.verbose:
+        say(f"Trying K = {settings.n_components}")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The table says so.
         model = clone(settings).fit(train, client=client)

@@ -66,7 +66,8 @@ def prevalence(
         raise InputError("no document has both words and a value to group it by")
     if n_groups > MOST_GROUPS:
         raise InputError(
-            f"{n_groups:,} groups are too many: choose a column with {MOST_GROUPS:,} values or fewer, or a longer period"
+            f"{n_groups:,} groups are too many: choose a column with {MOST_GROUPS:,} values or "
+            "fewer, or a longer period"
         )
     in_use = ~model.empty_topics_
     require_memory(
@@ -83,14 +84,14 @@ def prevalence(
         out[0, group, in_use], out[1:, group, in_use] = means[group], bounds
     if in_use.sum() == 1:
         out[:, :, in_use] = 1
-    group, topic = np.indices(out.shape[1:]).reshape(2, -1)
+    row, topic = np.indices(out.shape[1:]).reshape(2, -1)
     values = dict(zip(("prevalence", "lower", "upper"), out.reshape(3, -1), strict=True))
-    table = {"group": groups.categories[group], "topic": topic} | values
-    return model.with_names(pd.DataFrame(table | {"documents": sizes[group]}))
+    table = {"group": groups.categories[row], "topic": topic} | values
+    return model.with_names(pd.DataFrame(table | {"documents": sizes[row]}))
 
 
 class _Items:
-    """Documents as shares of items that each have one topic: words, or in the mixture themselves."""
+    """Documents as shares of items with one topic each: words, or in the mixture themselves."""
 
     def __init__(self, model: TopicModel, corpus: Corpus) -> None:
         self._corpus = corpus if model.mixes_topics else None

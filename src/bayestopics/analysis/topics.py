@@ -46,16 +46,29 @@ def quality(model: TopicModel, corpus: Any = None, *, n_words: int = 10) -> pd.D
     table["stability"] = model.stability()["stability"]
     table[["npmi", "umass", "exclusivity"]] = np.nan
     if corpus is not None:
-        blocks = (chunk.counts for chunk in in_columns_of(model, corpus).chunks())
-        together, n_documents = cooccurrences(blocks, top)
-        if not n_documents:
-            raise InputError("the reference corpus has none of the model's words")
-        table.loc[in_use, ["npmi", "umass"]] = np.transpose(coherences(together, n_documents))
+        table[["npmi", "umass"]] = coherence(model, corpus, n_words=n_words)[["npmi", "umass"]]
     totals = np.maximum(topics.sum(axis=0)[top], 1e-300)
     table.loc[in_use, "exclusivity"] = np.mean(np.take_along_axis(topics, top, 1) / totals, axis=1)
     table["empty"] = ~in_use
     table["duplicate_of"] = _originals(model, table["size"][in_use])
     return table
+
+
+def coherence(model: TopicModel, corpus: Any, *, n_words: int = 10) -> pd.DataFrame:
+    """Return `topic`, `npmi` and `umass` alone, as in `quality`.
+
+    Both are means over the pairs of a topic's top words, with p the share of the reference's
+    documents that hold the words. NPMI is ln(p_ab / (p_a p_b)) / −ln p_ab. UMass is
+    ln((p_ab + 1e-12) / p_b), where b is the more probable word. A pair with a word that the
+    reference lacks is left out.
+    """
+    n_words = settings.whole_number(n_words, "n_words", 2, _MOST_WORDS)
+    blocks = (chunk.counts for chunk in in_columns_of(fitted(model), corpus).chunks())
+    together, n_documents = cooccurrences(blocks, top_words(model.topic_word_, n_words))
+    if not n_documents:
+        raise InputError("the reference corpus has none of the model's words")
+    npmi, umass = np.where(model.empty_topics_, np.nan, coherences(together, n_documents))
+    return model.with_names(pd.DataFrame({"topic": range(len(npmi)), "npmi": npmi, "umass": umass}))
 
 
 def _originals(model: TopicModel, sizes: pd.Series) -> pd.Series:
@@ -86,8 +99,8 @@ def compare(a: Any, b: Any) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        `topic` (of `a`), `match` (of `b`) and `similarity`, from 0 to 1, as in `stability`. An empty
-        topic, and one that is left over when `a` has more, has no match.
+        `topic` (of `a`), `match` (of `b`) and `similarity`, from 0 to 1, as in `stability`. An
+        empty topic, and one that is left over when `a` has more, has no match.
 
     Examples
     --------
@@ -122,7 +135,7 @@ def compare(a: Any, b: Any) -> pd.DataFrame:
 
 
 class _Side:
-    """The topics in use of one model or array, and the word frequencies that they stand out from."""
+    """The topics in use of a model or array, and the word frequencies that they stand out from."""
 
     def __init__(self, source: Any) -> None:
         topics = _topics(source)

@@ -65,9 +65,7 @@ def compare(first: Path, second: Path, /, *, output: Output = None) -> None:
     table["match_words"] = table["match"].map(b.overview(_WORDS_SHOWN)["words"])
     show(table)
     n_alike = (table["similarity"] >= STABLE_FROM).sum()
-    print(
-        f"\n{n_alike} of {len(table)} topics have a match with a similarity of {STABLE_FROM} or more."
-    )
+    print(f"\n{n_alike} of {len(table)} topics have a match of {STABLE_FROM} or more.")
     write(table, output)
 
 

@@ -83,7 +83,7 @@ class Modelling:
         return model
 
     def chains_for(self, corpus: "Corpus") -> int:
-        """Return the number of chains to run: several, unless they would make a long wait longer."""
+        """Return the number of chains to run: several, unless the corpus is large."""
         return self.chains or (_CHAINS if corpus.lengths.sum() <= _MOST_TOKENS_FOR_CHAINS else 1)
 
     def _alpha(self) -> float | list[float] | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import DOCUMENTS, MODEL, TOPICS, open_corpus, open_model
+from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, REPORT, TOPICS, open_corpus, open_model
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
@@ -94,6 +94,7 @@ def name(model: Path, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) -
 def _rewrite(model: "TopicModel", file: Path) -> list[Path]:
     """Save the model and, if it is that of a folder of results, those of them that are there."""
     from bayestopics.models.tables import document_tables
+    from bayestopics.report.page import options_of, write_report
     from bayestopics.storage.atomic import replacing
     from bayestopics.storage.tables import write_table
 
@@ -108,12 +109,16 @@ def _rewrite(model: "TopicModel", file: Path) -> list[Path]:
         if file.name != MODEL:
             return written
         corpus, documents = open_corpus(file, (), None, model), file.with_name(DOCUMENTS)
-        if file.with_name(TOPICS).exists():
-            write_table(scratch(file.with_name(TOPICS)), model.topics(WORDS_IN_FILE))
-        for table in filter(Path.exists, (documents, documents.with_suffix(".parquet"))):
-            if corpus is None:
-                warnings.warn(f"{table} keeps its old names: its corpus is gone", stacklevel=1)
-            else:
+        topics, report = file.with_name(TOPICS), file.with_name(REPORT)
+        results = (topics, documents, documents.with_suffix(".parquet"), report)
+        for path in filter(Path.exists, results):
+            if path == topics:
+                write_table(scratch(path), model.topics(WORDS_IN_FILE))
+            elif corpus is None:
+                warnings.warn(f"{path} keeps its old names, as {CORPUS} is gone", stacklevel=1)
+            elif path != report:
                 rows = document_tables(corpus, model.doc_topic_, model.topic_names_)
-                write_table(scratch(table), rows)
+                write_table(scratch(path), rows)
+            elif options := options_of(path):  # What the report left out must stay out.
+                write_report(model, scratch(path), corpus, **options)
     return written

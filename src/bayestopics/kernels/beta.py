@@ -12,7 +12,7 @@ from bayestopics.kernels.jit import helper, kernel, summing_helper
 _FARTHEST = 750.0  # Beyond this t, x is 0 or 1 in float64.
 _NORMAL_FROM = 1e7
 _TOLERANCE = 1e-4  # On the logarithm of the tail's probability, before one last step.
-_MERGED_WITHIN = 0.08  # In standard deviations of t.
+_MERGED_WITHIN = 0.25  # In standard deviations of t, over -ln(tail): far tails are touchier.
 # The rows of `room`, which has a column for each Beta of the mixture.
 _A, _B, _WEIGHT, _FIRST_B, _LOG_BETA = range(5)
 ROOM_ROWS = 5
@@ -76,22 +76,24 @@ def _lower_quantile(a: Array, b: Array, room: Array, size: int, tail: float) -> 
         step = gap * below / slope
         if abs(gap) < _TOLERANCE or high - low < 1e-13:
             return t - step if abs(step) < 1 and low <= t - step <= high else t
-        t = min(max(t - step, 1 - _FARTHEST), _FARTHEST - 1)
-        if abs(t) == _FARTHEST - 1 and (t == low or t == high):
+        if high <= 1 - _FARTHEST or low >= _FARTHEST - 1:
             break
+        t = min(max(t - step, 1 - _FARTHEST), _FARTHEST - 1)
         if not low < t < high:
             t = (low + high) / 2
     return t
 
 
 @helper
-def _gather(counts: Array, totals: Array, prior: float, others: float, room: Array) -> int:
+def _gather(
+    counts: Array, totals: Array, prior: float, others: float, within: float, room: Array
+) -> int:
     """List a cell's Betas, and return how many. Those that hardly differ merge into their mean."""
     size = 0
     for draw in range(len(counts)):
         a = max(counts[draw] + prior, 1e-300)
         b = max(totals[draw] - counts[draw] + others, 1e-300)
-        near, part = _MERGED_WITHIN * b / math.sqrt(max(a, 1.0)), 0
+        near, part = within * b / math.sqrt(max(a, 1.0)), 0
         while part < size and not (room[_A, part] == a and abs(room[_FIRST_B, part] - b) <= near):
             part += 1
         if part == size:
@@ -116,6 +118,7 @@ def beta_mixture_bounds(
     A cell is an even mixture over the draws of Beta(n + prior, total - n + others), where n is
     `counts[row, cell, draw]`, the total is `totals[row, draw]`, and the priors are by row and cell.
     """
+    within = _MERGED_WITHIN / max(3.0, -math.log(tail))
     for row in range(counts.shape[0]):
         unused = -1  # The last cell with no count in any draw: most of a topic's words are alike.
         for cell in range(counts.shape[1]):
@@ -131,7 +134,7 @@ def beta_mixture_bounds(
                     )
                     continue
             size = _gather(
-                counts[row, cell], totals[row], prior[row, cell], others[row, cell], room
+                counts[row, cell], totals[row], prior[row, cell], others[row, cell], within, room
             )
             lower = _lower_quantile(room[_A], room[_B], room, size, tail)
             upper = -_lower_quantile(room[_B], room[_A], room, size, tail)

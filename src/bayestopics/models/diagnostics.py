@@ -48,7 +48,8 @@ class Diagnostics(Fitted):
         if self._other_topics and in_use.any():
             topics, background = self.topic_word_[in_use], self.word_frequencies_
             values[in_use] = alignment.stability(topics, self._other_topics, background)
-        return values * self._extras.get("support", 1.0)
+        values *= self._extras.get("support", 1.0)
+        return values
 
     def _measure_support(self, corpus: Corpus) -> None:
         """Keep, while the corpus is at hand, what stability needs to know of it."""

@@ -31,8 +31,7 @@ class Display(Estimates, Diagnostics):
         rest = len(table) - _MOST_TOPICS
         table = table.nlargest(_MOST_TOPICS, "size").sort_index()
         table["size"] = table["size"].map("{:.1%}".format)
-        stability = table["stability"].map("{:.2f}".format, na_action="ignore").fillna("")
-        table = table.assign(stability=stability)
+        table["stability"] = ["" if np.isnan(s) else f"{s:.2f}" for s in table["stability"]]
         table = table if self._other_topics else table.drop(columns="stability")
         return table.astype(str), f"and {rest:,} smaller topics" if rest > 0 else ""
 

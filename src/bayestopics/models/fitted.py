@@ -54,7 +54,8 @@ class Fitted:
         """Whether each topic holds less than an average document, and under 1% of an even share."""
         tokens = self._concentration - self._word_priors.sum()
         n_shares = max(100 * len(tokens), np.count_nonzero(self.doc_lengths_))
-        return np.asarray(tokens < max(0.5, self.doc_lengths_.sum() / n_shares))
+        least = max(0.5, self.doc_lengths_.sum() / n_shares)
+        return np.asarray(tokens < min(least, tokens.max() / 2))
 
     @property
     def _word_priors(self) -> Floats:

@@ -1,6 +1,6 @@
 """How alike topics are, and the optimal matching of one set of them with another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -10,17 +10,25 @@ from bayestopics.posterior.cores import one_core
 
 STABLE_FROM = 0.7
 _NO_CONTRAST = 1e-12
+_CELLS_AT_ONCE, _FEWEST_COLUMNS = 100_000, 256
 
 
-def products(a: Array, b: Array) -> Floats:
-    """Return `a @ b.T` on one core, so that the result never depends on the number of threads."""
+def _column_runs(a: Array, b: Array) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Yield the same columns of two tables, a few at a time, so that neither is copied whole."""
+    step = max(_FEWEST_COLUMNS, _CELLS_AT_ONCE // (len(a) + len(b)))
+    for start in range(0, a.shape[1], step):
+        run = slice(start, start + step)
+        yield run, np.asarray(a[:, run], np.float64), np.asarray(b[:, run], np.float64)
+
+
+def _overlaps(a: Array, b: Array) -> Floats:
     with one_core():
-        return np.asarray(a @ b.T, np.float64)
+        return np.asarray(sum(np.sqrt(x) @ np.sqrt(y).T for _, x, y in _column_runs(a, b)))
 
 
 def hellinger(a: Floats, b: Floats) -> Floats:
     """Return the Hellinger distance, from 0 to 1, between each row of `a` and each row of `b`."""
-    return np.sqrt(np.clip(1 - products(np.sqrt(a), np.sqrt(b)), 0, 1))
+    return np.sqrt(np.clip(1 - _overlaps(a, b), 0, 1))
 
 
 def similarities(a: Array, b: Array, background: Floats) -> Floats:
@@ -28,18 +36,25 @@ def similarities(a: Array, b: Array, background: Floats) -> Floats:
 
     All topics share the common words, so we compare what sets them apart: this is the correlation,
     over tokens drawn from the background, of the lifts that two topics give to the token's word.
-    A topic that is the background itself has only its overlap with the other, Σ_v √(a_v b_v).
+    A topic that is the background itself, or two lone ones, have only an overlap, Σ_v √(a_v b_v).
     """
-    is_used = background > 0
-    scale = np.sqrt(background[is_used])
-    a, b = (rows[:, is_used] / rows[:, is_used].sum(axis=1, keepdims=True) for rows in (a, b))
-    apart = [rows / scale - scale for rows in (a, b)]
-    contrasts = [np.einsum("kv,kv->k", rows, rows) for rows in apart]
-    result = products(*apart) / np.sqrt(np.maximum(np.outer(*contrasts), _NO_CONTRAST**2))
-    is_plain = np.minimum.outer(*contrasts) < _NO_CONTRAST
+    is_used, roots = background > 0, np.sqrt(background)
+    inverse_roots = np.divide(1, roots, out=np.zeros_like(roots), where=is_used)
+    masses = [np.maximum(rows.sum(1, np.float64, where=is_used), 1e-300) for rows in (a, b)]
+    products, contrasts = np.zeros((len(a), len(b))), [np.zeros(len(a)), np.zeros(len(b))]
+    with one_core():
+        for run, *parts in _column_runs(a, b):
+            apart = [part * inverse_roots[run] for part in parts]
+            for rows, mass, contrast in zip(apart, masses, contrasts, strict=True):
+                rows /= mass[:, None]
+                rows -= roots[run]
+                contrast += np.einsum("kv,kv->k", rows, rows)
+            products += apart[0] @ apart[1].T
+    result = products / np.sqrt(np.maximum(np.outer(*contrasts), _NO_CONTRAST**2))
+    is_plain = (np.minimum.outer(*contrasts) < _NO_CONTRAST) | (result.size == 1)
     if is_plain.any():
-        result[is_plain] = products(np.sqrt(a), np.sqrt(b))[is_plain]
-    return np.clip(result, 0, 1)
+        result[is_plain] = (_overlaps(a, b) / np.sqrt(np.outer(*masses)))[is_plain]
+    return np.asarray(np.clip(result, 0, 1))
 
 
 def best_matching(similarity: Floats) -> tuple[Integers, Floats]:

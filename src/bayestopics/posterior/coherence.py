@@ -16,7 +16,7 @@ def cooccurrences(blocks: Iterable[sparse.csr_matrix], top: Integers) -> tuple[I
     places = places.reshape(top.shape)
     together, n_documents = np.zeros((*top.shape, top.shape[1]), np.int64), 0
     for block in blocks:
-        n_documents += np.count_nonzero(np.diff(block.indptr))
+        n_documents += int(np.count_nonzero(np.diff(block.indptr)))
         found = block[:, words].tocoo()
         # A row of bits for each word, with one for each document.
         bits = np.zeros((len(words), block.shape[0] // 64 + 1), np.uint64)
@@ -26,7 +26,7 @@ def cooccurrences(blocks: Iterable[sparse.csr_matrix], top: Integers) -> tuple[I
         for rank in range(top.shape[1]):
             shared = np.bitwise_count(own[:, : rank + 1] & own[:, [rank]])
             together[:, rank, : rank + 1] += shared.sum(axis=2, dtype=np.int64)
-    return np.maximum(together, together.transpose(0, 2, 1)), int(n_documents)
+    return np.maximum(together, together.transpose(0, 2, 1)), n_documents
 
 
 def coherences(together: Integers, n_documents: int) -> tuple[Floats, Floats]:

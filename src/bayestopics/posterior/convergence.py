@@ -15,7 +15,7 @@ from bayestopics.arrays import Floats
 from bayestopics.posterior.alignment import STABLE_FROM
 
 FEWEST_CHECKS = 20
-R_HAT_LIMIT = 1.1
+R_HAT_LIMIT, _R_HAT_BEYOND_CHANCE = 1.1, 1.5
 NEGLIGIBLE_DRIFT = 0.01  # Nats per token between a chain's halves: 1% in a token's probability.
 NEGLIGIBLE_RISE = 1e-5  # Nats per token in one update of an optimiser.
 _RECENT_UPDATES = 10
@@ -44,10 +44,12 @@ def judge_sampler(gauges: Sequence[float], has_stopped: bool) -> dict[str, Any]:
             error = float(np.sqrt(np.sum(halves.var(axis=1, ddof=1) / own)))
     if len(values) < FEWEST_CHECKS and not has_stopped:
         state = "too short"
-    elif not (r_hat > R_HAT_LIMIT and abs(drift) > 2 * error):
+    elif not r_hat > R_HAT_LIMIT:
         state = "level"
-    else:
-        state = "creeping" if abs(drift) < NEGLIGIBLE_DRIFT else "moving"
+    elif abs(drift) < NEGLIGIBLE_DRIFT:
+        state = "creeping"
+    else:  # On a small corpus the objective swings widely, and R-hat from few checks is noisy.
+        state = "moving" if abs(drift) > 2 * error or r_hat > _R_HAT_BEYOND_CHANCE else "level"
     return {"r_hat": r_hat, "ess": ess, "drift": drift, "state": state}
 
 
@@ -141,8 +143,9 @@ class Convergence:
             course += " R-hat is noisy in so short a run, and no chain drifts beyond chance."
         return {
             "level": f"Converged. {course}",
-            "creeping": f"Converged for practical purposes. {course} The objective still creeps"
-            f"{which}, but by only {drift:.1g} nats per token: run longer only to polish.",
+            "creeping": f"Converged for practical purposes. {course} R-hat is above {R_HAT_LIMIT}"
+            f"{which}, but the objective moved by only {drift:.1g} nats per token: run longer only "
+            "to polish.",
             "moving": f"Not converged. {course} The objective still moved{which}, by "
             f"{drift:.2g} nats per token. {advice}",
         }[state]
@@ -156,8 +159,8 @@ class Convergence:
         if not len(unstable):
             return f"Stability: the {len(self.chains)} chains found the same {kind}."
         return (
-            f"Stability: the {len(self.chains)} chains agree on {len(assessed) - len(unstable)} "
-            f"of {len(assessed)} {kind}. Another seed may not give you {_listed(unstable)}."
+            f"Stability: {len(assessed) - len(unstable)} of {len(assessed)} {kind} are stable over "
+            f"the {len(self.chains)} chains. Do not rely on {_listed(unstable)}."
         )
 
 

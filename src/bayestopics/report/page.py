@@ -2,8 +2,12 @@
 
 import base64
 import hashlib
+import html
+import json
+import re
 from collections.abc import Sequence
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,6 +16,7 @@ from bayestopics.models import TopicModel
 from bayestopics.report.content import gather
 from bayestopics.storage.atomic import StrPath, replacing
 
+_MADE_WITH = re.compile('<meta name="bayestopics" content="([^"]*)">')
 _STYLES = ("theme", "parts", "charts", "layout")
 # In the order in which they run. They share one scope.
 _SCRIPTS = (
@@ -54,8 +59,16 @@ def write_report(
     ...     write_report(LDA(2, random_state=0).fit(texts), f"{folder}/report.html", texts)
     """
     with replacing(path) as scratch:
-        content = gather(model, corpus, quotes, [by] if isinstance(by, str) else by)
+        columns = [by] if isinstance(by, str) else by and list(by)
+        content = gather(model, corpus, quotes, columns)
+        content["made_with"] = json.dumps({"quotes": bool(quotes), "by": columns, "title": title})
         scratch.write_bytes(_render(content, title).encode(errors="replace"))
+
+
+def options_of(path: StrPath) -> dict[str, Any] | None:
+    """Return the options that a report was written with, or None if the file is not a report."""
+    found = _MADE_WITH.search(Path(path).read_text(encoding="utf-8", errors="replace"))
+    return dict(json.loads(html.unescape(found[1]))) if found else None
 
 
 def _render(content: dict[str, Any], title: str | None) -> str:

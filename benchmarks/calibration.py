@@ -1,0 +1,146 @@
+"""Whether the intervals, the verdicts and the choice of K are right, on corpora with a known truth.
+
+    python benchmarks/calibration.py [intervals] [prevalence] [select] [stability] [convergence]
+
+Seeds run from 0. Every fit uses one core.
+"""
+
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+
+import bayestopics as bt
+
+ONE_CORE = {"n_jobs": 1, "random_state": 0}
+METHODS = ("gibbs", "blocked", "vb")
+
+
+def covered(bounds, truth):
+    return np.mean((bounds[0] <= truth) & (truth <= bounds[1]))
+
+
+def intervals(seeds=10):
+    """The coverage of 90% intervals: 200 documents of 80 words, K = 5, V = 200, true priors."""
+    rows = []
+    for alpha, beta in ((0.5, 0.1), (0.1, 0.05)):
+        priors = {"doc_topic_prior": alpha, "topic_word_prior": beta}
+        for seed in range(seeds):
+            shape = {"n_components": 5, "n_words": 200, "random_state": seed}
+            drawn = bt.simulate.lda(200, 80, **shape, **priors)
+            fits = {name: (bt.LDA(5, method=name), drawn) for name in METHODS}
+            fits["mixture"] = bt.Mixture(5), bt.simulate.mixture(200, 80, **shape, **priors)
+            for name, (model, truth) in fits.items():
+                model.set_params(**priors, **ONE_CORE).fit(truth.corpus)
+                row = {"alpha": alpha, "beta": beta, "method": name}
+                rows.append(row | coverage(model, truth))
+    return pd.DataFrame(rows).groupby(["alpha", "beta", "method"], sort=False).mean()
+
+
+def coverage(model, truth):
+    matches = bt.analysis.compare(model, truth.topic_word)["match"].dropna()
+    ours, theirs = matches.index, matches.to_numpy(int)
+    words = np.array(model.topic_word_interval(0.9))[:, ours]
+    docs = np.array(model.doc_topic_interval(0.9))[:, :, ours]
+    sizes = model.topic_sizes(0.9)[["lower", "upper"]].to_numpy()[ours].T
+    true_sizes = truth.doc_topic.mean(axis=0) if model.mixes_topics else truth.class_weights
+    return {
+        "theta": covered(docs, truth.doc_topic[:, theirs]) if model.mixes_topics else np.nan,
+        "phi": covered(words, truth.topic_word[theirs]),
+        "sizes": covered(sizes, true_sizes[theirs]),
+    }
+
+
+def prevalence(seeds=60):
+    """95% intervals for a difference of 0.10, and of 0, between two groups. Default fits, K = 3."""
+    means, rows = np.array([[0.4, 0.3, 0.3], [0.3, 0.4, 0.3]]), []
+    for length, n_documents in ((5, 4000), (100, 400)):
+        groups = np.arange(n_documents) % 2
+        for seed in range(seeds):
+            random = np.random.default_rng(seed)
+            theta = np.array([random.dirichlet(1.5 * means[group]) for group in groups])
+            truth = bt.simulate.lda(
+                n_documents, length, doc_topic=theta, n_words=200, random_state=random
+            )
+            model = bt.LDA(3, **ONE_CORE).fit(truth.corpus)
+            matches = bt.analysis.compare(model, truth.topic_word)["match"].to_numpy()
+            wanted = (means[1] - means[0])[matches]
+            planted, chance = (
+                bt.analysis.differences(bt.analysis.prevalence(model, truth.corpus, by))
+                for by in (groups, random.permutation(groups))
+            )
+            averaged = np.diff([model.doc_topic_[groups == g].mean(0) for g in (0, 1)], axis=0)[0]
+            rows.append(
+                {
+                    "words": length,
+                    "by averaging": averaged[wanted.argmax()],
+                    "estimate": planted["difference"][wanted.argmax()],
+                    "covered": covered(planted[["lower", "upper"]].to_numpy().T, wanted),
+                    "false alarms": 1 - covered(chance[["lower", "upper"]].to_numpy().T, 0),
+                }
+            )
+    return pd.DataFrame(rows).groupby("words").mean()
+
+
+def select(seeds=10):
+    """The K chosen from the truth ± 3, on 300 documents of 60 words with V = 300."""
+    rows = []
+    for model, simulate in ((bt.LDA, bt.simulate.lda), (bt.Mixture, bt.simulate.mixture)):
+        for truth in (3, 5, 10):
+            chosen, options = [], {} if model is bt.LDA else {"class_weights": [1 / truth] * truth}
+            for seed in range(seeds):
+                drawn = simulate(
+                    300, 60, n_components=truth, n_words=300, random_state=seed, **options
+                )
+                tried = range(max(1, truth - 3), truth + 4)
+                chosen.append(
+                    bt.select(drawn.corpus, tried, model(n_jobs=1), n_chains=1).recommended
+                )
+            near = np.sum(np.abs(np.array(chosen) - truth) <= 1)
+            rows.append({"model": model.__name__, "K": truth, "within one": near, "chosen": chosen})
+    return pd.DataFrame(rows)
+
+
+def stability(seeds=3):
+    """Three chains at K = 5, on 200 documents of 80 words with V = 500."""
+    zipf = 1 / np.arange(1, 501)
+    rows = []
+    for seed in range(seeds):
+        shape = {"n_documents": 200, "lengths": 80, "random_state": seed}
+        corpora = {
+            "planted": bt.simulate.lda(n_components=5, n_words=500, **shape),
+            "Zipf": bt.simulate.unigram(topic_word=zipf / zipf.sum(), **shape),
+            "uniform": bt.simulate.unigram(topic_word=np.full(500, 1 / 500), **shape),
+        }
+        for text, drawn in corpora.items():
+            for method in ("gibbs", "vb"):
+                model = bt.LDA(5, method=method, n_chains=3, **ONE_CORE).fit(drawn.corpus)
+                scores = model.stability()["stability"].dropna()
+                rows += [{"text": text, "method": method, "score": score} for score in scores]
+    return pd.DataFrame(rows).groupby(["text", "method"])["score"].agg(["min", "mean", "max"])
+
+
+def convergence(seeds=10):
+    """The share of fits to the three planted topics that are reported as converged."""
+    rows = []
+    for seed in range(seeds):
+        corpus = bt.datasets.planted_topics(seed).corpus
+        for method in METHODS:
+            for run, options in {
+                "cut at 10": {"max_iter": 10},
+                "default": {},
+                "2,000": {"max_iter": 2000, "tol": 0},
+            }.items():
+                model = bt.LDA(3, method=method, doc_topic_prior=1, topic_word_prior=1, **options)
+                verdict = model.set_params(**ONE_CORE).fit(corpus).convergence()
+                rows.append({"method": method, "run": run, "converged": verdict.converged})
+    return pd.DataFrame(rows).pivot_table("converged", "method", "run")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    studies = {f.__name__: f for f in (intervals, prevalence, select, stability, convergence)}
+    for name in sys.argv[1:] or studies:
+        print(f"\n{studies[name].__doc__}\n{studies[name]().round(3).to_string()}", flush=True)
