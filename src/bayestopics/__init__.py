@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
-    from bayestopics import analysis, datasets, plots, simulate
+    from bayestopics import analysis, datasets, plots, report, simulate
     from bayestopics.analysis import evaluate, select
     from bayestopics.corpus import Corpus, read
     from bayestopics.models import LDA, Mixture, Unigram, load
@@ -26,6 +26,7 @@ __all__ = [
     "memory_budget",
     "plots",
     "read",
+    "report",
     "select",
     "simulate",
 ]

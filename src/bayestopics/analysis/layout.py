@@ -15,15 +15,15 @@ def topic_circles(distances: Floats, sizes: Floats) -> tuple[Floats, Floats, Flo
     """Return the x, y and radius of each topic's circle, within the unit square.
 
     Topics are all nearly equally far apart, so plain multidimensional scaling heaps them up. We
-    scale each distance by the root of its rank among a topic's neighbours, as ranks go on a plane,
-    and fit the near ones best.
+    stretch each distance by the room that the topics within it need, and fit the near ones best.
     """
     areas = np.maximum(sizes / sizes.sum(), _SMALLEST / len(sizes))
     radii = np.sqrt(_COVERED * areas / areas.sum() / np.pi)
     if len(sizes) == 1:
         return np.full(1, 0.5), np.full(1, 0.5), radii
-    ranks = distances.argsort(axis=1, kind="stable").argsort(axis=1)
-    targets = np.maximum(distances * np.sqrt(ranks + ranks.T), 0.05)
+    order = distances.argsort(axis=1, kind="stable")
+    within = np.take_along_axis(np.cumsum(areas[order], axis=1), order.argsort(axis=1), axis=1)
+    targets = np.maximum(distances, 0.05) * np.sqrt(within + within.T)
     with one_core():
         places = _least_stress(_classical_scaling(targets), targets)
     places *= (1 - 2 * radii.max()) / max(np.ptp(places.real), np.ptp(places.imag))

@@ -31,8 +31,8 @@ def trace(model: TopicModel, *, start: int = 0, ax: Axes | None = None) -> Axes:
     ax = one_axes(ax)
     entries: list[tuple[Any, str]] = []
     for chain, own in rows.groupby("chain"):
-        look = line_of(chain) | {"linewidth": 1.2, "marker": "o" if len(own) == 1 else ""}
-        (line,) = ax.plot(own["iteration"], own["objective"], **look)
+        look, marker = line_of(chain), "o" if len(own) == 1 else ""
+        (line,) = ax.plot(own["iteration"], own["objective"], linewidth=1.2, marker=marker, **look)
         if len(burn_ins) > 1:
             entries.append((line, f"chain {chain}"))
             if burn_ins[chain] > start:

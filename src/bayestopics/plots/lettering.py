@@ -17,7 +17,8 @@ def as_written(texts: Iterable[Any]) -> dict[str, Any]:
     """Return the options of a Matplotlib `Text` that draw all these texts literally."""
     letters = {letter for text in texts for letter in str(text) if letter.isprintable()}
     families = list(rcParams["font.family"])
-    missing = _lacking(font_manager.findfont(font_manager.FontProperties(families)), letters)
+    default = font_manager.findfont(font_manager.FontProperties(family=families))
+    missing = _lacking(default, letters)
     for family, file in _installed_fonts() if missing else ():
         left = _lacking(file, missing)
         if left != missing:

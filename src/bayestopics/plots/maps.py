@@ -40,8 +40,8 @@ def topic_map(model: TopicModel, n_words: int = 2, *, ax: Axes | None = None) ->
         room = max(int(diameters[topic] / 13) - 1, 0)
         lines = [str(topic), *(shortened(word, 14) for word in below[:room])]
         size = float(np.clip(diameters[topic] / 2, 4, 8.5))
-        look = {"ha": "center", "va": "center", "color": INK, "fontsize": size}
-        ax.text(*centre, "\n".join(lines), **look, **as_written(lines))
+        label = ax.annotate("\n".join(lines), centre, ha="center", va="center")
+        label.set(color=INK, fontsize=size, **as_written(lines))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
     ax.set_axis_off()
     return ax

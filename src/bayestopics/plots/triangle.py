@@ -152,9 +152,9 @@ def _groups(labels: Any, places: Floats | None, name: str) -> tuple[Any, list[st
 
 def _draw_frame(ax: Axes, names: list[str]) -> None:
     ax.add_patch(Polygon(CORNERS, fill=False, edgecolor=GREY, linewidth=0.8, zorder=1.5))
-    sides = (("left", "top", -8, -8), ("right", "top", 8, -8), ("center", "bottom", 0, 7))
+    sides = (("left", "top", (-8, -8)), ("right", "top", (8, -8)), ("center", "bottom", (0, 7)))
     literal = as_written(names)
-    for name, corner, (across, up, *offset) in zip(names, CORNERS, sides, strict=True):
+    for name, corner, (across, up, offset) in zip(names, CORNERS, sides, strict=True):
         ax.annotate(name, corner, offset, textcoords="offset points", ha=across, va=up, **literal)
     ax.set(xlim=(-0.06, 1.06), ylim=(-0.11, 0.98), aspect="equal", xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
@@ -210,7 +210,8 @@ def _draw_points(
     look: dict[str, Any] = {"edgecolors": "white", "linewidths": size / 80, "clip_on": False}
     for group in np.unique(marker_codes):
         chosen, shape = marker_codes == group, MARKERS[group % len(MARKERS)]
-        ax.scatter(*places[chosen].T, s=size, c=fills[chosen], marker=shape, zorder=3, **look)
+        x, y = places[chosen].T
+        ax.scatter(x, y, s=size, c=fills[chosen], marker=shape, zorder=3, **look)
     entries = [
         (Line2D([], [], color=color_of(n), linewidth=6), name) for n, name in enumerate(color_names)
     ]

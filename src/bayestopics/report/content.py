@@ -1,6 +1,9 @@
 """Gathering all that the page shows."""
 
+import re
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -51,12 +54,15 @@ def gather(
     topics = _topics(model, sample)
     reachable = reachable_words(model, n_words)
     word_lists, index = word_tables(model, reachable, LEVEL)
+    rows = {topic: list(own) for topic, own in groupby(typical.itertuples(), attrgetter("topic"))}
     for number, topic in enumerate(topics):
         marked = words_to_mark(model, number, reachable[number]) if excerpts else set()
-        own = typical[typical["topic"] == number]
         topic["words"] = word_lists[number]
-        topic["documents"] = listed_documents(model, own, n_documents, excerpts, marked)
+        topic["documents"] = listed_documents(
+            model, rows.get(number, ()), n_documents, excerpts, marked
+        )
 
+    convergence = model.convergence()
     languages = model.recipe_.languages if model.recipe_ else ()
     return provenance(model) | {
         "data": {
@@ -69,10 +75,11 @@ def gather(
             "chains": _chains(model),
             "language": languages[0] if len(languages) == 1 else "",
             "proportionIs": "from this topic" if model.mixes_topics else "likely in this class",
-            "overviewWords": _OVERVIEW_WORDS,
+            "overviewWords": _OVERVIEW_WORDS if n_topics > 1 else n_words,
             "topicWords": n_words,
         },
-        "convergence": model.convergence(),
+        "convergence": convergence,
+        "verdict": _verdict(str(convergence)),
         "objective": objective_name(model),
         "n_documents": len(model.ids_),
         "n_tokens": int(model.doc_lengths_.sum()),
@@ -96,7 +103,7 @@ def _training_corpus(model: TopicModel, documents: Any, by: Sequence[str] | None
     if not model.was_fitted_to(corpus):
         raise InputError(
             f"these {len(corpus):,} documents are not the {len(model.ids_):,} that the model was "
-            "fitted to, in the same order: give those, or no documents"
+            "fitted to, in the same order and read in the same way: give those, or none"
         )
     return corpus
 
@@ -145,6 +152,13 @@ def _neighbours(topic: int, overlaps: Floats, in_use: Any) -> list[tuple[int, fl
         return []
     nearest = others[top_columns(overlaps[others], _NEIGHBOURS)]
     return list(zip(nearest.tolist(), overlaps[nearest].round(3).tolist(), strict=True))
+
+
+def _verdict(text: str) -> dict[str, Any]:
+    """Cut the verdict into its first phrase, the reasons for that, and its other lines."""
+    first, *others = text.splitlines()
+    lead = re.split("(?<=[.:]) ", first, maxsplit=1)[0]
+    return {"lead": lead, "reasons": first.removeprefix(lead), "others": others}
 
 
 def _chains(model: TopicModel) -> list[dict[str, Any]]:

@@ -1,10 +1,9 @@
 """The documents that the page reads: the typical ones, and a sample to measure on."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus import Corpus, Recipe
@@ -27,7 +26,7 @@ def read_some(corpus: Corpus, typical: Integers) -> tuple[Corpus, dict[int, str]
         n_left_out = max(0, len(filled) - max(round(share * len(corpus)), 1))
         is_sampled = corpus.lengths > 0
         is_sampled[np.random.default_rng(0).permutation(filled)[:n_left_out]] = False
-    start, pieces, excerpts = 0, [], {}
+    start, pieces, excerpts = 0, [], dict[int, str]()
     for chunk in corpus.chunks():
         stop = start + len(chunk)
         if chunk.excerpts is not None:
@@ -40,7 +39,7 @@ def read_some(corpus: Corpus, typical: Integers) -> tuple[Corpus, dict[int, str]
 
 def listed_documents(
     model: TopicModel,
-    typical: pd.DataFrame,
+    typical: Iterable[Any],
     most: int,
     excerpts: Mapping[int, str],
     marked: Collection[str],
@@ -48,7 +47,7 @@ def listed_documents(
     """Return the first of one topic's typical documents, less those that repeat an earlier one."""
     listed: list[dict[str, Any]] = []
     quoted = set()
-    for row in typical.itertuples():
+    for row in typical:
         excerpt = excerpts.get(row.position)
         if len(listed) == most or (excerpt and excerpt in quoted):
             continue

@@ -51,7 +51,7 @@ def word_tables(
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Return each topic's words with their figures, and the index that their ids point into."""
     totals, overall = model.word_totals_, model.word_frequencies_
-    commonest = top_columns(totals, MOST_SEARCHABLE)
+    commonest = top_columns(overall, MOST_SEARCHABLE)
     indexed = np.unique(np.concatenate([commonest[totals[commonest] > 0], *reachable]))
     width = max(1, *map(len, reachable))
     padded = np.array([np.pad(columns, (0, width - len(columns))) for columns in reachable])

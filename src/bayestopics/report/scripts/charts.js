@@ -48,9 +48,9 @@ function extent(values) {
  */
 function chart(holder, { height, label, xRange, yRange, xTicks, yFormat }) {
   const width = Math.max(holder.clientWidth, 240);
-  const yTicks = ticks(...yRange, 4);
+  const yTicks = ticks(...yRange, 5);
   const left = 12 + 7 * Math.max(...yTicks.map((tick) => yFormat(tick).length));
-  const [right, top, bottom] = [width - 26, 10, height - 24];
+  const [right, top, bottom] = [width - 32, 10, height - 24];
   const scale = ([low, high], from, to) => (v) => from + ((v - low) / (high - low)) * (to - from);
   const [x, y] = [scale(xRange, left + 4, right), scale(yRange, bottom, top)];
   const frame = svg(

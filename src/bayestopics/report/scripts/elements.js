@@ -33,7 +33,7 @@ const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" :
 
 function percent(share) {
   if (share > 0 && share < 1e-5) return "<0.001%";
-  const decimals = share >= 0.01 || share === 0 ? 1 : share >= 0.001 ? 2 : 3;
+  const decimals = share >= 0.00995 || share === 0 ? 1 : share >= 0.000995 ? 2 : 3;
   return `${(100 * share).toFixed(decimals)}%`;
 }
 
@@ -50,7 +50,7 @@ const badge = (topic) => html("span", { class: "badge" }, String(topic));
 /** A topic's name or, if it has none, its first words. */
 function topicTitle(topic, nWords = 4) {
   const { name, words } = data.topics[topic];
-  return name || words.id.slice(0, nWords).map((id) => data.words.text[id]).join(", ") || "(empty)";
+  return name || words.id.slice(0, nWords).map((id) => data.words.text[id]).join(", ") || "no words";
 }
 
 function topicLink(topic) {

@@ -43,7 +43,8 @@ function drawPeriods({ value, lower, upper, most, describe }) {
     xRange: extent(times),
     yRange: [0, most],
     yFormat: (share) => `${Number((100 * share).toPrecision(3))}%`,
-    xTicks: (wanted) => spacedPeriods(wanted).map((n) => [times[n], groups[n]]),
+    // A week goes by its first day.
+    xTicks: (wanted) => spacedPeriods(wanted).map((n) => [times[n], groups[n].split("/")[0]]),
   });
   const edge = (bounds) => bounds.map((bound, n) => bound ?? value[n]);
   const back = points([...times].reverse(), edge(lower).reverse());
@@ -62,7 +63,9 @@ function spacedPeriods(wanted) {
   const { times } = grouping;
   const gap = (times.at(-1) - times[0]) / wanted;
   const chosen = [0];
-  times.forEach((time, n) => time - times[chosen.at(-1)] >= gap && n && chosen.push(n));
+  for (const [n, time] of times.entries()) {
+    if (time - times[chosen.at(-1)] >= gap) chosen.push(n);
+  }
   return chosen;
 }
 

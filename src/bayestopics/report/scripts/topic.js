@@ -4,9 +4,10 @@ let openTopic = 0;
 
 function showTopic(topic) {
   openTopic = topic;
-  const { size, lower, upper, stability, coherence, flag, neighbours } = data.topics[topic];
+  const { size, lower, upper, stability, coherence, flag, neighbours, words } = data.topics[topic];
   const rank = bySize.indexOf(topic);
-  byId("topic-title").replaceChildren(badge(topic), theirs(topicTitle(topic, 5)));
+  const flags = flag ? [" ", html("span", { class: "flag" }, flag)] : [];
+  byId("topic-title").replaceChildren(badge(topic), theirs(topicTitle(topic, 5)), ...flags);
   byId("topic-rank").textContent = `${rank + 1} of ${bySize.length} by size`;
   byId("previous").href = topicAddress(bySize.at(rank - 1));
   byId("next").href = topicAddress(bySize[(rank + 1) % bySize.length]);
@@ -14,8 +15,9 @@ function showTopic(topic) {
     ...fact("Size", percent(size), lower === null ? null : `(${between(lower, upper)})`),
     ...fact("Stability", stability?.toFixed(2)),
     ...fact("Coherence", coherence?.toFixed(2).replace("-", "−")),
-    ...fact("Note", flag || undefined),
   );
+  byId("topic-content").hidden = words.id.length === 0;
+  byId("topic-empty").hidden = words.id.length > 0;
   byId("neighbours-card").hidden = neighbours.length === 0;
   byId("neighbours").replaceChildren(
     ...neighbours.map(([near, similarity]) =>
@@ -44,7 +46,7 @@ function drawTopicWords() {
     const row = barRow(
       wordLink(word),
       bar(most, probability[n], { lower: lower[n], upper: upper[n], against: overall(n) }),
-      [percent(probability[n]), `${lift[n] < 10 ? lift[n].toFixed(1) : count(lift[n])}×`],
+      [percent(probability[n]), `${lift[n] < 9.95 ? lift[n].toFixed(1) : count(lift[n])}×`],
       { title: `${word}: ${between(lower[n], upper[n])}; ${percent(overall(n))} overall` },
     );
     return previewOnMap(row, { word: id[n] });

@@ -1,0 +1,176 @@
+import html
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import bayestopics as bt
+from bayestopics.cli import main
+from bayestopics.report import documents, write_report
+from bayestopics.report.words import SLIDER_STEPS, reachable_words
+
+
+def test_the_figures_are_the_models_own(model, corpus, written):
+    data = written(model, corpus)[1]
+    quality, (lower, upper) = bt.analysis.quality(model, corpus), model.topic_word_interval(0.9)
+    for name, column in {"size": "size", "stability": "stability", "coherence": "npmi"}.items():
+        shown = [topic[name] for topic in data["topics"]]
+        assert shown == pytest.approx(quality[column].tolist(), rel=1e-3)
+    for number, topic in enumerate(data["topics"]):
+        columns = [model.vocabulary_.index(data["words"]["text"][n]) for n in topic["words"]["id"]]
+        for name, table in {
+            "probability": model.topic_word_,
+            "lower": lower,
+            "upper": upper,
+        }.items():
+            assert topic["words"][name] == pytest.approx(table[number, columns], rel=0.01)
+    table = bt.analysis.prevalence(model, corpus, "desk", level=0.9)
+    expected = table.pivot(index="topic", columns="group", values="upper")
+    desk = data["groupings"][0]
+    np.testing.assert_allclose(desk["upper"], expected[desk["groups"]], rtol=0.01)
+
+
+def test_every_step_of_the_slider_has_its_best_words():
+    topics = np.random.default_rng(0).dirichlet(np.full(300, 0.3), 4)
+    drawn = bt.simulate.lda(60, 80, topic_word=topics, random_state=0)
+    model = bt.LDA(4, max_iter=20, tol=0, random_state=0, n_jobs=1).fit(drawn.corpus)
+    reachable = [{model.vocabulary_[v] for v in row} for row in reachable_words(model, 10)]
+    expected = [set() for _ in reachable]
+    for weight in np.linspace(0, 1, SLIDER_STEPS + 1):
+        for row in model.topics(10, by="relevance", weight=weight).itertuples():
+            expected[row.topic].add(row.word)
+    assert reachable == expected
+
+
+def test_quotations_are_the_text_with_the_topics_words_marked(model, corpus, written):
+    text, data = written(model, corpus)
+    assert "This report quotes documents" in text
+    for topic in data["topics"]:
+        assert len(topic["documents"]) == 5
+        for document in topic["documents"]:
+            assert "".join(document["quote"]) == corpus[document["id"]].excerpts[0]
+            assert {word.lower() for word in document["quote"][1::2]} <= set(corpus.vocabulary)
+            assert len(document["quote"]) > 10
+
+
+def test_a_long_text_ends_at_a_whole_word_and_copies_are_quoted_once(written):
+    texts = ["alphabet " * 100] * 3 + ["alphabet soup"]
+    quoted = written(bt.Unigram().fit(texts), texts)[1]["topics"][0]["documents"]
+    assert ["".join(entry["quote"]) for entry in quoted] == ["alphabet " * 44 + "…", texts[-1]]
+
+
+@pytest.mark.parametrize("with_corpus", [True, False])
+def test_quotations_can_be_left_out(model, corpus, written, with_corpus):
+    text, data = written(model, corpus, quotes=False) if with_corpus else written(model)
+    assert "Yesterday" not in text
+    assert "This report quotes no documents" in text
+    assert data["topics"][0]["documents"]
+    assert (data["topics"][0]["coherence"] is not None) == bool(data["groupings"]) == with_corpus
+
+
+def test_only_dates_and_common_values_are_groups(model, corpus, written):
+    text, data = written(model, corpus)
+    assert [(g["column"], g["times"] is not None) for g in data["groupings"]] == [
+        ("desk", False),
+        ("day", True),
+    ]
+    assert not re.search("Private Person|example.org|/home/someone", text)
+    assert [g["column"] for g in written(model, corpus, by="mailbox")[1]["groupings"]] == [
+        "mailbox"
+    ]
+    assert written(model, corpus, by=[])[1]["groupings"] == []
+
+
+def test_a_rare_value_is_left_out_of_an_obvious_column(model, corpus, written):
+    labels = ["Lone Voice", None, *corpus.metadata["desk"][2:]]
+    text, data = written(model, corpus.replace(metadata=corpus.metadata[[]].assign(desk=labels)))
+    assert "Lone Voice" not in text
+    assert data["groupings"][0]["note"].endswith("left out: 2.")
+
+
+@pytest.mark.parametrize("folder", ["/home/jo smith/my data/", "C:\\Users\\jo smith\\", "../jo/"])
+def test_no_local_path_gets_into_the_page(corpus, written, folder):
+    notes = [f"Words from {folder}words.txt.", "Ids and/or labels."]
+    text = written(bt.Unigram().fit(corpus.replace(notes=notes)))[0]
+    assert "<li>Words from words.txt.</li>" in text
+    assert "Ids and/or labels." in text
+
+
+def test_the_call_in_the_page_repeats_the_fit(corpus, written):
+    model = bt.LDA(2, doc_topic_prior=np.array([0.5, 2]), max_iter=20, tol=0, n_jobs=1).fit(corpus)
+    call = html.unescape(re.search("<pre><code>(.*?)</code>", written(model)[0], re.S)[1])
+    scope = {"bayestopics": bt, "corpus": corpus}
+    exec(call, scope)
+    np.testing.assert_array_equal(scope["model"].topic_word_, model.topic_word_)
+
+
+def test_a_large_corpus_is_measured_on_a_sample(model, corpus, written, tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "MOST_DOCUMENTS", 60)
+    monkeypatch.setattr("bayestopics.corpus.corpus.CHUNK_DOCUMENTS", 25)
+    corpus.save(tmp_path / "data.corpus")
+    stored = bt.read(tmp_path / "data.corpus")
+    text, data = written(model, stored)
+    assert "a random sample of 60 documents" in text
+    assert sum(data["groupings"][0]["documents"]) == 60
+    assert not {"counts", "excerpts", "metadata"} & set(vars(stored))
+    assert data == written(model, corpus)[1]
+
+
+def test_bad_input_leaves_the_earlier_report(model, corpus, tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text("earlier")
+    with pytest.raises(bt.InputError, match="not the 120 that the model was fitted to"):
+        write_report(model, path, corpus[:50])
+    with pytest.raises(bt.InputError, match="no column 'dsk'"):
+        write_report(model, path, corpus, by="dsk")
+    with pytest.raises(bt.InputError, match="needs the corpus"):
+        write_report(model, path, by="desk")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_the_report_needs_no_matplotlib():
+    code = "import sys, bayestopics.report; sys.exit('matplotlib' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.fixture
+def fit(corpus, tmp_path):
+    corpus.metadata[["desk"]].assign(text=corpus.excerpts).to_csv(tmp_path / "in.csv", index=False)
+    common = ["-o", str(tmp_path / "out"), "-k", "3", "--max-iter", "20", "--tol", "0"]
+    return lambda *options: main(["fit", str(tmp_path / "in.csv"), *common, "--jobs=1", *options])
+
+
+def test_the_command_rebuilds_what_fit_wrote(fit, tmp_path, capsys):
+    fit()
+    out = tmp_path / "out"
+    first = (out / "report.html").read_bytes()
+    assert b"Yesterday" in first
+    assert str(tmp_path).encode() not in first
+    main(["report", str(out), "-o", str(tmp_path / "again.html")])
+    assert (tmp_path / "again.html").read_bytes() == first
+
+    (out / "data.corpus").unlink()
+    main(["report", str(out / "model.topics")])
+    assert "without the documents" in capsys.readouterr().out
+    assert b"Yesterday" not in (out / "report.html").read_bytes()
+    main(["report", str(out), str(tmp_path / "in.csv")])
+    assert (out / "report.html").read_bytes() == first
+    with pytest.raises(SystemExit, match=r"end .* in \.html"):
+        main(["report", str(out), "-o", str(out / "topics.csv")])
+
+
+def test_no_quotes_keeps_the_text_out_of_every_result(fit, tmp_path):
+    fit("--no-quotes", "--no-groups", "--title", "Our desks")
+    text = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "Yesterday" not in text
+    assert "weather" not in text
+    assert "<title>Our desks</title>" in text
+    assert bt.read(tmp_path / "out" / "data.corpus").excerpts is None
+
+
+def test_a_wrong_column_stops_fit_before_it_starts(fit, tmp_path):
+    with pytest.raises(SystemExit, match="no column 'dsk'"):
+        fit("--by", "dsk")
+    assert not (tmp_path / "out").exists()
