@@ -27,6 +27,7 @@ from bayestopics.inference.checkpoint import Checkpoint
 FOLDER = Path(sys.argv[1]) if __name__ == "__main__" else None
 DOCUMENTS = {"tenth": 50_000, "full": 500_000}
 LENGTH, WORDS, TOPICS = 200, 50_000, 100
+BUDGET = "1.2GB"  # Too little to hold the full corpus's tables, so they go to scratch files.
 SWEEPS = 12  # Six of burn-in, and six that are averaged, of which two are kept as draws.
 
 
@@ -72,8 +73,8 @@ def fit_command(label, size, *options):
 
 def memory():
     for size in DOCUMENTS:
-        figures = fit_command(f"fit {size} in 1GB", size, "--memory", "1GB")
-    ratio = figures["fit full in 1GB, s"] / (10 * figures["fit tenth in 1GB, s"])
+        figures = fit_command(f"fit {size} in budget", size, "--memory", BUDGET)
+    ratio = figures["fit full in budget, s"] / (10 * figures["fit tenth in budget, s"])
     note(**{"command's time per token, full / tenth": ratio})
 
 
@@ -83,7 +84,7 @@ def default():
 
 def apply():
     """Use the full-size model of an earlier step on the small corpus."""
-    given = FOLDER / "full-out", corpus_file("tenth"), "--memory", "1GB", "--jobs", 2
+    given = FOLDER / "full-out", corpus_file("tenth"), "--memory", BUDGET, "--jobs", 2
     command("transform tenth", "transform", *given, "-o", FOLDER / "transformed.parquet")
     command("evaluate tenth", "evaluate", *given, "--method", "completion")
 
@@ -122,10 +123,10 @@ def compare(label, size, client=None):
 
 def threads():
     compare("tenth", "tenth")
-    with bt.memory_budget("1GB", FOLDER):
-        figures = compare("full in 1GB", "full")
-    times = [figures[f"{label}: ns per token and sweep"] for label in ("full in 1GB", "tenth")]
-    note(**{"sweep's time per token, full in 1GB / tenth": times[0] / times[1]})
+    with bt.memory_budget(BUDGET, FOLDER):
+        figures = compare("full in budget", "full")
+    times = [figures[f"{label}: ns per token and sweep"] for label in ("full in budget", "tenth")]
+    note(**{"sweep's time per token, full in budget / tenth": times[0] / times[1]})
     compare("2 threads", "full")
 
 

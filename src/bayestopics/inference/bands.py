@@ -1,6 +1,6 @@
 """A run of consecutive groups of documents or of words, with the arrays that belong to them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -39,6 +39,11 @@ class Band:
     def nbytes(self) -> int:
         """The size of all its arrays."""
         return sum(array.nbytes for _, array in self.arrays.values())
+
+    def nbytes_of(self, unit: Unit, leaving_out: Container[str] = ()) -> int:
+        """Return the size of the arrays that have a row for each `unit`."""
+        own = (name for name, (its_unit, _) in self.arrays.items() if its_unit == unit)
+        return sum(self[name].nbytes for name in own if name not in leaving_out)
 
     def span(self, unit: Unit) -> slice:
         """Return the band's place in an array of the whole side."""

@@ -25,7 +25,7 @@ class Side(Protocol):
     """The tables of all documents, or of all words."""
 
     def create(self, name: str, unit: Unit, dtype: Any, *shape: int, swept: bool = True) -> None:
-        """Add an array of zeros. One that no sweep uses need not travel between machines."""
+        """Add an array of zeros. One that no sweep uses need not travel, nor be in memory then."""
 
     def map(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         """Call `function(band, *arguments)` on bands that cover the side, and list the results."""

@@ -48,7 +48,8 @@ class CountSampler(Algorithm):
         self.grid.docs.create("counts", "row", doc_type, width)
         self.grid.words.create("counts", "row", word_type, width)
         fits = int(corpus.lengths.max()) * problem.max_iter < 2**32
-        self.grid.docs.create("sums", "row", np.uint32 if fits else np.uint64, n_topics)
+        sum_type = np.uint32 if fits else np.uint64
+        self.grid.docs.create("sums", "row", sum_type, n_topics, swept=False)
         self.grid.words.create("sums", "row", np.float64, n_topics, swept=False)
 
         self.alpha = np.full(n_topics, START_ALPHA) if problem.alpha is None else problem.alpha

@@ -1,7 +1,7 @@
 """A band in this process: in memory while it fits in its room, and in scratch files after."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -23,7 +23,8 @@ _BYTES_PER_THREAD = 1_000_000
 _BYTES_PER_PART = 16_000_000
 # Work on a part may take this many times its size, with its temporary arrays.
 _WORKING_SPACE = 4
-# Spare memory is cut into rooms: for the documents, for temporary arrays, and for a second grid.
+# Spare memory is cut into rooms: for the documents' rows, for their entries or for temporary
+# arrays, and for a second grid.
 ROOMS = 3
 
 
@@ -46,7 +47,7 @@ class LocalSide:
                 band.arrays[old] = its_unit, moved
         band.arrays[name] = unit, (mapped_zeros if self._is_mapped else np.zeros)(shape, dtype)
 
-        size = sum(array.nbytes for unit, array in band.arrays.values() if unit == "row")
+        size = band.nbytes_of("row")
         n_threads = min(self._threads.count, size // _BYTES_PER_THREAD + 1)
         n_parts = min(band.n_groups, n_threads * (size // (n_threads * _BYTES_PER_PART) + 1))
         n_parts = band.n_groups if self._is_mapped else n_parts
@@ -68,11 +69,12 @@ class LocalSide:
             yield from self._threads.map(function, batch)
             self.release()
 
-    def release(self) -> None:
+    def release(self, units: Container[Unit] = ("group", "row", "entry")) -> None:
         """Give back the memory of whatever is in scratch files."""
         if self._is_mapped:
-            for _, array in self.band.arrays.values():
-                release(array)
+            for unit, array in self.band.arrays.values():
+                if unit in units:
+                    release(array)
 
     def gather(self, name: str) -> Array:
         return self.band[name]
@@ -88,6 +90,7 @@ class LocalDocs(LocalSide):
         self, band: Band, threads: Threads, room: float, rows: Rows, layout: Layout, as_tokens: bool
     ) -> None:
         super().__init__(band, threads, room)
+        self._unswept: set[str] = set()
         create_entries(self.create, layout, as_tokens)
         places = layout.word_places()
         batches = _runs(self._cut(band.n_groups), room / _WORKING_SPACE)
@@ -95,6 +98,8 @@ class LocalDocs(LocalSide):
 
     def create(self, name: str, unit: Unit, dtype: Any, *shape: int, swept: bool = True) -> None:
         super().create(name, unit, dtype, *shape)
+        if not swept:
+            self._unswept.add(name)
         self._plans: dict[tuple[int, range], list[tuple[Band, list[Board]]]] = {}
 
     def meet(self, words: Band, laps: range, visit: Callable[..., None], *arguments: Any) -> None:
@@ -105,17 +110,22 @@ class LocalDocs(LocalSide):
         for strip, boards in self._plans[key]:
             for board in boards:
                 play(self._threads, board, visit, strip, words, *arguments)
+                self.release(["entry"])
             self.release()
 
     def _plan(self, words: Band, laps: range) -> list[tuple[Band, list[Board]]]:
-        """Cut the band into strips that fit, and order them: a lap at a time, from the last up."""
-        band = self.band
-        if not self._is_mapped:
-            return [(band, plan_tile(band, words, laps))]
-        # Strips of like widths keep the threads and the kernels' streams busiest.
-        widest = max(1, int(self._room // max(part.nbytes for part in self._cut(band.n_groups))))
-        strips = self._cut(math.ceil(band.n_groups / widest))[::-1]
-        return [(s, plan_tile(s, words, range(lap, lap + 1))) for lap in laps for s in strips]
+        """Cut the band into strips whose rows fit in a room, as do the entries of one round."""
+        band, room = self.band, self._room
+        n_blocks = band["blocks"].shape[1] - 1
+        heaviest = max(
+            max(group.nbytes_of("row", self._unswept), group.nbytes_of("entry") / n_blocks, 1)
+            for group in self._cut(band.n_groups)
+        )
+        if not self._is_mapped or heaviest * band.n_groups <= room:
+            return [(band, plan_tile(band, words, laps, room))]
+        # They run a lap at a time, from the last up. Like widths keep the threads busiest.
+        strips = self._cut(math.ceil(band.n_groups / max(1, room // heaviest)))[::-1]
+        return [(s, plan_tile(s, words, range(n, n + 1), room)) for n in laps for s in strips]
 
 
 def _runs(parts: list[Band], most_bytes: float) -> list[list[Band]]:

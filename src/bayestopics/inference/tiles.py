@@ -31,15 +31,20 @@ class Seat(NamedTuple):
     share: int  # The most blocks that it may hold without starving the other threads.
 
 
-def plan_tile(docs: Band, words: Band, laps: range) -> list[Board]:
-    """Lay out the blocks in which a band of documents meets a band of words on the given laps."""
+def plan_tile(docs: Band, words: Band, laps: range, room: float) -> list[Board]:
+    """Lay out the blocks in which a band of documents meets a band of words on the given laps.
+
+    Each board has some of the rounds, and touches about `room` bytes of entries at most.
+    """
     n_blocks, groups = docs["blocks"].shape[1] - 1, docs.bounds["group"][:-1]
     word_groups = words.span("group")
     first = np.clip(word_groups.start + laps[0] * n_blocks - groups, 0, n_blocks)
     stop = np.clip(word_groups.stop + laps[-1] * n_blocks - groups, 0, n_blocks)
     width = max(array.shape[-1] for _, array in docs.arrays.values() if array.ndim > 1)
-    n_calls = min(n_blocks, math.ceil(len(docs["docs"]) * (width + 100) / _CELLS_PER_CALL))
-    cuts = pairwise(even_cuts(n_blocks, max(1, n_calls)))
+    n_calls = max(
+        len(docs["docs"]) * (width + 100) / _CELLS_PER_CALL, docs.nbytes_of("entry") / room, 1
+    )
+    cuts = pairwise(even_cuts(n_blocks, min(n_blocks, math.ceil(n_calls))))
     rounds = [(first.clip(*ends), stop.clip(*ends)) for ends in cuts]
     return [_board(docs, words, *ends) for ends in rounds if np.less(*ends).any()]
 

@@ -27,7 +27,7 @@ from bayestopics.storage.memory import (
 from bayestopics.storage.scratch import require_disk
 
 # For the compiler, the libraries that are yet to load, and a shard or a table on its way through.
-_RESERVE = 250_000_000
+_RESERVE = 200_000_000
 _BYTES_PER_NAME = 150  # A document's id or a word, with the few numbers that go with it.
 # Coherence and prevalence are measured on a sample of the documents, in memory.
 _SAMPLED_TOKENS, _BYTES_PER_SAMPLED_TOKEN = 10_000_000, 10
@@ -82,17 +82,17 @@ def place(
     words = n_words * n_topics * footprint.bytes_per_cell * (n_chains + _WORD_COPIES - 1)
     names = (n_docs + n_words) * _BYTES_PER_NAME
     sample = min(n_tokens, _SAMPLED_TOKENS) * _BYTES_PER_SAMPLED_TOKEN
-    fixed = used_memory() + _RESERVE + names + sample + words
+    fixed = used_memory() + _RESERVE + names + words
     spare, in_memory = memory_limit() - fixed, partial(LocalGrid, threads)
     job = (
         f"fitting {n_topics:,} topics to {n_tokens:,} tokens in {n_docs:,} documents and "
         f"{n_words:,} distinct words"
     )
 
-    if cluster is None and docs <= spare:
+    if cluster is None and docs + sample <= spare:
         return Placement(in_memory)
     # Whole chains come back from a cluster whole, and pickled, so the client needs room for them.
-    whole = docs if cluster is None else 2 * docs
+    whole = sample + (docs if cluster is None else 2 * docs)
     if footprint.layout is None and not (footprint.streams and cluster is None):
         require_memory(fixed + whole, job, _ADVICE)
         return Placement(in_memory, cluster)
@@ -108,7 +108,8 @@ def place(
         groups = np.add.reduceat(sizes, footprint.layout(problem).doc_starts[:-1])
         least = min(docs, ROOMS * float(groups.max()))
         advice += ", or more blocks (n_blocks)" * (least > fixed)
-    require_memory(fixed + least, job, advice)
+    # After the fit, its tables may still take one room, and the sample has the others.
+    require_memory(fixed + max(least, sample * ROOMS / (ROOMS - 1)), job, advice)
     if docs > spare:
         require_disk(docs, job, "make room there, or use fewer topics or chains")
     if cluster is not None:

@@ -82,7 +82,7 @@ class Host:
         self, side: SideName, name: str, unit: Unit, dtype: Any, shape: tuple[int, ...], swept: bool
     ) -> None:
         """Add an array of zeros."""
-        self._side(side).create(name, unit, dtype, *shape)
+        self._side(side).create(name, unit, dtype, *shape, swept=swept)
         if swept and side == "words":
             self._swept.append(name)
 
