@@ -53,9 +53,9 @@ class Blocked(CountSampler):
         self.grid.sweep(_draw_counts, self.problem.key("counts", iteration))
         self._draw_parameters(iteration)
 
-    def _learn_priors(self) -> None:
-        super()._learn_priors()
-        self._draw_parameters(self._drawn_at, "after learning")
+    def _adapt_priors(self, iteration: int) -> None:
+        super()._adapt_priors(iteration)
+        self._draw_parameters(self._drawn_at, "with new priors")
 
     def _draw_parameters(self, iteration: int, *occasion: str) -> None:
         self._drawn_at = iteration

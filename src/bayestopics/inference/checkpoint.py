@@ -20,6 +20,7 @@ from bayestopics.storage.atomic import StrPath, check_writable
 FORMAT_VERSION = 1
 _KIND = "checkpoint"
 _SHORTEST_WAIT = 2.0  # Seconds between saves.
+_PATIENCE = 1.0  # Seconds that a signal waits for the iteration to end.
 _WAIT_PER_SAVE = 30  # So that saving takes about 3% of the time.
 
 
@@ -30,7 +31,8 @@ class Checkpoint:
         self._place = Path(place)
         self._files: list[Path] = []
         self._signal: int | None = None
-        self._due = 0.0
+        self._due, self._saving = 0.0, False
+        self._impatience: threading.Timer | None = None
 
     def open(self, identity: dict[str, Any], max_iter: int) -> State | None:
         """Tie the checkpoint to a fit's data and settings, and return what that fit has saved."""
@@ -69,11 +71,13 @@ class Checkpoint:
         started = time.monotonic()
         if started < self._due and self._signal is None:
             return
+        self._saving = True
         try:
             saved = self._header | content()
             write_archive(self._files[0], _KIND, FORMAT_VERSION, saved, compress=False)
         except OSError as error:
             warnings.warn(f"the checkpoint could not be saved: {error}", stacklevel=2)
+        self._saving = False
         now = time.monotonic()
         self._due = now + max(_SHORTEST_WAIT, _WAIT_PER_SAVE * (now - started))
         if self._signal is not None:
@@ -86,7 +90,10 @@ class Checkpoint:
 
     @contextmanager
     def holding_signals(self) -> Iterator[None]:
-        """Hold Ctrl-C and SIGTERM back until the state is saved. A second one acts at once."""
+        """Hold Ctrl-C and SIGTERM back until the state is saved. A second one acts at once.
+
+        An iteration that goes on for long is given up, and the last checkpoint stands.
+        """
         is_main = threading.current_thread() is threading.main_thread()
         handlers = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM) if is_main}
         self._handlers = {n: h for n, h in handlers.items() if h not in (None, signal.SIG_IGN)}
@@ -101,8 +108,17 @@ class Checkpoint:
         is_second, self._signal = self._signal is not None, number
         if is_second:
             self._pass_signal_on()
+        else:
+            self._impatience = threading.Timer(_PATIENCE, self._insist, [number])
+            self._impatience.start()
+
+    def _insist(self, number: int) -> None:
+        if not self._saving:
+            signal.raise_signal(number)
 
     def _pass_signal_on(self) -> None:
+        if self._impatience is not None:
+            self._impatience.cancel()
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
         held, self._signal = self._signal, None

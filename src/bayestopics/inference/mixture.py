@@ -8,12 +8,19 @@ from bayestopics.inference.draws import Draws
 from bayestopics.inference.mixture_partition import Partition
 from bayestopics.inference.mixture_record import Record
 from bayestopics.inference.mixture_search import search
-from bayestopics.inference.priors import Tally, learn_prior, log_rising, tally, totals_tally
+from bayestopics.inference.priors import (
+    START_ALPHA,
+    START_BETA,
+    Tally,
+    learn_prior,
+    log_rising,
+    tally,
+    totals_tally,
+)
 from bayestopics.kernels.mixture import Room, random_labels, resample
 from bayestopics.kernels.vectors import padded
 
 # Classes form better under a smooth β, so learned priors start high and are held for a while.
-START_ALPHA, START_BETA = 0.1, 0.1
 HOLD_PRIORS, LEARN_EVERY = 10, 5
 _NO_SUMS = np.zeros((0, 0))
 

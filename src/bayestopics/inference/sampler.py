@@ -12,7 +12,6 @@ from bayestopics.inference.bands import Band
 from bayestopics.inference.draws import Draws, Nonzeros
 from bayestopics.inference.layout import Layout
 from bayestopics.inference.priors import (
-    START_ALPHA,
     START_BETA,
     Tally,
     learn_prior,
@@ -21,12 +20,16 @@ from bayestopics.inference.priors import (
     tally,
     totals_tally,
 )
+from bayestopics.inference.stopping import cooling_sweeps
 from bayestopics.kernels.gibbs_sparse import Lists
 from bayestopics.kernels.tables import add_scaled, list_nonzeros
 from bayestopics.storage.scratch import by_rows
 
-# Learned priors are held at their start while topics form, and then refitted now and then.
-HOLD_PRIORS, LEARN_EVERY = 30, 10
+# Topics form best under smooth priors that give way slowly. So before they are learned, β is held,
+# and the sum of α cools from half of a document's length to a twenty-fifth.
+COOLING = 200
+_HOT, _COOL, _LONGEST = 1 / 2, 1 / 25, 2000
+_ADAPT_EVERY = 10
 
 
 class CountSampler(Algorithm):
@@ -52,7 +55,8 @@ class CountSampler(Algorithm):
         self.grid.docs.create("sums", "row", sum_type, n_topics, swept=False)
         self.grid.words.create("sums", "row", np.float64, n_topics, swept=False)
 
-        self.alpha = np.full(n_topics, START_ALPHA) if problem.alpha is None else problem.alpha
+        self._cooling = cooling_sweeps(COOLING, problem.max_iter)
+        self.alpha = self._cooled(0 if self._cooling > _ADAPT_EVERY else 1)
         # β is held as its distinct values, and each word's row has the label of its own.
         beta = START_BETA if problem.beta is None else problem.beta
         by_row = np.broadcast_to(beta, corpus.shape[1])[layout.word_order]
@@ -77,8 +81,9 @@ class CountSampler(Algorithm):
         self.beta_sum = float(self.beta_rows.sum())
 
     def step(self, iteration: int, burning_in: bool) -> None:
-        if burning_in and iteration > HOLD_PRIORS and iteration % LEARN_EVERY == 1:
-            self._learn_priors()
+        is_learning = self.problem.alpha is None or self.problem.beta is None
+        if burning_in and is_learning and iteration > 1 and iteration % _ADAPT_EVERY == 1:
+            self._adapt_priors(iteration)
         self.sweep(iteration)
         self._tallies = None
         if not burning_in:
@@ -92,12 +97,22 @@ class CountSampler(Algorithm):
             )
         return self._tallies
 
-    def _learn_priors(self) -> None:
-        if self.problem.alpha is None:
-            self.alpha = learn_prior(self._tally()[0], self._lengths, self.alpha)
-        if self.problem.beta is None:
-            totals = totals_tally(self.topic_totals())
-            self._betas = learn_prior(self._tally()[1], totals, self._betas, len(self._labels))
+    def _cooled(self, progress: float) -> Floats:
+        """Return α part of the way through the cooling, unless it was given."""
+        lengths, n_topics = self.problem.corpus.lengths, self.problem.n_topics
+        length = min(lengths.sum() / np.count_nonzero(lengths), _LONGEST)
+        alpha = length / n_topics * _HOT * (_COOL / _HOT) ** progress
+        return np.full(n_topics, alpha) if self.problem.alpha is None else self.problem.alpha
+
+    def _adapt_priors(self, iteration: int) -> None:
+        if iteration <= self._cooling:
+            self.alpha = self._cooled(iteration / self._cooling)
+        else:
+            if self.problem.alpha is None:
+                self.alpha = learn_prior(self._tally()[0], self._lengths, self.alpha)
+            if self.problem.beta is None:
+                totals = totals_tally(self.topic_totals())
+                self._betas = learn_prior(self._tally()[1], totals, self._betas, len(self._labels))
         self._use_priors()
 
     def _average(self) -> None:

@@ -5,11 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-import os
+BURN_IN_TREND = 0.005  # Nats per token per 100 sweeps.
 
-WINDOW = int(os.environ.get("WINDOW", 10))  # The checks over which burn-in looks for a trend.
-BURN_IN_TREND = float(os.environ.get("BT", 0.005))  # Nats per token per 100 sweeps.
-FEWEST_AVERAGED = 20  # In checks.
+
+def cooling_sweeps(wanted: int, max_iter: int) -> int:
+    """Return the sweeps over which learned priors cool: at most half of a burn-in cut short."""
+    return min(wanted, max_iter // 4)
 
 
 @dataclass
@@ -20,6 +21,7 @@ class History:
     burn_in: int | None = None  # Its length, once it is over.
     cut_short: bool = False  # Whether it was `max_iter` that ended burn-in.
     converged: bool = False
+    cooling: int = 0  # The sweeps of cooling that the chain set out with.
     gauges: list[float] = field(default_factory=list)  # Per token, one for every check.
     objectives: list[float] = field(default_factory=list)  # One every `evaluate_every` iterations.
 
@@ -55,12 +57,16 @@ class SamplerRule:
     tol: float
     check_every: int = 10
     shortest_burn_in: int = 150
+    window: int = 10  # The checks over which burn-in looks for a trend.
+    fewest_averaged: int = 20  # In checks.
+    cooling: int = 0  # The sweeps that the sampler would like to cool for.
 
     def review(self, history: History) -> None:
         iteration, is_check = history.iteration, history.iteration % self.check_every == 0
+        history.cooling = cooling_sweeps(self.cooling, self.max_iter)
         if history.burn_in is None:
             may_end = is_check and iteration >= self.shortest_burn_in
-            if may_end and self._is_level(history.gauges[-WINDOW:], BURN_IN_TREND):
+            if may_end and self._is_level(history.gauges[-self.window :], BURN_IN_TREND):
                 history.burn_in = iteration
             elif iteration >= self.max_iter // 2:
                 history.burn_in, history.cut_short = iteration, True
@@ -71,11 +77,13 @@ class SamplerRule:
             and is_check
             and not history.cut_short
             and iteration >= 2 * history.burn_in
-            and len(averaged) >= FEWEST_AVERAGED
+            and len(averaged) >= self.fewest_averaged
             and self._is_level(averaged, self.tol)
         )
 
     def continues(self, history: History) -> bool:
+        if history.cooling != cooling_sweeps(self.cooling, self.max_iter):
+            return False
         if history.cut_short:
             return history.burn_in == self.max_iter // 2 and history.iteration <= self.max_iter
         burn_in = history.iteration if history.burn_in is None else history.burn_in

@@ -30,7 +30,7 @@ from bayestopics.kernels.shares import scale_rows
 from bayestopics.kernels.variational import digammas, share_out
 from bayestopics.storage.scratch import by_rows
 
-_WARM_UP_SWEEPS = 150
+_WARM_UP_SWEEPS = 100
 _MOST_TOKENS_PER_ENTRY = 10
 _RANDOM_SHAPE = 100.0  # A random start is Gamma with this shape and mean 1.
 
@@ -135,7 +135,7 @@ def warm_up(problem: Problem, n_sweeps: int) -> Estimate:
     share = _MOST_TOKENS_PER_ENTRY * corpus.distinct_words.sum() / n_tokens
     if share < 1:
         corpus = Corpus((corpus.counts * share).ceil())
-    sampler = Gibbs(replace(problem, corpus=corpus, max_iter=1))
+    sampler = Gibbs(replace(problem, corpus=corpus, max_iter=2 * n_sweeps))
     sampler.start()
     for iteration in range(1, n_sweeps + 1):
         sampler.step(iteration, burning_in=iteration < n_sweeps)

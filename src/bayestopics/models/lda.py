@@ -25,6 +25,7 @@ from bayestopics.inference.fold_in import (
 from bayestopics.inference.gibbs import Gibbs, gibbs_layout
 from bayestopics.inference.loop import run
 from bayestopics.inference.online import Online, Schedule
+from bayestopics.inference.sampler import COOLING
 from bayestopics.inference.stopping import OptimiserRule, SamplerRule
 from bayestopics.inference.threads import Threads
 from bayestopics.inference.variational import Variational
@@ -35,21 +36,23 @@ from bayestopics.posterior.arguments import distributions
 from bayestopics.posterior.heldout import lda_log_likelihood
 from bayestopics.posterior.theta_chains import theta_chains
 
+_FIXED = partial(SamplerRule, fewest_averaged=60)
+_LEARNING = partial(_FIXED, cooling=COOLING, shortest_burn_in=2 * COOLING, window=20)
 _METHODS = {
     "gibbs": Method(
-        *(Gibbs, SamplerRule, 5000, 0.002, 10),
+        *(Gibbs, _FIXED, 5000, 0.002, 10),
         bytes_per_cell=24,
         bytes_per_token=8,
         layout=gibbs_layout,
     ),
     "blocked": Method(
-        *(Blocked, SamplerRule, 5000, 0.002, 10),
+        *(Blocked, _FIXED, 5000, 0.002, 10),
         bytes_per_cell=56,
         bytes_per_entry=16,
         layout=gibbs_layout,
     ),
     "vb": Method(
-        *(Variational, OptimiserRule, 1000, 1e-5, 1),
+        *(Variational, OptimiserRule, 1000, 2e-6, 1),
         bytes_per_cell=64,
         bytes_per_entry=32,
         layout=gibbs_layout,
@@ -83,7 +86,7 @@ class LDA(TopicModel):
         1,000 updates for VB, and 100 passes for online VB.
     tol : float, optional
         The trend of the objective at which the fit stops, in nats per token: 0.002 per 100 sweeps
-        for the samplers, 1e-5 per update for VB, and 0.002 per pass for online VB. With 0, exactly
+        for the samplers, 2e-6 per update for VB, and 0.002 per pass for online VB. With 0, exactly
         `max_iter` iterations run.
     evaluate_every : int, optional
         The iterations between rows of `trace_`: 10 for the samplers, and 1 for VB.
@@ -164,7 +167,9 @@ class LDA(TopicModel):
         self.verbose = verbose
 
     def _method(self) -> Method:
-        return _METHODS[settings.choice(self.method, "method", _METHODS)]
+        method = _METHODS[settings.choice(self.method, "method", _METHODS)]
+        is_learning = self.doc_topic_prior is None or self.topic_word_prior is None
+        return replace(method, rule=_LEARNING) if is_learning and method.rule is _FIXED else method
 
     def _algorithm(self, method: Method, problem: Problem) -> Callable[[Problem], Algorithm]:
         (n_docs, n_words), n_topics = problem.corpus.shape, problem.n_topics
