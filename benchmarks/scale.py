@@ -1,6 +1,6 @@
 """A corpus larger than memory, and a cluster: peak memory, speed, overhead and an estimate.
 
-    python benchmarks/scale.py FOLDER [memory] [default] [apply] [threads] [workers] [overhead]
+    python benchmarks/scale.py FOLDER [memory] [default] [apply] [sweeps] [workers] [overhead]
 
 FOLDER gets two simulated corpora, of 100 and 10 million tokens, and the fits' results: about 5 GB.
 With no step named, all run. Run it on an idle machine with at least two cores.
@@ -121,13 +121,12 @@ def compare(label, size, client=None):
     return note(**{f"{label}: {name}": value for name, value in figures.items()})
 
 
-def threads():
+def sweeps():
     compare("tenth", "tenth")
     with bt.memory_budget(BUDGET, FOLDER):
         figures = compare("full in budget", "full")
     times = [figures[f"{label}: ns per token and sweep"] for label in ("full in budget", "tenth")]
     note(**{"sweep's time per token, full in budget / tenth": times[0] / times[1]})
-    compare("2 threads", "full")
 
 
 @contextmanager
@@ -138,7 +137,7 @@ def local_cluster(n_workers):
 
 
 def workers():
-    """Needs the step `threads`."""
+    compare("2 threads", "full")
     with local_cluster(2) as client:
         figures = compare("2 workers", "full", client)
     assert figures["2 workers: objective"] == figures["2 threads: objective"]
@@ -163,7 +162,7 @@ def overhead():
         note(**{"bytes moved per sweep, worker and word cell": moved})
 
 
-STEPS = {step.__name__: step for step in (memory, default, apply, threads, workers, overhead)}
+STEPS = {step.__name__: step for step in (memory, default, apply, sweeps, workers, overhead)}
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)

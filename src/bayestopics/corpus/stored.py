@@ -113,8 +113,12 @@ class StoredCorpus(Corpus):
         return [(int(self._starts[n]), int(self._starts[n + 1])) for n in self._numbers()]
 
     def _blocks(self) -> Iterator[sparse.csr_matrix]:
+        return self.shard_counts(0, len(self))
+
+    def shard_counts(self, start: int, stop: int) -> Iterator[sparse.csr_matrix]:
+        """Yield the counts of each whole shard that holds any document from `start` to `stop`."""
         with self._open() as shards:
-            yield from (self._counts(shards, number) for number in self._numbers())
+            yield from (self._counts(shards, number) for number in self._numbers(start, stop))
 
     def _select(self, positions: Integers) -> Corpus:
         if not len(positions):

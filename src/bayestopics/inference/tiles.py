@@ -6,6 +6,7 @@ their second. Any schedule that keeps those two orders gives the same bits.
 """
 
 import math
+import threading
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -41,9 +42,9 @@ def plan_tile(docs: Band, words: Band, laps: range, room: float) -> list[Board]:
     first = np.clip(word_groups.start + laps[0] * n_blocks - groups, 0, n_blocks)
     stop = np.clip(word_groups.stop + laps[-1] * n_blocks - groups, 0, n_blocks)
     width = max(array.shape[-1] for _, array in docs.arrays.values() if array.ndim > 1)
-    n_calls = max(
-        len(docs["docs"]) * (width + 100) / _CELLS_PER_CALL, docs.nbytes_of("entry") / room, 1
-    )
+    n_calls = max(1, docs.nbytes_of("entry") / room)
+    if threading.current_thread() is threading.main_thread():  # No other hears Ctrl-C.
+        n_calls = max(n_calls, len(docs["docs"]) * (width + 100) / _CELLS_PER_CALL)
     cuts = pairwise(even_cuts(n_blocks, min(n_blocks, math.ceil(n_calls))))
     rounds = [(first.clip(*ends), stop.clip(*ends)) for ends in cuts]
     return [_board(docs, words, *ends) for ends in rounds if np.less(*ends).any()]

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
-from bayestopics.inference.cluster.chunks import map_chunks
+from bayestopics.inference.cluster.chunks import Blocks, map_chunks
 from bayestopics.inference.cluster.connection import Cluster
 from bayestopics.inference.threads import Threads
 from bayestopics.models.placing import check_room_to_apply
@@ -39,9 +39,11 @@ def rows_on_cluster(
         yield from map_chunks(cluster, partial(_on_one_thread, function, len(topic_word)), corpus)
 
 
-def _on_one_thread(function: RowFunction, n_topics: int, counts: sparse.csr_matrix) -> Array:
+def _on_one_thread(function: RowFunction, n_topics: int, blocks: Blocks) -> Array:
     with Threads(1) as threads:
-        return np.concatenate(list(_runs(function, n_topics, counts, threads)))
+        return np.concatenate(
+            [run for b in blocks for run in _runs(function, n_topics, b, threads)]
+        )
 
 
 def _runs(

@@ -1,6 +1,8 @@
 """Going through a corpus on a cluster, a run of documents to a task."""
 
-from collections.abc import Callable, Iterator
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +15,10 @@ from bayestopics.corpus.counts import totals
 from bayestopics.inference.cluster.connection import Cluster
 
 Result = TypeVar("Result")
+Blocks = Iterable[sparse.csr_matrix]
+Totals = tuple[Integers, Integers, Integers]  # Lengths, distinct words, and tokens by word.
+
+_SURVEYS_PER_THREAD = 4
 
 
 def counts_alone(corpus: Corpus) -> Corpus:
@@ -24,35 +30,39 @@ def counts_alone(corpus: Corpus) -> Corpus:
 
 
 def map_chunks(
-    cluster: Cluster, function: Callable[[sparse.csr_matrix], Result], corpus: Corpus
+    cluster: Cluster, function: Callable[[Blocks], Result], corpus: Corpus, per_task: int = 1
 ) -> Iterator[Result]:
     """Yield a function's results for the counts of a corpus. Workers read a file's own shards."""
     bounds = corpus.chunk_bounds()
+    runs = (bounds[first : first + per_task] for first in range(0, len(bounds), per_task))
+    spans = ((run[0][0], run[-1][1]) for run in runs)
     if isinstance(corpus, StoredCorpus):
-        return cluster.map(_read_and_apply, (function, corpus), bounds)
-    return cluster.map(_apply, function, (corpus.rows(*ends) for ends in bounds))
+        return cluster.map(_read_and_apply, (function, corpus), spans)
+    return cluster.map(operator.call, function, ([corpus.rows(*span)] for span in spans))
 
 
-def _apply(function: Callable[[sparse.csr_matrix], Any], counts: sparse.csr_matrix) -> Any:
-    return function(counts)
-
-
-def _read_and_apply(shared: tuple[Callable[..., Any], Corpus], ends: tuple[int, int]) -> Any:
+def _read_and_apply(shared: tuple[Callable[..., Any], StoredCorpus], span: tuple[int, int]) -> Any:
     function, corpus = shared
-    return function(corpus.rows(*ends))
+    return function(corpus.shard_counts(*span))
 
 
 def survey(cluster: Cluster, corpus: StoredCorpus) -> None:
     """Have the workers total a corpus on disk, so that the client need not read its counts."""
-    lengths, distinct, word_totals = [], [], np.zeros(corpus.shape[1], np.int64)
     with cluster:
-        for its_lengths, its_distinct, its_totals in map_chunks(cluster, _totals, corpus):
-            lengths.append(its_lengths)
-            distinct.append(its_distinct)
-            word_totals += its_totals
-    corpus.lengths, corpus.distinct_words = np.concatenate(lengths), np.concatenate(distinct)
-    corpus.word_totals = word_totals
+        n_tasks = _SURVEYS_PER_THREAD * sum(worker.threads for worker in cluster.workers())
+        per_task = math.ceil(len(corpus.chunk_bounds()) / n_tasks)
+        parts = map_chunks(cluster, _totals, corpus, per_task)
+        corpus.lengths, corpus.distinct_words, corpus.word_totals = _joined(parts)
 
 
-def _totals(counts: sparse.csr_matrix) -> tuple[Integers, Integers, Integers]:
-    return totals(counts, 1), np.diff(counts.indptr).astype(np.int64), totals(counts, 0)
+def _totals(blocks: Blocks) -> Totals:
+    return _joined((totals(b, 1), np.diff(b.indptr), totals(b, 0)) for b in blocks)
+
+
+def _joined(parts: Iterable[Totals]) -> Totals:
+    lengths, distinct, by_word = [], [], np.zeros(1, np.int64)
+    for its_lengths, its_distinct, its_by_word in parts:
+        lengths.append(its_lengths)
+        distinct.append(its_distinct)
+        by_word = by_word + its_by_word
+    return np.concatenate(lengths), np.concatenate(distinct, dtype=np.int64), by_word

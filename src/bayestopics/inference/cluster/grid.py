@@ -64,6 +64,7 @@ class Manager:
             "words": word_band(layout),
         }
         self.journal = Journal()
+        self.gathered: dict[tuple[SideName, str], Array] = {}  # Since the last change.
         self._cluster, self._opening = cluster, (corpus, layout, as_tokens)
         self._crew: Crew | None = None
 
@@ -82,6 +83,7 @@ class Manager:
 
     def change(self, method: Callable[..., Result], *arguments: Any) -> Result:
         """Call a method of the crew, and note it."""
+        self.gathered.clear()
         result = self.ask(method, *arguments)
         self.journal.add(method, *arguments)
         return result
@@ -122,7 +124,11 @@ class ClusterSide:
             yield from self._manager.ask(Crew.among, Host.look, *where, function, arguments)
 
     def gather(self, name: str) -> Array:
-        return fill(allocate(self._shape(name), self._tables[name].dtype), self._read(name))
+        key, gathered = (self._side, name), self._manager.gathered
+        if key not in gathered:
+            whole = allocate(self._shape(name), self._tables[name].dtype)
+            gathered[key] = fill(whole, self._read(name))
+        return gathered[key]
 
     def scatter(self, name: str, values: Array | Lazy) -> None:
         for call in self._writes(name, pieces(values)):
