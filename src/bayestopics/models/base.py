@@ -27,7 +27,7 @@ from bayestopics.inference.cluster.chunks import survey
 from bayestopics.inference.cluster.connection import Cluster
 from bayestopics.inference.grid import LocalGrid
 from bayestopics.inference.loop import Chain, Job
-from bayestopics.inference.stopping import Rule
+from bayestopics.inference.stopping import History, Rule
 from bayestopics.inference.threads import Threads
 from bayestopics.models import settings
 from bayestopics.models.applying import rows_here, rows_on_cluster
@@ -83,6 +83,8 @@ class TopicModel(
         The same for every chain, and whether `max_iter` cut its burn-in short.
     seed_ : int
         The seed, also when it was drawn.
+    version_ : str
+        The version of bayestopics that made the fit.
     vocabulary_, ids_ : list of str
         The words of the columns, and the ids of the training documents.
     doc_lengths_, word_totals_ : arrays of shape (D,) and (V,)
@@ -96,7 +98,7 @@ class TopicModel(
         *("topic_word_", "doc_topic_", "doc_topic_prior_", "topic_word_prior_", "seed_"),
         *("vocabulary_", "ids_", "doc_lengths_", "word_totals_", "_has_words", "_summary"),
         *("_concentration", "_draws", "_extras", "_other_topics", "_identity", "_snapshots"),
-        *("_chains", "_trace", "_names"),
+        *("_chains", "_trace", "_names", "version_"),
     )
     # What grows with the training data, and new documents have no need of.
     _OF_TRAINING = (
@@ -143,7 +145,7 @@ class TopicModel(
         open_grid, side_by_side = place(self._method(), job.problem, n_chains, threads, cluster)
         course = identity(type(self).__name__, given, corpus.fingerprint)
 
-        saved = self._earlier_fit(course) if given.get("warm_start") else None
+        saved = earlier = self._earlier_fit(course) if given.get("warm_start") else None
         is_ours = checkpoint is not None and not isinstance(checkpoint, Checkpoint)
         keeper = Checkpoint(checkpoint) if is_ours else checkpoint
         if keeper is not None:
@@ -156,7 +158,11 @@ class TopicModel(
         ]
         with threads, cluster or nullcontext():
             chains = run_chains(jobs, snapshots, keeper, bool(given.get("verbose")), side_by_side)
+        # Topics that were only taken further keep the names that they were given.
+        is_same = earlier and job.rule.continues(History(**earlier["snapshots"][0]["history"]))
+        names = {"_names": self._names} if is_same else {}
         self._adopt(corpus, chains, seed, course)
+        vars(self).update(names)
         if is_ours:
             keeper.clear()
         if job.rule.tol > 0 and not all(chain.history.converged for chain in chains):
@@ -242,7 +248,7 @@ class TopicModel(
             "iteration": np.concatenate([list(chain.trace) for chain in chains]),
             "objective": np.concatenate([list(chain.trace.values()) for chain in chains]),
         }
-        self.seed_ = seed
+        self.seed_, self.version_ = seed, __version__
         self._names: list[str | None] = [None] * len(first.topic_word)
         self.vocabulary_, self.ids_ = list(corpus.vocabulary), list(corpus.ids)
         self.doc_lengths_, self.word_totals_ = corpus.lengths.copy(), corpus.word_totals.copy()
@@ -337,7 +343,6 @@ class TopicModel(
             given["random_state"] = self.seed_
         content = {
             "model": type(self).__name__,
-            "written_by": __version__,
             "settings": given,
             "recipe": self.recipe_ and self.recipe_.to_json(),
             "fitted": {name.strip("_"): getattr(self, name) for name in self._STORED},

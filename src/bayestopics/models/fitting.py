@@ -7,7 +7,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from bayestopics import __version__
 from bayestopics.inference.algorithm import Algorithm, State
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.inference.cluster.connection import Cluster
@@ -24,7 +23,7 @@ _INCIDENTAL = ("n_jobs", "verbose", "warm_start", "max_iter")
 def identity(name: str, settings: dict[str, Any], fingerprint: str) -> dict[str, Any]:
     """Return, as plain JSON, all that decides the course of a fit."""
     plain = {key: _plain(value) for key, value in settings.items() if key not in _INCIDENTAL}
-    return {"bayestopics version": __version__, "model": name, "corpus": fingerprint} | plain
+    return {"model": name, "corpus": fingerprint} | plain
 
 
 def _plain(value: Any) -> Any:

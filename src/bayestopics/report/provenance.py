@@ -72,7 +72,7 @@ def _settings(model: TopicModel, given: dict[str, Any]) -> dict[str, str]:
         ]
         rows["Text"] = "; ".join(filter(None, steps))
     rows["Fingerprint of the counts"] = str(model._identity["corpus"])[:16]
-    rows["Fitted by"] = f"bayestopics {model._identity['bayestopics version']}"
+    rows["Fitted by"] = f"bayestopics {model.version_}"
     return rows
 
 

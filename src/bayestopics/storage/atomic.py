@@ -4,8 +4,8 @@ import os
 import platform
 import secrets
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -52,15 +52,36 @@ def passing_path(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` if, and only if, the block ends without error.
-
-    Nest several to replace a set of files only once all of them are written.
-    """
-    target = check_writable(path)
-    with passing_path(target) as scratch:
+    """Yield a scratch path that replaces `path` if, and only if, the block ends without error."""
+    with replacing_together([path]) as (scratch,):
         yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            scratch.chmod(target.stat().st_mode)
-        scratch.replace(target)
+
+
+@contextmanager
+def replacing_together(paths: Iterable[StrPath]) -> Iterator[list[Path]]:
+    """Like `replacing`, for files of one folder: none is replaced until all are safely written."""
+    targets = [check_writable(path) for path in paths]
+    with ExitStack() as stack:
+        scratches = [stack.enter_context(passing_path(target)) for target in targets]
+        yield scratches
+        for scratch, target in zip(scratches, targets, strict=True):
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                scratch.chmod(target.stat().st_mode)
+        with _turn_at(targets[0].parent):
+            for scratch, target in zip(scratches, targets, strict=True):
+                scratch.replace(target)
+
+
+@contextmanager
+def _turn_at(folder: Path) -> Iterator[None]:
+    """Keep two runs from mixing their sets of files, wherever a folder can be locked."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield

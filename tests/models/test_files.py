@@ -1,0 +1,82 @@
+"""Model files: exact round trips, clear errors, and the files of earlier releases."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bayestopics as bt
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+TEXTS = ["Rain, wind and more rain clouds", "A late goal wins the match", "Wind and clouds"] * 4
+
+
+@pytest.mark.parametrize("method", ["gibbs", "blocked", "vb", "online"])
+def test_a_round_trip_is_exact(method, tmp_path):
+    model = bt.LDA(2, method=method, doc_topic_prior=[0.1, 0.2], max_iter=20, tol=0).fit(TEXTS)
+    model.save(tmp_path / "a")
+    loaded = bt.load(tmp_path / "a")
+    assert loaded.get_params() == model.get_params()
+    assert loaded.seed_ == model.seed_
+    for name in ("topic_word_", "doc_topic_", "components_", "trace_", "vocabulary_", "ids_"):
+        np.testing.assert_array_equal(getattr(loaded, name), getattr(model, name))
+    np.testing.assert_array_equal(loaded.transform(["RAIN goal"]), model.transform(["rain goal"]))
+    loaded.save(tmp_path / "b")
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+@pytest.fixture
+def file(tmp_path):
+    bt.LDA(2, max_iter=4, tol=0).fit(TEXTS).save(tmp_path / "model.topics")
+    return tmp_path / "model.topics"
+
+
+def test_it_holds_only_json_and_plain_arrays(file):
+    with zipfile.ZipFile(file) as archive:
+        assert json.loads(archive.read("header.json"))["version"] == 1
+        for name in set(archive.namelist()) - {"header.json"}:
+            assert np.load(archive.open(name), allow_pickle=False).dtype.kind in "fiub"
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 0.99])
+def test_a_truncated_file_is_named(file, share):
+    whole = file.read_bytes()
+    file.write_bytes(whole[: int(share * len(whole))])
+    with pytest.raises(bt.InputError, match=r"model\.topics .*truncated"):
+        bt.load(file)
+
+
+def test_a_later_format_asks_for_an_upgrade(file):
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("header.json", json.dumps({"kind": "model", "version": 99, "content": {}}))
+    with pytest.raises(bt.InputError, match=r"version 99.*upgrade"):
+        bt.load(file)
+
+
+def test_a_failed_save_leaves_the_earlier_file(file):
+    before, model = file.read_bytes(), bt.load(file)
+    with pytest.raises(TypeError):
+        model.set_params(verbose=object()).save(file)
+    assert file.read_bytes() == before
+    assert list(file.parent.iterdir()) == [file]
+
+
+@pytest.mark.parametrize("name", ["gibbs", "blocked", "vb", "online", "mixture", "unigram"])
+def test_a_version_1_model_opens_whole(name):
+    """Never write these files again: a new format version gets new ones."""
+    model = bt.load(FIXTURES / f"version1-{name}.topics")
+    expected = json.loads((FIXTURES / "version1.json").read_text())[name]
+    assert list(model.topics(2)["word"]) == expected["words"]
+    np.testing.assert_allclose(model.doc_topic_, expected["doc_topic"])
+    np.testing.assert_allclose(model.transform(["Goals? A GOAL!"]), expected["new"], atol=1e-4)
+    np.testing.assert_allclose(model.topic_word_interval(0.9), expected["interval"], atol=1e-3)
+
+
+def test_a_version_1_checkpoint_resumes(tmp_path, capsys):
+    (tmp_path / "state").write_bytes((FIXTURES / "version1.checkpoint").read_bytes())
+    model = bt.LDA(2, max_iter=40, tol=0, random_state=0, verbose=True)
+    model.fit([[4, 3, 0], [0, 1, 5], [2, 2, 2]], checkpoint=tmp_path / "state")
+    assert "Resuming chain 1 after iteration 30" in capsys.readouterr().err
+    assert model.n_iter_ == 40
