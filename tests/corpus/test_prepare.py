@@ -24,7 +24,7 @@ def test_prepare_saves_or_exports(save, tmp_path, capsys, name):
 
 def test_prepare_never_overwrites_its_input(save):
     path = save("a.csv", CSV)
-    with pytest.raises(SystemExit, match="also the input"):
+    with pytest.raises(SystemExit, match="also an input"):
         main(["prepare", str(path), "-o", str(path), "--text", "body"])
     assert path.read_text() == CSV
 

@@ -1,6 +1,7 @@
 """The folder of results that `fit` writes and the other commands read."""
 
 from collections.abc import Iterable, Sequence
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,7 +44,13 @@ def open_corpus(
 
 def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:
     """Refuse to write over a file that is being read."""
-    read = [Path(name) for name in inputs if Path(name).exists()]
-    for output in outputs:
-        if output.exists() and any(map(output.samefile, read)):
+    names = list(map(str, inputs))
+    named = [Path(name) for name in names if Path(name).exists()]
+    matched = [Path(path) for name in names for path in glob(name, recursive=True)]  # noqa: PTH207
+    for output in filter(Path.exists, outputs):
+        # A folder or a pattern passes over the results of an earlier fit, but not a user's table.
+        is_table = output.suffix in (".csv", ".parquet") and not output.with_name(MODEL).exists()
+        places = [*named, *matched] if is_table else named
+        reached = [output, output.parent] if is_table else [output]
+        if any(path.samefile(place) for path in reached for place in places if place.exists()):
             raise InputError(f"{output} is also an input, and would be lost: name another output")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from bayestopics.cli.folder import protect_inputs
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
@@ -32,15 +33,17 @@ def prepare(
     jobs
         The cores to use; -1 is all.
     """
+    from bayestopics.corpus.formats.detection import FORMAT_OF_SUFFIX
     from bayestopics.corpus.formats.exports import export_format
 
     reading = reading or Reading()
     if output.is_dir():
         raise InputError(f"{output} is a folder: name a file, such as {output / 'my.corpus'}")
-    if output.exists() and any(Path(name).exists() and output.samefile(name) for name in inputs):
-        raise InputError(f"{output} is also the input, and would be lost: name another output")
-    output.parent.mkdir(parents=True, exist_ok=True)
+    protect_inputs(inputs, [output])
     format = export or export_format(output)
+    if format is None and output.suffix.lower() in FORMAT_OF_SUFFIX:
+        raise InputError(f"cannot write {output}: its name must end in .corpus, .uci, .ldac or .mm")
+    output.parent.mkdir(parents=True, exist_ok=True)
     if format is None:
         reading.read(inputs, out=output, n_jobs=jobs)
     else:

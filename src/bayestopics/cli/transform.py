@@ -9,6 +9,7 @@ from bayestopics.cli.folder import open_model, protect_inputs
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Memory, Scheduler, client_of
 from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
 
 
 def transform(
@@ -40,6 +41,8 @@ def transform(
     memory = memory or Memory()
     if output.is_dir() or not output.suffix:
         output /= "transformed.csv"
+    if output.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"cannot write {output}: its name must end in .csv or .parquet")
     protect_inputs([model, *inputs], [output])
     with memory.applied(output.parent), client_of(scheduler) as client:
         fitted = open_model(model).set_params(n_jobs=jobs)

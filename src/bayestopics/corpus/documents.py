@@ -63,9 +63,13 @@ def in_batches(documents: Iterable[Document], first_id: int) -> Iterator[Documen
 
 
 def from_python(texts: Iterable[Any], ids: Any = None, metadata: Any = None) -> Iterator[Documents]:
-    """Batch strings or token lists. A Series lends its index as the ids."""
+    """Batch strings or token lists. A Series lends its index as the ids, and a dict its keys."""
     if isinstance(texts, str | bytes):
         raise InputError("expected a list of texts, not one string: put it in a list")
+    if not isinstance(texts, Iterable):
+        raise InputError(f"expected a path, a table or a list of texts, not {texts!r:.40}")
+    if isinstance(texts, Mapping):
+        texts, ids = texts.values(), texts.keys() if ids is None else ids
     if ids is None and is_pandas(texts, "Series"):
         ids = texts.index  # type: ignore[attr-defined]
     if ids is not None or metadata is not None:

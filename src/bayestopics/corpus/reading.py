@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ def read(
 
     Parameters
     ----------
-    path : path, list of paths, open file, DataFrame, or list of strings or token lists
+    path : path, list of paths, open file, DataFrame, or list of strings, token lists or dicts
         A path names a file, a folder or an archive. "*.csv" is a pattern, "-" standard input.
     text : str or list of str
         The columns of a table that hold the text.
@@ -106,9 +107,12 @@ def read(
     )
     limits = (min_documents, max_share, max_words)
     words = TextOptions(language, stop_words, extra_stop_words, keep, lemmas, phrases, *limits)
+    if like is not None:
+        target = Target.like(like)
+        columns = target.recipe.columns if target.recipe else ()
+        files = replace(files, model_words=target.vocabulary, model_columns=columns)
     with ExitStack() as scratch:
-        model_words = None if like is None else Target.like(like).vocabulary
-        return _finish(load(path, files, model_words, scratch), words, like, out, n_jobs)
+        return _finish(load(path, files, scratch), words, like, out, n_jobs)
 
 
 def read_texts(

@@ -20,7 +20,12 @@ _SYSTEM = re.compile(
 _ABOUT = re.compile(r"(read_?me|licen[cs]e|copying)(\.(txt|md|rst))?", re.IGNORECASE)
 _WORD_LIST = re.compile(r".*\.vocab|vocab\..*txt", re.IGNORECASE)
 _FOREIGN = re.compile(r".*\.(pdf|docx?|pptx?|odt|rtf|epub|png|jpe?g|gif|svg|mp[34])", re.IGNORECASE)
+_RESULT = re.compile(
+    r"model\.topics|data\.corpus|report\.html|(topics|documents|transformed)\.(csv|parquet)"
+)
 _PREVIEW = 1000
+# So many text files beside a far larger table are notes on it.
+_FEW_NOTES = 4
 
 _TEXT, _DATA = "a text file among tables", "a table among text files"
 _README = "a README or licence"
@@ -33,10 +38,18 @@ class Collection:
         self._sources = sources
         self._skipped: dict[str, list[str]] = defaultdict(list)
         self._n_read, self._depth, self._has_subfolders = 0, 0, False
+        kinds, sizes = Counter[str](), Counter[str]()
         with closing(self._members()) as members:
-            kinds = Counter(self._kind(*entry) for entry in islice(members, _PREVIEW))
+            for member, given in islice(members, _PREVIEW):
+                kind = self._kind(member, given)
+                kinds[kind] += 1
+                sizes[kind] += member.size
         if options.format is None and not options.text_columns:
-            is_data = kinds[_DATA] >= max(1, kinds[_TEXT])
+            is_data = kinds[_DATA] > 0 and (
+                kinds[_TEXT] <= 1
+                or (kinds[_TEXT] <= kinds[_DATA] and sizes[_TEXT] <= sizes[_DATA])
+                or (kinds[_TEXT] <= _FEW_NOTES and 3 * sizes[_TEXT] < sizes[_DATA])
+            )
             # A lone file is the same file, packed or not.
             is_lone = kinds[_TEXT] == 1 and not kinds[_DATA] and not sources[0].folder
             self.holds_documents = not (is_data or is_lone)
@@ -63,7 +76,9 @@ class Collection:
                 yield from zip((in_zip if container == "zip" else in_tar)(source), repeat(1))
             else:
                 parts = absolute_parts(source.path) if source.path else (source.name,)
-                yield Member(parts, source), len(parts) - 1
+                with source.opener() as file:
+                    size = file.seek(0, 2)
+                yield Member(parts, source, size), len(parts) - 1
 
     def _kind(self, member: Member, given: int) -> str:
         name = member.parts[-1]
@@ -71,6 +86,9 @@ class Collection:
             return "hidden or made by the system"
         if member.source is None:
             return "a link or a special file"
+        path = member.source.path
+        if path and _RESULT.fullmatch(name) and path.with_name("model.topics").exists():
+            return "a result of an earlier fit"
         if _ABOUT.fullmatch(name):
             return _README
         if _WORD_LIST.fullmatch(name):
@@ -78,6 +96,8 @@ class Collection:
         if _FOREIGN.fullmatch(name):
             return "a PDF, Word or media file"
         is_data = member.source.suffix in FORMAT_OF_SUFFIX or name.startswith("docword.")
+        if is_data and not member.size:
+            return "an empty table"
         return _DATA if is_data else _TEXT
 
     def _chosen(self) -> Iterator[tuple[tuple[str, ...], Source]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from bayestopics.corpus.documents import Document, as_text, is_missing
 from bayestopics.corpus.formats.grids import TEXT_NAMES, Record, column_key, is_numeral
 from bayestopics.corpus.formats.options import FileOptions
-from bayestopics.corpus.text.words import find_words, is_link, is_number
+from bayestopics.corpus.text.words import blank_markup, find_words, is_link, is_number
 from bayestopics.errors import InputError
 
 _ID_NAME = re.compile(r"(doc|document)s? ?(id|name)?|id|column1|unnamed: 0|index|file(name)?")
@@ -50,14 +51,20 @@ class Sample:
         """Tell a column of numbers and blanks."""
         return all(map(is_numeric_cell, self.columns[name]))
 
-    def words_per_cell(self, name: str) -> float:
-        """Return the mean number of words in a column."""
-        cells = self.columns[name]
-        texts = [text_of(cell)[:3000] for cell in cells if _is_text(cell)]
-        some = texts[:: 1 + len(texts) // 50]
+    def is_distinct(self, name: str) -> bool:
+        """Tell a column in which no value is repeated."""
+        return len(set(map(as_text, self.columns[name]))) == len(self.columns[name])
+
+    def text_share(self, name: str) -> float:
+        """Return the share of a column's cells that hold text."""
+        return sum(map(_is_text, self.columns[name])) / len(self.columns[name])
+
+    def words_per_text(self, name: str) -> float:
+        """Return the mean number of words in the cells of a column that hold text."""
+        texts = list(filter(_is_text, self.columns[name]))
+        some = [blank_markup(text_of(text)[:3000]) for text in texts[:: 1 + len(texts) // 50]]
         found = (word for text in some for *_, word in find_words(text))
-        n_words = sum(not (is_number(word) or is_link(word)) for word in found)
-        return n_words / len(some) * len(texts) / len(cells) if some else 0
+        return sum(not (is_number(word) or is_link(word)) for word in found) / max(1, len(some))
 
 
 def is_numeric_cell(cell: Any) -> bool:
@@ -98,9 +105,14 @@ def layout_of(sample: Sample, options: FileOptions) -> str:
     texts = [name for name in sample.columns if column_key(name) in TEXT_NAMES]
     if n_numeric < max(2, len(others)) or any(n in others or n not in filled for n in texts):
         return "text"
+    # Most words are not in most documents, whereas a survey's ratings and ages are seldom zero.
+    numbers = [cell for name in filled if name not in others for cell in sample.columns[name]]
+    zeros = sum(as_text(cell) in ("0", "0.0", "") for cell in numbers) / len(numbers)
+    if not zeros and not set(others) <= set(filled[:1]):
+        return "text"
     # Beside the counts there may be labels and, if the words are many, titles.
-    longest = max(map(sample.words_per_cell, others), default=0)
-    return "wide" if longest < (12 if n_numeric > 50 else 2) else "text"
+    longest = max(map(sample.words_per_text, others), default=0)
+    return "wide" if longest < (12 if n_numeric > 50 and zeros > 0.3 else 2) else "text"
 
 
 def _named_long_columns(sample: Sample) -> list[str] | None:
@@ -124,9 +136,10 @@ def _looks_long(sample: Sample) -> bool:
     if len(sample.columns) != 3:
         return False
     _, word, count = sample.columns
-    documents, words, _ = (list(map(as_text, cells)) for cells in sample.columns.values())
+    documents, words, counts = (list(map(as_text, cells)) for cells in sample.columns.values())
     are_words = all(cell.isascii() and " " not in cell.strip() for cell in words)
-    is_counted = sample.is_numeric(count) and not sample.is_numeric(word)
+    is_bare = word == "column2" and "0" not in {*counts}  # Word ids, with no header.
+    is_counted = sample.is_numeric(count) and (is_bare or not sample.is_numeric(word))
     return are_words and is_counted and len(set(documents)) < len(documents)
 
 
@@ -141,18 +154,34 @@ def long_columns(sample: Sample) -> list[str]:
     return names
 
 
-def wide_id_column(sample: Sample, options: FileOptions) -> str | None:
-    """Return the column that names the documents of a table with words as columns."""
-    if options.id is not None:
-        return sample.find(options.id)
-    for place, (name, cells) in enumerate(sample.columns.items()):
-        could_be = not sample.is_numeric(name) or (
-            not place and _ID_NAME.fullmatch(column_key(name))
-        )
-        # "id" and "document" are words too, but their counts would not all differ.
-        if could_be and len(set(map(as_text, cells))) == len(cells):
-            return name
-    return None
+def wide_columns(sample: Sample, options: FileOptions) -> tuple[str | None, list[str]]:
+    """Return, of a table with words as columns, its id column and the others that are no words."""
+    others = [
+        name
+        for place, name in enumerate(sample.columns)
+        if _is_label(sample.columns[name]) or _is_numbering(sample, name, is_first=not place)
+    ]
+    if options.id is None:
+        id = next(filter(sample.is_distinct, others), None)
+    else:
+        id = sample.find(options.id)
+    return id, [name for name in others if name != id]
+
+
+def _is_label(cells: list[Any]) -> bool:
+    """Tell a column of mostly text. One with a stray word among its numbers is an error later."""
+    filled = [cell for cell in cells if as_text(cell).strip()]
+    return sum(map(is_numeric_cell, filled)) < len(filled) / 2
+
+
+def _is_numbering(sample: Sample, name: str, is_first: bool) -> bool:
+    """Tell ids from counts: "id" and "document" are words too, but theirs would not all differ."""
+    key = column_key(name)
+    if not (is_first or key.endswith(" id")) or not sample.is_distinct(name):
+        return False
+    cells = list(map(as_text, sample.columns[name]))
+    is_rising = all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
+    return key.endswith(" id") or bool(_ID_NAME.fullmatch(key)) or (is_rising and len(cells) > 5)
 
 
 @dataclass(frozen=True)
@@ -167,7 +196,7 @@ class TextColumns:
         """Return the columns that the options name, or else the obvious ones, and say so."""
         named_id = next((name for name in sample.columns if column_key(name) == "id"), None)
         id = named_id if options.id is None else sample.find(options.id)
-        text = [sample.find(name) for name in options.text_columns] or [_obvious_text(sample, id)]
+        text = _named_text(sample, options) or [_obvious_text(sample, id)]
         if len(sample.columns) > 1:
             ids = f"; ids from {id!r}" if id else ""
             notes.append(f"Text from the column{'s' * (len(text) > 1)} {_listed(text)}{ids}.")
@@ -184,25 +213,53 @@ class TextColumns:
         for record in records:
             name = None if self.id is None else as_text(record.get(self.id))
             text = "\n\n".join(filter(None, (text_of(record.pop(key, "")) for key in self.text)))
-            record.pop(self.id or "", None)
+            record.pop(self.spent_id or "", None)
             yield Document(text, name, record)
+
+    @property
+    def spent_id(self) -> str | None:
+        """The id column, if it is called "id". One of another name stays among the columns too."""
+        return self.id if self.id and column_key(self.id) == "id" else None
+
+
+def _named_text(sample: Sample, options: FileOptions) -> list[str]:
+    """Return the columns that the user names, perhaps with commas, or else the model's own."""
+    keys = set(map(column_key, sample.columns))
+    if not options.text_columns and keys.issuperset(map(column_key, options.model_columns)):
+        return list(map(sample.find, options.model_columns))
+    names = []
+    for name in options.text_columns:
+        parts = name.split(",")
+        is_list = column_key(name) not in keys and keys.issuperset(map(column_key, parts))
+        names += parts if is_list else [name]
+    return list(map(sample.find, names))
 
 
 def _obvious_text(sample: Sample, id: str | None) -> str:
     if len(sample.columns) == 1:
         return next(iter(sample.columns))
-    lengths = {name: sample.words_per_cell(name) for name in sample.columns if name != id}
+    sizes = {name: sample.words_per_text(name) for name in sample.columns if name != id}
+    lengths = {name: size * sample.text_share(name) for name, size in sizes.items()}
     longest = max(lengths.values())
-    close = [name for name, length in lengths.items() if length * _CLEAR_LEAD > longest]
-    named = [name for name in lengths if column_key(name) == "text"]
+    # An open question that few answered has fewer words than "Strongly agree" in every row.
+    close = [
+        name
+        for name, length in lengths.items()
+        if length * _CLEAR_LEAD > longest or (longest < 4 and sizes[name] > 2 * longest)
+    ]
+    named = [name for name in lengths if column_key(name) in ("text", "full text")]
     if len(named) == 1 and (named[0] in close or longest < 2):
         return named[0]
     usual = [name for name in close if column_key(name) in TEXT_NAMES]
+    if len(usual) == 1 and all(2 * sizes[n] <= sizes[usual[0]] for n in close if n not in usual):
+        return usual[0]
     # Beside labels of a word or so, even short texts stand out.
-    wordy = [name for name in close if lengths[name] >= 1.5] or usual
+    wordy = [name for name in close if sizes[name] >= 1.5] or usual
     if len(close) == 1 or len(wordy) == 1:
         return (wordy or close)[0]
     raise InputError(
         f"{sample.name}: it is not obvious which column holds the text. "
         f"Name one or more with --text (in Python, text=): {_listed(wordy or sample.columns)}"
+        + ". For a document on each line, use --format lines"
+        * sample.name.endswith(".txt")
     )

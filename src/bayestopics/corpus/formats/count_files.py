@@ -18,10 +18,8 @@ _READERS = {
 }
 
 
-def read_count_file(
-    source: Source, format: str, options: FileOptions, model_words: list[str] | None
-) -> Corpus:
-    """Read counts. `model_words` give their width to the formats that do not state one."""
+def read_count_file(source: Source, format: str, options: FileOptions) -> Corpus:
+    """Read counts. A model's words give their width to the formats that do not state one."""
     vocabulary, notes = options.vocabulary, []
     if vocabulary is None and (vocabulary := _word_list_beside(source)):
         notes.append(f"Words from {vocabulary}.")
@@ -34,10 +32,10 @@ def read_count_file(
         corpus = matrices.read_mat(source, words, options.table)
     else:
         is_open_ended = words is None and format in ("ldac", "svmlight")
-        corpus = _READERS[format](source, model_words if is_open_ended else words)
+        corpus = _READERS[format](source, options.model_words if is_open_ended else words)
     if not len(corpus):
         raise InputError(f"{source.name} has no document")
-    if not corpus.has_words and model_words is None:
+    if not corpus.has_words and options.model_words is None:
         notes.append("The counts came with no words: name their file with --vocabulary.")
     return corpus.replace(notes=[*corpus.notes, *notes])
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import why_not_a_count
 from bayestopics.corpus.documents import as_frame, as_text
-from bayestopics.corpus.formats.columns import Sample, is_numeric_cell, long_columns, wide_id_column
+from bayestopics.corpus.formats.columns import Sample, long_columns, wide_columns
 from bayestopics.corpus.formats.grids import Table
 from bayestopics.corpus.formats.options import FileOptions
 from bayestopics.errors import InputError
@@ -60,8 +60,7 @@ def read_wide(
     """Read a row per document. Columns of numbers are words, and the others metadata."""
     cells, ids, rows = _Cells(), list[str](), list[Any]()
     for table, sample in tables:
-        id = wide_id_column(sample, options)
-        others = [name for name in sample.columns if name != id and _is_label(sample, name)]
+        id, others = wide_columns(sample, options)
         # Words keep the header's order, and their place even if no document has them.
         for word in sample.columns:
             if word != id and word not in others:
@@ -73,7 +72,8 @@ def read_wide(
                 if cell not in _ZEROS:
                     cells.add(len(ids) - 1, word, cell, table, number)
         kept = ", ".join(repr(name) for name in [id, *others] if name)
-        notes.append(f"Counts with words as columns{f', all but {kept}' if kept else ''}.")
+        but = f", all but {kept} (if one holds the text, name it with --text)" if kept else ""
+        notes.append(f"Counts with words as columns{but}.")
     corpus = cells.corpus(ids, as_frame(rows))
     for kind, names, sums in (
         ("row", corpus.ids, corpus.lengths),
@@ -83,12 +83,6 @@ def read_wide(
         if is_total and 2 * sums[-1] == sums.sum():
             raise InputError(f"the last {kind}, {names[-1]!r}, is the sum of the others: delete it")
     return corpus
-
-
-def _is_label(sample: Sample, name: str) -> bool:
-    """Tell a column of mostly text. One with a stray word among its numbers is an error later."""
-    filled = [cell for cell in sample.columns[name] if as_text(cell).strip()]
-    return sum(map(is_numeric_cell, filled)) < len(filled) / 2
 
 
 def read_long(

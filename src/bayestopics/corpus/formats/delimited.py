@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -17,7 +18,23 @@ _NO_SEPARATOR = "\uffff"
 
 def read_delimited(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read a table whose cells stay exactly as typed."""
-    return from_grid(source.name, "line", _rows(source, dialect(source, options)), options, notes)
+    settings = dialect(source, options)
+    rows = _rows(source, settings)
+    if settings["delimiter"] == "\t" and options.quote is None:
+        rows = map(partial(_unswallowed, source.name), rows)
+    return from_grid(source.name, "line", rows, options, notes)
+
+
+def _unswallowed(name: str, row: Row) -> Row:
+    """Refuse whole rows inside one cell: two stray quotes, far into a file that quotes nothing."""
+    number, cells = row
+    text = "\t".join(cells)
+    if "\n" in text and {line.count("\t") for line in text.split("\n")} == {len(cells) - 1} != {0}:
+        raise InputError(
+            f"{name}, line {number}: a quoted cell holds what look like whole rows. "
+            "Use --quote none if they are rows, or --quote '\"' if they are not"
+        )
+    return row
 
 
 def dialect(source: Source, options: FileOptions) -> dict[str, Any]:

@@ -1,10 +1,13 @@
 """Writing counts for other tools: UCI Bag of Words, LDA-C and Matrix Market."""
 
+import bz2
 import gzip
-from collections.abc import Iterator
+import lzma
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
+from typing import IO, Any
 
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.formats.detection import FORMAT_OF_SUFFIX
@@ -13,6 +16,7 @@ from bayestopics.errors import InputError
 from bayestopics.storage.atomic import StrPath, replacing
 
 EXPORT_FORMATS = ("uci", "ldac", "mm")
+_OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def export_format(path: StrPath) -> str | None:
@@ -31,7 +35,7 @@ def export(corpus: Corpus, path: StrPath, format: str | None) -> None:
     lists = {".ids": corpus.ids} | ({".vocab": corpus.vocabulary} if corpus.has_words else {})
     with ExitStack() as files:
         scratch = files.enter_context(replacing(path))
-        opener = gzip.open if scratch.suffix == ".gz" else open
+        opener = _OPENERS.get(scratch.suffix, open)
         with opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
             file.writelines(_ldac(corpus) if format == "ldac" else _triples(corpus, format))
         for suffix, names in lists.items():

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from bayestopics.corpus.counts import is_pandas
 from bayestopics.corpus.documents import (
     Document,
     Documents,
+    as_frame,
     as_text,
     encodable,
     from_python,
@@ -23,7 +24,7 @@ from bayestopics.corpus.documents import (
 )
 from bayestopics.corpus.formats import count_tables, delimited, json_records, lines, sheets
 from bayestopics.corpus.formats.collection import Collection
-from bayestopics.corpus.formats.columns import Sample, TextColumns, layout_of, wide_id_column
+from bayestopics.corpus.formats.columns import Sample, TextColumns, layout_of, wide_columns
 from bayestopics.corpus.formats.count_files import read_count_file
 from bayestopics.corpus.formats.detection import container_of, format_of
 from bayestopics.corpus.formats.grids import Table
@@ -60,10 +61,16 @@ class Raw:
     finish: Callable[[Corpus], Corpus] = lambda piece: piece
 
 
-def load(
-    given: Any, options: FileOptions, model_words: list[str] | None, scratch: ExitStack
-) -> Corpus | Raw:
+def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
     """Open whatever `read` was given."""
+    if isinstance(given, Corpus):
+        return given
+    if isinstance(given, Iterator) and not hasattr(given, "read"):
+        head = list(islice(given, 1))
+        is_listable = head and isinstance(head[0], PathLike | dict)
+        given = [*head, *given] if is_listable else chain(head, given)
+    if isinstance(given, list) and given and all(isinstance(entry, dict) for entry in given):
+        given = as_frame(given)
     if is_pandas(given, "DataFrame"):
         return _from_frame(given, options)
     is_one = isinstance(given, str | PathLike) or hasattr(given, "read")
@@ -77,7 +84,7 @@ def load(
             raise InputError(f"{first.name}: a prepared corpus must be a plain file on disk")
         return StoredCorpus(first.path)
     if container not in ("several", "zip", "tar") and options.format != "files":
-        return _from_files([first], options, model_words, list, is_several=False)
+        return _from_files([first], options, list, is_several=False)
     collection = Collection(sources, options)
     if collection.holds_documents:
         return Raw(
@@ -85,7 +92,7 @@ def load(
             lambda piece: _noted(collection.labelled(piece), collection.notes()),
         )
     files, notes = collection.files(), collection.notes
-    return _from_files(files, options, model_words, notes, collection.is_several)
+    return _from_files(files, options, notes, collection.is_several)
 
 
 def _is_paths(given: Any) -> bool:
@@ -107,20 +114,21 @@ def _noted(corpus: Corpus, notes: list[str]) -> Corpus:
     return corpus.replace(notes=list(dict.fromkeys([*notes, *corpus.notes])))
 
 
+def _of_table(piece: Corpus, columns: TextColumns, notes: list[str]) -> Corpus:
+    recipe = piece.recipe and replace(piece.recipe, columns=tuple(columns.text))
+    return _noted(piece, notes).replace(recipe=recipe)
+
+
 def _from_files(
     files: Iterable[Source],
     options: FileOptions,
-    model_words: list[str] | None,
     file_notes: Callable[[], list[str]],
     is_several: bool,
 ) -> Corpus | Raw:
     first, known = peek(((file, format_of(file, options)) for file in files), "found no file")
     notes: list[str] = []
     if first[1] in COUNT_FORMATS:
-        pieces = [
-            read_count_file(*_checked(entry, COUNT_FORMATS), options, model_words)
-            for entry in known
-        ]
+        pieces = [read_count_file(*_checked(entry, COUNT_FORMATS), options) for entry in known]
         if any(piece.vocabulary != pieces[0].vocabulary for piece in pieces):
             raise InputError("the count files have different words: give them one --vocabulary")
         return _noted(stack(pieces), file_notes())
@@ -143,7 +151,7 @@ def _from_files(
         return _noted(read_counts(tables, options, notes), [*file_notes(), *notes])
     columns = TextColumns.choose(first_table[1], options, notes)
     batches = in_batches(_documents(tables, columns, is_several), first_id=1)
-    return Raw(batches, lambda piece: _noted(piece, [*file_notes(), *notes]))
+    return Raw(batches, lambda piece: _of_table(piece, columns, [*file_notes(), *notes]))
 
 
 def _checked(entry: tuple[Source, str], formats: Iterable[str]) -> tuple[Source, str]:
@@ -184,13 +192,11 @@ def _from_frame(frame: pd.DataFrame, options: FileOptions) -> Corpus | Raw:
     if layout == "long":
         return _noted(count_tables.read_long([(table, sample)], options, notes), notes)
     if layout == "wide":
-        id = wide_id_column(sample, options)
-        rest = frame.drop(columns=[id] if id else [])
-        is_word = [sample.is_numeric(name) for name in rest.columns]
-        metadata = rest.loc[:, [not flag for flag in is_word]]
-        return Corpus(rest.loc[:, is_word], ids=frame[id] if id else None, metadata=metadata)
+        id, others = wide_columns(sample, options)
+        counts = frame.drop(columns=[*others, *filter(None, [id])])
+        return Corpus(counts, ids=frame[id] if id else None, metadata=frame[others])
     columns = TextColumns.choose(sample, options, notes)
     texts = (document.text for document in columns.documents(row for _, row in table.records))
     ids = frame.index if columns.id is None else map(as_text, frame[columns.id])
-    metadata = frame.drop(columns=[*columns.text, *filter(None, [columns.id])])
-    return Raw(from_python(texts, ids, metadata), lambda piece: _noted(piece, notes))
+    metadata = frame.drop(columns=[*columns.text, *filter(None, [columns.spent_id])])
+    return Raw(from_python(texts, ids, metadata), lambda piece: _of_table(piece, columns, notes))

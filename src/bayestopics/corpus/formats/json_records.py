@@ -22,12 +22,14 @@ _MAX_FIELDS = 20
 
 def read_json(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read an array of records or texts, a sequence of them, or an object that holds them."""
-    values = _values(source, options)
+    values = _values(source, options, notes)
+    if (table := options.table) is not None:
+        values = ((line, item) for line, page in values for item in _listed(source, page, table))
     records = ((line, _record(value)) for line, value in values)
     return Table(source.name, "line", records)
 
 
-def _values(source: Source, options: FileOptions) -> Iterator[tuple[int, Any]]:
+def _values(source: Source, options: FileOptions, notes: list[str]) -> Iterator[tuple[int, Any]]:
     with source.open_text() as text:
         stream = _Stream(source.name, text.read)
         is_array = stream.peek() == "[" and not _is_line_of_tokens(source)
@@ -35,8 +37,8 @@ def _values(source: Source, options: FileOptions) -> Iterator[tuple[int, Any]]:
             stream.skip()
         elif stream.peek():
             line, first = stream.value()
-            is_whole = not stream.peek() and isinstance(first, dict)
-            values = _unwrap(source, first, options) if is_whole else [first]
+            is_whole = not stream.peek() and isinstance(first, dict) and options.table is None
+            values = _unwrap(source, first, options, notes) if is_whole else [first]
             yield from ((line, value) for value in values)
         while stream.peek() not in ("", "]"):
             yield stream.value()
@@ -107,45 +109,62 @@ class _Stream:
         return InputError(f"{self._name}, line {self._line}: not valid JSON: {cause}")
 
 
-def _unwrap(source: Source, content: dict[str, Any], options: FileOptions) -> list[Any]:
+def _listed(source: Source, content: Any, table: str) -> list[Any]:
+    """Return the named list of an object. A file may hold one such object for each page."""
+    lists = {name: cell for name, cell in _record(content).items() if isinstance(cell, list)}
+    if table not in lists:
+        raise InputError(f"{source.name} has no list {table!r}: it has {list(lists)}")
+    return lists[table]
+
+
+def _unwrap(
+    source: Source, content: dict[str, Any], options: FileOptions, notes: list[str]
+) -> list[Any]:
     """Return the records of a file that is one object."""
-    if options.table is not None:
-        if not isinstance(content.get(options.table), list):
-            raise InputError(f"{source.name} has no list {options.table!r}: it has {list(content)}")
-        return list(content[options.table])
-    values = list(content.values())
-    is_record = any(name in content for name in options.text_columns or TEXT_NAMES)
+    values, fields = list(content.values()), _record(content)
+    lists = _lists_of_records(fields)
+    # A web service's "message" is about the list that comes with it.
+    names = options.text_columns or [name for name in TEXT_NAMES if name != "message" or not lists]
+    is_record = any(name in fields and not _holds_objects(fields[name]) for name in names)
     if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
         return [dict(zip(content["columns"], row, strict=False)) for row in content["data"]]
-    if values and all(isinstance(value, dict) for value in values):
+    is_nested = len(values) > 1 or not lists
+    if values and is_nested and all(isinstance(value, dict) for value in values) and _alike(values):
         # By column, as pandas writes it, or by id.
-        if all(key.isdecimal() for key in values[0]) or "text" in content:
+        if all(key.isdecimal() for key in values[0]) or not {*names}.isdisjoint(content):
             return [{name: cells.get(key) for name, cells in content.items()} for key in values[0]]
         return [{"id": key, **record} for key, record in content.items()]
-    if (
-        len(values) > _MAX_FIELDS
-        and all(isinstance(value, str) for value in values)
-        and not is_record
-    ):
+    is_numbered = len(values) > 2 and len({re.sub(r"\d+", "", key) for key in content}) == 1
+    are_ids = is_numbered or len(values) > _MAX_FIELDS
+    if are_ids and all(isinstance(value, str) for value in values) and not is_record:
         return [{"id": key, "text": text} for key, text in content.items()]
     sizes = {len(value) if isinstance(value, list) else 0 for value in values}
     if len(sizes) == 1 and 0 not in sizes and not isinstance(values[0][0], dict):
         return [dict(zip(content, row, strict=True)) for row in zip(*values, strict=True)]
-    lists = _lists_of_records(content)
-    if is_record or not lists:
+    own_text = sum(len(cell) for cell in fields.values() if isinstance(cell, str))
+    if is_record or own_text >= sum(len(str(value)) for value in lists.values()):
         return [content]
     if len(lists) > 1:
         raise InputError(f"{source.name} has several lists: pick one of {list(lists)} with --table")
-    return next(iter(lists.values()))
+    ((name, records),) = lists.items()
+    notes.append(f"Records from the list {name!r}.")
+    return records
+
+
+def _alike(objects: list[dict[str, Any]]) -> bool:
+    """Tell rows or columns, which share keys, from the parts of a wrapper, which do not."""
+    return len(objects) == 1 or any(objects[0].keys() & other.keys() for other in objects[1:])
+
+
+def _holds_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _lists_of_records(content: dict[str, Any]) -> dict[str, list[Any]]:
     return {
         name: value
         for name, value in content.items()
-        if isinstance(value, list)
-        and value
-        and (isinstance(value[0], dict) or " " in str(value[0]))
+        if _holds_objects(value) or (isinstance(value, list) and value and " " in str(value[0]))
     }
 
 

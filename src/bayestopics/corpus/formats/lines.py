@@ -50,7 +50,7 @@ def looks_like_mallet(lines: list[str]) -> bool:
     if len(rows) < 2 or min(map(len, rows)) < 2 or len(rows[0]) < 3:
         return False
     ids, labels = {row[0] for row in rows}, [row[1] for row in rows]
-    if any(" " in name.strip() or '"' in name for name in ids):
+    if any(" " in name.strip() or '"' in name or name.endswith((".", ")", ":")) for name in ids):
         return False
     is_numbered = all(re.search(r"\d", name) for name in ids)
     tabs = [line.count("\t") for line in lines]

@@ -1,5 +1,6 @@
 """Binary count files: SciPy's `.npz` and MATLAB's `.mat`."""
 
+import math
 import zipfile
 import zlib
 from typing import Any
@@ -12,8 +13,10 @@ from bayestopics.corpus.counts import require_room
 from bayestopics.corpus.formats.triples import check_triples, numbered
 from bayestopics.corpus.source import Source, require_sound_zip
 from bayestopics.errors import InputError
+from bayestopics.storage.memory import require_memory
 
 _DAMAGE = (ValueError, TypeError, LookupError, OSError, EOFError, zlib.error, zipfile.BadZipFile)
+_BYTES_PER_CELL = 8
 _MAX_ID = 2**31 - 1
 
 
@@ -61,11 +64,20 @@ def read_mat(source: Source, words: list[str] | None, table: str | None) -> Corp
 
 
 def _variables(source: Source) -> dict[str, Any]:
-    from scipy.io.matlab import MatReadError, loadmat
+    from scipy.io.matlab import MatReadError, loadmat, whosmat
 
     with source.open_seekable() as file:
         try:
+            shapes = [
+                shape for _, shape, kind in whosmat(file) if kind not in ("sparse", "logical")
+            ]
+            # Dense counts are nearly all zeros, so a sound file may unpack to any ratio.
+            needed = _BYTES_PER_CELL * sum(map(math.prod, shapes))
+            require_memory(needed, f"unpacking {source.name}", "save the counts as a sparse matrix")
+            file.seek(0)
             content = loadmat(file)
+        except InputError:
+            raise
         except NotImplementedError:
             raise InputError(f"{source.name} is a MATLAB 7.3 file: save it with -v7") from None
         except (*_DAMAGE, MatReadError) as error:

@@ -32,6 +32,7 @@ class Member(NamedTuple):
 
     parts: tuple[str, ...]
     source: Source | None
+    size: int = 0
 
 
 def sources_of(inputs: Iterable[Any], encoding: str | None, scratch: ExitStack) -> list[Source]:
@@ -93,7 +94,7 @@ def in_folder(folder: Path, encoding: str | None, above: tuple[Path, ...] = ()) 
             yield from in_folder(path, encoding, above)
         else:
             source = Source.from_path(path, encoding) if entry.is_file() else None
-            yield Member((*base, entry.name), source)
+            yield Member((*base, entry.name), source, entry.stat().st_size if source else 0)
 
 
 def in_zip(source: Source) -> Iterator[Member]:
@@ -104,7 +105,8 @@ def in_zip(source: Source) -> Iterator[Member]:
             if member.compress_type not in _ZIP_METHODS:
                 raise InputError(f"{source.name} is packed by an unusual method: unpack it first")
             if not member.is_dir():
-                yield _member(source, member.filename, partial(archive.open, member))
+                opener = partial(archive.open, member)
+                yield _member(source, member.filename, member.file_size, opener)
 
 
 class _Header(tarfile.TarInfo):
@@ -146,19 +148,19 @@ def in_tar(source: Source) -> Iterator[Member]:
                 data = file.read(member.size)
                 if len(data) < member.size:
                     raise EOFError(f"it ends inside {member.name}")
-                yield _member(source, member.name, partial(io.BytesIO, data))
+                yield _member(source, member.name, member.size, partial(io.BytesIO, data))
             else:
                 with ExitStack() as scratch:
                     copy = _spooled("", archive.extractfile(member), None, scratch)
-                    yield _member(source, member.name, copy.opener)
+                    yield _member(source, member.name, member.size, copy.opener)
         # The checksum of a compressed file comes at its very end.
         while file.read(2**20):
             pass
 
 
-def _member(archive: Source, name: str, opener: Any) -> Member:
+def _member(archive: Source, name: str, size: int, opener: Any) -> Member:
     source = Source(f"{archive.name}/{name}", opener, archive.encoding)
-    return Member((archive.name, *_parts(name)), source)
+    return Member((archive.name, *_parts(name)), source, size)
 
 
 def _parts(name: str) -> tuple[str, ...]:

@@ -30,6 +30,9 @@ class FileOptions:
     separator: str | None = None
     quote: str | None = None
     header: bool | None = None
+    # From `like`: the model's words, and the columns that its text came from.
+    model_words: list[str] | None = None
+    model_columns: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

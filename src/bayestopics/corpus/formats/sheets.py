@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time
+from itertools import chain, islice
 from typing import IO, TYPE_CHECKING, Any
 
 from bayestopics.corpus.documents import as_text
@@ -45,9 +46,8 @@ def read_workbook(source: Source, options: FileOptions, notes: list[str]) -> Tab
             raise InputError(
                 f"{source.name} is damaged, locked by a password, or not a workbook ({error})"
             ) from None
-    asides = [s for s in sheets if _ASIDE.fullmatch(s.name) or (s.width == 1 and s.height < 10)]
-    if len(sheets) == len(asides) + 1 > 1:
-        sheets = [sheet for sheet in sheets if sheet not in asides]
+    if len(sheets) > 1 and len(likely := _likely(sheets, options)) == 1:
+        sheets = likely
         notes.append(f"Sheet {sheets[0].name!r} of {book.sheet_names} (--table overrides).")
     if len(sheets) != 1:
         problem = "several sheets have cells" if sheets else "no sheet of that name has cells"
@@ -57,6 +57,17 @@ def read_workbook(source: Source, options: FileOptions, notes: list[str]) -> Tab
         raise InputError(f"{source.name}: {problem}; pick one of {listed} with --table")
     rows = enumerate(([_shown(cell) for cell in row] for row in sheets[0].iter_rows()), 1)
     return from_grid(source.name, "row", rows, options, notes)
+
+
+def _likely(sheets: list[Any], options: FileOptions) -> list[Any]:
+    """Return the sheets that have the text's column or, with none named, more than a few notes."""
+    if wanted := set(map(column_key, options.text_columns)):
+        tops = ((sheet, chain.from_iterable(islice(sheet.iter_rows(), 20))) for sheet in sheets)
+        return [sheet for sheet, top in tops if wanted <= {column_key(str(cell)) for cell in top}]
+    few = min(10, max(sheet.height for sheet in sheets) / 2)
+    return [
+        s for s in sheets if not (_ASIDE.fullmatch(s.name) or (s.width == 1 and s.height < few))
+    ]
 
 
 def _require_room(name: str, file: IO[bytes]) -> None:

@@ -38,6 +38,8 @@ class Recipe:
         The pairs of words that are joined.
     tokenized : bool
         Whether the documents came as token lists, which are taken as they are.
+    columns : tuple of str
+        The columns of the table that held the text. A new table that has them is read alike.
     """
 
     languages: tuple[str, ...] = ()
@@ -47,6 +49,7 @@ class Recipe:
     lemmas: bool = False
     phrases: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)
     tokenized: bool = False
+    columns: tuple[str, ...] = field(default=(), compare=False)
 
     def term(self, word: str) -> str | Drop:
         """Return the form in which a folded word counts, or the reason why it does not."""
@@ -110,6 +113,7 @@ class Recipe:
             "lemmas": self.lemmas,
             "phrases": sorted(map(list, self.phrases)),
             "tokenized": self.tokenized,
+            "columns": list(self.columns),
         }
 
     @classmethod
@@ -123,4 +127,5 @@ class Recipe:
             lemmas=content["lemmas"],
             phrases=frozenset(map(tuple, content["phrases"])),
             tokenized=content["tokenized"],
+            columns=tuple(content.get("columns", ())),
         )

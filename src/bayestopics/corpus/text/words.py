@@ -27,7 +27,8 @@ _END = f"(?<![{regex.escape(PUNCTUATION, special_only=False)}])"
 _ADDRESS = r"[[!-~\p{Latin}]--[<>\x22]]"
 _LINK = rf"""(?i: (?: (?:https?|s?ftp):// | www\. | mailto: ) {_ADDRESS}+ {_END}
     | [a-z0-9] [\p{{Latin}}0-9_.+-]{{0,63}}+ @ [\p{{Latin}}0-9-]++ (?: \. [a-z0-9-]++ )++
-    | (?: [a-z0-9] [a-z0-9-]{{0,62}}+ \. ){{1,4}} (?: com|org|net|edu|gov|co\.uk ) \b
+    | (?: [a-z0-9] [a-z0-9-]{{0,62}}+ \. ){{1,4}}
+      (?: com | org | net | edu | gov | co\.uk | [a-z]{{2}} (?=/\w) ) \b
       (?: / {_ADDRESS}* {_END} )? )"""
 # Scripts written without spaces, whose words only a dictionary can tell apart.
 _SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰﾞﾟ]"
