@@ -67,10 +67,11 @@ def prevalence(seeds=60):
             model = bt.LDA(3, **ONE_CORE).fit(truth.corpus)
             matches = bt.analysis.compare(model, truth.topic_word)["match"].to_numpy()
             wanted = (means[1] - means[0])[matches]
-            planted, chance = (
+            planted, *chance = (
                 bt.analysis.differences(bt.analysis.prevalence(model, truth.corpus, by))
-                for by in (groups, random.permutation(groups))
+                for by in (groups, *(random.permutation(groups) for _ in range(15)))
             )
+            chance = pd.concat(chance)
             averaged = np.diff([model.doc_topic_[groups == g].mean(0) for g in (0, 1)], axis=0)[0]
             rows.append(
                 {

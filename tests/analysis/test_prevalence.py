@@ -37,7 +37,7 @@ def test_differences_are_unbiased_and_calibrated(kind, length):
 
     def within_studies(groups):
         pairs = differences(prevalence(model, corpus, 2 * study + groups))
-        return pairs.query("group // 2 == versus // 2")
+        return pairs[pairs["group"] // 2 == pairs["versus"] // 2]
 
     planted = within_studies(corpus.metadata["group"]).assign(truth=np.tile(truth, 60))
     chance = within_studies(random.integers(2, size=len(corpus)))
@@ -45,6 +45,14 @@ def test_differences_are_unbiased_and_calibrated(kind, length):
     assert (errors.mean().abs() < 3 * errors.sem()).all()
     assert planted.eval("lower <= truth <= upper").mean() >= 0.9
     assert chance.eval("lower > 0 or upper < 0").mean() <= 0.1  # 5%, and 2.5 standard errors.
+
+
+@pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
+def test_groups_of_eight_documents_are_still_covered(kind):
+    model, corpus = fitted(kind)[0], two_groups(kind, 800, 30, np.random.default_rng(6))
+    table = prevalence(model, corpus.take(np.arange(0, 800, 2)), np.arange(400) // 8)
+    truth = MEANS[0][bt.analysis.compare(model, TOPICS)["match"]][table["topic"]]
+    assert np.mean((table["lower"] <= truth) & (truth <= table["upper"])) >= 0.9
 
 
 def test_short_training_documents_are_not_pulled_together():

@@ -14,7 +14,8 @@ from bayestopics.models import settings
 
 _PERIODS = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _MOST_PERIODS = 40
-_MOST_NUMBERS, _DEFAULT_BINS = 100, 10
+MOST_GROUPS = 1000
+_MOST_NUMBERS, _FEWEST_REPEATS, _DEFAULT_BINS = 100, 20, 10
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d"
     r"|\d\d?[ -]\w{3,9}[ -]\d{4}|\w{3,9} \d\d?, \d{4}"
@@ -53,7 +54,7 @@ def groups_of(values: pd.Series, period: str | None, bins: int | None) -> pd.Cat
     if dates is not None:
         return _periods(dates, period)
     numbers = _as_numbers(values)
-    if bins is not None or (numbers is not None and numbers.nunique() > _MOST_NUMBERS):
+    if bins is not None or (numbers is not None and _are_measurements(numbers)):
         if numbers is None:
             raise InputError("bins need a column of numbers")
         return _ranges(
@@ -72,6 +73,12 @@ def _as_numbers(values: pd.Series) -> pd.Series | None:
         return None
     numbers = pd.to_numeric(values, errors="coerce").astype(float)
     return numbers if numbers.count() == values.count() else None
+
+
+def _are_measurements(numbers: pd.Series) -> bool:
+    """Tell a quantity, to be cut into ranges, from numbers that name groups."""
+    most = np.clip(numbers.count() / _FEWEST_REPEATS, _MOST_NUMBERS, MOST_GROUPS)
+    return bool(numbers.nunique() > most)
 
 
 def _ranges(numbers: pd.Series, bins: int) -> pd.Categorical:

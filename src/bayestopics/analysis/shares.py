@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayestopics.analysis.groups import column_of, groups_of
+from bayestopics.analysis.groups import MOST_GROUPS, column_of, groups_of
 from bayestopics.analysis.inputs import fitted, in_columns_of
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
@@ -18,7 +18,6 @@ from bayestopics.posterior.intervals import tail_of
 from bayestopics.posterior.unmixing import share_intervals, unmix
 from bayestopics.storage.memory import require_memory
 
-MOST_GROUPS = 1000
 _MOST_DIFFERENCES = 5_000_000
 
 
@@ -49,7 +48,7 @@ def prevalence(
         For dates. By default, the shortest that gives at most 40 groups.
     bins : int, optional
         For numbers: cut them into this many ranges of equal size. By default, numbers with over
-        100 distinct values are cut into 10.
+        100 distinct values are cut into 10, unless each has 20 documents on average.
 
     Returns
     -------
@@ -79,7 +78,7 @@ def prevalence(
     with one_core():
         means, variances = _estimate(_Items(model, corpus), codes, sizes)
     for group, size in enumerate(sizes):
-        clumping = _clumping(model, corpus.lengths[codes == group])
+        clumping = _clumping(model, corpus.lengths[codes == group], means[group], variances[group])
         bounds = share_intervals(means[group], variances[group], size, clumping, level)
         out[0, group, in_use], out[1:, group, in_use] = means[group], bounds
     if in_use.sum() == 1:
@@ -144,10 +143,16 @@ def _estimate(items: _Items, codes: Integers, sizes: Integers) -> tuple[Floats, 
     return np.array([fit[0] for fit in fits]), variances
 
 
-def _clumping(model: TopicModel, lengths: Integers) -> float:
-    """Return the variance of a topic's share of a document's tokens, over that of one token."""
+def _clumping(model: TopicModel, lengths: Integers, mean: Floats, variances: Floats) -> float:
+    """Return the variance of a topic's share of a document's tokens, over that of one token.
+
+    The prior's value includes the differences between groups, so a group may show a smaller one.
+    """
     strength = model.doc_topic_prior_.sum() if model.mixes_topics else 0.0
-    return float(np.mean((lengths + strength) / (lengths * (strength + 1))))
+    expected = np.mean((lengths + strength) / (lengths * (strength + 1)))
+    scatter = len(lengths) * (len(lengths) - 1) * variances.sum()
+    most_scatter = (len(lengths) - 1) * np.sum(mean * (1 - mean))
+    return float(min(expected, (scatter + expected) / (most_scatter + 1)))
 
 
 def differences(table: pd.DataFrame, reference: Any = None) -> pd.DataFrame:

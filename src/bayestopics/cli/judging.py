@@ -10,6 +10,7 @@ from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Scheduler, client_of
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
+from bayestopics.cli.terminal import with_options
 from bayestopics.errors import InputError
 
 _WORDS_SHOWN = 5
@@ -41,7 +42,7 @@ def diagnose(
     if verdict.kind != "exact":
         print()
         show(verdict.chains, {"ess": "{:.0f}", "drift": "{:.1e}"})
-    print(f"\n{verdict}")
+    print(with_options(f"\n{verdict}"))
     write(table, output)
 
 

@@ -49,7 +49,7 @@ def judge_sampler(gauges: Sequence[float], has_stopped: bool) -> dict[str, Any]:
     elif abs(drift) < NEGLIGIBLE_DRIFT:
         state = "creeping"
     else:  # On a small corpus the objective swings widely, and R-hat from few checks is noisy.
-        state = "moving" if abs(drift) > 2 * error or r_hat > _R_HAT_BEYOND_CHANCE else "level"
+        state = "moving" if abs(drift) > 3 * error or r_hat > _R_HAT_BEYOND_CHANCE else "level"
     return {"r_hat": r_hat, "ess": ess, "drift": drift, "state": state}
 
 

@@ -64,7 +64,7 @@ def share_intervals(
 ) -> Bounds:
     """Return Wilson's intervals, with measured variances in place of binomial ones.
 
-    `clumping` is one document's variance over a binomial trial's, as the model expects it. It keeps
+    `clumping` is one document's variance over a binomial trial's, pooled over the topics. It keeps
     an interval open above a topic that the group's few documents happen not to show.
     """
     z = stdtrit(max(1, n_documents - 1), 1 - tail_of(level))
