@@ -19,7 +19,7 @@ from bayestopics.cli.fit import fit
 from bayestopics.cli.judging import compare, diagnose, select
 from bayestopics.cli.prepare import prepare
 from bayestopics.cli.report import report
-from bayestopics.cli.terminal import plain
+from bayestopics.cli.terminal import plain, with_options
 from bayestopics.cli.topics import name, topics
 from bayestopics.cli.transform import transform
 from bayestopics.errors import InputError
@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # As in `bayestopics topics out | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
-        sys.exit(plain(f"error: {error}"))
+        sys.exit(plain(with_options(f"error: {error}")))
     except MemoryError:
         sys.exit("error: out of memory: use fewer topics, words or chains")
     except KeyboardInterrupt:
@@ -65,4 +65,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    print(plain(f"warning: {message}"), file=sys.stderr)
+    print(plain(with_options(f"warning: {message}")), file=sys.stderr)

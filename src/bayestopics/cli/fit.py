@@ -18,7 +18,7 @@ from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.report import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
-from bayestopics.cli.terminal import plain
+from bayestopics.cli.terminal import plain, with_options
 from bayestopics.cli.topics import WORDS_IN_FILE, print_topics
 from bayestopics.errors import InputError
 
@@ -89,7 +89,7 @@ def fit(
         _write_results(model, corpus, paths, reporting)
         checkpoint.clear()
     print_topics(model)
-    print(f"\n{model.convergence()}")
+    print(with_options(f"\n{model.convergence()}"))
     print(plain(f"Wrote {', '.join(names.values())} in {output}"))
 
 
