@@ -94,7 +94,7 @@ class Documents(Fitted):
         for chunk in corpus.chunks():
             counts = chunk.counts.astype(np.float64)
             cosines.append(counts @ target / np.sqrt(np.maximum(counts.power(2) @ weights, 1e-300)))
-        return np.concatenate(cosines) / float(np.sqrt(np.sum(target**2 / weights)))
+        return np.asarray(np.concatenate(cosines) / np.sqrt(np.sum(target**2 / weights)))
 
 
 def _best(values: Floats, ties: Floats | Integers, allowed: Any, n: int) -> Integers:
