@@ -10,9 +10,9 @@ from scipy.special import digamma
 from bayestopics.arrays import Array, Floats
 from bayestopics.inference.factors import factors_from
 from bayestopics.inference.threads import Threads
-from bayestopics.kernels.fold_in import expected_counts
+from bayestopics.kernels.fold_in import LEAST_FACTOR, expected_counts, fit_documents
 from bayestopics.kernels.shares import Factors
-from bayestopics.kernels.variational import digammas, fit_documents
+from bayestopics.kernels.variational import digammas
 from bayestopics.kernels.vectors import padded
 
 _CELLS_PER_PIECE = 1_000_000
@@ -66,7 +66,7 @@ def mean_proportions(
 def expected_logs(dirichlets: Floats, sizes: Floats) -> Factors:
     """Return the factors ψ(parameter) - ψ(size), for Dirichlets of the given total sizes."""
     logs = np.empty(dirichlets.shape)
-    digammas(np.ascontiguousarray(dirichlets), logs, np.empty_like(logs))
+    digammas(np.ascontiguousarray(dirichlets), logs, None)
     logs -= digamma(sizes)
     return factors_from(logs)
 
@@ -75,13 +75,14 @@ def variational_dirichlets(
     counts: sparse.csr_matrix, words: Factors, alpha: Floats, settled: float, threads: Threads
 ) -> Floats:
     """Return each document's α*. `words` has a row for each column of the counts."""
-    n_topics = len(alpha)
+    n_topics, width = len(alpha), padded(len(alpha))
+    topics = np.zeros((counts.shape[1], width), np.float32)
+    np.maximum(words.scaled, LEAST_FACTOR, out=topics[:, :n_topics])
 
     def fit(indptr: Array, columns: Array, amounts: Array) -> Array:
-        doc, out = factors_from(np.zeros((1, n_topics))), np.empty((len(indptr) - 1, n_topics))
-        room = np.empty(2 * n_topics)
-        fit_documents(indptr, columns, amounts, words, alpha, settled, doc, room, out)
+        room, out = np.zeros(2 * width, np.float32), np.empty((len(indptr) - 1, n_topics))
+        fit_documents(indptr, columns, amounts, topics, alpha, settled, room, out)
         return out
 
     # A pass costs far more than its cells here, and a mini-batch must still fill the threads.
-    return by_pieces(counts, 8 * (n_topics + 20), threads, fit)
+    return by_pieces(counts, 4 * (n_topics + 20), threads, fit)

@@ -25,7 +25,7 @@ from bayestopics.kernels.variational import add_word_counts, digammas
 from bayestopics.storage.scratch import stacked
 
 _TOKENS_PER_RUN = 4_000_000  # Documents are shuffled within runs of this size.
-_SETTLED = 1e-3  # The share of a document's tokens that its last pass may still move.
+_SETTLED = 2e-3  # The share of a document's tokens that its last pass may still move.
 _WARM_UP_TOKENS, _WARM_UP_SWEEPS = 100_000, 60
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from bayestopics.arrays import Array
 from bayestopics.kernels.jit import kernel
 from bayestopics.kernels.machine import at, opaque
+from bayestopics.kernels.special import digamma_and_log_gamma, exp_of_negative
 from bayestopics.kernels.vectors import (
     LANES,
     last,
@@ -17,7 +18,10 @@ from bayestopics.kernels.vectors import (
 )
 
 _MOST_PASSES = 200
-_SETTLED = 2e-4  # The share of a document's tokens that a pass may still move.
+_MOST_VB_PASSES = 500
+# Factors are at most 1, and held above this so that no product of two underflows.
+LEAST_FACTOR = 1e-18
+_SETTLED = 5e-4  # The share of a document's tokens that a pass may still move.
 
 
 @kernel
@@ -64,4 +68,55 @@ def expected_counts(
                 length += fresh[topic]
                 counts[topic], fresh[topic] = fresh[topic], 0
             if moved <= _SETTLED * length:
+                break
+
+
+@kernel
+def fit_documents(
+    indptr: Array,
+    words: Array,
+    amounts: Array,
+    topics: Array,
+    alpha: Array,
+    settled: float,
+    room: Array,
+    out: Array,
+) -> None:
+    """Find each document's α* by mean-field VB, from equal shares.
+
+    It is done once a pass moves at most the share `settled` of its tokens. `topics` has a padded
+    float32 row of factors per word, and `room` is two such rows of zeros.
+    """
+    width, n_topics, prior = topics.shape[1], len(alpha), at(alpha, 0)
+    factors, pulls = at(room, 0), at(room, width)
+    for doc in range(len(indptr) - 1):
+        dirichlet, length = at(out, doc * n_topics), 0.0
+        for entry in range(indptr[doc], indptr[doc + 1]):
+            length += amounts[entry]
+        for topic in range(n_topics):
+            dirichlet[topic] = prior[topic] + length / n_topics
+        for _ in range(_MOST_VB_PASSES if length else 0):
+            largest = 0.0
+            for topic in range(n_topics):
+                largest = max(largest, dirichlet[topic])
+            peak = digamma_and_log_gamma(largest)[0]
+            for topic in range(n_topics):
+                factor = exp_of_negative(digamma_and_log_gamma(dirichlet[topic])[0] - peak)
+                factors[topic] = factor + LEAST_FACTOR
+            for entry in range(indptr[doc], indptr[doc + 1]):
+                by_word, totals, offset = at(topics, words[entry] * width), splat(0), 0
+                while offset < width:
+                    totals = multiply_add(load(by_word, offset), load(factors, offset), totals)
+                    offset = opaque(offset + LANES)
+                scale, offset = splat(np.float32(amounts[entry]) / last(running_total(totals))), 0
+                while offset < width:
+                    pull = multiply_add(load(by_word, offset), scale, load(pulls, offset))
+                    store(pulls, offset, pull)
+                    offset = opaque(offset + LANES)
+            moved = 0.0
+            for topic in range(n_topics):
+                fresh = prior[topic] + np.float64(factors[topic]) * pulls[topic]
+                moved += abs(fresh - dirichlet[topic]) / 2
+                dirichlet[topic], pulls[topic] = fresh, 0
+            if moved <= settled * length:
                 break

@@ -6,18 +6,18 @@ from bayestopics.arrays import Array
 from bayestopics.kernels.board import ALL_DONE, Board, claimed, release, wait_for_block
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at
-from bayestopics.kernels.shares import Entries, Factors, scale_rows, weigh
+from bayestopics.kernels.shares import Entries, Factors, weigh
 from bayestopics.kernels.special import digamma_and_log_gamma
-
-_MOST_PASSES = 500
 
 
 @kernel
-def digammas(values: Array, out: Array, log_gammas: Array) -> None:
-    """Write ψ and ln Γ of a contiguous array."""
-    x, first, second = at(values, 0), at(out, 0), at(log_gammas, 0)
+def digammas(values: Array, out: Array, log_gammas: Array | None) -> None:
+    """Write ψ of a contiguous array, and its ln Γ if there is room for that."""
     for cell in range(values.size):
-        first[cell], second[cell] = digamma_and_log_gamma(x[cell])
+        digamma, log_gamma = digamma_and_log_gamma(at(values, cell)[0])
+        at(out, cell)[0] = digamma
+        if log_gammas is not None:
+            at(log_gammas, cell)[0] = log_gamma
 
 
 @helper
@@ -53,46 +53,6 @@ def share_out(
         log_norms[doc_group] += log_norm
         release(board, doc_group)
         doc_group = wait_for_block(board, home)
-
-
-@kernel
-def fit_documents(
-    indptr: Array,
-    columns: Array,
-    amounts: Array,
-    words: Factors,
-    alpha: Array,
-    settled: float,
-    doc: Factors,
-    room: Array,
-    out: Array,
-) -> None:
-    """Find each document's α* with the topics fixed, from equal shares.
-
-    It is done once a pass moves at most the share `settled` of its tokens. `doc` is room for one
-    row of factors, and `room` for two rows.
-    """
-    n_topics, weights, fresh = len(alpha), at(room, 0), at(room, len(alpha))
-    for row in range(len(indptr) - 1):
-        dirichlet, length = at(out, row * n_topics), 0.0
-        for entry in range(indptr[row], indptr[row + 1]):
-            length += amounts[entry]
-        for topic in range(n_topics):
-            dirichlet[topic] = alpha[topic] + length / n_topics
-        for _ in range(_MOST_PASSES):
-            for topic in range(n_topics):
-                at(doc.logs, 0)[topic] = digamma_and_log_gamma(dirichlet[topic])[0]
-                fresh[topic] = at(alpha, 0)[topic]
-            scale_rows(doc)
-            for entry in range(indptr[row], indptr[row + 1]):
-                total, _ = weigh(doc, 0, words, columns[entry], weights)
-                _add(weights, amounts[entry] / total, fresh, n_topics)
-            moved = 0.0
-            for topic in range(n_topics):
-                moved += abs(fresh[topic] - dirichlet[topic]) / 2
-                dirichlet[topic] = fresh[topic]
-            if moved <= settled * length:
-                break
 
 
 @kernel

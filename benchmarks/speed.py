@@ -1,0 +1,247 @@
+"""Our speed and quality against the peers', which run in turn on the same data and threads.
+
+    BAYESTOPICS_DATA=path/to/data python benchmarks/speed.py [STUDY ...] [--repeats N]
+
+It needs the `bench` extra, and uses MALLET if that is on the path. A ratio is the peer's time over
+ours, and every figure is a median over the repeats. All the studies take about 45 minutes a repeat.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import tools
+from corpora import DATA, completion_perplexity, train_and_test
+from floor import floor
+from mixture import NEWS, against_gsdmm
+from sklearn.decomposition import LatentDirichletAllocation
+from threadpoolctl import threadpool_limits
+from tools import timed
+
+import bayestopics as bt
+
+SWEEPS = 200
+DEFAULT_FITS = [("kos", 20), ("kos", 100), ("nips", 100)]
+
+
+def quality(fit, name):
+    if fit.topic_word is None:
+        return np.nan
+    return completion_perplexity(fit.topic_word, fit.alpha, train_and_test(name)[1])
+
+
+def sweeps(names, topics):
+    """Nanoseconds per token over a whole fit of 200 sweeps, with our set-up and averaging."""
+    for name, n_topics, threads in product(names, topics, (1, 2)):
+        train = train_and_test(name)[0]
+        fits = {"ours": tools.ours(train, n_topics, threads, SWEEPS)}
+        fits["topica"] = tools.topica(train, n_topics, threads, SWEEPS)
+        fits["tomotopy"] = tools.tomotopy(train, n_topics, threads, SWEEPS, fits["topica"].seconds)
+        if tools.HAS_MALLET:
+            fits["mallet"] = tools.mallet(train, n_topics, threads, SWEEPS)
+        row = {tool: 1e9 * fit.seconds / SWEEPS / train.sum() for tool, fit in fits.items()}
+        row["ratio"] = min(row["topica"], row["tomotopy"]) / row["ours"]
+        row |= {f"{tool} perplexity": quality(fit, name) for tool, fit in fits.items()}
+        yield f"{name} K={n_topics} threads={threads}", row
+
+
+def defaults(names, topics):
+    """Default fits on 2 threads, and the time to come within 0.5% of topica's perplexity."""
+    for name, n_topics in set_of_fits(names, topics):
+        job = train_and_test(name)[0], n_topics, 2
+        fits = {"ours": tools.ours(*job), "topica": tools.topica(*job)}
+        row = {f"{tool} s": fit.seconds for tool, fit in fits.items()}
+        row |= {f"{tool} perplexity": quality(fit, name) for tool, fit in fits.items()}
+        row["ratio"] = row["topica s"] / row["ours s"]
+        goal = 1.005 * row["topica perplexity"]
+        ladder = (100, 150, 200, 300, 400, 600, 800, 1200)
+        row["ours to goal s"] = first_to(
+            goal, name, (tools.ours(*job, max_iter=n, tol=0) for n in ladder)
+        )
+        row["ratio to goal"] = row["topica s"] / row["ours to goal s"]
+        # Warp gets twice our time: if it is not there by then, it is the slower.
+        pace = (
+            tools.topica(*job, sampler="warp", iters=20, num_samples=1, sample_interval=1).seconds
+            / 21
+        )
+        n_sweeps = max(30, int(2 * np.nan_to_num(row["ours to goal s"], nan=row["ours s"]) / pace))
+        warp = tools.topica(*job, sampler="warp", iters=n_sweeps - 25, sample_interval=5)
+        yield (
+            f"{name} K={n_topics}",
+            row | {"warp s": warp.seconds, "warp perplexity": quality(warp, name)},
+        )
+
+
+def set_of_fits(names, topics):
+    return [fit for fit in DEFAULT_FITS if fit in product(names, topics)]
+
+
+def first_to(goal, name, fits):
+    return next((fit.seconds for fit in fits if quality(fit, name) <= goal), np.nan)
+
+
+def others(names, topics):
+    """The default fits of the remaining peers, on 2 threads."""
+    peers = [tools.tomotopy, tools.scikit_learn, tools.gensim, *[tools.mallet] * tools.HAS_MALLET]
+    for (name, n_topics), peer in product(set_of_fits(names, topics), peers):
+        fit = peer(train_and_test(name)[0], n_topics, 2)
+        yield (
+            f"{name} K={n_topics} {peer.__name__}",
+            {"s": fit.seconds, "perplexity": quality(fit, name)},
+        )
+
+
+def threads(names, topics):
+    """The gain from a second thread, on idle cores and with two busy processes beside the fit."""
+    for name, n_topics in product(names, set(topics) & {20, 100}):
+        train, row = train_and_test(name)[0], {}
+        for label, n_hogs in (("idle", 0), ("busy", 2)):
+            with ExitStack() as stack:
+                for _ in range(n_hogs):
+                    hog = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+                    stack.callback(hog.wait)
+                    stack.callback(hog.kill)
+                length = 50 if n_hogs else SWEEPS
+                one, two = (tools.ours(train, n_topics, n, length).seconds for n in (1, 2))
+            row[f"{label} gain"] = one / two
+        yield f"{name} K={n_topics}", row
+
+
+def vb(names, topics):
+    """The time to the ELBO that scikit-learn has after 50 iterations, on one thread."""
+    train = train_and_test("kos")[0]
+    priors = {"doc_topic_prior": 0.05, "topic_word_prior": 0.05, "random_state": 0, "n_jobs": 1}
+    theirs = LatentDirichletAllocation(20, max_iter=50, **priors)
+    with threadpool_limits(1):
+        their_time = timed(theirs.fit, train)[0]
+    goal = theirs.score(train)
+    trace = bt.LDA(20, method="vb", max_iter=50, tol=0, **priors).fit(train).trace_
+    needed = int(trace["iteration"][trace["objective"] >= goal].iloc[0])
+    seconds, model = timed(bt.LDA(20, method="vb", max_iter=needed, tol=0, **priors).fit, train)
+    row = {"ours s": seconds, "scikit-learn s": their_time, "ratio": their_time / seconds}
+    elbos = {"our ELBO": model.trace_["objective"].iloc[-1], "their ELBO": goal}
+    yield "kos K=20", row | {key: elbo / train.sum() for key, elbo in elbos.items()}
+
+
+def online(names, topics):
+    """Three passes in batches of 128, on one thread."""
+    for name, n_topics in set_of_fits(names, topics):
+        job = train_and_test(name)[0], n_topics, 1
+        fits = {
+            "ours": tools.ours(*job, method="online", max_iter=3, tol=0),
+            "scikit-learn": tools.scikit_learn(*job, learning_method="online", max_iter=3),
+            "gensim": tools.gensim(*job, passes=3, chunksize=128),
+        }
+        row = {f"{tool} s": fit.seconds for tool, fit in fits.items()}
+        row["ratio"] = min(row["scikit-learn s"], row["gensim s"]) / row["ours s"]
+        yield (
+            f"{name} K={n_topics}",
+            row | {f"{t} perplexity": quality(f, name) for t, f in fits.items()},
+        )
+
+
+def transform(names, topics):
+    """KOS's B, on one thread. Each tool applies a fit of its own."""
+    train, test = train_and_test("kos")
+    for n_topics in (20, 100):
+        ours = bt.LDA(n_topics, max_iter=300, tol=0, random_state=0).fit(train).set_params(n_jobs=1)
+        ours.transform(test[:1])
+        with threadpool_limits(1):
+            theirs = LatentDirichletAllocation(n_topics, max_iter=5, random_state=0).fit(train)
+            our_time, their_time = (timed(model.transform, test)[0] for model in (ours, theirs))
+        yield (
+            f"K={n_topics}",
+            {"ours s": our_time, "scikit-learn s": their_time, "ratio": their_time / our_time},
+        )
+
+
+def mixture(names, topics):
+    """Thirty plain sweeps at K = 500."""
+    for name in NEWS:
+        yield name, against_gsdmm(name, repeats=1)
+
+
+def floors(names, topics):
+    """Nanoseconds per token on one thread."""
+    cases = [*product(["gibbs"], names, topics), ("vb", "kos", 20)]
+    for method, name, n_topics in cases:
+        sweep, traffic = floor(train_and_test(name)[0], n_topics, method)
+        yield (
+            f"{method} {name} K={n_topics}",
+            {"kernel": sweep, "floor": traffic, "times": sweep / traffic},
+        )
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
+
+
+def memory(names, topics):
+    """Megabytes at the peak of a fit of IMDB at K = 100, above those of the imports."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "imdb.corpus")
+        bt.read(DATA / "imdb/aclImdb-labelled.tar.gz", out=file)
+        script = Path(__file__).with_name("peak_memory.py")
+        yield (
+            "imdb K=100",
+            {tool: json.loads(python(script, tool, file).stdout) for tool in ("ours", "tomotopy")},
+        )
+
+
+def startup(names, topics):
+    """Whole processes, in multiples of one that imports `sklearn.decomposition`."""
+    unit = timed(python, "-c", "import sklearn.decomposition")[0]
+    tiny = "-c", "import bayestopics as bt; bt.LDA(2).fit([[3, 1, 0], [0, 2, 4]])"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "tiny.txt").write_text("rain wind rain cloud\ngoal team goal match\n" * 6)
+        command = "-m", "bayestopics", "fit", Path(folder, "tiny.txt"), "-k", 2, "-o", folder
+        row = {"--help": timed(python, "-m", "bayestopics", "--help")[0]}
+        for label, arguments in (("library", tiny), ("command", command)):
+            for cache in ("first", "warm"):
+                seconds = timed(python, *arguments, NUMBA_CACHE_DIR=f"{folder}/{label}")[0]
+                row[f"{label} {cache}"] = seconds
+    yield "start-up", {key: seconds / unit for key, seconds in row.items()} | {"unit s": unit}
+
+
+def main():
+    every = (
+        sweeps,
+        defaults,
+        others,
+        threads,
+        vb,
+        online,
+        transform,
+        mixture,
+        floors,
+        memory,
+        startup,
+    )
+    studies = {study.__name__: study for study in every}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=list(studies), help=", ".join(studies))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--corpora", nargs="+", default=["kos", "nips"])
+    parser.add_argument("--topics", nargs="+", type=int, default=[20, 100, 1000])
+    options = parser.parse_args()
+    for name in options.studies:
+        print(f"\n{name}: {studies[name].__doc__}", flush=True)
+        rows = []
+        for _ in range(options.repeats):
+            for case, row in studies[name](options.corpora, options.topics):
+                print(case, {key: round(float(x), 3) for key, x in row.items()}, file=sys.stderr)
+                rows.append({"case": case} | row)
+        print(pd.DataFrame(rows).groupby("case", sort=False).median().round(2).to_string())
+
+
+if __name__ == "__main__":
+    main()
