@@ -15,7 +15,7 @@ LAYERS = [
     {"inference"},
     {"corpus"},
     {"kernels", "storage"},
-    {"arrays", "errors"},
+    {"arrays", "errors", "wording"},
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bayestopics.cli import main
-from bayestopics.cli.terminal import with_options
+from bayestopics.wording import with_options
 
 
 @pytest.fixture

@@ -174,7 +174,7 @@ def anchors_of(page):
 @pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)
 def test_relative_links_lead_somewhere(page):
     broken = []
-    for token in (child for token in tokens_of(page) for child in token.children or ()):
+    for token in (child for block in tokens_of(page) for child in block.children or ()):
         link = token.attrs.get("href") or token.attrs.get("src")
         if link and not re.match(r"\w+:", link):
             path, _, anchor = link.partition("#")

@@ -106,6 +106,34 @@ def test_the_call_in_the_page_repeats_the_fit(corpus, written):
     np.testing.assert_array_equal(scope["model"].topic_word_, model.topic_word_)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        bt.LDA(2, method="vb", doc_topic_prior=[0.5, 2], max_iter=5, tol=0, n_jobs=1),
+        bt.Mixture(3, topic_word_prior=0.2, max_iter=5, tol=0, n_chains=2),
+        bt.Unigram(0.5),
+    ],
+)
+def test_the_command_in_the_page_repeats_the_fit(model, corpus, written, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    corpus.save("data.corpus")
+    main(re.search("<code>bayestopics (fit .*?)</code>", written(model.fit(corpus))[0])[1].split())
+    again = bt.load("again/model.topics")
+    np.testing.assert_array_equal(again.topic_word_, model.topic_word_)
+    assert again.chains_.equals(model.chains_)
+
+
+def test_no_command_is_offered_for_settings_that_it_lacks(corpus, written):
+    text = written(bt.Mixture(2, search=False, max_iter=4, tol=0).fit(corpus))[0]
+    assert "bayestopics fit data.corpus" not in text
+    assert "try --max-iter 1000 --tol 0" in text
+
+
+def test_the_page_rounds_sizes_only_once(model, written):
+    sizes = [topic["size"] for topic in written(model)[1]["topics"]]
+    np.testing.assert_allclose(sizes, model.topic_sizes()["size"], rtol=1e-8)
+
+
 def test_a_large_corpus_is_measured_on_a_sample(model, corpus, written, tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "MOST_DOCUMENTS", 60)
     monkeypatch.setattr("bayestopics.corpus.corpus.CHUNK_DOCUMENTS", 25)

@@ -19,10 +19,11 @@ from bayestopics.cli.fit import fit
 from bayestopics.cli.judging import compare, diagnose, select
 from bayestopics.cli.prepare import prepare
 from bayestopics.cli.report import report
-from bayestopics.cli.terminal import plain, with_options
+from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import name, topics
 from bayestopics.cli.transform import transform
 from bayestopics.errors import InputError
+from bayestopics.wording import with_options
 
 app = App(
     name="bayestopics",

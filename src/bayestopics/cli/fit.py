@@ -18,9 +18,10 @@ from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.report import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
-from bayestopics.cli.terminal import plain, with_options
+from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import WORDS_IN_FILE, print_topics
 from bayestopics.errors import InputError
+from bayestopics.wording import with_options
 
 if TYPE_CHECKING:
     from bayestopics.corpus import Corpus

@@ -10,8 +10,8 @@ from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Scheduler, client_of
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
-from bayestopics.cli.terminal import with_options
 from bayestopics.errors import InputError
+from bayestopics.wording import with_options
 
 _WORDS_SHOWN = 5
 

@@ -56,7 +56,7 @@ def class_weights(model: TopicModel, *, ax: Axes | None = None) -> Axes:
     """
     check_is_fitted(model)
     if not hasattr(model, "class_weights_trace_"):
-        raise InputError(f"only a Mixture has class weights, and this is a {type(model).__name__}")
+        raise InputError(f"only a Mixture has class weights, not {type(model).__name__}")
     sweeps, weights = model.recorded_sweeps_, model.class_weights_trace_
     captions = topic_captions(model, 2)
     by_size = np.argsort(-weights[-1], kind="stable")

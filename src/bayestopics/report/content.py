@@ -30,8 +30,10 @@ from bayestopics.report.words import (
     word_tables,
     words_to_mark,
 )
+from bayestopics.wording import with_options
 
 LEVEL = 0.9
+_SHOWN_DIGITS = 10  # So that the page, which rounds again, agrees with the terminal.
 _OVERVIEW_WORDS, _NEIGHBOURS, _MOST_TRACE_POINTS = 8, 5, 1000
 _MANY_TOPICS = 150  # Beyond this each topic gets less, so that the page can still be mailed.
 
@@ -79,7 +81,7 @@ def gather(
             "topicWords": n_words,
         },
         "convergence": convergence,
-        "verdict": _verdict(str(convergence)),
+        "verdict": _verdict(with_options(str(convergence))),
         "objective": objective_name(model),
         "n_documents": len(model.ids_),
         "n_tokens": int(model.doc_lengths_.sum()),
@@ -123,12 +125,12 @@ def _topics(model: TopicModel, sample: Corpus | None) -> list[dict[str, Any]]:
     circles = np.transpose(topic_circles(distances, sizes["size"].to_numpy())).round(4)
     in_use = ~model.empty_topics_
     return [
-        {name: figure(size[name]) for name in ("size", "lower", "upper")}
+        {name: figure(size[name], _SHOWN_DIGITS) for name in ("size", "lower", "upper")}
         | dict(zip(("x", "y", "radius"), circles[topic].tolist(), strict=True))
         | {
             "name": names[topic],
-            "stability": figure(row["stability"]),
-            "coherence": figure(row["npmi"]),
+            "stability": figure(row["stability"], _SHOWN_DIGITS),
+            "coherence": figure(row["npmi"], _SHOWN_DIGITS),
             "flag": _flag(row),
             "neighbours": _neighbours(topic, 1 - distances[topic], in_use),
         }

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayestopics.models import TopicModel
+from bayestopics.wording import OPTIONS
 
 _INCIDENTAL = ("n_jobs", "verbose", "warm_start")
 _MOST_NUMBERS = 1000
@@ -25,18 +26,33 @@ def provenance(model: TopicModel) -> dict[str, Any]:
     if "random_state" in given:
         given["random_state"] = model.seed_
     defaults = type(model)().get_params()
-    arguments = [
-        f"    {name}={_code(value)},\n"
+    chosen = {
+        name: value
         for name, value in given.items()
         if name == "n_components" or _code(value) != _code(defaults[name])
-    ]
+    }
+    arguments = [f"    {name}={_code(value)},\n" for name, value in chosen.items()]
     inside = f"\n{''.join(arguments)}" if arguments else ""
     return {
         "kind": _kind(model),
         "summary": [_FOLDERS.sub("", line) for line in model._summary.splitlines()],
         "settings": _settings(model, given),
         "call": f"model = bayestopics.{type(model).__name__}({inside}).fit(corpus)",
+        "command": _command(model, chosen),
     }
+
+
+def _command(model: TopicModel, chosen: dict[str, Any]) -> str | None:
+    """Return the command that repeats the fit, unless a setting is one that only Python has."""
+    words = ["bayestopics fit data.corpus -o again --model", type(model).__name__.lower()]
+    if "n_components" in chosen:
+        chosen = chosen | {"n_chains": len(model.chains_)}  # The command's default differs.
+    for name, value in chosen.items():
+        most_numbers = _MOST_NUMBERS if name == "doc_topic_prior" else 1
+        if name not in OPTIONS or value is None or np.size(value) > most_numbers:
+            return None
+        words += [OPTIONS[name], ",".join(map(str, np.ravel(value).tolist()))]
+    return " ".join(words)
 
 
 def _kind(model: TopicModel) -> str:
