@@ -13,6 +13,7 @@ from bayestopics import InputError, read
 from bayestopics.cli import main
 from bayestopics.cli.folder import protect_inputs
 from bayestopics.corpus.text.recipe import Recipe
+from bayestopics.storage.tables import write_table
 
 TEXTS = [
     "The delivery was late and the box was damaged",
@@ -30,6 +31,8 @@ RECORDS = [{"body": text} for text in TEXTS]
 FILES = {
     "comma in title.csv": "Survey, spring\n\nid,remarks\n" + rows("{n},{text}"),
     "settings above.csv": "Report,Feedback\nBy,me\n\nid,who,remarks\n" + rows("{n},x,{text}"),
+    "comments.csv": "# made by x, y, z\n# in May\nid,remarks\n" + rows("{n},{text}"),
+    "long question.csv": "Region,Please tell us what you thought\n" + rows("North,{text}"),
     "title above one column.csv": "Our survey\n\ncomment\n" + rows("{text}"),
     "unnamed last columns.csv": "id,remarks,,,\n" + rows("{n},{text},x,y,z"),
     "label like a name.csv": rows("{n},review,{text}"),
@@ -182,6 +185,28 @@ def test_what_python_users_pass(save, tmp_path):
     assert read(tmp_path.glob("*.txt")).excerpts == TEXTS[:1]
     with pytest.raises(InputError, match="not None"):
         read(None)
+
+
+def test_an_invisible_space_is_no_part_of_a_name(save):
+    assert len(read(save("a.csv", "id,Why\u200b\n1,red fox\n"), text="why")) == 1
+
+
+def test_any_column_of_a_dataframe_can_be_written(tmp_path):
+    columns = {
+        "wait": pd.to_timedelta([90], "s"),
+        "month": pd.period_range("2020-03", periods=1, freq="M"),
+        "band": pd.cut([1], [0, 2]),
+        "blob": [b"\xff"],
+        "kind": pd.Categorical(["=A1"]),
+    }
+    write_table(tmp_path / "a.csv", pd.DataFrame(columns))
+    (row,) = pd.read_csv(tmp_path / "a.csv").to_numpy().tolist()
+    assert row == ["0 days 00:01:30", "2020-03", "(0, 2]", r"b'\xff'", "'=A1"]
+
+
+def test_a_stray_nul_does_not_decide_the_encoding(save):
+    content = "text\nred\0\n" + "plain words\n" * 20_000 + "café\n"
+    assert read(save("a.csv", content), language="en").excerpts[-1] == "café"
 
 
 def test_short_links_are_dropped():

@@ -69,7 +69,8 @@ def from_python(texts: Iterable[Any], ids: Any = None, metadata: Any = None) -> 
     if not isinstance(texts, Iterable):
         raise InputError(f"expected a path, a table or a list of texts, not {texts!r:.40}")
     if isinstance(texts, Mapping):
-        texts, ids = texts.values(), texts.keys() if ids is None else ids
+        ids = list(texts) if ids is None else ids
+        texts = texts.values()
     if ids is None and is_pandas(texts, "Series"):
         ids = texts.index  # type: ignore[attr-defined]
     if ids is not None or metadata is not None:

@@ -266,7 +266,8 @@ def _too_long(place: str) -> InputError:
 
 def _telling(data: bytes) -> bytes:
     """Shorten the long stretches of ASCII, which are slow to weigh and drown out the rest."""
-    if b"\0" in data or b"\x1b$" in data or data.startswith(_UTF16_MARKS):
+    is_wide = data.count(0) > len(data) / 1000  # More than a stray NUL from a database.
+    if is_wide or b"\x1b$" in data or data.startswith(_UTF16_MARKS):
         return data  # Here a byte that looks like ASCII may be half of something else.
     return b"" if data.isascii() else _ASCII_STRETCH.sub(rb"\1\2", data)
 

@@ -1,7 +1,8 @@
 """Looking ahead in a stream."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 from bayestopics.errors import InputError
@@ -15,3 +16,10 @@ def peek(items: Iterable[Item], if_none: str) -> tuple[Item, Iterator[Item]]:
     for first in stream:
         return first, chain([first], stream)
     raise InputError(if_none)
+
+
+def look_ahead(items: Iterable[Item], limit: int) -> tuple[int, Iterator[Item]]:
+    """Return how many items there are, up to a limit, and all of them, each let go in its turn."""
+    stream = iter(items)
+    ahead = deque(islice(stream, limit))
+    return len(ahead), chain((ahead.popleft() for _ in range(len(ahead))), stream)

@@ -41,10 +41,11 @@ def to_arrow(frame: pd.DataFrame) -> pa.Table:
 
     frame = frame.rename(columns=str)
     for column, dtype in enumerate(frame.dtypes):
-        if dtype == "object" and infer_dtype(frame.iloc[:, column]).startswith(
-            ("mixed", "unknown")
-        ):
-            frame.isetitem(column, frame.iloc[:, column].map(str, na_action="ignore"))
+        cells = frame.iloc[:, column]
+        is_mixed = dtype == "object" and infer_dtype(cells).startswith(("mixed", "unknown"))
+        # Arrow forgets that the categories of `pd.cut` are intervals.
+        if is_mixed or (dtype == "category" and infer_dtype(dtype.categories) == "interval"):
+            frame.isetitem(column, cells.map(str, na_action="ignore"))
     # Arrow's conversion wants distinct names.
     if frame.columns.is_unique:
         return pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
@@ -94,9 +95,13 @@ def _defused(column: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(column.type):
         # Excel shows a time with a fraction, even of zero, as minutes and seconds alone.
         return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+(\D|$)", r"\1")
-    if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
+    is_simple = pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)
+    if is_simple and not pa.types.is_duration(column.type):
         return column
-    text = column.cast(pa.string())
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        text = column.cast(pa.string())
+    else:  # Categories, durations, periods, intervals and bytes, as pandas shows them.
+        text = pa.array(column.to_pandas().astype(object).map(str, na_action="ignore"), pa.string())
     is_formula = pc.and_not(
         pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER)
     )

@@ -1,6 +1,7 @@
 """From rows of cells to records: finding the header of a table as people really save it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -37,7 +38,7 @@ class Table:
 
 def column_key(name: str) -> str:
     """Return a column's name as it is compared: whatever its case and its spaces."""
-    return " ".join(fold(name).replace("_", " ").split())
+    return " ".join(re.sub("[_\u200b\ufeff]", " ", fold(name)).split())
 
 
 def is_numeral(cell: str) -> bool:
@@ -136,7 +137,7 @@ def _header_position(rows: list[Row], options: FileOptions) -> int:
         is_wide = filled[-1] >= last
         is_set_off = not at or (
             len(below) > at
-            and _follows_blank(rows[at - 1], rows[at])
+            and (_follows_blank(rows[at - 1], rows[at]) or top[at - 1][0].startswith("# "))
             and not _follows_blank(rows[at], below[0])
             and not any(is_numeral(cell) or _is_statement(cell) for cell in cells)
         )
@@ -195,9 +196,11 @@ def _is_header(
         return True
     if any(column.count(cell) > 1 or _is_one_of_a_series(cell, column) for cell, column in pairs):
         return False
-    for cell in filter(_is_statement, header):
+    # A name that is none of the few labels below it speaks for a header, however long the others.
+    has_labels = any(min(Counter(rest).values()) > 2 and cell not in rest for cell, rest in pairs)
+    if not has_labels and (statement := next(filter(_is_statement, header), None)):
         raise InputError(
-            f"{place} could be a header or a document ({cell[:60]!r}): "
+            f"{place} could be a header or a document ({statement[:60]!r}): "
             "say which with --header or --no-header"
         )
     notes.append(f"{place} is taken as the header: {header[0][:60]!r} (--no-header overrides).")

@@ -7,9 +7,10 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
+
+from bayestopics.corpus.streams import look_ahead
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,11 +30,10 @@ def spread(
     Breaking words holds Python's lock, so threads would not help. Loky's processes neither fork
     this one nor import the user's script, which therefore needs no main guard.
     """
-    stream = iter(items)
-    ahead = list(islice(stream, _FEW_ITEMS + 1))
-    n_workers = _n_workers(n_jobs) if len(ahead) > _FEW_ITEMS else 0
+    n_ahead, stream = look_ahead(items, 0 if n_jobs == 1 else _FEW_ITEMS + 1)
+    n_workers = _n_workers(n_jobs) if n_ahead > _FEW_ITEMS else 0
     if n_workers < 1:
-        yield from map(function, chain(ahead, stream))
+        yield from map(function, stream)
         return
     import loky
 
@@ -46,7 +46,7 @@ def spread(
     )
     pending: deque[Future[Any]] = deque()
     with tempfile.TemporaryDirectory() as folder, pool:
-        for number, item in enumerate(chain(ahead, stream)):
+        for number, item in enumerate(stream):
             path = Path(folder, str(number))
             if sum(not future.done() for future in pending) < 2 * n_workers:
                 pending.append(pool.submit(_run, function, item, path))
