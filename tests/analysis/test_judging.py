@@ -55,7 +55,8 @@ def test_coherence_ignores_repetition_and_survives_a_missing_word():
 
 
 def test_coherence_agrees_with_gensim():
-    gensim = pytest.importorskip("gensim")
+    import gensim
+
     model, corpus = fitted(), planted().corpus
     texts = [np.array(corpus.vocabulary)[row.indices].tolist() for row in corpus.counts]
     topics = model.topics(5).groupby("topic")["word"].agg(list).tolist()
