@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import bayestopics as bt
 from bayestopics.report import write_report
+from bayestopics.wording import with_options
 
 QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;{{7*7}}"
@@ -111,7 +112,7 @@ def test_click_a_topic_move_the_slider_and_search(opened, model, corpus):
     page.locator(f".map a[href='#topic/{by_size[2]}']").click()
     expect(page.locator("#topic-title .badge")).to_have_text(str(by_size[2]))
     page.get_by_role("link", name="The fit").click()
-    expect(page.locator(".verdict:visible")).to_have_text(str(model.convergence()))
+    expect(page.locator(".verdict:visible")).to_have_text(with_options(str(model.convergence())))
     page.get_by_label("After burn-in only").check()
     expect(page.locator("#trace .line")).to_have_count(2)
 

@@ -123,6 +123,16 @@ def test_the_command_in_the_page_repeats_the_fit(model, corpus, written, tmp_pat
     assert again.chains_.equals(model.chains_)
 
 
+def test_the_call_in_the_page_repeats_a_stream(corpus, written):
+    model, stream = bt.LDA(2, method="online", n_jobs=1), [corpus[:60], corpus[60:]]
+    for part in stream:
+        model.partial_fit(part)
+    [call] = re.findall("<pre><code>(.*?)</code>", written(model, None)[0], re.S)
+    scope = {"bayestopics": bt, "stream": stream}
+    exec(html.unescape(call), scope)
+    np.testing.assert_array_equal(scope["model"].topic_word_, model.topic_word_)
+
+
 def test_no_command_is_offered_for_settings_that_it_lacks(corpus, written):
     text = written(bt.Mixture(2, search=False, max_iter=4, tol=0).fit(corpus))[0]
     assert "bayestopics fit data.corpus" not in text

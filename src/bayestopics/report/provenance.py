@@ -33,12 +33,14 @@ def provenance(model: TopicModel) -> dict[str, Any]:
     }
     arguments = [f"    {name}={_code(value)},\n" for name, value in chosen.items()]
     inside = f"\n{''.join(arguments)}" if arguments else ""
+    is_stream = model._identity["corpus"] == "a stream"
+    fitting = "\nfor part in stream:\n    model.partial_fit(part)" if is_stream else ".fit(corpus)"
     return {
         "kind": _kind(model),
         "summary": [_FOLDERS.sub("", line) for line in model._summary.splitlines()],
         "settings": _settings(model, given),
-        "call": f"model = bayestopics.{type(model).__name__}({inside}).fit(corpus)",
-        "command": _command(model, chosen),
+        "call": f"model = bayestopics.{type(model).__name__}({inside}){fitting}",
+        "command": None if is_stream else _command(model, chosen),
     }
 
 
