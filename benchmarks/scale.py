@@ -1,8 +1,9 @@
 """A corpus larger than memory, and a cluster: peak memory, speed, overhead and an estimate.
 
-    python benchmarks/scale.py FOLDER [memory] [default] [apply] [sweeps] [workers] [overhead]
+    python benchmarks/scale.py FOLDER [STEP ...]
 
-FOLDER gets two simulated corpora, of 100 and 10 million tokens, and the fits' results: about 5 GB.
+The steps are memory, default, apply, sweeps, workers, overhead and estimate.
+FOLDER gets two simulated corpora, of 100 and 10 million tokens, and the fits' results: about 6 GB.
 With no step named, all run. Run it on an idle machine with at least two cores.
 """
 
@@ -83,10 +84,11 @@ def default():
 
 
 def apply():
-    """Use the full-size model of an earlier step on the small corpus."""
-    given = FOLDER / "full-out", corpus_file("tenth"), "--memory", BUDGET, "--jobs", 2
-    command("transform tenth", "transform", *given, "-o", FOLDER / "transformed.parquet")
-    command("evaluate tenth", "evaluate", *given, "--method", "completion")
+    """Use the full-size model of an earlier step, a file of over 1 GB, on 5,000 documents."""
+    bt.read(corpus_file("tenth"))[:5000].save(FOLDER / "new.corpus")
+    given = FOLDER / "full-out", FOLDER / "new.corpus", "--memory", BUDGET, "--jobs", 2
+    command("transform", "transform", *given, "-o", FOLDER / "transformed.parquet")
+    command("evaluate", "evaluate", *given, "--method", "completion")
 
 
 class Stopwatch(Checkpoint):
@@ -103,9 +105,9 @@ class Stopwatch(Checkpoint):
         return [after - before for before, after in pairwise(self.readings)]
 
 
-def timed_fit(corpus, n_topics=TOPICS, sweeps=SWEEPS, client=None, **settings):
+def timed_fit(corpus, n_topics=TOPICS, sweeps=SWEEPS, client=None, n_jobs=2, **settings):
     """Return a fit's seconds, those of its mean and its median iteration, and the model."""
-    model = bt.LDA(n_topics, max_iter=sweeps, tol=0, random_state=0, n_jobs=2, **settings)
+    model = bt.LDA(n_topics, max_iter=sweeps, tol=0, random_state=0, n_jobs=n_jobs, **settings)
     watch, start = Stopwatch(), time.perf_counter()
     model.fit(corpus, checkpoint=watch, client=client)
     steps = watch.steps()
@@ -162,7 +164,48 @@ def overhead():
         note(**{"bytes moved per sweep, worker and word cell": moved})
 
 
-STEPS = {step.__name__: step for step in (memory, default, apply, sweeps, workers, overhead)}
+def estimate():
+    """Not a measurement: 10 billion tokens, K = 1000, 32 machines. It needs `overhead`."""
+    n_tokens, n_topics, n_words, n_blocks = 1e10, 1000, 100_000, 1024
+    n_machines, n_cores, network = 32, 16, 1.25e9  # 10 Gbit/s.
+
+    def per_token(blocks):
+        sample = bt.read(corpus_file("tenth"))[:10_000]
+        seconds = timed_fit(sample, n_topics, 6, n_jobs=1, n_blocks=blocks)[2] / (10_000 * LENGTH)
+        note(**{f"one core, K = 1000, {blocks} blocks, ns per token": seconds * 1e9})
+        return seconds
+
+    # With 1,024 blocks a document's row is visited for nearly every token. So it is with 128,
+    # which leaves this small sample enough tokens in a block. One machine can do with fewer.
+    on_cluster, on_machine = per_token(128), per_token(2 * n_cores)
+    figures = note()
+
+    def n_tasks(workers):
+        return workers * (workers + 1) + 2.5 * workers  # The ring, and the calls between sweeps.
+
+    four, two = (figures[f"empty sweep on {n} workers, ms"] / 1e3 for n in (4, 2))
+    per_task = (four - two) / (n_tasks(4) - n_tasks(2))
+    tasks = two + per_task * (n_tasks(n_machines) - n_tasks(2))
+    # The measured cells had 2 bytes. Here counts have 4, and the sparse kernel's lists 2 more.
+    moved = 3 * figures["bytes moved per sweep, worker and word cell"] * n_words * n_topics
+    # A tile's first and last rounds have too few blocks for all the cores.
+    side = n_blocks // n_machines
+    busy = side**2 / (side**2 + n_cores * (n_cores - 1))
+    alone, shared = on_machine / n_cores, on_cluster / (n_cores * n_machines * busy)
+    fixed = tasks + moved / network
+    note(
+        **{
+            "ms per task": per_task * 1e3,
+            "ESTIMATE: sampling, s per sweep": n_tokens * shared,
+            "ESTIMATE: tasks, s per sweep": tasks,
+            "ESTIMATE: network, s per sweep": moved / network,
+            "ESTIMATE: one machine, s per sweep": n_tokens * alone,
+            "ESTIMATE: break-even, million tokens": fixed / (alone - shared) / 1e6,
+        }
+    )
+
+
+STEPS = {s.__name__: s for s in (memory, default, apply, sweeps, workers, overhead, estimate)}
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)

@@ -80,6 +80,7 @@ class Hook(Checkpoint):
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:only . of the 3 workers can take part")
 def test_a_fit_has_the_bits_of_the_local_one(client, corpus, lda, assert_same, settings):
     assert_same(lda(**settings).fit(corpus), lda(**settings).fit(corpus, client=client))
 

@@ -1,5 +1,6 @@
 """The hosts of a grid, one on each of some workers, for as long as none of them is lost."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from itertools import pairwise
@@ -22,7 +23,14 @@ class Crew:
     def __init__(self, cluster: Cluster, sides: dict[SideName, Band]) -> None:
         n_blocks = sides["docs"].n_groups
         self._cluster = cluster
-        self._addresses = [worker.address for worker in cluster.workers()[:n_blocks]]
+        workers = cluster.workers()
+        if len(workers) > n_blocks:
+            warnings.warn(
+                f"only {n_blocks} of the {len(workers)} workers can take part, one for each of "
+                "the blocks: raise n_blocks",
+                stacklevel=2,
+            )
+        self._addresses = [worker.address for worker in workers[:n_blocks]]
         cuts = list(pairwise(even_cuts(n_blocks, len(self._addresses))))
         self._bands = {side: [band.part(*ends) for ends in cuts] for side, band in sides.items()}
         self._names = [cluster.new_name() for _ in cuts]
