@@ -129,7 +129,7 @@ def pick(weights, u):
     return np.searchsorted(np.cumsum(weights), u * weights.sum(), side="right")
 
 
-@pytest.mark.parametrize(("n_topics", "n_blocks"), [(3, 1), (20, 6)])
+@pytest.mark.parametrize(("n_topics", "n_blocks"), [(3, 1), (20, 6), (70, 5)])
 def test_the_dense_kernel_draws_what_its_slow_twin_draws(n_topics, n_blocks, monkeypatch):
     rng = np.random.default_rng(0)
     counts = rng.poisson(1.0, (24, 30))

@@ -78,5 +78,5 @@ def test_a_version_1_checkpoint_resumes(tmp_path, capsys):
     (tmp_path / "state").write_bytes((FIXTURES / "version1.checkpoint").read_bytes())
     model = bt.LDA(2, max_iter=40, tol=0, random_state=0, verbose=True)
     model.fit([[4, 3, 0], [0, 1, 5], [2, 2, 2]], checkpoint=tmp_path / "state")
-    assert "Resuming chain 1 after iteration 30" in capsys.readouterr().err
+    assert "Resuming chain 0 after iteration 30" in capsys.readouterr().err
     assert model.n_iter_ == 40

@@ -123,6 +123,11 @@ def test_extreme_settings_give_finite_results(lda, n_topics, prior):
     assert np.isfinite(model.perplexity(COUNTS))
 
 
+def test_one_topic_is_the_unigram(lda):
+    model = lda(1, topic_word_prior=0.1).fit(COUNTS)
+    np.testing.assert_allclose(model.topic_word_, bt.Unigram(0.1).fit(COUNTS).topic_word_)
+
+
 def test_a_vector_alpha_goes_along_topics_and_is_an_empty_document_s_mean(lda):
     alpha = np.array([1.0, 10, 100])
     model = lda(doc_topic_prior=alpha).fit([[2, 1], [0, 0], [1, 3]])
@@ -187,7 +192,7 @@ def test_priors_are_learned_unless_given():
     np.testing.assert_allclose(np.sort(model.doc_topic_prior_), alpha, rtol=0.25)
     assert model.topic_word_prior_ == pytest.approx(0.04, rel=0.3)
     assert model.converged_
-    assert model.n_iter_ >= 2 * model.burn_in_
+    assert model.n_iter_ >= model.burn_in_ + 700
     assert model.set_params(topic_word_prior=0.5).fit(truth.corpus).topic_word_prior_ == 0.5
 
 

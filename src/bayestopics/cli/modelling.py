@@ -1,7 +1,7 @@
 """The options that choose and tune a model."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
 from cyclopts import Group, Parameter
 
@@ -26,7 +26,7 @@ class Modelling:
     method
         How to fit LDA. The default is gibbs.
     alpha
-        The prior on topic proportions: a number, or K numbers with commas. By default it is learned.
+        The prior on topic proportions: a number, or K with commas. By default it is learned.
     beta
         The prior on word probabilities. By default it is learned.
     max_iter

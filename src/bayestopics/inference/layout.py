@@ -47,6 +47,7 @@ def default_blocks(lengths: Integers, tokens_per_visit: int, at_least: int) -> i
     """
     n_tokens = float(lengths.sum())
     by_rows = n_tokens / np.count_nonzero(lengths) / tokens_per_visit
+    at_least = max(at_least, int(math.sqrt(n_tokens) / 400))  # A huge corpus has many workers.
     wanted = min(math.sqrt(n_tokens / 1500), max(by_rows, at_least), 128)
     return max(4, 8 * round(wanted / 8))
 

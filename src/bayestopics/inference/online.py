@@ -64,7 +64,11 @@ class Online(Algorithm):
             return
         self.words = near_ones(problem.key("beta*"), 0, (problem.corpus.shape[1], problem.n_topics))
         if not self._start.is_random:
-            found = warm_up(replace(problem, corpus=self._sample(), n_blocks=None), _WARM_UP_SWEEPS)
+            sample = self._sample()
+            found = warm_up(replace(problem, corpus=sample, n_blocks=None), _WARM_UP_SWEEPS)
+            # The ones keep topics open to the words of the documents that the sample left out.
+            if self._schedule.stream_size is None:
+                self.words *= 1 - len(sample) / len(problem.corpus)
             self.alpha, self.beta = found.alpha, found.beta
             self.words += found.topic_word.T * found.concentration
 

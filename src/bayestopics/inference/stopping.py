@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-BURN_IN_TREND = 0.005  # Nats per token per 100 sweeps.
+_ENOUGH_AVERAGED = 700  # Sweeps, however long burn-in was.
 
 
 def cooling_sweeps(wanted: int, max_iter: int) -> int:
@@ -47,7 +47,7 @@ class Rule(Protocol):
 
 @dataclass(frozen=True)
 class SamplerRule:
-    """Burn in until the gauge has no trend, and then average for at least as long again.
+    """Burn in until the gauge has no trend, and then average, as a rule for as long again.
 
     The fit stops once the trend over all the averaged sweeps is below `tol`, in nats per token per
     100 sweeps. A trend within two standard errors of zero counts as none.
@@ -57,6 +57,7 @@ class SamplerRule:
     tol: float
     check_every: int = 10
     shortest_burn_in: int = 150
+    burn_in_trend: float = 0.005
     window: int = 10  # The checks over which burn-in looks for a trend.
     fewest_averaged: int = 20  # In checks.
     cooling: int = 0  # The sweeps that the sampler would like to cool for.
@@ -66,7 +67,7 @@ class SamplerRule:
         history.cooling = cooling_sweeps(self.cooling, self.max_iter)
         if history.burn_in is None:
             may_end = is_check and iteration >= self.shortest_burn_in
-            if may_end and self._is_level(history.gauges[-self.window :], BURN_IN_TREND):
+            if may_end and self._is_level(history.gauges[-self.window :], self.burn_in_trend):
                 history.burn_in = iteration
             elif iteration >= self.max_iter // 2:
                 history.burn_in, history.cut_short = iteration, True
@@ -76,7 +77,7 @@ class SamplerRule:
             self.tol > 0
             and is_check
             and not history.cut_short
-            and iteration >= 2 * history.burn_in
+            and iteration - history.burn_in >= min(history.burn_in, _ENOUGH_AVERAGED)
             and len(averaged) >= self.fewest_averaged
             and self._is_level(averaged, self.tol)
         )

@@ -1,7 +1,7 @@
 """What the dense and the sparse collapsed Gibbs kernels share.
 
 Both draw a token's topic k in proportion to (n_kv + β_v) g_k, with the token's own count taken out,
-and keep g_k = (n_dk + α_k) m_kg / (n_kg + B_g) up to date for the document at hand.
+where g_k = (n_dk + α_k) m_kg / (n_kg + B_g).
 The counts are integers, and only the weights are floats.
 """
 
@@ -87,12 +87,18 @@ def enter_doc(weights: Weights, doc_row: Pointer, width: int) -> None:
 
 
 @helper
-def shift(weights: Weights, doc_row: Pointer, topic: int, change: int) -> None:
-    """Add to a topic's count in the word group, and bring its g up to date."""
+def shift(weights: Weights, topic: int, change: int) -> np.float32:
+    """Add to a topic's count in the word group, and return its new factor."""
     count = np.int32(weights.group_counts[topic] + change)
     weights.group_counts[topic] = count
-    factor = weights.masses[topic] / (np.float32(count) + weights.group_beta[0])
+    factor: np.float32 = weights.masses[topic] / (np.float32(count) + weights.group_beta[0])
     weights.factors[topic] = factor
+    return factor
+
+
+@helper
+def renew(weights: Weights, doc_row: Pointer, topic: int, factor: np.float32) -> None:
+    """Bring one topic's g up to date."""
     weights.by_doc[topic] = factor * (np.float32(np.int32(doc_row[topic])) + weights.alpha[topic])
 
 

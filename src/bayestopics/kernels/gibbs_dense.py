@@ -18,6 +18,7 @@ from bayestopics.kernels.gibbs import (
     enter_doc,
     enter_group,
     leave_group,
+    renew,
     shift,
 )
 from bayestopics.kernels.jit import helper, kernel
@@ -34,6 +35,8 @@ from bayestopics.kernels.vectors import (
 )
 
 MAX_TOPICS = 256
+# In rows up to this wide, working g out for every token costs less than keeping it up to date.
+_NARROW = 48
 STREAMS = 4
 _BURST = 128  # Steps between looks at the board.
 _IDLE = -1
@@ -89,24 +92,27 @@ def _weights(streams: _Streams, slot: int) -> Weights:
 
 
 @helper
-def _take(streams: _Streams, slot: int, step: int) -> _Token:
+def _take(streams: _Streams, slot: int, step: int, keeps_g: bool) -> _Token:
     """Take a token's own count out."""
     source, weights, width = streams.sources[slot], _weights(streams, slot), streams.width
     doc, word, topic = source.docs[step], source.words[step], source.topics[step]
     doc_row, word_row = at(source.doc_counts, doc * width), at(source.word_counts, word * width)
-    prefetch(at(word_row, width // 3))
-    prefetch(at(word_row, 2 * width // 3))
-    prefetch(at(word_row, width - 1))
-    if step == 0 or doc != source.docs[step - 1]:
-        enter_doc(weights, doc_row, width)
+    if keeps_g:
+        prefetch(at(word_row, width // 3))
+        prefetch(at(word_row, 2 * width // 3))
+        prefetch(at(word_row, width - 1))
+        if step == 0 or doc != source.docs[step - 1]:
+            enter_doc(weights, doc_row, width)
     doc_row[topic] -= 1
     word_row[topic] -= 1
-    shift(weights, doc_row, topic, -1)
+    factor = shift(weights, topic, -1)
+    if keeps_g:
+        renew(weights, doc_row, topic, factor)
     return _Token(doc_row, word_row, source.beta[word])
 
 
 @helper
-def _weigh(streams: _Streams, tokens: Pointer, totals: Pointer) -> None:
+def _weigh(streams: _Streams, tokens: Pointer, totals: Pointer, keeps_g: bool) -> None:
     """Store the running sums of each stream's weights."""
     for slot in range(STREAMS):
         totals[slot] = splat(0)
@@ -115,7 +121,12 @@ def _weigh(streams: _Streams, tokens: Pointer, totals: Pointer) -> None:
         for slot in range(STREAMS):
             token, floats = tokens[slot], at(streams.floats, slot * _FLOATS)
             by_word = load(token.word_row, offset) + splat(token.beta)
-            totals[slot] = multiply_add(by_word, load(floats, _BY_DOC + offset), totals[slot])
+            if keeps_g:
+                g = load(floats, _BY_DOC + offset)
+            else:
+                smoothed = load(token.doc_row, offset) + load(streams.alpha, offset)
+                g = load(floats, _FACTORS + offset) * smoothed
+            totals[slot] = multiply_add(by_word, g, totals[slot])
             store(floats, _RUNNING + offset, totals[slot])
         offset = opaque(offset + LANES)
         if offset >= streams.width:
@@ -141,29 +152,31 @@ def _pick(streams: _Streams, totals: Pointer, step: int, topics: Pointer) -> Non
 
 
 @helper
-def _burst(streams: _Streams, n_steps: int) -> None:
+def _burst(streams: _Streams, n_steps: int, keeps_g: bool) -> None:
     """Resample the next tokens of every stream."""
     source = streams.sources[0]
     blank = _Token(source.doc_counts, source.word_counts, np.float32(0))
     tokens, coming = _per_stream(blank), _per_stream(blank)
     totals, topics = _per_stream(splat(0)), _per_stream(np.int64(0))
     for slot in range(STREAMS):
-        coming[slot] = _take(streams, slot, 0)
+        coming[slot] = _take(streams, slot, 0, keeps_g)
     for step in range(n_steps):
         for slot in range(STREAMS):
             tokens[slot] = coming[slot]
-        _weigh(streams, tokens, totals)
+        _weigh(streams, tokens, totals, keeps_g)
         # With the weights made, the next tokens can come out while these are still being drawn.
         if step + 1 < n_steps:
             for slot in range(STREAMS):
-                coming[slot] = _take(streams, slot, step + 1)
+                coming[slot] = _take(streams, slot, step + 1, keeps_g)
         _pick(streams, totals, step, topics)
         for slot in range(STREAMS):
             topic = topics[slot]
             streams.sources[slot].topics[step] = topic
             tokens[slot].doc_row[topic] += 1
             tokens[slot].word_row[topic] += 1
-            shift(_weights(streams, slot), coming[slot].doc_row, topic, 1)
+            factor = shift(_weights(streams, slot), topic, 1)
+            if keeps_g:
+                renew(_weights(streams, slot), coming[slot].doc_row, topic, factor)
 
 
 @helper
@@ -230,8 +243,11 @@ def sweep_dense(
             for step in range((n_steps + 31) & -32):
                 floats[_U + step], floats[_V + step] = lane_uniforms(block_key, first + step)
 
-        if n_steps:
-            _burst(streams, n_steps)
+        # A constant in each call gives each its own machine code, with no test left in it.
+        if n_steps and width > _NARROW:
+            _burst(streams, n_steps, np.bool_(True))
+        elif n_steps:
+            _burst(streams, n_steps, np.bool_(False))
 
         for slot in range(opaque(STREAMS)):
             if groups[slot] == _IDLE:

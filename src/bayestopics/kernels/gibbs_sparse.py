@@ -22,6 +22,7 @@ from bayestopics.kernels.gibbs import (
     enter_doc,
     enter_group,
     leave_group,
+    renew,
     shift,
 )
 from bayestopics.kernels.jit import helper, kernel
@@ -94,7 +95,7 @@ def _move(weights: Weights, doc_row: Pointer, topic: int, change: int) -> float:
     """Add to a topic's counts by document and by group, and return the change in its g."""
     before = np.float64(weights.by_doc[topic])
     doc_row[topic] += change
-    shift(weights, doc_row, topic, change)
+    renew(weights, doc_row, topic, shift(weights, topic, change))
     return np.float64(weights.by_doc[topic]) - before
 
 

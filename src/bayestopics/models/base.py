@@ -264,10 +264,12 @@ class TopicModel(
 
     @property
     def trace_(self) -> pd.DataFrame:
+        check_is_fitted(self)
         return pd.DataFrame(self._trace)
 
     @property
     def chains_(self) -> pd.DataFrame:
+        check_is_fitted(self)
         return pd.DataFrame(self._chains)
 
     @property

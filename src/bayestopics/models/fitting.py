@@ -94,7 +94,7 @@ def _run_on_cluster(
 
 
 def _resuming(job: Job, history: History) -> str:
-    chain = f"chain {job.problem.chain + 1}"
+    chain = f"chain {job.problem.chain}"
     if job.rule.continues(history):
         return f"Resuming {chain} after iteration {history.iteration:,}."
     return f"Starting {chain} again: the earlier max_iter had cut its burn-in short."

@@ -36,17 +36,17 @@ from bayestopics.posterior.arguments import distributions
 from bayestopics.posterior.heldout import lda_log_likelihood
 from bayestopics.posterior.theta_chains import theta_chains
 
-_FIXED = partial(SamplerRule, fewest_averaged=60)
+_FIXED = partial(SamplerRule, fewest_averaged=70, burn_in_trend=0.01)
 _LEARNING = partial(_FIXED, cooling=COOLING, shortest_burn_in=2 * COOLING, window=20)
 _METHODS = {
     "gibbs": Method(
-        *(Gibbs, _FIXED, 5000, 0.002, 10),
+        *(Gibbs, _FIXED, 5000, 0.004, 10),
         bytes_per_cell=24,
         bytes_per_token=8,
         layout=gibbs_layout,
     ),
     "blocked": Method(
-        *(Blocked, _FIXED, 5000, 0.002, 10),
+        *(Blocked, _FIXED, 5000, 0.004, 10),
         bytes_per_cell=56,
         bytes_per_entry=16,
         layout=gibbs_layout,
@@ -85,7 +85,7 @@ class LDA(TopicModel):
         The most iterations, of which burn-in takes at most half: 5,000 sweeps for the samplers,
         1,000 updates for VB, and 100 passes for online VB.
     tol : float, optional
-        The trend of the objective at which the fit stops, in nats per token: 0.002 per 100 sweeps
+        The trend of the objective at which the fit stops, in nats per token: 0.004 per 100 sweeps
         for the samplers, 2e-6 per update for VB, and 0.002 per pass for online VB. With 0, exactly
         `max_iter` iterations run.
     evaluate_every : int, optional

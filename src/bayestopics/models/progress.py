@@ -72,7 +72,7 @@ def _bar(label: str, max_iter: int) -> Iterator[Watcher]:
 
         def show(algorithm: Algorithm, history: History) -> None:
             # Until burn-in ends, the length of the fit is anyone's guess, and the bar only pulses.
-            earliest_end = max(2 * (history.burn_in or 0), history.iteration * 1.05)
+            earliest_end = max(2.5 * (history.burn_in or 0), history.iteration * 1.05)
             total = min(max_iter, earliest_end) if history.burn_in else None
             status = _status(history, max_iter)
             progress.update(task, description=status, completed=history.iteration, total=total)
@@ -83,7 +83,7 @@ def _bar(label: str, max_iter: int) -> Iterator[Watcher]:
 @contextmanager
 def showing_progress(job: Job, n_chains: int, verbose: bool) -> Iterator[list[Watcher]]:
     """Yield the watchers that display one chain."""
-    label = f"Chain {job.problem.chain + 1} of {n_chains}" if n_chains > 1 else "Fitting"
+    label = f"Chain {job.problem.chain} (of 0 to {n_chains - 1})" if n_chains > 1 else "Fitting"
     with ExitStack() as stack:
         if not verbose:
             yield []

@@ -22,6 +22,9 @@ def check(given: dict[str, Any]) -> None:
     n_topics = given.get("n_components", 1)
     whole_number(n_topics, "the number of topics (n_components)", highest=MAX_TOPICS)
     prior(given.get("doc_topic_prior"), "doc_topic_prior", n_topics, "topic")
+    beta = given.get("topic_word_prior")
+    if isinstance(beta, Real) and beta != 0:  # Only the unigram takes 0, and it is checked later.
+        prior(beta, "topic_word_prior", 1, "word")
     whole_number(given.get("n_chains", 1), "n_chains", highest=MAX_CHAINS)
     for name, highest in {
         "max_iter": 10**9,
