@@ -1,4 +1,4 @@
-"""The memory traffic of each kernel with none of its arithmetic: a bound on what tuning can gain."""
+"""The memory traffic of each kernel with none of its arithmetic: a bound on any more tuning."""
 
 from functools import partial
 

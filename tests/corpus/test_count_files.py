@@ -64,7 +64,7 @@ def test_binary_formats(tmp_path):
         ("1 0:1\n2 1:1\n", "line 2 is truncated"),
         ("1 0:1\n1 1:-2\n", "line 2: Negative"),
         ("0 1:1\n0 2;1\n", "line 2: expected WORD:COUNT"),
-        (gzip.compress(FILES["uci"].encode())[:-9], "truncated"),
+        (gzip.compress(FILES["uci"].encode(), mtime=0)[:-9], "truncated"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line(save, content, message):

@@ -7,6 +7,7 @@ from scipy import stats
 from scipy.special import digamma, gammaln, logsumexp
 
 import bayestopics as bt
+from bayestopics.inference import online
 from bayestopics.inference.variational import likeliest_prior
 
 ALPHA, BETA = np.array([0.4, 1.3]), np.array([0.2, 0.7, 1.5])
@@ -84,7 +85,8 @@ def test_newton_finds_the_prior_with_given_mean_logs(truth, repeats):
     np.testing.assert_allclose(prior, truth, rtol=1e-5)
 
 
-def test_an_online_update_matches_the_slow_twin():
+def test_an_online_update_matches_the_slow_twin(monkeypatch):
+    monkeypatch.setattr(online, "_SETTLED", 1e-6)  # The twin runs its documents to the end.
     words, alpha, beta = (
         np.random.default_rng(2).gamma(2, 1, (3, 9)),
         np.full(3, 2.0),
@@ -97,7 +99,7 @@ def test_an_online_update_matches_the_slow_twin():
         _, docs, target = slow_update(COUNTS, docs, words, alpha, beta)
     weight = 11**-0.7
     expected = (1 - weight) * words + weight * (beta + (target - beta) * 60 / 12)
-    np.testing.assert_allclose(model.components_, expected, rtol=5e-3)
+    np.testing.assert_allclose(model.components_, expected, rtol=1e-4)
 
 
 def test_a_stream_survives_saving_and_finds_the_topics(tmp_path):

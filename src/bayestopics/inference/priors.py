@@ -55,8 +55,9 @@ def totals_tally(totals: Integers) -> Tally:
 
 def log_rising(table: Tally, priors: Floats | float) -> float:
     """Return the sum over cells of ln Γ(count + prior) - ln Γ(prior), with a prior per label."""
-    prior = np.atleast_1d(priors)[table.labels]
-    return float(np.sum(table.cells * (gammaln(table.counts + prior) - gammaln(prior))))
+    priors, labels = np.atleast_1d(priors), table.labels
+    terms = gammaln(table.counts + priors[labels]) - gammaln(priors)[labels]
+    return float(np.sum(table.cells * terms))
 
 
 def learn_prior(table: Tally, totals: Tally, prior: Floats, repeats: int = 1) -> Floats:
@@ -66,7 +67,7 @@ def learn_prior(table: Tally, totals: Tally, prior: Floats, repeats: int = 1) ->
     """
     for _ in range(_FIXED_POINT_STEPS):
         own, total = prior[table.labels], prior.sum() * repeats
-        slopes = table.cells * (digamma(table.counts + own) - digamma(own))
+        slopes = table.cells * (digamma(table.counts + own) - digamma(prior)[table.labels])
         pull = np.bincount(table.labels, slopes, minlength=len(prior))
         push = np.sum(totals.cells * (digamma(totals.counts + total) - digamma(total)))
         prior = np.clip(prior * pull / (push * repeats), *LEARNED_RANGE)

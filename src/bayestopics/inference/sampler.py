@@ -26,9 +26,11 @@ from bayestopics.kernels.tables import add_scaled, list_nonzeros
 from bayestopics.storage.scratch import by_rows
 
 # Topics form best under smooth priors that give way slowly. So before they are learned, β is held,
-# and the sum of α cools from half of a document's length to a twenty-fifth.
+# and the sum of α cools from a fifth of a document's length to a 250th, but not so low that
+# short documents freeze.
 COOLING = 200
-_HOT, _COOL, _LONGEST = 1 / 2, 1 / 25, 2000
+_HOT, _COOL = 1 / 5, 1 / 250
+_LEAST_SUM, _LONGEST = 0.5, 2000
 _ADAPT_EVERY = 10
 
 
@@ -56,13 +58,15 @@ class CountSampler(Algorithm):
         self.grid.words.create("sums", "row", np.float64, n_topics, swept=False)
 
         self._cooling = cooling_sweeps(COOLING, problem.max_iter)
-        self.alpha = self._cooled(0 if self._cooling > _ADAPT_EVERY else 1)
+        self._adapt_every = min(_ADAPT_EVERY, max(1, self._cooling // 5))  # Sooner in a short fit.
+        self.alpha = self._cooled(0)
         # β is held as its distinct values, and each word's row has the label of its own.
         beta = START_BETA if problem.beta is None else problem.beta
         by_row = np.broadcast_to(beta, corpus.shape[1])[layout.word_order]
         self._betas, self._labels = np.unique(by_row, return_inverse=True)
         self._lengths = totals_tally(corpus.lengths)
         self._tallies: tuple[Tally, Tally] | None = None
+        self._gauge: float | None = None
         self.n_averaged, self._scale_sums = 0, np.zeros(n_topics)
         self.draws = Draws(n_topics, layout.word_rows)
         self._use_priors()
@@ -82,10 +86,10 @@ class CountSampler(Algorithm):
 
     def step(self, iteration: int, burning_in: bool) -> None:
         is_learning = self.problem.alpha is None or self.problem.beta is None
-        if burning_in and is_learning and iteration > 1 and iteration % _ADAPT_EVERY == 1:
+        if burning_in and is_learning and iteration > 1 and (iteration - 1) % self._adapt_every == 0:
             self._adapt_priors(iteration)
         self.sweep(iteration)
-        self._tallies = None
+        self._tallies = self._gauge = None
         if not burning_in:
             self._average()
 
@@ -101,7 +105,7 @@ class CountSampler(Algorithm):
         """Return α part of the way through the cooling, unless it was given."""
         lengths, n_topics = self.problem.corpus.lengths, self.problem.n_topics
         length = min(lengths.sum() / np.count_nonzero(lengths), _LONGEST)
-        alpha = length / n_topics * _HOT * (_COOL / _HOT) ** progress
+        alpha = max(length * _HOT * (_COOL / _HOT) ** progress, _LEAST_SUM) / n_topics
         return np.full(n_topics, alpha) if self.problem.alpha is None else self.problem.alpha
 
     def _adapt_priors(self, iteration: int) -> None:
@@ -130,13 +134,15 @@ class CountSampler(Algorithm):
 
     def gauge(self) -> float:
         """Return ln p(W, Z)."""
-        docs, words = self._tally()
-        return (
-            log_rising(docs, self.alpha)
-            - log_rising(self._lengths, float(self.alpha.sum()))
-            + log_rising(words, self._betas)
-            - log_rising(totals_tally(self.topic_totals()), self.beta_sum)
-        )
+        if self._gauge is None:
+            docs, words = self._tally()
+            self._gauge = (
+                log_rising(docs, self.alpha)
+                - log_rising(self._lengths, float(self.alpha.sum()))
+                + log_rising(words, self._betas)
+                - log_rising(totals_tally(self.topic_totals()), self.beta_sum)
+            )
+        return self._gauge
 
     def state(self) -> State:
         return {

@@ -34,9 +34,12 @@ class Threads:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Return the function's results in the order of the items."""
-        if self.count == 1 or len(items) == 1:
+        if self.count == 1 or len(items) <= 1:
             return [function(item) for item in items]
-        return list(self._pool.map(function, items))
+        if len(items) > self.count:
+            return list(self._pool.map(function, items))
+        others = self._pool.map(function, items[1:])  # This thread is awake already.
+        return [function(items[0]), *others]
 
     def together(self, work: Callable[[int], None], n_threads: int) -> None:
         """Call `work(0)` here, and `work(1)`, `work(2)`, ... on other threads.
