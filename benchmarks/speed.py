@@ -199,7 +199,7 @@ def memory(names, topics):
 
 def startup(names, topics):
     """Whole processes, in multiples of one that imports `sklearn.decomposition`."""
-    unit = timed(python, "-c", "import sklearn.decomposition")[0]
+    unit = min(timed(python, "-c", "import sklearn.decomposition")[0] for _ in range(3))
     tiny = "-c", "import bayestopics as bt; bt.LDA(2).fit([[3, 1, 0], [0, 2, 4]])"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "tiny.txt").write_text("rain wind rain cloud\ngoal team goal match\n" * 6)

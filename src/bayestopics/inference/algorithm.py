@@ -79,3 +79,7 @@ class Algorithm(ABC):
     @abstractmethod
     def estimate(self) -> Estimate:
         """Return the results so far."""
+
+    def finish(self) -> tuple[Estimate, State]:
+        """Return the results and the last state. Nothing may be asked of the algorithm after."""
+        return self.estimate(), self.state()

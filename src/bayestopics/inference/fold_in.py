@@ -47,15 +47,18 @@ def mean_proportions(
     """Estimate each document's posterior mean of θ."""
     counts, used = used_words(counts)
     n_topics, width = len(alpha), padded(len(alpha))
-    columns = topic_word[:, used]
-    topics, prior = np.zeros((len(used), width), np.float32), np.zeros(width, np.float32)
+    columns = topic_word.take(used, axis=1)
     # Only a word's ratios between topics matter, and these fit in a float32.
-    topics[:, :n_topics], prior[:n_topics] = (columns / columns.max(axis=0)).T, alpha
+    columns /= columns.max(axis=0)
+    topics, prior = np.zeros((len(used), width), np.float32), np.zeros(width, np.float32)
+    topics[:, :n_topics], prior[:n_topics] = columns.astype(np.float32).T, alpha
 
     def fold_in(indptr: Array, words: Array, amounts: Array) -> Array:
-        room = np.empty((np.diff(indptr).max(initial=0) + 1, width), np.float32)
+        room = np.empty((np.diff(indptr).max(initial=0) + 3, width), np.float32)
         out = np.zeros((len(indptr) - 1, width), np.float32)
-        expected_counts(indptr, words, amounts, topics, prior, room, out)
+        expected_counts(
+            indptr, words, amounts, topics, prior, room, np.zeros(len(room), np.float32), out
+        )
         return out[:, :n_topics]
 
     proportions: Floats = by_pieces(counts, width, threads, fold_in) + alpha

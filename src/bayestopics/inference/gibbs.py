@@ -9,7 +9,7 @@ import numpy as np
 
 from bayestopics.arrays import Integers
 from bayestopics.errors import InputError
-from bayestopics.inference.algorithm import Problem
+from bayestopics.inference.algorithm import Estimate, Problem, State
 from bayestopics.inference.bands import Band
 from bayestopics.inference.grid import Seat
 from bayestopics.inference.layout import Layout, default_blocks, make_layout
@@ -20,6 +20,11 @@ from bayestopics.kernels.gibbs_sparse import CHUNK, Lists, make_lists, sweep_spa
 from bayestopics.kernels.random import Key
 from bayestopics.kernels.tables import assign_at_random
 from bayestopics.kernels.vectors import padded
+from bayestopics.storage.spool import Spool
+
+# Tables of this size go to disk when a fit ends. Smaller ones hardly matter, and larger ones are
+# slow to copy.
+_SET_ASIDE_BYTES = range(8_000_000, 64_000_000)
 
 
 def is_sparse(n_topics: int) -> bool:
@@ -74,6 +79,16 @@ class Gibbs(CountSampler):
         draw_masses(key, n_topics, totals, self._group_beta, np.empty(len(totals)), masses)
         given = Given(self._priors[0], self._priors[1], self._priors[2], masses)
         self.grid.sweep(_resample, self.problem.key("tokens", iteration), given)
+
+    def finish(self) -> tuple[Estimate, State]:
+        """Let go of the tokens and tables first, so that they and the estimates never add up."""
+        state, spool = self.state(), Spool()
+        sums = state["docs"]["sums"], state["words"]["sums"]
+        del self.grid
+        for tables in (state["docs"], state["words"]):
+            for name, table in tables.items():
+                tables[name] = spool.keep(table) if table.nbytes in _SET_ASIDE_BYTES else table
+        return self._estimate(*sums), state
 
     def topic_totals(self) -> Integers:
         totals: Integers = self.grid.words.gather("totals").sum(axis=0, dtype=np.int64)

@@ -31,9 +31,9 @@ class Chain:
     snapshot: State
 
 
-def snapshot(algorithm: Algorithm, history: History) -> State:
+def snapshot(state: State, history: History) -> State:
     """Return what `run` needs to go on from here."""
-    return {"history": asdict(history), "state": algorithm.state()}
+    return {"history": asdict(history), "state": state}
 
 
 def run(job: Job, saved: State | None = None, watchers: Sequence[Watcher] = ()) -> Chain:
@@ -62,4 +62,5 @@ def run(job: Job, saved: State | None = None, watchers: Sequence[Watcher] = ()) 
     iterations = range(job.evaluate_every, history.iteration + 1, job.evaluate_every)
     trace = dict(zip(iterations, history.objectives, strict=True))
     trace[history.iteration] = algorithm.objective()
-    return Chain(history, trace, algorithm.estimate(), snapshot(algorithm, history))
+    estimate, state = algorithm.finish()
+    return Chain(history, trace, estimate, snapshot(state, history))

@@ -21,12 +21,13 @@ from bayestopics.inference.fold_in import expected_logs, used_words, variational
 from bayestopics.inference.priors import START_ALPHA, START_BETA
 from bayestopics.inference.threads import Threads
 from bayestopics.inference.variational import estimate_from, likeliest_prior, near_ones, warm_up
-from bayestopics.kernels.variational import add_word_counts, digammas
+from bayestopics.kernels.variational import add_word_counts, digammas, move_topics
 from bayestopics.storage.scratch import stacked
 
 _TOKENS_PER_RUN = 4_000_000  # Documents are shuffled within runs of this size.
-_SETTLED = 2e-3  # The share of a document's tokens that its last pass may still move.
-_WARM_UP_TOKENS, _WARM_UP_SWEEPS = 100_000, 60
+# The share of a document's tokens that its last pass may still move. Updates are noisier than this.
+_SETTLED = 5e-3
+_WARM_UP_TOKENS, _WARM_UP_SWEEPS = 100_000, 40
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Online(Algorithm):
     def step(self, iteration: int, burning_in: bool) -> None:
         n_docs, stream_size = len(self.problem.corpus), self._schedule.stream_size
         self.n_seen = n_docs if stream_size is None else self.n_seen + n_docs
-        self._docs, self._bound = None, 0.0
+        self._docs, self._bound, self._sizes = None, 0.0, self.words.sum(axis=0)
         with Threads(self._schedule.n_jobs) as threads:
             for batch in self._batches(iteration):
                 self._bound += self._update(batch, stream_size or self.n_seen, threads)
@@ -103,7 +104,7 @@ class Online(Algorithm):
     def _update(self, batch: sparse.csr_matrix, n_docs: float, threads: Threads) -> float:
         """Learn from one mini-batch, and return its documents' part of the ELBO."""
         batch, used = used_words(batch)
-        words = expected_logs(self.words[used], self.words.sum(axis=0))
+        words = expected_logs(self.words[used], self._sizes)
         dirichlets = variational_dirichlets(batch, words, self.alpha, _SETTLED, threads)
         sizes = dirichlets.sum(axis=1, keepdims=True)
         docs, expected = expected_logs(dirichlets, sizes), np.zeros(words.logs.shape)
@@ -114,9 +115,8 @@ class Online(Algorithm):
 
         self.n_updates += 1
         weight = (self._schedule.offset + self.n_updates) ** -self._schedule.decay
-        self.words *= 1 - weight
-        self.words += weight * np.reshape(self.beta, (-1, 1))
-        self.words[used] += expected * (weight * n_docs / batch.shape[0])
+        beta = np.full(len(self.words), self.beta)
+        move_topics(self.words, weight, beta, used, expected, n_docs / batch.shape[0], self._sizes)
         if self.problem.alpha is None:
             likeliest = likeliest_prior(docs.logs.mean(axis=0), self.alpha, 1)
             self.alpha = self.alpha + weight * (likeliest - self.alpha)

@@ -86,7 +86,12 @@ class CountSampler(Algorithm):
 
     def step(self, iteration: int, burning_in: bool) -> None:
         is_learning = self.problem.alpha is None or self.problem.beta is None
-        if burning_in and is_learning and iteration > 1 and (iteration - 1) % self._adapt_every == 0:
+        if (
+            burning_in
+            and is_learning
+            and iteration > 1
+            and (iteration - 1) % self._adapt_every == 0
+        ):
             self._adapt_priors(iteration)
         self.sweep(iteration)
         self._tallies = self._gauge = None
@@ -170,11 +175,13 @@ class CountSampler(Algorithm):
         return proportions
 
     def estimate(self) -> Estimate:
-        doc_topic = by_rows(self._mean_proportions, self.grid.docs.gather("sums"))
-        rows, sums = self.layout.word_rows, self.grid.words.gather("sums")
+        return self._estimate(self.grid.docs.gather("sums"), self.grid.words.gather("sums"))
+
+    def _estimate(self, doc_sums: Array, word_sums: Array) -> Estimate:
+        doc_topic, rows = by_rows(self._mean_proportions, doc_sums), self.layout.word_rows
         topic_word = np.multiply.outer(self._scale_sums, self.beta_rows[rows])
         for topic, probabilities in enumerate(topic_word):
-            probabilities += sums[rows, topic]
+            probabilities += word_sums[rows, topic]
             probabilities /= probabilities.sum()
         beta = float(self._betas[0]) if self.problem.beta is None else self.problem.beta
         concentration = self.n_averaged / self._scale_sums

@@ -21,7 +21,7 @@ _MOST_PASSES = 200
 _MOST_VB_PASSES = 500
 # Factors are at most 1, and held above this so that no product of two underflows.
 LEAST_FACTOR = 1e-18
-_SETTLED = 5e-4  # The share of a document's tokens that a pass may still move.
+_SETTLED = 1e-3  # The share of a document's tokens that a pass may still move.
 
 
 @kernel
@@ -32,36 +32,41 @@ def expected_counts(
     topics: Array,
     alpha: Array,
     room: Array,
+    scales: Array,
     out: Array,
 ) -> None:
     """Estimate each document's posterior mean counts by topic, by zeroth-order collapsed VB.
 
     A token's shares are proportional to φ_kv (α_k + the expected counts of the other tokens): the
     Gibbs conditional with means in place of draws. `topics` has a padded float32 row per word, and
-    `room` has one per distinct word of the longest document, and one more.
+    `room` has one per distinct word of the longest document, and three more. So has `scales`.
     """
     width, prior, zero = topics.shape[1], at(alpha, 0), splat(0)
     for doc in range(len(indptr) - 1):
         first, n_words = indptr[doc], indptr[doc + 1] - indptr[doc]
-        counts, fresh = at(out, doc * width), at(room, n_words * width)
-        for cell in range((n_words + 1) * width):
+        counts, fresh = at(out, doc * width), at(room, 0)
+        # Row 2 + e has the weights of entry e, whose shares are these times its scale.
+        for cell in range((n_words + 3) * width):
             at(room, cell)[0] = 0
-        for _ in range(_MOST_PASSES):
-            for entry in range(n_words):
-                shares, phi = at(room, entry * width), at(topics, words[first + entry] * width)
+        for _ in range(_MOST_PASSES if n_words else 0):
+            # Each entry is added to the fresh counts in the next one's loop, when its sum is ready.
+            earlier_scale = zero
+            for entry in range(n_words + 1):
+                own, earlier = at(room, (entry + 2) * width), at(room, (entry + 1) * width)
+                place = first + min(entry, n_words - 1)
+                phi, scale = at(topics, words[place] * width), splat(-at(scales, entry)[0])
                 totals, offset = zero, 0
                 while offset < width:
-                    others = maximum(load(counts, offset) - load(shares, offset), zero)
+                    others = maximum(
+                        multiply_add(load(own, offset), scale, load(counts, offset)), zero
+                    )
                     weights = (others + load(prior, offset)) * load(phi, offset)
-                    store(shares, offset, weights)
+                    store(own, offset, weights)
+                    added = multiply_add(load(earlier, offset), earlier_scale, load(fresh, offset))
+                    store(fresh, offset, added)
                     totals, offset = totals + weights, opaque(offset + LANES)
-                scale = splat(np.float32(1) / last(running_total(totals)))
-                amount, offset = splat(amounts[first + entry]), 0
-                while offset < width:
-                    share = load(shares, offset) * scale
-                    store(shares, offset, share)
-                    store(fresh, offset, multiply_add(share, amount, load(fresh, offset)))
-                    offset = opaque(offset + LANES)
+                at(scales, entry)[0] = np.float32(1) / last(running_total(totals))
+                earlier_scale = splat(at(scales, entry)[0] * np.float32(amounts[place]))
             moved = length = 0.0
             for topic in range(width):
                 moved += abs(fresh[topic] - counts[topic]) / 2

@@ -73,3 +73,21 @@ def add_word_counts(
             log_norm += amounts[entry] * (math.log(total) + log_scale)
             _add(weights, amounts[entry] / total, at(out, columns[entry] * n_topics), n_topics)
     return log_norm
+
+
+@kernel
+def move_topics(
+    words: Array, weight: float, beta: Array, used: Array, counts: Array, scale: float, sizes: Array
+) -> None:
+    """Move β* towards β plus scaled counts, which are of the `used` words, and sum it by topic."""
+    n_topics, sums, place = words.shape[1], at(sizes, 0), 0
+    for topic in range(n_topics):
+        sums[topic] = 0
+    for word in range(len(words)):
+        row, prior = at(words, word * n_topics), weight * beta[word]
+        for topic in range(n_topics):
+            row[topic] = (1 - weight) * row[topic] + prior
+        if place < len(used) and used[place] == word:
+            _add(at(counts, place * n_topics), weight * scale, row, n_topics)
+            place += 1
+        _add(row, 1.0, sums, n_topics)

@@ -48,7 +48,10 @@ def run_chains(
 
     def save(algorithm: Algorithm, history: History) -> None:
         def content() -> State:
-            snapshots = [*(chain.snapshot for chain in chains), snapshot(algorithm, history)]
+            snapshots = [
+                *(chain.snapshot for chain in chains),
+                snapshot(algorithm.state(), history),
+            ]
             return {
                 "seed": jobs[0].problem.seed,
                 "snapshots": [*snapshots, *saved[len(snapshots) :]],

@@ -77,7 +77,7 @@ def _leg(
         now = time.monotonic()
         due = due or began + max(shortest, _LEG_PER_START * (now - began) * (saved is not None))
         if now >= due:
-            raise _LegOver(snapshot(algorithm, history))
+            raise _LegOver(snapshot(algorithm.state(), history))
 
     with Threads(n_threads) as threads:
         problem = replace(job.problem, corpus=corpus, open_grid=partial(LocalGrid, threads))
