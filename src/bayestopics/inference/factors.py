@@ -52,5 +52,5 @@ def groups_of(band: Band) -> Iterator[Band]:
 
 def total(parts: list[list[Floats]] | list[list[float]]) -> Floats:
     """Add up the results of all the groups of all the bands, in order."""
-    result: Floats = np.sum([value for band in parts for value in band], axis=0)
+    result: Floats = np.array([value for band in parts for value in band]).sum(axis=0)
     return result

@@ -167,9 +167,10 @@ def likeliest_prior(mean_logs: Floats, prior: Floats, repeats: int) -> Floats:
 
 def near_ones(key: Key, first_cell: int, shape: tuple[int, ...]) -> Floats:
     """Return the random numbers near 1 that break the symmetry between topics."""
-    values = np.full(shape, _RANDOM_SHAPE)
+    values: Floats = np.full(shape, _RANDOM_SHAPE)
     draw_log_gammas(key, first_cell, values)
-    return np.exp(values) / _RANDOM_SHAPE
+    np.exp(values, out=values)
+    return values / _RANDOM_SHAPE
 
 
 def _randomise(band: Band, key: Key) -> None:

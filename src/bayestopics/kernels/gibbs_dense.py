@@ -92,7 +92,7 @@ def _weights(streams: _Streams, slot: int) -> Weights:
 
 
 @helper
-def _take(streams: _Streams, slot: int, step: int, keeps_g: bool) -> _Token:
+def _take(streams: _Streams, slot: int, step: int, keeps_g: np.bool_) -> _Token:
     """Take a token's own count out."""
     source, weights, width = streams.sources[slot], _weights(streams, slot), streams.width
     doc, word, topic = source.docs[step], source.words[step], source.topics[step]
@@ -112,7 +112,7 @@ def _take(streams: _Streams, slot: int, step: int, keeps_g: bool) -> _Token:
 
 
 @helper
-def _weigh(streams: _Streams, tokens: Pointer, totals: Pointer, keeps_g: bool) -> None:
+def _weigh(streams: _Streams, tokens: Pointer, totals: Pointer, keeps_g: np.bool_) -> None:
     """Store the running sums of each stream's weights."""
     for slot in range(STREAMS):
         totals[slot] = splat(0)
@@ -152,7 +152,7 @@ def _pick(streams: _Streams, totals: Pointer, step: int, topics: Pointer) -> Non
 
 
 @helper
-def _burst(streams: _Streams, n_steps: int, keeps_g: bool) -> None:
+def _burst(streams: _Streams, n_steps: int, keeps_g: np.bool_) -> None:
     """Resample the next tokens of every stream."""
     source = streams.sources[0]
     blank = _Token(source.doc_counts, source.word_counts, np.float32(0))

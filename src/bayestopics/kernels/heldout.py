@@ -61,7 +61,7 @@ def sequential_estimates(
     n_particles: Array,
     topics: Array,
     alpha: Array,
-    room: tuple[Array, Array, Array, Array, Array],
+    room: tuple[Array, Array, Array, Array, Array, Array],
     out: Array,
 ) -> None:
     """Estimate each document's ln p(w) under LDA, by sequential importance sampling.
@@ -74,13 +74,15 @@ def sequential_estimates(
     gone elsewhere, which no number of particles makes up for. So the draw also leans towards the
     topics that the remaining tokens are expected to have.
     """
-    tokens, shares, rows, counts, weights = room
+    tokens, unscaled, scales, rows, counts, weights = room
     width, alpha_sum = len(alpha), 0.0
     future, leaning = at(rows, 0), at(rows, width)
     for topic in range(width):
         alpha_sum += alpha[topic]
     for doc in range(len(indptr) - 1):
-        expected_counts(indptr[doc : doc + 2], words, amounts, topics, alpha, shares, rows)
+        expected_counts(
+            indptr[doc : doc + 2], words, amounts, topics, alpha, unscaled, scales, rows
+        )
         first, length, size = indptr[doc], 0, n_particles[doc]
         for entry in range(indptr[doc + 1] - first):
             for _ in range(int(amounts[first + entry])):
@@ -95,7 +97,8 @@ def sequential_estimates(
             other = position + int(uniform(key, size) * (length - position))
             entry, tokens[other] = tokens[other], tokens[position]
             for topic in range(width):
-                future[topic] = max(future[topic] - shares[entry, topic], 0)
+                share = unscaled[entry + 2, topic] * scales[entry]
+                future[topic] = max(future[topic] - share, 0)
                 leaning[topic] = alpha[topic] + _FORESIGHT * future[topic]
             phi = at(topics, words[first + entry] * width)
             total = _advance(counts, weights, size, 1 / total, phi, alpha, rows, key)

@@ -31,7 +31,7 @@ def log(x: float) -> float:
     """Return ln x for a positive, normal x."""
     power = (bits_of(x) - _ROOT_HALF_BITS) >> 52
     near_one = from_bits(bits_of(x) - (power << 52))
-    ratio = (near_one - 1) / (near_one + 1)
+    ratio: float = (near_one - 1) / (near_one + 1)
     whole: float = from_bits(power + _ROUNDER_BITS) - _ROUNDER
     return whole * _LN2 + ratio * _polynomial(_ATANH_TERMS, ratio * ratio)
 

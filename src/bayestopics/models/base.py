@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -146,8 +147,7 @@ class TopicModel(
         course = identity(type(self).__name__, given, corpus.fingerprint)
 
         saved = earlier = self._earlier_fit(course) if given.get("warm_start") else None
-        is_ours = checkpoint is not None and not isinstance(checkpoint, Checkpoint)
-        keeper = Checkpoint(checkpoint) if is_ours else checkpoint
+        keeper = Checkpoint(checkpoint) if isinstance(checkpoint, str | PathLike) else checkpoint
         if keeper is not None:
             saved = keeper.open(course, job.rule.max_iter) or saved
         seed, snapshots = (saved["seed"], saved["snapshots"]) if saved else (seed, [])
@@ -160,10 +160,10 @@ class TopicModel(
             chains = run_chains(jobs, snapshots, keeper, bool(given.get("verbose")), side_by_side)
         # Topics that were only taken further keep the names that they were given.
         is_same = earlier and job.rule.continues(History(**earlier["snapshots"][0]["history"]))
-        names = {"_names": self._names} if is_same else {}
+        names = self._names if is_same else None
         self._adopt(corpus, chains, seed, course)
-        vars(self).update(names)
-        if is_ours:
+        self._names = names or self._names
+        if keeper is not None and keeper is not checkpoint:  # Whoever made it clears it.
             keeper.clear()
         if job.rule.tol > 0 and not all(chain.history.converged for chain in chains):
             warnings.warn(
@@ -249,7 +249,7 @@ class TopicModel(
             "objective": np.concatenate([list(chain.trace.values()) for chain in chains]),
         }
         self.seed_, self.version_ = seed, __version__
-        self._names: list[str | None] = [None] * len(first.topic_word)
+        self._names = [None] * len(first.topic_word)
         self.vocabulary_, self.ids_ = list(corpus.vocabulary), list(corpus.ids)
         self.doc_lengths_, self.word_totals_ = corpus.lengths.copy(), corpus.word_totals.copy()
         self.recipe_, self._has_words = corpus.recipe, corpus.has_words
@@ -364,7 +364,7 @@ def load(path: StrPath) -> TopicModel:
     content = read_archive(path, "model", FORMAT_VERSION, lazy=_READ_ON_USE)
     kinds = {kind.__name__: kind for kind in TopicModel.__subclasses__()}
     try:
-        model = kinds[content["model"]](**content["settings"])
+        model: TopicModel = kinds[content["model"]](**content["settings"])
         for name in model._STORED:
             setattr(model, name, content["fitted"][name.strip("_")])
         if isinstance(model.doc_topic_, Lazy):

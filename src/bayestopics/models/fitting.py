@@ -31,7 +31,7 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, np.generic):
         return value.item()
-    return hashlib.sha256(np.ascontiguousarray(value, np.float64)).hexdigest()
+    return hashlib.sha256(np.asarray(value, np.float64).tobytes()).hexdigest()
 
 
 def run_chains(

@@ -205,7 +205,7 @@ class LDA(TopicModel):
             raise AttributeError('partial_fit needs method="online"')
         return True
 
-    @available_if(_is_online)
+    @available_if(_is_online)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Update the topics with the next documents of a stream. It needs `method="online"`.
 
@@ -232,10 +232,11 @@ class LDA(TopicModel):
                 rule=OptimiserRule(1 if is_first else self.n_iter_ + 1, tol=0),
             )
             chain = run(job, None if is_first else self._snapshots[0])
-        earlier = {} if is_first else {"_names": self._names, "_has_words": self._has_words}
-        totals = corpus.word_totals + (0 if is_first else self.word_totals_)
+        earlier = None if is_first else (self._names, self._has_words, self.word_totals_)
         self._adopt(corpus, [chain], seed, identity("LDA", self.get_params(), "a stream"))
-        vars(self).update(earlier, word_totals_=totals)
+        if earlier:
+            self._names, self._has_words, totals = earlier
+            self.word_totals_ = self.word_totals_ + totals
         return self
 
     @property

@@ -156,7 +156,8 @@ def _sequential(
         bounds = indptr[docs.start : docs.stop + 1]
         room = (
             np.empty(lengths[docs].max(), np.int64),
-            np.empty((np.diff(bounds).max() + 1, width), np.float32),
+            np.empty((np.diff(bounds).max() + 3, width), np.float32),
+            np.zeros(np.diff(bounds).max() + 1, np.float32),
             np.zeros((3, width), np.float32),
             np.empty((n_particles, width), np.float32),
             np.empty(n_particles),
