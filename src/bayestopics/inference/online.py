@@ -27,7 +27,8 @@ from bayestopics.storage.scratch import stacked
 _TOKENS_PER_RUN = 4_000_000  # Documents are shuffled within runs of this size.
 # The share of a document's tokens that its last pass may still move. Updates are noisier than this.
 _SETTLED = 5e-3
-_WARM_UP_TOKENS, _WARM_UP_SWEEPS = 100_000, 40
+_WARM_UP_TOKENS = 100_000
+_WARM_UP_SWEEPS = 40, 300  # For a sample of that size, and at most for a smaller one.
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ class Online(Algorithm):
         self.words = near_ones(problem.key("beta*"), 0, (problem.corpus.shape[1], problem.n_topics))
         if not self._start.is_random:
             sample = self._sample()
-            found = warm_up(replace(problem, corpus=sample, n_blocks=None), _WARM_UP_SWEEPS)
+            affordable = _WARM_UP_SWEEPS[0] * _WARM_UP_TOKENS // sample.lengths.sum()
+            n_sweeps = int(np.clip(affordable, *_WARM_UP_SWEEPS))
+            found = warm_up(replace(problem, corpus=sample, n_blocks=None), n_sweeps)
             # The ones keep topics open to the words of the documents that the sample left out.
             if self._schedule.stream_size is None:
                 self.words *= 1 - len(sample) / len(problem.corpus)
