@@ -236,7 +236,8 @@ def main():
     for name in options.studies:
         print(f"\n{name}: {studies[name].__doc__}", flush=True)
         rows = []
-        for _ in range(options.repeats):
+        for repeat in range(options.repeats):
+            tools.repeat = repeat
             for case, row in studies[name](options.corpora, options.topics):
                 print(case, {key: round(float(x), 3) for key, x in row.items()}, file=sys.stderr)
                 rows.append({"case": case} | row)

@@ -19,6 +19,7 @@ import bayestopics as bt
 
 ALPHA, BETA = 0.1, 0.01
 HAS_MALLET = shutil.which("mallet") is not None
+repeat = 0  # Each repeat gives the samplers other seeds. The first of topica's is its default.
 
 
 class Fit(NamedTuple):
@@ -50,7 +51,7 @@ def ours(counts, n_topics, threads, sweeps=None, **settings):
             "tol": 0,
         }
     corpus = bt.Corpus(counts)
-    model = bt.LDA(n_topics, n_jobs=threads, **{"random_state": 0} | settings)
+    model = bt.LDA(n_topics, n_jobs=threads, **{"random_state": repeat} | settings)
     bt.LDA(**model.get_params() | {"max_iter": 2, "tol": 0}).fit(corpus[:20])  # Loads the kernels.
     return Fit(timed(model.fit, corpus)[0], model.topic_word_, model.doc_topic_prior_)
 
@@ -59,7 +60,7 @@ def tomotopy(counts, n_topics, threads, sweeps=None, give_up_after=np.inf):
     """Past `give_up_after` seconds it stops, and its time is a lower bound with no topics."""
     from tomotopy import LDAModel
 
-    model = LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=0)
+    model = LDAModel(k=n_topics, alpha=ALPHA, eta=BETA, seed=repeat)
     if sweeps:
         model.optim_interval = 0
     for tokens in token_lists(counts):
@@ -74,7 +75,7 @@ def tomotopy(counts, n_topics, threads, sweeps=None, give_up_after=np.inf):
     return Fit(seconds, in_our_columns(topics, model.used_vocabs, counts.shape[1]), model.alpha)
 
 
-def topica(counts, n_topics, threads, sweeps=None, sampler="sparse", seed=13, **run):
+def topica(counts, n_topics, threads, sweeps=None, sampler="sparse", **run):
     import topica
 
     settings = {}
@@ -83,7 +84,7 @@ def topica(counts, n_topics, threads, sweeps=None, sampler="sparse", seed=13, **
         run = {"iters": sweeps - 1, "num_samples": 1, "sample_interval": 1, "check_every": 0}
         run["keep_theta_draws"] = False
     corpus = topica.Corpus.from_documents(list(token_lists(counts)))
-    model = topica.LDA(n_topics, num_threads=threads, sampler=sampler, seed=seed, **settings)
+    model = topica.LDA(n_topics, num_threads=threads, sampler=sampler, seed=13 + repeat, **settings)
     seconds = timed(model.fit, corpus, progress=False, **run)[0]
     topics = in_our_columns(np.asarray(model.topic_word), model.vocabulary, counts.shape[1])
     return Fit(seconds, topics, np.asarray(model.alpha))
