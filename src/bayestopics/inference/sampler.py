@@ -32,6 +32,7 @@ COOLING = 200
 _HOT, _COOL = 1 / 5, 1 / 250
 _LEAST_SUM, _LONGEST = 0.5, 2000
 _ADAPT_EVERY = 10
+_WORDS_AT_ONCE = 64  # Few enough rows to be transposed within the cache.
 
 
 class CountSampler(Algorithm):
@@ -180,9 +181,10 @@ class CountSampler(Algorithm):
     def _estimate(self, doc_sums: Array, word_sums: Array) -> Estimate:
         doc_topic, rows = by_rows(self._mean_proportions, doc_sums), self.layout.word_rows
         topic_word = np.multiply.outer(self._scale_sums, self.beta_rows[rows])
-        for topic, probabilities in enumerate(topic_word):
-            probabilities += word_sums[rows, topic]
-            probabilities /= probabilities.sum()
+        for first in range(0, len(rows), _WORDS_AT_ONCE):
+            some = slice(first, first + _WORDS_AT_ONCE)
+            topic_word[:, some] += word_sums[rows[some]].T
+        topic_word /= topic_word.sum(axis=1, keepdims=True)
         beta = float(self._betas[0]) if self.problem.beta is None else self.problem.beta
         concentration = self.n_averaged / self._scale_sums
         return Estimate(topic_word, doc_topic, concentration, self.alpha, beta, self.draws.state())
@@ -205,11 +207,11 @@ def lists_of(band: Band) -> Lists | None:
 def nonzeros(band: Band) -> Nonzeros:
     """List the non-zero counts of a band."""
     table, lists = band["counts"], lists_of(band)
-    room = 1 + int(np.count_nonzero(table) if lists is None else lists.lengths.sum())
+    room = int(np.count_nonzero(table) if lists is None else lists.lengths.sum())
     sizes = np.empty(len(table), np.uint16)
     topics, counts = np.empty(room, np.uint16), np.empty(room, table.dtype)
-    filled = list_nonzeros(table, lists, sizes, topics, counts)
-    return Nonzeros(sizes, topics[:filled], counts[:filled])
+    list_nonzeros(table, lists, sizes, topics, counts)
+    return Nonzeros(sizes, topics, counts)
 
 
 def _tally_band(band: Band, row_labels: Array | None) -> Tally:

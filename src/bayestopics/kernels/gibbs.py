@@ -12,7 +12,7 @@ import numpy as np
 
 from bayestopics.arrays import Array
 from bayestopics.kernels.jit import helper, kernel
-from bayestopics.kernels.machine import Pointer, at, opaque
+from bayestopics.kernels.machine import Pointer, at
 from bayestopics.kernels.random import Key, branch, log_gamma_draw
 from bayestopics.kernels.vectors import LANES, load, splat, store
 
@@ -77,13 +77,11 @@ def leave_group(weights: Weights, group: int, counts: Counts) -> None:
 
 
 @helper
-def enter_doc(weights: Weights, doc_row: Pointer, width: int) -> None:
-    """Work out g for another document."""
-    offset = 0
-    while offset < width:
-        smoothed = load(doc_row, offset) + load(weights.alpha, offset)
-        store(weights.by_doc, offset, load(weights.factors, offset) * smoothed)
-        offset = opaque(offset + LANES)
+def factor_of(weights: Weights, topic: int, count: int) -> np.float32:
+    """Return a topic's factor, were this its count in the word group."""
+    size = np.float32(np.int32(count)) + weights.group_beta[0]
+    factor: np.float32 = weights.masses[topic] / size
+    return factor
 
 
 @helper
@@ -91,15 +89,21 @@ def shift(weights: Weights, topic: int, change: int) -> np.float32:
     """Add to a topic's count in the word group, and return its new factor."""
     count = np.int32(weights.group_counts[topic] + change)
     weights.group_counts[topic] = count
-    factor: np.float32 = weights.masses[topic] / (np.float32(count) + weights.group_beta[0])
-    weights.factors[topic] = factor
+    factor = weights.factors[topic] = factor_of(weights, topic, count)
     return factor
+
+
+@helper
+def g_of(weights: Weights, topic: int, factor: np.float32, doc_count: int) -> np.float32:
+    """Return a topic's g, were this its factor and its count in the document."""
+    g: np.float32 = factor * (np.float32(np.int32(doc_count)) + weights.alpha[topic])
+    return g
 
 
 @helper
 def renew(weights: Weights, doc_row: Pointer, topic: int, factor: np.float32) -> None:
     """Bring one topic's g up to date."""
-    weights.by_doc[topic] = factor * (np.float32(np.int32(doc_row[topic])) + weights.alpha[topic])
+    weights.by_doc[topic] = g_of(weights, topic, factor, doc_row[topic])
 
 
 @kernel

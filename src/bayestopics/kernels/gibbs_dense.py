@@ -8,21 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayestopics.kernels.board import ALL_DONE, Board, claim, claimed, release, wait_for_block
+from bayestopics.kernels.board import ALL_DONE, Block, Board, claim, claimed, release, wait_for_block
 from bayestopics.kernels.draw import draw_lane
 from bayestopics.kernels.gibbs import (
     Counts,
     Given,
     Tokens,
     Weights,
-    enter_doc,
     enter_group,
     leave_group,
     renew,
     shift,
 )
 from bayestopics.kernels.jit import helper, kernel
-from bayestopics.kernels.machine import Pointer, at, on_stack, opaque, prefetch
+from bayestopics.kernels.machine import Pointer, at, differ, either, on_stack, opaque, prefetch
 from bayestopics.kernels.random import Key, branch, lane_uniforms
 from bayestopics.kernels.vectors import (
     LANES,
@@ -35,43 +34,34 @@ from bayestopics.kernels.vectors import (
 )
 
 MAX_TOPICS = 256
-# In rows up to this wide, working g out for every token costs less than keeping it up to date.
+# Rows up to this wide have a kernel of their own: working g out for every token costs less than
+# keeping it up to date, and comparing all the running sums costs less than bisection.
 _NARROW = 48
 STREAMS = 4
 _BURST = 128  # Steps between looks at the board.
+_AHEAD = 2  # Steps between the prefetch of a row and its use.
 _IDLE = -1
 
 # A stream's floats lie at fixed offsets, so that one register addresses those of all four.
 _MASSES, _FACTORS, _BY_DOC, _RUNNING, _U = range(0, 5 * MAX_TOPICS, MAX_TOPICS)
 _V = _U + _BURST
-_GROUP_BETA = _V + _BURST
+_BETA = _V + _BURST
+_GROUP_BETA = _BETA + _BURST
 _FLOATS = _GROUP_BETA + 2 * LANES
 
 _all_floats = on_stack(STREAMS * _FLOATS)
 _all_counts = on_stack(STREAMS * MAX_TOPICS)
+_all_steps = on_stack(STREAMS * _BURST + _AHEAD)
 _per_stream = on_stack(STREAMS)
 _row = on_stack(MAX_TOPICS)
 
 
-class _Source(NamedTuple):
-    """A block's tokens from the next one on, and the first rows of its groups."""
-
-    docs: Pointer
-    words: Pointer
-    topics: Pointer
-    doc_counts: Pointer
-    word_counts: Pointer
-    beta: Pointer
-
-
-class _Token(NamedTuple):
-    doc_row: Pointer
-    word_row: Pointer
-    beta: np.float32
-
-
 class _Streams(NamedTuple):
-    sources: Pointer
+    """The streams' own memory. The first three have an item for each token of a burst."""
+
+    doc_rows: Pointer
+    word_rows: Pointer
+    topics: Pointer
     floats: Pointer
     counts: Pointer
     alpha: Pointer
@@ -92,39 +82,53 @@ def _weights(streams: _Streams, slot: int) -> Weights:
 
 
 @helper
-def _take(streams: _Streams, slot: int, step: int, keeps_g: np.bool_) -> _Token:
-    """Take a token's own count out."""
-    source, weights, width = streams.sources[slot], _weights(streams, slot), streams.width
-    doc, word, topic = source.docs[step], source.words[step], source.topics[step]
-    doc_row, word_row = at(source.doc_counts, doc * width), at(source.word_counts, word * width)
-    if keeps_g:
-        prefetch(at(word_row, width // 3))
-        prefetch(at(word_row, 2 * width // 3))
-        prefetch(at(word_row, width - 1))
-        if step == 0 or doc != source.docs[step - 1]:
-            enter_doc(weights, doc_row, width)
-    doc_row[topic] -= 1
-    word_row[topic] -= 1
-    factor = shift(weights, topic, -1)
-    if keeps_g:
-        renew(weights, doc_row, topic, factor)
-    return _Token(doc_row, word_row, source.beta[word])
+def _enter_doc(weights: Weights, doc_row: Pointer, width: int) -> None:
+    """Work out g for another document."""
+    offset = 0
+    while offset < width:
+        smoothed = load(doc_row, offset) + load(weights.alpha, offset)
+        store(weights.by_doc, offset, load(weights.factors, offset) * smoothed)
+        offset = opaque(offset + LANES)
 
 
 @helper
-def _weigh(streams: _Streams, tokens: Pointer, totals: Pointer, keeps_g: np.bool_) -> None:
+def _take(streams: _Streams, slot: int, step: int, is_wide: np.bool_) -> None:
+    """Take a token's own count out."""
+    token, weights, width = slot * _BURST + step, _weights(streams, slot), streams.width
+    doc_row, topic = streams.doc_rows[token], streams.topics[token]
+    if is_wide:
+        coming = streams.word_rows[token + _AHEAD]
+        prefetch(coming)
+        prefetch(at(coming, width // 3))
+        prefetch(at(coming, 2 * width // 3))
+        prefetch(at(coming, width - 1))
+        if step == 0 or differ(doc_row, streams.doc_rows[token - 1]):
+            _enter_doc(weights, doc_row, width)
+    doc_row[topic] -= 1
+    streams.word_rows[token][topic] -= 1
+    factor = shift(weights, topic, -1)
+    if is_wide:
+        renew(weights, doc_row, topic, factor)
+
+
+@helper
+def _weigh(streams: _Streams, step: int, totals: Pointer, is_wide: np.bool_) -> None:
     """Store the running sums of each stream's weights."""
+    doc_rows, word_rows = _per_stream(streams.doc_rows[0]), _per_stream(streams.word_rows[0])
+    betas = _per_stream(splat(0))
     for slot in range(STREAMS):
-        totals[slot] = splat(0)
+        doc_rows[slot] = streams.doc_rows[slot * _BURST + step]
+        word_rows[slot] = streams.word_rows[slot * _BURST + step]
+        totals[slot], betas[slot] = splat(0), splat(streams.floats[slot * _FLOATS + _BETA + step])
     offset = 0
     while True:
         for slot in range(STREAMS):
-            token, floats = tokens[slot], at(streams.floats, slot * _FLOATS)
-            by_word = load(token.word_row, offset) + splat(token.beta)
-            if keeps_g:
+            floats = at(streams.floats, slot * _FLOATS)
+            by_word = load(word_rows[slot], offset) + betas[slot]
+            if is_wide:
                 g = load(floats, _BY_DOC + offset)
             else:
-                smoothed = load(token.doc_row, offset) + load(streams.alpha, offset)
+                smoothed = load(doc_rows[slot], offset) + load(streams.alpha, offset)
                 g = load(floats, _FACTORS + offset) * smoothed
             totals[slot] = multiply_add(by_word, g, totals[slot])
             store(floats, _RUNNING + offset, totals[slot])
@@ -134,13 +138,11 @@ def _weigh(streams: _Streams, tokens: Pointer, totals: Pointer, keeps_g: np.bool
 
 
 @helper
-def _pick(streams: _Streams, totals: Pointer, step: int, topics: Pointer) -> None:
-    """Do what `draw.draw` does, for all the streams in one loop."""
+def _compare_all(streams: _Streams, step: int, totals: Pointer, topics: Pointer) -> None:
+    """Go from each stream's lane to a topic in it, as `draw.draw` does."""
     bounds, passed = _per_stream(splat(0)), _per_stream(splat(0))
     for slot in range(STREAMS):
-        floats = at(streams.floats, slot * _FLOATS)
-        topics[slot] = draw_lane(totals[slot], floats[_U + step])
-        bounds[slot] = totals[slot] * splat(floats[_V + step])
+        bounds[slot] = totals[slot] * splat(streams.floats[slot * _FLOATS + _V + step])
     offset = 0
     while offset < streams.width - LANES:
         for slot in range(STREAMS):
@@ -152,39 +154,86 @@ def _pick(streams: _Streams, totals: Pointer, step: int, topics: Pointer) -> Non
 
 
 @helper
-def _burst(streams: _Streams, n_steps: int, keeps_g: np.bool_) -> None:
-    """Resample the next tokens of every stream."""
-    source = streams.sources[0]
-    blank = _Token(source.doc_counts, source.word_counts, np.float32(0))
-    tokens, coming = _per_stream(blank), _per_stream(blank)
-    totals, topics = _per_stream(splat(0)), _per_stream(np.int64(0))
+def _bisect(streams: _Streams, step: int, topics: Pointer) -> None:
+    """Go to the same topics by bisection."""
+    bounds, left = _per_stream(np.float32(0)), streams.width
     for slot in range(STREAMS):
-        coming[slot] = _take(streams, slot, 0, keeps_g)
-    for step in range(n_steps):
+        floats = at(streams.floats, slot * _FLOATS)
+        bounds[slot] = floats[_RUNNING + left - LANES + topics[slot]] * floats[_V + step]
+    while left > LANES:
+        half = left // 2 & -LANES
         for slot in range(STREAMS):
-            tokens[slot] = coming[slot]
-        _weigh(streams, tokens, totals, keeps_g)
-        # With the weights made, the next tokens can come out while these are still being drawn.
-        if step + 1 < n_steps:
-            for slot in range(STREAMS):
-                coming[slot] = _take(streams, slot, step + 1, keeps_g)
-        _pick(streams, totals, step, topics)
-        for slot in range(STREAMS):
-            topic = topics[slot]
-            streams.sources[slot].topics[step] = topic
-            tokens[slot].doc_row[topic] += 1
-            tokens[slot].word_row[topic] += 1
-            factor = shift(_weights(streams, slot), topic, 1)
-            if keeps_g:
-                renew(_weights(streams, slot), coming[slot].doc_row, topic, factor)
+            further = topics[slot] + half
+            passed = streams.floats[slot * _FLOATS + _RUNNING + further - LANES] <= bounds[slot]
+            topics[slot] = either(passed, further, topics[slot])
+        left -= half
 
 
 @helper
-def _rest(weights: Weights, width: int) -> None:
+def _burst(streams: _Streams, n_steps: int, is_wide: np.bool_) -> None:
+    """Resample the next tokens of every stream."""
+    totals, topics = _per_stream(splat(0)), _per_stream(np.int64(0))
+    for slot in range(STREAMS):
+        _take(streams, slot, 0, is_wide)
+    for step in range(n_steps):
+        _weigh(streams, step, totals, is_wide)
+        # With the weights made, the next tokens can come out while these are still being drawn.
+        if step + 1 < n_steps:
+            for slot in range(STREAMS):
+                _take(streams, slot, step + 1, is_wide)
+        for slot in range(STREAMS):
+            topics[slot] = draw_lane(totals[slot], streams.floats[slot * _FLOATS + _U + step])
+        if is_wide:
+            _bisect(streams, step, topics)
+        else:
+            _compare_all(streams, step, totals, topics)
+        for slot in range(STREAMS):
+            token, topic, weights = slot * _BURST + step, topics[slot], _weights(streams, slot)
+            streams.topics[token] = topic
+            streams.doc_rows[token][topic] += 1
+            streams.word_rows[token][topic] += 1
+            factor = shift(weights, topic, 1)
+            if is_wide:
+                renew(weights, streams.doc_rows[token + (step + 1 < n_steps)], topic, factor)
+
+
+@helper
+def _look_up(
+    streams: _Streams,
+    slot: int,
+    block: Block,
+    span: tuple[int, int],
+    key: Key,
+    tables: tuple[Tokens, Counts, Given],
+) -> None:
+    """Find all that a block's next tokens need, in loops that vectorise."""
+    (done, n_steps), (tokens, counts, given) = span, tables
+    start, first, width = block.start + done, slot * _BURST, np.uint16(streams.width)
+    docs, words, topics = at(tokens.docs, start), at(tokens.words, start), at(tokens.topics, start)
+    doc_counts = at(counts.docs, block.doc_row * width)
+    word_counts = at(counts.words, block.word_row * width)
+    for step in range(n_steps):
+        streams.doc_rows[first + step] = at(doc_counts, docs[step] * width)
+        streams.word_rows[first + step] = at(word_counts, words[step] * width)
+        streams.topics[first + step] = topics[step]
+    floats, beta = at(streams.floats, slot * _FLOATS), at(given.beta, block.word_row)
+    for step in range(n_steps):
+        floats[_BETA + step] = beta[words[step]]
+    block_key = branch(key, block.number)
+    for step in range((n_steps + 31) & -32):
+        floats[_U + step], floats[_V + step] = lane_uniforms(block_key, done + step)
+
+
+@helper
+def _rest(streams: _Streams, slot: int, doc_row: Pointer, word_row: Pointer) -> None:
     """Set an idle stream to move a spare token out of topic 0 and back."""
-    for topic in range(width):
+    weights = _weights(streams, slot)
+    for topic in range(streams.width):
         weights.factors[topic] = 0
     weights.masses[0] = weights.group_beta[0] = weights.group_counts[0] = 1
+    for token in range(slot * _BURST, (slot + 1) * _BURST):
+        streams.doc_rows[token], streams.word_rows[token] = doc_row, word_row
+        streams.topics[token] = 0
 
 
 @kernel
@@ -192,24 +241,23 @@ def sweep_dense(
     board: Board, home: int, share: int, key: Key, tokens: Tokens, counts: Counts, given: Given
 ) -> None:
     """Resample blocks from the board until none is left, holding at most `share` at a time."""
-    width = counts.docs.shape[1]
-    spare = _Source(
-        _row(tokens.docs.dtype.type(0)),
-        _row(tokens.words.dtype.type(0)),
-        _row(tokens.topics.dtype.type(0)),
-        _row(counts.docs.dtype.type(0)),
-        _row(counts.words.dtype.type(0)),
-        at(given.beta, 0),
+    spare_doc, spare_word = _row(counts.docs.dtype.type(0)), _row(counts.words.dtype.type(0))
+    spare_doc[0] = spare_word[0] = 2 * STREAMS
+    streams = _Streams(
+        _all_steps(spare_doc),
+        _all_steps(spare_word),
+        _all_steps(tokens.topics.dtype.type(0)),
+        _all_floats(np.float32(0)),
+        _all_counts(np.int32(0)),
+        _row(np.float32(0)),
+        counts.docs.shape[1],
     )
-    spare.doc_counts[0] = spare.word_counts[0] = 2 * STREAMS
-    sources, alpha = _per_stream(spare), _row(np.float32(0))
-    streams = _Streams(sources, _all_floats(np.float32(0)), _all_counts(np.int32(0)), alpha, width)
-    for topic in range(width):
-        alpha[topic] = given.alpha[topic]
+    for topic in range(streams.width):
+        streams.alpha[topic] = given.alpha[topic]
     groups, done = _per_stream(np.int64(0)), _per_stream(np.int64(0))
-    for slot in range(STREAMS):
+    for slot in range(opaque(STREAMS)):
         groups[slot] = _IDLE
-        _rest(_weights(streams, slot), width)
+        _rest(streams, slot, spare_doc, spare_word)
 
     n_held = 0
     while True:
@@ -224,27 +272,17 @@ def sweep_dense(
                     n_held += 1
                     word_group = claimed(board, group).word_group
                     enter_group(_weights(streams, slot), word_group, counts, given)
-            sources[slot] = spare
-            if groups[slot] == _IDLE:
-                continue
-            block = claimed(board, groups[slot])
-            first, block_key = done[slot], branch(key, block.number)
-            position = block.start + first
-            n_steps = min(n_steps, block.stop - position)
-            sources[slot] = _Source(
-                at(tokens.docs, position),
-                at(tokens.words, position),
-                at(tokens.topics, position),
-                at(counts.docs, block.doc_row * width),
-                at(counts.words, block.word_row * width),
-                at(given.beta, block.word_row),
-            )
-            floats = at(streams.floats, slot * _FLOATS)
-            for step in range((n_steps + 31) & -32):
-                floats[_U + step], floats[_V + step] = lane_uniforms(block_key, first + step)
+            if groups[slot] != _IDLE:
+                block = claimed(board, groups[slot])
+                n_steps = min(n_steps, block.stop - block.start - done[slot])
+
+        for slot in range(opaque(STREAMS)):
+            if groups[slot] != _IDLE:
+                block, span = claimed(board, groups[slot]), (done[slot], n_steps)
+                _look_up(streams, slot, block, span, key, (tokens, counts, given))
 
         # A constant in each call gives each its own machine code, with no test left in it.
-        if n_steps and width > _NARROW:
+        if n_steps and streams.width > _NARROW:
             _burst(streams, n_steps, np.bool_(True))
         elif n_steps:
             _burst(streams, n_steps, np.bool_(False))
@@ -253,11 +291,13 @@ def sweep_dense(
             if groups[slot] == _IDLE:
                 continue
             block = claimed(board, groups[slot])
+            topics = at(tokens.topics, block.start + done[slot])
+            for step in range(n_steps):
+                topics[step] = streams.topics[slot * _BURST + step]
             done[slot] += n_steps
             if block.start + done[slot] == block.stop:
-                weights = _weights(streams, slot)
-                leave_group(weights, block.word_group, counts)
+                leave_group(_weights(streams, slot), block.word_group, counts)
                 release(board, groups[slot])
-                _rest(weights, width)
+                _rest(streams, slot, spare_doc, spare_word)
                 groups[slot] = _IDLE
                 n_held -= 1

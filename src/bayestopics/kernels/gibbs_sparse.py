@@ -2,7 +2,8 @@
 
 A topic's weight is n_kv g_k + β_v g_k. The first part
 needs only the word's list of topics. The second needs only the sum of g, unless the draw falls in
-it, which is rare. Nothing is approximated.
+it, which is rare. About half of the tokens stay in their topic, so that is tested first, before
+any count has changed. Nothing is approximated.
 
 A word's row of `Counts.words` holds the counts of its listed topics, and zeros after them.
 """
@@ -19,13 +20,14 @@ from bayestopics.kernels.gibbs import (
     Given,
     Tokens,
     Weights,
-    enter_doc,
     enter_group,
+    factor_of,
+    g_of,
     leave_group,
     renew,
     shift,
 )
-from bayestopics.kernels.jit import helper, kernel
+from bayestopics.kernels.jit import helper, kernel, summing_helper
 from bayestopics.kernels.machine import Pointer, at, opaque, prefetch, trailing_zeros
 from bayestopics.kernels.random import Key, branch, two_uniforms
 from bayestopics.kernels.vectors import (
@@ -35,6 +37,7 @@ from bayestopics.kernels.vectors import (
     gather,
     last,
     load,
+    load_unless,
     multiply_add,
     running_total,
     splat,
@@ -42,7 +45,8 @@ from bayestopics.kernels.vectors import (
 )
 
 CHUNK = LANES * LANES
-_AHEAD = 2  # Tokens between the prefetch of a list and its use.
+_AHEAD = 5  # Tokens between the prefetch of a list and its use.
+_LINE = 32  # The 16-bit counts in a cache line.
 
 
 class Lists(NamedTuple):
@@ -50,6 +54,34 @@ class Lists(NamedTuple):
 
     topics: Array
     lengths: Array
+
+
+class _Row(NamedTuple):
+    """One word's list."""
+
+    topics: Pointer
+    amounts: Pointer
+    length: Pointer
+
+
+class _Odds(NamedTuple):
+    """A token's weights, summed in the order that a draw tries them."""
+
+    staying: np.float32  # n_kv g_k for its own topic,
+    listed: np.float32  # plus that for the word's other topics,
+    total: np.float32  # plus β_v g_k for all.
+    others: Vector  # The last running sums of the other listed topics.
+    place: int  # Its own topic's, in the list.
+
+
+@summing_helper
+def _enter_doc(g: Pointer, factors: Pointer, alpha: Pointer, doc_row: Pointer, width: int) -> float:
+    """Work out g for another document, and return its sum."""
+    total = np.float32(0)
+    for topic in range(width):
+        g[topic] = factors[topic] * (np.float32(np.int32(doc_row[topic])) + alpha[topic])
+        total += g[topic]
+    return np.float64(total)
 
 
 @helper
@@ -100,6 +132,48 @@ def _move(weights: Weights, doc_row: Pointer, topic: int, change: int) -> float:
 
 
 @helper
+def _sum_with(g: Pointer, topic: int, value: np.float32, width: int, running: Pointer) -> float:
+    """Return what the sum of g would be if one topic had this value."""
+    kept, g[topic] = g[topic], value
+    total = last(running_total(_sum_chunks(g, width, running)))
+    g[topic] = kept
+    return np.float64(total)
+
+
+@helper
+def _weigh(
+    row: _Row, own: int, own_g: np.float32, g: Pointer, smoothing: np.float32, running: Pointer
+) -> _Odds:
+    """Weigh a token as if it were taken out, and store the other topics' running sums."""
+    others, offset, hits, skipped = splat(0), 0, 0, 0
+    length = int(row.length[0])
+    while True:
+        amounts = load_unless(row.topics, offset, own, row.amounts)
+        others = multiply_add(amounts, gather(g, row.topics, offset), others)
+        hits |= equal(row.topics, offset, own)
+        skipped += hits == 0
+        store(running, offset, others)
+        offset = opaque(offset + LANES)
+        if offset >= length:
+            break
+    place = skipped * LANES + trailing_zeros(equal(row.topics, skipped * LANES, own))
+    staying = np.float32(np.int32(row.amounts[place] - 1)) * own_g
+    listed = staying + last(running_total(others))
+    return _Odds(staying, listed, listed + smoothing, others, place)
+
+
+@helper
+def _transfer(row: _Row, old_place: int, new_place: int) -> None:
+    """Move one token between two places in a list, and close any gap."""
+    row.amounts[new_place] += 1
+    row.amounts[old_place] -= 1
+    if row.amounts[old_place] == 0:
+        end = row.length[0] - 1
+        row.topics[old_place], row.amounts[old_place] = row.topics[end], row.amounts[end]
+        row.amounts[end], row.length[0] = 0, end
+
+
+@helper
 def _resample(
     block: Block,
     key: Key,
@@ -112,53 +186,53 @@ def _resample(
 ) -> None:
     width = counts.docs.shape[1]
     docs, words, assigned = at(tokens.docs, 0), at(tokens.words, 0), at(tokens.topics, 0)
-    doc, sum_of_g, trusted_above = -1, 0.0, 0.0
+    g, doc_row = weights.by_doc, at(counts.docs, 0)
+    doc = weighed = fetched = -1
+    sum_of_g = sum_without = trusted_above = 0.0
+    odds = _Odds(np.float32(0), np.float32(0), np.float32(0), splat(0), np.int64(0))
     for position in range(block.start, block.stop):
+        if docs[position] != doc:
+            doc, weighed, fetched = docs[position], -1, width
+            doc_row = at(counts.docs, (block.doc_row + doc) * width)
+            sum_of_g = _enter_doc(g, weights.factors, weights.alpha, doc_row, width)
+            trusted_above = sum_of_g / 8
+        # Each token fetches a later one's list, and a little of the next document's row.
         coming = (block.word_row + words[min(position + _AHEAD, block.stop - 1)]) * width
         prefetch(at(lists.topics, coming))
         prefetch(at(counts.words, coming))
+        prefetch(at(doc_row, fetched))
+        prefetch(at(doc_row, fetched + _LINE))
+        fetched = min(fetched + 2 * _LINE, 2 * width)
+
         word, old = block.word_row + words[position], assigned[position]
-        doc_row = at(counts.docs, (block.doc_row + docs[position]) * width)
-        topics, amounts = at(lists.topics, word * width), at(counts.words, word * width)
-        length = int(at(lists.lengths, word)[0])
-        old_place = _find(topics, length, old)
-        amounts[old_place] -= 1
-
-        sum_of_g += _move(weights, doc_row, old, -1)
-        # A sum that has lost its largest terms is mostly rounding error, so it is taken afresh.
-        if docs[position] != doc or sum_of_g < trusted_above:
-            doc = docs[position]
-            enter_doc(weights, doc_row, width)
-            sum_of_g = last(running_total(_sum_chunks(weights.by_doc, width, running)))
-            trusted_above = sum_of_g / 8
-
-        totals, offset = splat(0), 0
-        while offset < length:
-            g = gather(weights.by_doc, topics, offset)
-            totals = multiply_add(load(amounts, offset), g, totals)
-            store(running, offset, totals)
-            offset = opaque(offset + LANES)
-        listed, smoothing = last(running_total(totals)), beta[word] * np.float32(sum_of_g)
+        start = word * width
+        row = _Row(at(lists.topics, start), at(counts.words, start), at(lists.lengths, word))
+        if start + old != weighed:  # The twin of a token that has just stayed has its odds.
+            factor = factor_of(weights, old, weights.group_counts[old] - 1)
+            own_g = g_of(weights, old, factor, doc_row[old] - 1)
+            sum_without = sum_of_g - g[old] + own_g
+            # A sum that has lost its largest terms is mostly rounding error, so it is taken afresh.
+            if sum_without < trusted_above:
+                sum_without = _sum_with(g, old, own_g, width, running)
+                sum_of_g, trusted_above = sum_without - own_g + g[old], sum_without / 8
+            odds = _weigh(row, old, own_g, g, beta[word] * np.float32(sum_without), running)
+            weighed = start + old
 
         bits = branch(key, position - block.start)
-        more_bits = branch(bits, 0)
-        if two_uniforms(more_bits)[0] * (listed + smoothing) < listed:
-            u, v = two_uniforms(bits)
-            place = draw(running, offset, totals, u, v)
-            new = topics[place]
+        share, u = two_uniforms(bits)
+        if share * odds.total < odds.staying:
+            continue
+        _move(weights, doc_row, old, -1)
+        if share * odds.total < odds.listed:
+            place = draw(running, row.length[0], odds.others, u, two_uniforms(branch(bits, 0))[0])
+            new = row.topics[place]
         else:
-            new = _draw_any(more_bits, weights.by_doc, width, running)
-            place = _find(topics, length, new)
-            topics[place] = new
-            length = max(length, place + 1)
-        amounts[place] += 1
-        if amounts[old_place] == 0:
-            length -= 1
-            topics[old_place], amounts[old_place] = topics[length], amounts[length]
-            amounts[length] = 0
-        at(lists.lengths, word)[0] = length
-        assigned[position] = new
-        sum_of_g += _move(weights, doc_row, new, 1)
+            new = _draw_any(bits, g, width, running)
+            place = _find(row.topics, row.length[0], new)
+            row.topics[place], row.length[0] = new, max(row.length[0], place + 1)
+        _transfer(row, odds.place, place)
+        assigned[position], weighed = new, -1
+        sum_of_g = sum_without + _move(weights, doc_row, new, 1)
 
 
 @kernel

@@ -33,6 +33,12 @@ def at(site: Site, memory: Any, offset: Any) -> Any:
     return site.builder.gep(memory, [site.cast(offset, 1, types.int64)], inbounds=True)
 
 
+@instruction(types.boolean)
+def differ(site: Site, a: Any, b: Any) -> Any:
+    """Say whether two pointers differ."""
+    return site.builder.icmp_unsigned("!=", a, b)
+
+
 def on_stack(length: int) -> Callable[[Any], Pointer]:
     """Return an instruction that reserves `length` zeros on the stack, typed like its argument."""
 
@@ -60,6 +66,14 @@ def opaque(site: Site, value: Any) -> Any:
 def trailing_zeros(site: Site, bits: Any) -> Any:
     """Return the position of the lowest set bit of an int64, or 64."""
     return site.builder.cttz(bits, ir.IntType(1)(0))
+
+
+@instruction(types.int64)
+def either(site: Site, condition: Any, a: Any, b: Any) -> Any:
+    """Return `a if condition else b` with no branch, for a condition that cannot be predicted."""
+    choice = site.builder.select(condition, a, b)
+    choice.set_metadata("unpredictable", site.builder.module.add_metadata([]))
+    return choice
 
 
 @instruction(types.none)

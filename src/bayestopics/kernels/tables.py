@@ -6,9 +6,12 @@ from bayestopics.arrays import Array
 from bayestopics.kernels.board import ALL_DONE, Board, claimed, release, wait_for_block
 from bayestopics.kernels.gibbs import Counts, Tokens
 from bayestopics.kernels.gibbs_sparse import Lists
-from bayestopics.kernels.jit import kernel
-from bayestopics.kernels.machine import at
+from bayestopics.kernels.jit import helper, kernel
+from bayestopics.kernels.machine import Pointer, at, opaque, prefetch, trailing_zeros
 from bayestopics.kernels.random import Key, branch, uniform
+from bayestopics.kernels.vectors import LANES, equal
+
+_RUN = 56  # The cells whose bits fit in a positive int64.
 
 
 @kernel
@@ -61,21 +64,37 @@ def assign_at_random(
         doc_group = wait_for_block(board, home)
 
 
+@helper
+def _occupied(cells: Pointer, length: int) -> int:
+    """Return a bit for each cell of a run that is not zero. Most are, and cost next to nothing."""
+    bits = place = 0
+    while place + LANES <= length:
+        bits |= (equal(cells, place, 0) ^ 0xFF) << place
+        place = opaque(place + LANES)
+    while place < length:
+        bits |= (cells[place] != 0) << place
+        place = opaque(place + 1)
+    return bits
+
+
 @kernel
 def list_nonzeros(
     table: Array, lists: Lists | None, sizes: Array, topics: Array, counts: Array
-) -> int:
-    """Write out each row's non-zeros, and return their number. The outputs need one spare place."""
+) -> None:
+    """Write out each row's non-zeros, and their number."""
     width, topic_out, count_out = table.shape[1], at(topics, 0), at(counts, 0)
     filled = 0
     for row in range(len(table)):
         cells, start = at(table, row * width), filled
-        for place in range(width if lists is None else int(lists.lengths[row])):
-            topic_out[filled] = place if lists is None else lists.topics[row, place]
-            count_out[filled] = cells[place]
-            filled += cells[place] != 0
+        length = width if lists is None else int(lists.lengths[row])
+        for first in range(0, length, _RUN):
+            bits = _occupied(at(cells, first), min(_RUN, length - first))
+            while bits:
+                place, bits = first + trailing_zeros(bits), bits & (bits - 1)
+                topic_out[filled] = place if lists is None else lists.topics[row, place]
+                count_out[filled] = cells[place]
+                filled += 1
         sizes[row] = filled - start
-    return filled
 
 
 @kernel
@@ -84,6 +103,10 @@ def add_scaled(table: Array, lists: Lists | None, scales: Array, sums: Array) ->
     width, n_topics, scale = table.shape[1], sums.shape[1], at(scales, 0)
     for row in range(len(table)):
         cells, out = at(table, row * width), at(sums, row * n_topics)
+        if lists is not None:  # Its few cells are far apart, so the next row's are asked for now.
+            later = min(row + 1, len(table) - 1)
+            for place in range(int(lists.lengths[later])):
+                prefetch(at(sums, later * n_topics + lists.topics[later, place]))
         for place in range(n_topics if lists is None else int(lists.lengths[row])):
             topic = place if lists is None else int(lists.topics[row, place])
             out[topic] += np.int32(cells[place]) * scale[topic]

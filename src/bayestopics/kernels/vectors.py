@@ -53,19 +53,21 @@ def splat(site: Site, value: Any) -> Any:
     return _shuffle(site, lane, lane, [0] * LANES)
 
 
-def _read(site: Site, pointer: Any, offset: Any) -> Any:
-    kind = ir.VectorType(site.context.get_data_type(site.types[0].dtype), LANES)
+def _read(site: Site, pointer: Any, offset: Any, argument: int = 0) -> Any:
+    kind = ir.VectorType(site.context.get_data_type(site.types[argument].dtype), LANES)
     address = site.builder.gep(pointer, [offset], inbounds=True)
     return site.builder.load(site.builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
+
+
+def _as_floats(site: Site, counts: Any) -> Any:
+    return site.builder.sitofp(site.builder.zext(counts, _INTEGERS), _FLOATS)
 
 
 @instruction(_vector)
 def load(site: Site, pointer: Any, offset: Any) -> Any:
     """Read eight float32s, or eight counts below 2^31 as floats."""
     values = _read(site, pointer, offset)
-    if site.types[0].dtype == types.float32:
-        return values
-    return site.builder.sitofp(site.builder.zext(values, _INTEGERS), _FLOATS)
+    return values if site.types[0].dtype == types.float32 else _as_floats(site, values)
 
 
 @instruction(types.none)
@@ -79,8 +81,11 @@ def store(site: Site, pointer: Any, offset: Any, vector: Any) -> None:
 def gather(site: Site, pointer: Any, indices: Any, offset: Any) -> Any:
     """Read the float32s at the eight indices that start at `offset`."""
     builder, vector = site.builder, _FLOATS(None)
+    kind = site.context.get_data_type(site.types[1].dtype)
     for lane in range(LANES):
-        index = builder.load(builder.gep(indices, [builder.add(offset, offset.type(lane))]))
+        place = builder.gep(indices, [builder.add(offset, offset.type(lane))])
+        # Plain loads would be merged into one, whose lanes are slow to take apart again.
+        index = builder.load_atomic(place, "unordered", kind.width // 8, typ=kind)
         value = builder.load(builder.gep(pointer, [builder.zext(index, offset.type)]))
         vector = builder.insert_element(vector, value, _I32(lane))
     return vector
@@ -117,13 +122,23 @@ def above(site: Site, a: Any, b: Any) -> Any:
     return _bits(site, site.builder.fcmp_ordered(">", a, b))
 
 
+def _matches(site: Site, pointer: Any, offset: Any, value: Any) -> Any:
+    values = _read(site, pointer, offset)
+    lane = site.builder.insert_element(values, site.cast(value, 2, site.types[0].dtype), _I32(0))
+    return site.builder.icmp_unsigned("==", values, _shuffle(site, lane, lane, [0] * LANES))
+
+
 @instruction(types.int64)
 def equal(site: Site, pointer: Any, offset: Any, value: Any) -> Any:
     """Return a bit for each of eight integers in memory that equals `value`."""
-    values = _read(site, pointer, offset)
-    lane = site.builder.insert_element(values, site.cast(value, 2, site.types[0].dtype), _I32(0))
-    wanted = _shuffle(site, lane, lane, [0] * LANES)
-    return _bits(site, site.builder.icmp_unsigned("==", values, wanted))
+    return _bits(site, _matches(site, pointer, offset, value))
+
+
+@instruction(_vector)
+def load_unless(site: Site, labels: Any, offset: Any, label: Any, counts: Any) -> Any:
+    """Read eight counts as floats, with zero for those that have the given label."""
+    values, matches = _read(site, counts, offset, 3), _matches(site, labels, offset, label)
+    return _as_floats(site, site.builder.select(matches, values.type(None), values))
 
 
 @instruction(_vector)
@@ -159,6 +174,5 @@ def _define(operation: Callable[[Any, Any], Any], opcode: str) -> None:
 
 
 _define(operator.add, "fadd")
-_define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
