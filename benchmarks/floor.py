@@ -8,11 +8,21 @@ from tools import ALPHA, BETA, timed
 
 import bayestopics as bt
 from bayestopics.inference.algorithm import Problem
+from bayestopics.inference.blocked import Blocked
 from bayestopics.inference.factors import Start
 from bayestopics.inference.gibbs import Gibbs
 from bayestopics.inference.grid import LocalGrid
+from bayestopics.inference.mixture import MixtureGibbs
 from bayestopics.inference.threads import Threads
 from bayestopics.inference.variational import Variational
+from bayestopics.kernels.fold_in import expected_counts
+from bayestopics.kernels.vectors import padded
+
+LDA_METHODS = {
+    "gibbs": Gibbs,
+    "blocked": partial(Blocked, start=Start()),
+    "vb": partial(Variational, start=Start(is_random=True)),
+}
 
 
 @numba.njit
@@ -32,6 +42,26 @@ def touch(docs, words, topics, lengths, by_doc, by_word, line):
     return seen
 
 
+@numba.njit
+def touch_classes(docs, classes, order, scores):
+    """For each document, write every line of the scores, and read those of its words' lists."""
+    for doc in order:
+        scores[::8] = 0
+        for word in docs.words[docs.starts[doc] : docs.starts[doc + 1]]:
+            start = classes.list_starts[word]
+            for place in range(start, start + classes.list_lengths[word], 16):
+                scores[classes.listed[place]] += classes.counts[place]
+
+
+@numba.njit
+def touch_rows(indptr, words, topics, room):
+    """Read every line of each entry's row of the topics, and write one for each of them."""
+    for doc in range(len(indptr) - 1):
+        for entry in range(indptr[doc], indptr[doc + 1]):
+            for cell in range(0, topics.shape[1], 16):
+                room[entry - indptr[doc], cell] += topics[words[entry], cell]
+
+
 def in_sweep_order(algorithm):
     """Return each entry's document row, word row and place, as one thread visits them."""
     layout, side = algorithm.layout, algorithm.grid.docs
@@ -49,19 +79,38 @@ def least(function):
     return min(timed(function)[0] for _ in range(5))
 
 
-def floor(counts, n_topics, method):
-    """Return the nanoseconds per token of one sweep on one thread, and those of its floor."""
-    grid = partial(LocalGrid, Threads(1))
-    problem = Problem(
-        bt.Corpus(counts), n_topics, np.full(n_topics, ALPHA), BETA, 0, 0, 99, None, grid
-    )
-    algorithm = Gibbs(problem) if method == "gibbs" else Variational(problem, Start(is_random=True))
+def settled(make, counts, n_topics, beta):
+    """Return an algorithm on one thread after 20 iterations, and the seconds of another."""
+    alpha, grid = np.full(n_topics, ALPHA), partial(LocalGrid, Threads(1))
+    algorithm = make(Problem(bt.Corpus(counts), n_topics, alpha, beta, 0, 0, 99, None, grid))
     algorithm.start()
     steps = iter(range(1, 100))
-    for _ in range(20 if method == "gibbs" else 1):
+    for _ in range(20):
         algorithm.step(next(steps), burning_in=True)
-    sweep = least(lambda: algorithm.step(next(steps), burning_in=True))
+    return algorithm, least(lambda: algorithm.step(next(steps), burning_in=True))
 
+
+def mixture_floor(counts, n_topics):
+    """Return the seconds of one plain sweep of the mixture, and those of its floor."""
+    algorithm, sweep = settled(partial(MixtureGibbs, search=False), counts, n_topics, 0.1)
+    state, scores = algorithm.partition, np.zeros(n_topics)
+    return sweep, least(lambda: touch_classes(state.docs, state.classes, state.members, scores))
+
+
+def transform_floor(counts, n_topics):
+    """Return the seconds of one pass of `transform` over every document, and those of its floor."""
+    indptr, words, width = counts.indptr.astype(int), counts.indices.astype(int), padded(n_topics)
+    topics = np.random.default_rng(0).random((counts.shape[1], width), np.float32)
+    alpha, room = np.full(width, ALPHA, np.float32), np.zeros_like(topics)
+    given = indptr, words, counts.data.astype(float), topics, alpha, np.inf, room
+    scales, out = np.zeros(len(room), np.float32), np.zeros((counts.shape[0], width), np.float32)
+    one_pass = least(lambda: expected_counts(*given, scales, out))
+    return one_pass, least(lambda: touch_rows(indptr, words, topics, room))
+
+
+def lda_floor(method, counts, n_topics):
+    """Return the seconds of one iteration of LDA, and those of its floor."""
+    algorithm, sweep = settled(LDA_METHODS[method], counts, n_topics, BETA)
     docs, words, order = in_sweep_order(algorithm)
     doc_side, word_side = algorithm.grid.docs, algorithm.grid.words
     if method == "gibbs":
@@ -74,4 +123,4 @@ def floor(counts, n_topics, method):
     if "lengths" in getattr(algorithm, "word_state", ()):  # A list is topics and counts.
         lengths = np.clip(2 * word_side.gather("lengths").astype(int), 1, by_word.shape[1])
     arguments = docs, words, topics, lengths, by_doc, by_word, 64 // by_word.itemsize
-    return 1e9 * sweep / counts.sum(), 1e9 * least(lambda: touch(*arguments)) / counts.sum()
+    return sweep, least(lambda: touch(*arguments))

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -20,8 +21,8 @@ import numpy as np
 import pandas as pd
 import tools
 from corpora import DATA, completion_perplexity, train_and_test
-from floor import floor
-from mixture import NEWS, against_gsdmm
+from floor import lda_floor, mixture_floor, transform_floor
+from mixture import NEWS, against_gsdmm, short_texts
 from sklearn.decomposition import LatentDirichletAllocation
 from threadpoolctl import threadpool_limits
 from tools import timed
@@ -45,7 +46,7 @@ def sweeps(names, topics):
         fits = {"ours": tools.ours(train, n_topics, threads, SWEEPS)}
         fits["topica"] = tools.topica(train, n_topics, threads, SWEEPS)
         fits["tomotopy"] = tools.tomotopy(train, n_topics, threads, SWEEPS, fits["topica"].seconds)
-        if tools.HAS_MALLET:
+        if tools.HAS_MALLET and tools.repeat == 0:  # It is slow, and no ratio depends on it.
             fits["mallet"] = tools.mallet(train, n_topics, threads, SWEEPS)
         row = {tool: 1e9 * fit.seconds / SWEEPS / train.sum() for tool, fit in fits.items()}
         row["ratio"] = min(row["topica"], row["tomotopy"]) / row["ours"]
@@ -171,13 +172,22 @@ def mixture(names, topics):
 
 def floors(names, topics):
     """Nanoseconds per token on one thread."""
-    cases = [*product(["gibbs"], names, topics), ("vb", "kos", 20)]
-    for method, name, n_topics in cases:
-        sweep, traffic = floor(train_and_test(name)[0], n_topics, method)
-        yield (
-            f"{method} {name} K={n_topics}",
-            {"kernel": sweep, "floor": traffic, "times": sweep / traffic},
-        )
+    counts = {name: train_and_test(name)[0] for name in {*names, "kos"}}
+    counts |= {name: short_texts(name)[1].counts for name in NEWS}
+    cases = {
+        "gibbs": product(names, topics),
+        "blocked": [("kos", 20)],
+        "vb": [("kos", 20)],
+        "mixture": product(NEWS, [500]),
+        "transform": product(["kos"], [20, 100]),
+    }
+    own_floors = {"mixture": mixture_floor, "transform": transform_floor}
+    for kernel, its_cases in cases.items():
+        measure = own_floors.get(kernel, partial(lda_floor, kernel))
+        for name, n_topics in its_cases:
+            work, floor = 1e9 * np.array(measure(counts[name], n_topics)) / counts[name].sum()
+            row = {"kernel": work, "floor": floor, "times": work / floor}
+            yield f"{kernel} {name} K={n_topics}", row
 
 
 def python(*arguments, **environment):

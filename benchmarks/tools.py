@@ -67,10 +67,10 @@ def tomotopy(counts, n_topics, threads, sweeps=None, give_up_after=np.inf):
         model.add_doc(tokens)
     # Its default of 10 sweeps is no fit, so it gets MALLET's and topica's 1,000.
     seconds, sweeps = 0.0, sweeps or 1000
-    for _ in range(4):
+    for _ in range(10):
         if seconds > give_up_after:
             return Fit(seconds, None, None)
-        seconds += timed(model.train, sweeps // 4, workers=threads)[0]
+        seconds += timed(model.train, sweeps // 10, workers=threads)[0]
     topics = np.array([model.get_topic_word_dist(topic) for topic in range(n_topics)])
     return Fit(seconds, in_our_columns(topics, model.used_vocabs, counts.shape[1]), model.alpha)
 
@@ -93,7 +93,7 @@ def topica(counts, n_topics, threads, sweeps=None, sampler="sparse", **run):
 def scikit_learn(counts, n_topics, threads, **settings):
     from sklearn.decomposition import LatentDirichletAllocation
 
-    model = LatentDirichletAllocation(n_topics, n_jobs=threads, random_state=0, **settings)
+    model = LatentDirichletAllocation(n_topics, n_jobs=threads, random_state=repeat, **settings)
     with threadpool_limits(threads):
         seconds = timed(model.fit, counts)[0]
     topics = model.components_ / model.components_.sum(axis=1, keepdims=True)
@@ -108,7 +108,7 @@ def gensim(counts, n_topics, threads, **settings):
     words = {column: str(column) for column in range(counts.shape[1])}
     with threadpool_limits(threads):
         seconds, model = timed(
-            LdaModel, bags, n_topics, words, random_state=0, eval_every=None, **settings
+            LdaModel, bags, n_topics, words, random_state=repeat, eval_every=None, **settings
         )
     return Fit(seconds, in_our_columns(model.get_topics(), words, len(words)), model.alpha)
 
@@ -136,7 +136,15 @@ def mallet(counts, n_topics, threads, sweeps=None):
         )
         seconds, _ = timed(
             call,
-            *("train-topics", "--input", "data", "--num-topics", n_topics, "--random-seed", 1),
+            *(
+                "train-topics",
+                "--input",
+                "data",
+                "--num-topics",
+                n_topics,
+                "--random-seed",
+                1 + repeat,
+            ),
             *("--num-threads", threads, "--show-topics-interval", 0, "--output-topic-keys", "keys"),
             *("--topic-word-weights-file", "weights"),
             *(fixed if sweeps else ["--optimize-interval", 10]),

@@ -10,7 +10,7 @@ from scipy.special import digamma
 from bayestopics.arrays import Array, Floats
 from bayestopics.inference.factors import factors_from
 from bayestopics.inference.threads import Threads
-from bayestopics.kernels.fold_in import LEAST_FACTOR, expected_counts, fit_documents
+from bayestopics.kernels.fold_in import LEAST_FACTOR, SETTLED, expected_counts, fit_documents
 from bayestopics.kernels.shares import Factors
 from bayestopics.kernels.variational import digammas
 from bayestopics.kernels.vectors import padded
@@ -56,9 +56,8 @@ def mean_proportions(
     def fold_in(indptr: Array, words: Array, amounts: Array) -> Array:
         room = np.empty((np.diff(indptr).max(initial=0) + 3, width), np.float32)
         out = np.zeros((len(indptr) - 1, width), np.float32)
-        expected_counts(
-            indptr, words, amounts, topics, prior, room, np.zeros(len(room), np.float32), out
-        )
+        scales = np.zeros(len(room), np.float32)
+        expected_counts(indptr, words, amounts, topics, prior, SETTLED, room, scales, out)
         return out[:, :n_topics]
 
     proportions: Floats = by_pieces(counts, width, threads, fold_in) + alpha

@@ -21,7 +21,7 @@ _MOST_PASSES = 200
 _MOST_VB_PASSES = 500
 # Factors are at most 1, and held above this so that no product of two underflows.
 LEAST_FACTOR = 1e-18
-_SETTLED = 1e-3  # The share of a document's tokens that a pass may still move.
+SETTLED = 1e-3  # The usual `settled` of `expected_counts`.
 
 
 @kernel
@@ -31,6 +31,7 @@ def expected_counts(
     amounts: Array,
     topics: Array,
     alpha: Array,
+    settled: float,
     room: Array,
     scales: Array,
     out: Array,
@@ -38,8 +39,9 @@ def expected_counts(
     """Estimate each document's posterior mean counts by topic, by zeroth-order collapsed VB.
 
     A token's shares are proportional to φ_kv (α_k + the expected counts of the other tokens): the
-    Gibbs conditional with means in place of draws. `topics` has a padded float32 row per word, and
-    `room` has one per distinct word of the longest document, and three more. So has `scales`.
+    Gibbs conditional with means in place of draws. A document is done once a pass moves at most the
+    share `settled` of its tokens. `topics` has a padded float32 row per word, and `room` has one
+    per distinct word of the longest document, and three more. So has `scales`.
     """
     width, prior, zero = topics.shape[1], at(alpha, 0), splat(0)
     for doc in range(len(indptr) - 1):
@@ -72,7 +74,7 @@ def expected_counts(
                 moved += abs(fresh[topic] - counts[topic]) / 2
                 length += fresh[topic]
                 counts[topic], fresh[topic] = fresh[topic], 0
-            if moved <= _SETTLED * length:
+            if moved <= settled * length:
                 break
 
 

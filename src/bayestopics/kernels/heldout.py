@@ -6,7 +6,7 @@ import numpy as np
 
 from bayestopics.arrays import Array
 from bayestopics.kernels.draw import draw
-from bayestopics.kernels.fold_in import expected_counts
+from bayestopics.kernels.fold_in import SETTLED, expected_counts
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at, opaque
 from bayestopics.kernels.random import Key, branch, two_uniforms, uniform
@@ -81,7 +81,7 @@ def sequential_estimates(
         alpha_sum += alpha[topic]
     for doc in range(len(indptr) - 1):
         expected_counts(
-            indptr[doc : doc + 2], words, amounts, topics, alpha, unscaled, scales, rows
+            indptr[doc : doc + 2], words, amounts, topics, alpha, SETTLED, unscaled, scales, rows
         )
         first, length, size = indptr[doc], 0, n_particles[doc]
         for entry in range(indptr[doc + 1] - first):
