@@ -13,12 +13,14 @@ from scipy import stats
 import bayestopics as bt
 from bayestopics.inference import gibbs
 from bayestopics.inference.algorithm import Problem
+from bayestopics.inference.bands import Band
 from bayestopics.inference.blocked import Blocked
 from bayestopics.inference.factors import Start
 from bayestopics.inference.grid import LocalGrid
+from bayestopics.inference.sampler import nonzeros
 from bayestopics.inference.threads import Threads
 from bayestopics.kernels import gibbs_dense
-from bayestopics.kernels.random import branch, lane_uniforms
+from bayestopics.kernels.random import branch, lane_uniforms, two_uniforms
 
 ALPHA, BETA = np.array([0.4, 1.3]), np.array([0.2, 0.7, 1.5])
 # About 90 features are compared, with 49 degrees of freedom: a right sampler fails 1 time in 1,000.
@@ -79,12 +81,12 @@ def test_gibbs_is_exact_with_topics_in_several_vectors_and_chunks(kernel):
 
 def test_the_check_catches_a_kernel_that_leaves_the_own_count_in(tmp_path, monkeypatch):
     source = Path(gibbs_dense.__file__).read_text(encoding="utf-8")
-    taken, put = "    word_row[topic] -= 1\n", "            tokens[slot].word_row[topic] += 1\n"
+    taken = "    streams.word_rows[token][topic] -= 1\n"
+    put = "            streams.topics[token] = topic\n"
     assert source.count(taken) == source.count(put) == 1
-    late = "            tokens[slot].word_row[streams.sources[slot].topics[step]] -= 1\n"
-    before = "            streams.sources[slot].topics[step] = topic\n"
+    late = "            streams.word_rows[token][streams.topics[token]] -= 1\n"
     (tmp_path / "planted.py").write_text(
-        source.replace(taken, "").replace(before, late + before), encoding="utf-8"
+        source.replace(taken, "").replace(put, late + put), encoding="utf-8"
     )
     spec = importlib.util.spec_from_file_location("planted", tmp_path / "planted.py")
     planted = importlib.util.module_from_spec(spec)
@@ -97,12 +99,12 @@ def test_the_check_catches_a_kernel_that_leaves_the_own_count_in(tmp_path, monke
     assert worst_z_score(docs, words, TINY, ALPHA, BETA) > 2 * LIMIT
 
 
-def slow_sweep(sampler, key, given):
+def slow_sweep(sampler, key, given, draw):
     """Resample every token in the plainest way, in float64, with the kernel's random numbers."""
-    docs, layout, n_topics = sampler.grid.docs, sampler.layout, sampler.problem.n_topics
+    docs, layout = sampler.grid.docs, sampler.layout
     n_blocks, topics = layout.n_blocks, docs.gather("topics").astype(int)
-    by_doc = docs.gather("counts").astype(float)
-    by_word = sampler.grid.words.gather("counts").astype(float)
+    by_doc, by_word = tables(sampler)
+    by_word, alpha = by_word.T[layout.word_order], given.alpha[: by_doc.shape[1]]
     blocks = docs.gather("blocks")
     blocks = blocks + (np.cumsum(blocks[:, -1]) - blocks[:, -1])[:, None]
     for turn in range(n_blocks):
@@ -110,42 +112,103 @@ def slow_sweep(sampler, key, given):
             g = (i + turn) % n_blocks
             group = slice(*layout.word_starts[g : g + 2])
             block_key = np.uint64(call(branch, key, i * n_blocks + g))
-            for token in range(blocks[i, g], blocks[i, g + 1]):
+            for step, token in enumerate(range(blocks[i, g], blocks[i, g + 1])):
                 doc = layout.doc_starts[i] + docs.gather("docs")[token]
                 word = layout.word_starts[g] + docs.gather("words")[token]
                 by_doc[doc, topics[token]] -= 1
                 by_word[word, topics[token]] -= 1
-                weights = (by_doc[doc] + given.alpha) * (by_word[word] + given.beta[word])
-                weights *= given.masses[g] / (by_word[group].sum(axis=0) + given.beta[group].sum())
-                u, v = call(lane_uniforms, block_key, token - blocks[i, g])
-                lane = pick(weights.reshape(-1, 8).sum(axis=0), u)
-                topics[token] = lane + 8 * pick(weights[lane:n_topics:8], v)
+                sizes = by_word[group].sum(axis=0) + given.beta[group].sum()
+                rest = (by_doc[doc] + alpha) * given.masses[g, : len(alpha)] / sizes
+                parts = by_word[word] * rest, given.beta[word] * rest
+                topics[token] = draw(block_key, step, word, topics[token], *parts)
                 by_doc[doc, topics[token]] += 1
                 by_word[word, topics[token]] += 1
     return topics
 
 
 def pick(weights, u):
-    return np.searchsorted(np.cumsum(weights), u * weights.sum(), side="right")
+    return np.searchsorted(np.cumsum(weights), u * np.sum(weights), side="right")
 
 
-@pytest.mark.parametrize(("n_topics", "n_blocks"), [(3, 1), (20, 6), (70, 5)])
-def test_the_dense_kernel_draws_what_its_slow_twin_draws(n_topics, n_blocks, monkeypatch):
+def in_rows(weights, width):
+    return np.pad(weights, (0, -len(weights) % width)).reshape(-1, width)
+
+
+def pick_by_lane(weights, u, v):
+    lane = pick(in_rows(weights, 8).sum(axis=0), u)
+    return lane + 8 * pick(weights[lane::8], v)
+
+
+def dense_draw(sampler):
+    def draw(key, step, word, old, counted, smoothing):
+        return pick_by_lane(counted + smoothing, *call(lane_uniforms, key, step))
+
+    return draw
+
+
+def sparse_draw(sampler):
+    words = sampler.grid.words
+    lists = [
+        list(row[:n])
+        for row, n in zip(words.gather("listed"), words.gather("lengths"), strict=True)
+    ]
+
+    def draw(key, step, word, old, counted, smoothing):
+        bits, listed = np.uint64(call(branch, key, step)), lists[word]
+        (share, u), (v, w), (x, _) = (
+            call(two_uniforms, np.uint64(number))
+            for number in (bits, call(branch, bits, 0), call(branch, bits, 1))
+        )
+        others = counted[listed] * (np.array(listed) != old)
+        part = pick([counted[old], others.sum(), smoothing.sum()], share)
+        if part == 0:
+            return old
+        if part == 1:
+            new = listed[pick_by_lane(others, u, v)]
+        else:
+            chunks = in_rows(smoothing, 64).reshape(-1, 8, 8)
+            chunk, lane = divmod(pick_by_lane(chunks.sum(axis=1).ravel(), v, w), 8)
+            new = 64 * chunk + 8 * pick(chunks[chunk, :, lane], x) + lane
+            listed += [new] * (new not in listed)
+        if counted[old] == 0 and new != old:
+            listed[listed.index(old)] = listed[-1]
+            listed.pop()
+        return new
+
+    return draw
+
+
+@pytest.mark.parametrize(
+    ("n_topics", "n_blocks", "scale"), [(3, 1, 1), (20, 6, 1), (70, 5, 1), (150, 2, 1e-9)]
+)
+def test_a_kernel_draws_what_its_slow_twin_draws(kernel, n_topics, n_blocks, scale, monkeypatch):
+    """Under the tiny α, a one-token document's other topics vanish beside its own in a sum."""
     rng = np.random.default_rng(0)
-    counts = rng.poisson(1.0, (24, 30))
-    alpha, beta = rng.uniform(0.05, 1, n_topics), rng.uniform(0.01, 0.5, 30)
+    counts = np.vstack([rng.poisson(1.0, (24, 30)), np.eye(30, dtype=int)])
+    alpha, beta = scale * rng.uniform(0.05, 1, n_topics), rng.uniform(0.01, 0.5, 30)
     sampler = gibbs.Gibbs(problem(counts, alpha, beta, n_blocks))
     sampler.start()
-    sweep = sampler.grid.sweep
+    sweep, draw = sampler.grid.sweep, sparse_draw if gibbs.is_sparse(n_topics) else dense_draw
 
     def compare(visit, key, given):
-        expected = slow_sweep(sampler, key, given)
+        expected = slow_sweep(sampler, key, given, draw(sampler))
         sweep(visit, key, given)
         np.testing.assert_array_equal(sampler.grid.docs.gather("topics"), expected)
 
     monkeypatch.setattr(sampler.grid, "sweep", compare)
     for iteration in (1, 2, 3):
         sampler.sweep(iteration)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int32])
+@pytest.mark.parametrize("width", [1, 8, 55, 56, 57, 131])
+def test_nonzeros_are_those_of_numpy(width, dtype):
+    table = np.random.default_rng(3).choice([0, 0, 1, 256, 65535], (9, width)).astype(dtype)
+    table[0], table[1] = 0, 1
+    sizes, topics, counts = nonzeros(Band({}, {"counts": ("row", table)}))
+    np.testing.assert_array_equal(sizes, np.count_nonzero(table, axis=1))
+    np.testing.assert_array_equal(topics, table.nonzero()[1])
+    np.testing.assert_array_equal(counts, table[table > 0])
 
 
 def test_tables_and_objective_match_a_recount(kernel):

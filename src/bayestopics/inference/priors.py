@@ -34,7 +34,8 @@ def tally(labels: Array, counts: Array) -> Tally:
         keys, cells = np.unique(keys, return_counts=True)
     else:  # Few enough keys are possible that counting them all beats sorting.
         cells = np.bincount(keys)
-        keys, cells = np.flatnonzero(cells), cells[cells > 0]
+        keys = np.flatnonzero(cells > 0)
+        cells = cells[keys]
     return Tally(keys // span, keys % span, cells)
 
 

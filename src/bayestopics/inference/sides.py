@@ -18,7 +18,7 @@ from bayestopics.storage.scratch import Lazy, fill, mapped_zeros, pieces, releas
 Result = TypeVar("Result")
 
 # Less work than this is not worth waking a thread for.
-_BYTES_PER_THREAD = 1_000_000
+_BYTES_PER_THREAD = 3_000_000
 # More than this is cut up, to bound temporary arrays.
 _BYTES_PER_PART = 16_000_000
 # Work on a part may take this many times its size, with its temporary arrays.

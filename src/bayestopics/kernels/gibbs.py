@@ -87,7 +87,7 @@ def factor_of(weights: Weights, topic: int, count: int) -> np.float32:
 @helper
 def shift(weights: Weights, topic: int, change: int) -> np.float32:
     """Add to a topic's count in the word group, and return its new factor."""
-    count = np.int32(weights.group_counts[topic] + change)
+    count = weights.group_counts[topic] + change
     weights.group_counts[topic] = count
     factor = weights.factors[topic] = factor_of(weights, topic, count)
     return factor

@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayestopics.kernels.board import ALL_DONE, Block, Board, claim, claimed, release, wait_for_block
+from bayestopics.kernels.board import (
+    ALL_DONE,
+    Block,
+    Board,
+    claim,
+    claimed,
+    release,
+    wait_for_block,
+)
 from bayestopics.kernels.draw import draw_lane
 from bayestopics.kernels.gibbs import (
     Counts,

@@ -189,7 +189,7 @@ def _resample(
     g, doc_row = weights.by_doc, at(counts.docs, 0)
     doc = weighed = fetched = -1
     sum_of_g = sum_without = trusted_above = 0.0
-    odds = _Odds(np.float32(0), np.float32(0), np.float32(0), splat(0), np.int64(0))
+    odds = _Odds(np.float32(0), np.float32(0), np.float32(0), splat(0), opaque(0))
     for position in range(block.start, block.stop):
         if docs[position] != doc:
             doc, weighed, fetched = docs[position], -1, width
