@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from bayestopics.cli.folder import MODEL, open_model, protect_inputs
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Memory
+from bayestopics.cli.tables import FIGURES, PERCENT, show
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 
@@ -60,39 +61,26 @@ def evaluate(
                     pass
             else:
                 write_table(output, pieces)
-    print(plain(_shown(evaluation.table(), method, len(corpus))))
+    _print_scores(evaluation.table(), method, len(corpus))
     if output is not None:
         print(plain(f"Wrote {output}"))
 
 
-def _shown(table: "pd.DataFrame", method: str, n_documents: int) -> str:
-    rows = [("model", "perplexity", "behind the best", "of unigram's", "nats/word", "bits/word")]
-    rows += [
-        (
-            row.model,
-            _with_error(row.perplexity, row.perplexity_se),
-            _with_error(row.difference, row.difference_se) if row.difference > 0 else "best",
-            f"{row.vs_unigram:.1%}",
-            f"{row.nats_per_word:.4f}",
-            f"{row.bits_per_word:.4f}",
-        )
-        for row in table.itertuples()
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        for name, *cells in rows
-    ]
+def _print_scores(table: "pd.DataFrame", method: str, n_documents: int) -> None:
+    gaps = zip(table.difference, table.difference_se, strict=True)
+    columns = {
+        "perplexity": (FIGURES, list(map(_with_error, table.perplexity, table.perplexity_se))),
+        "behind the best": (FIGURES, [_with_error(*gap) if gap[0] > 0 else "best" for gap in gaps]),
+        "of unigram's": (PERCENT, table.vs_unigram),
+        "nats/word": ("{:.4f}", table.nats_per_word),
+        "bits/word": ("{:.4f}", table.bits_per_word),
+    }
+    shown = table[["model"]].assign(**{name: values for name, (_, values) in columns.items()})
+    show(shown, {name: form for name, (form, _) in columns.items()})
     scored = "whole documents" if method == "whole" else "half of each, given the other half"
-    return "\n".join(
-        [
-            *lines,
-            "",
-            f"Scored {table.tokens[0]:,} tokens of {n_documents:,} documents ({scored}).",
-            f"Left out, as unknown to a model: {table.unknown_share[0]:.2%} of the tokens.",
-            "Lower perplexity is better. ± is one standard error; differences are paired.",
-        ]
-    )
+    print(f"\nScored {table.tokens[0]:,} tokens of {n_documents:,} documents ({scored}).")
+    print(f"Left out, as unknown to a model: {table.unknown_share[0]:.2%} of the tokens.")
+    print("Lower perplexity is better. ± is one standard error; differences are paired.")
 
 
 def _with_error(value: float, error: float) -> str:

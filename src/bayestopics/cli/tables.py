@@ -18,6 +18,7 @@ Output = Annotated[
     Parameter(name=["--output", "-o"], help="A .csv or .parquet file to write the table to."),
 ]
 PERCENT = "{:.1%}"
+FIGURES = "{:>}"  # For text that lines up like numbers.
 
 
 def check_output(output: Path | None, places: Iterable[Path], inputs: Iterable[str] = ()) -> None:
@@ -49,8 +50,8 @@ def show(table: "pd.DataFrame", formats: Mapping[str, str] | None = None) -> Non
 
     columns = []
     for name, values in table.items():
-        is_number = values.dtype.kind in "iuf"
         form = (formats or {}).get(name, "{:.2f}" if values.dtype.kind == "f" else "{}")
+        is_number = values.dtype.kind in "iuf" or form == FIGURES
         cells = [
             "" if gap else _cell(form, v) for v, gap in zip(values, values.isna(), strict=True)
         ]

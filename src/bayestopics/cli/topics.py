@@ -1,7 +1,8 @@
 """`bayestopics topics` and `name`: the topics of a saved model, and their names."""
 
 import warnings
-from contextlib import ExitStack
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -93,32 +94,32 @@ def name(model: Path, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) -
 
 def _rewrite(model: "TopicModel", file: Path) -> list[Path]:
     """Save the model and, if it is that of a folder of results, those of them that are there."""
+    from bayestopics.storage.atomic import replacing_together
+
+    writers = {file: model.save} | (_writers_beside(model, file) if file.name == MODEL else {})
+    with replacing_together(writers) as scratches:
+        for scratch, writer in zip(scratches, writers.values(), strict=True):
+            writer(scratch)
+    return list(writers)
+
+
+def _writers_beside(model: "TopicModel", file: Path) -> dict[Path, Callable[..., object]]:
+    """Return how to write each of the results in a model's folder again."""
     from bayestopics.models.tables import document_tables
     from bayestopics.report.page import options_of, write_report
-    from bayestopics.storage.atomic import replacing
     from bayestopics.storage.tables import write_table
 
-    written = []
-    with ExitStack() as stack:
-
-        def scratch(path: Path) -> Path:
-            written.append(path)
-            return stack.enter_context(replacing(path))
-
-        model.save(scratch(file))
-        if file.name != MODEL:
-            return written
-        corpus, documents = open_corpus(file, (), None, model), file.with_name(DOCUMENTS)
-        topics, report = file.with_name(TOPICS), file.with_name(REPORT)
-        results = (topics, documents, documents.with_suffix(".parquet"), report)
-        for path in filter(Path.exists, results):
-            if path == topics:
-                write_table(scratch(path), model.topics(WORDS_IN_FILE))
-            elif corpus is None:
-                warnings.warn(f"{path} keeps its old names, as {CORPUS} is gone", stacklevel=1)
-            elif path != report:
-                rows = document_tables(corpus, model.doc_topic_, model.topic_names_)
-                write_table(scratch(path), rows)
-            elif options := options_of(path):  # What the report left out must stay out.
-                write_report(model, scratch(path), corpus, **options)
-    return written
+    corpus, documents = open_corpus(file, (), None, model), file.with_name(DOCUMENTS)
+    topics, report = file.with_name(TOPICS), file.with_name(REPORT)
+    writers: dict[Path, Callable[..., object]] = {}
+    for path in filter(Path.exists, (topics, documents, documents.with_suffix(".parquet"), report)):
+        if path == topics:
+            writers[path] = partial(write_table, rows=model.topics(WORDS_IN_FILE))
+        elif corpus is None:
+            warnings.warn(f"{path} keeps its old names, as {CORPUS} is gone", stacklevel=1)
+        elif path != report:
+            rows = document_tables(corpus, model.doc_topic_, model.topic_names_)
+            writers[path] = partial(write_table, rows=rows)
+        elif options := options_of(path):  # What the report left out must stay out.
+            writers[path] = partial(write_report, model, corpus=corpus, **options)
+    return writers

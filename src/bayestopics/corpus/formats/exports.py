@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +12,7 @@ from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.formats.detection import FORMAT_OF_SUFFIX
 from bayestopics.corpus.source import Source
 from bayestopics.errors import InputError
-from bayestopics.storage.atomic import StrPath, replacing
+from bayestopics.storage.atomic import StrPath, replacing_together
 
 EXPORT_FORMATS = ("uci", "ldac", "mm")
 _OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -33,14 +32,14 @@ def export(corpus: Corpus, path: StrPath, format: str | None) -> None:
     if format not in EXPORT_FORMATS:
         raise InputError(f"cannot export {path}: the formats are {', '.join(EXPORT_FORMATS)}")
     lists = {".ids": corpus.ids} | ({".vocab": corpus.vocabulary} if corpus.has_words else {})
-    with ExitStack() as files:
-        scratch = files.enter_context(replacing(path))
+    paths = [path, *(f"{path}{suffix}" for suffix in lists)]
+    with replacing_together(paths) as (scratch, *beside):
         opener = _OPENERS.get(scratch.suffix, open)
         with opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
             file.writelines(_ldac(corpus) if format == "ldac" else _triples(corpus, format))
-        for suffix, names in lists.items():
+        for list_file, names in zip(beside, lists.values(), strict=True):
             lines = "".join(" ".join(name.splitlines()) + "\n" for name in names)
-            files.enter_context(replacing(f"{path}{suffix}")).write_bytes(lines.encode())
+            list_file.write_bytes(lines.encode())
 
 
 def _triples(corpus: Corpus, format: str) -> Iterator[str]:
