@@ -47,7 +47,7 @@ MAX_TOPICS = 256
 _NARROW = 48
 STREAMS = 4
 _BURST = 128  # Steps between looks at the board.
-_AHEAD = 2  # Steps between the prefetch of a row and its use.
+_AHEAD = 4  # Steps between the prefetch of a row and its use.
 _IDLE = -1
 
 # A stream's floats lie at fixed offsets, so that one register addresses those of all four.
@@ -104,12 +104,12 @@ def _take(streams: _Streams, slot: int, step: int, is_wide: np.bool_) -> None:
     """Take a token's own count out."""
     token, weights, width = slot * _BURST + step, _weights(streams, slot), streams.width
     doc_row, topic = streams.doc_rows[token], streams.topics[token]
+    coming = streams.word_rows[token + _AHEAD]
+    prefetch(coming)
+    prefetch(at(coming, width - 1))
     if is_wide:
-        coming = streams.word_rows[token + _AHEAD]
-        prefetch(coming)
         prefetch(at(coming, width // 3))
         prefetch(at(coming, 2 * width // 3))
-        prefetch(at(coming, width - 1))
         if step == 0 or differ(doc_row, streams.doc_rows[token - 1]):
             _enter_doc(weights, doc_row, width)
     doc_row[topic] -= 1

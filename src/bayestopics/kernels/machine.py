@@ -78,9 +78,9 @@ def either(site: Site, condition: Any, a: Any, b: Any) -> Any:
 
 @instruction(types.none)
 def prefetch(site: Site, pointer: Any) -> None:
-    """Start to load the cache line at a pointer."""
+    """Start to load a cache line, and to take it from any other core, since we will write to it."""
     address = site.builder.bitcast(pointer, ir.IntType(8).as_pointer())
-    call(site, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+    call(site, "llvm.prefetch.p0", ir.VoidType(), address, _I32(1), _I32(3), _I32(1))
 
 
 @instruction(types.int64)
