@@ -187,7 +187,7 @@ def _topics(
     n_words = _size("n_words", n_words, 1000, (given, -1), (prior, 0))
     if given is not None:
         return distributions(given, "topic_word", (n_topics, n_words))
-    return _dirichlet(rng, prior_of(prior, "topic_word_prior", n_words), n_topics)
+    return _dirichlet(rng, prior_of(prior, "topic_word_prior", n_words, "word"), n_topics)
 
 
 def _table(n_rows: int, n_columns: int) -> Floats:

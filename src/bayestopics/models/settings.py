@@ -11,7 +11,7 @@ import numpy as np
 from bayestopics.arrays import Floats
 from bayestopics.errors import InputError
 from bayestopics.inference.layout import MAX_BLOCKS
-from bayestopics.inference.priors import LARGEST_PRIOR, SMALLEST_PRIOR
+from bayestopics.posterior.arguments import prior_of
 
 MAX_TOPICS = 50_000
 MAX_CHAINS = 1000
@@ -62,7 +62,7 @@ def dirichlets(values: Any, name: str, shape: tuple[int, int]) -> Floats:
     """Check a table with a Dirichlet's parameters in each row."""
     if np.shape(values) != shape:
         raise InputError(f"{name} must have the shape {shape}; got {np.shape(values)}")
-    return np.reshape(prior(np.ravel(values), name, math.prod(shape), "cell"), shape)  # type: ignore[arg-type]
+    return prior_of(np.ravel(values), name, math.prod(shape), "cell").reshape(shape)
 
 
 def choice(value: Any, name: str, options: Collection[str]) -> str:
@@ -76,22 +76,8 @@ def prior(value: Any, name: str, size: int, per: str) -> float | Floats | None:
     """Check a prior: None, one number, or `size` numbers."""
     if value is None:
         return None
-    try:
-        numbers = np.array(value, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a number or a list of numbers; got {value!r}") from None
-    if numbers.shape not in ((), (size,)):
-        raise InputError(
-            f"{name} must be one number, or {size:,} numbers (one per {per}); "
-            f"got the shape {numbers.shape}"
-        )
-    is_valid = (numbers >= SMALLEST_PRIOR) & (numbers <= LARGEST_PRIOR)
-    if not is_valid.all():
-        raise InputError(
-            f"{name} must be positive, from {SMALLEST_PRIOR:g} to {LARGEST_PRIOR:g}; "
-            f"got {numbers[~is_valid].flat[0]:g}"
-        )
-    return numbers if numbers.ndim else float(numbers)
+    numbers = prior_of(value, name, size, per)
+    return numbers if np.ndim(value) else float(numbers[0])
 
 
 def seed(random_state: Any) -> int:

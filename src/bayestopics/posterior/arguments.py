@@ -1,4 +1,4 @@
-"""Checks of the plain arrays that users hand to scoring and simulation."""
+"""Checks of the plain arrays that users hand to models, scoring and simulation."""
 
 from typing import Any
 
@@ -29,7 +29,10 @@ def checked_counts(counts: Any) -> sparse.csr_matrix:
 
 def distributions(values: Any, name: str, shape: tuple[int | None, ...]) -> Floats:
     """Check probabilities that sum to 1 along the last axis. None stands for any length."""
-    array = _numbers(values, name)
+    try:
+        array = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers; got {values!r:.60}") from None
     if array.ndim != len(shape) or any(
         wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
     ):
@@ -47,18 +50,21 @@ def distributions(values: Any, name: str, shape: tuple[int | None, ...]) -> Floa
     return array / sums if errors.max(initial=0) > 1e-9 else array
 
 
-def prior_of(value: Any, name: str, size: int) -> Floats:
+def prior_of(value: Any, name: str, size: int, per: str = "topic") -> Floats:
     """Return a Dirichlet's `size` parameters, from one number or from that many."""
-    array = _numbers(value, name)
-    if array.shape not in ((), (size,)):
-        raise InputError(f"{name} must be one number or {size:,}; got the shape {array.shape}")
-    if not ((array >= SMALLEST_PRIOR) & (array <= LARGEST_PRIOR)).all():
-        raise InputError(f"{name} must be positive, from {SMALLEST_PRIOR:g} to {LARGEST_PRIOR:g}")
-    return np.full(size, array)
-
-
-def _numbers(values: Any, name: str) -> Floats:
     try:
-        return np.asarray(values, dtype=np.float64)
+        numbers = np.asarray(value, dtype=np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be an array of numbers; got {values!r:.60}") from None
+        raise InputError(f"{name} must be a number or a list of numbers; got {value!r}") from None
+    if numbers.shape not in ((), (size,)):
+        raise InputError(
+            f"{name} must be one number or {size:,} numbers (one per {per}); "
+            f"got the shape {numbers.shape}"
+        )
+    is_valid = (numbers >= SMALLEST_PRIOR) & (numbers <= LARGEST_PRIOR)
+    if not is_valid.all():
+        raise InputError(
+            f"{name} must be positive, from {SMALLEST_PRIOR:g} to {LARGEST_PRIOR:g}; "
+            f"got {numbers[~is_valid].flat[0]:g}"
+        )
+    return np.full(size, numbers)
