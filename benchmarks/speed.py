@@ -46,7 +46,7 @@ def sweeps(names, topics):
         fits = {"ours": tools.ours(train, n_topics, threads, SWEEPS)}
         fits["topica"] = tools.topica(train, n_topics, threads, SWEEPS)
         fits["tomotopy"] = tools.tomotopy(train, n_topics, threads, SWEEPS, fits["topica"].seconds)
-        if tools.HAS_MALLET and tools.repeat == 0:  # It is slow, and no ratio depends on it.
+        if tools.HAS_MALLET and tools.repeat == 0:  # Once will do: no ratio depends on it.
             fits["mallet"] = tools.mallet(train, n_topics, threads, SWEEPS)
         row = {tool: 1e9 * fit.seconds / SWEEPS / train.sum() for tool, fit in fits.items()}
         row["ratio"] = min(row["topica"], row["tomotopy"]) / row["ours"]
