@@ -200,6 +200,16 @@ def test_a_kernel_draws_what_its_slow_twin_draws(kernel, n_topics, n_blocks, sca
         sampler.sweep(iteration)
 
 
+def test_counts_beyond_16_bits_are_kept_whole(kernel):
+    counts = np.array([[70_000, 3, 0], [2, 1, 4]])
+    sampler = gibbs.Gibbs(problem(counts, np.full(60, 1e-3), 1e-3))
+    docs, words = (side[-1] for side in chain(sampler, 1))
+    np.testing.assert_array_equal(docs.sum(axis=1), counts.sum(axis=1))
+    np.testing.assert_array_equal(words.sum(axis=0), counts.sum(axis=0))
+    by_topic = np.bincount(sampler.grid.docs.gather("topics"), minlength=60)
+    np.testing.assert_array_equal(words.sum(axis=1), by_topic)
+
+
 @pytest.mark.parametrize("dtype", [np.uint16, np.int32])
 @pytest.mark.parametrize("width", [1, 8, 55, 56, 57, 131])
 def test_nonzeros_are_those_of_numpy(width, dtype):

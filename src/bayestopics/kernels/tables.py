@@ -66,7 +66,7 @@ def assign_at_random(
 
 @helper
 def _occupied(cells: Pointer, length: int) -> int:
-    """Return a bit for each cell of a run that is not zero. Most are, and cost next to nothing."""
+    """Return a bit for each cell of a run that is not zero, so that zeros cost next to nothing."""
     bits = place = 0
     while place + LANES <= length:
         bits |= (equal(cells, place, 0) ^ 0xFF) << place
