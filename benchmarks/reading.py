@@ -22,7 +22,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 
 import bayestopics as bt
-from bayestopics.corpus import read
+from bayestopics.reading import read
 
 DATA = Path(os.environ["BAYESTOPICS_DATA"])
 IMDB = DATA / "imdb" / "aclImdb-labelled.tar.gz"

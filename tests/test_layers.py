@@ -11,6 +11,7 @@ LAYERS = [
     {"analysis", "datasets"},
     {"models"},
     {"simulate"},
+    {"reading"},
     {"posterior"},
     {"inference"},
     {"corpus"},

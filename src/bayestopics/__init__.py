@@ -8,8 +8,9 @@ from bayestopics.errors import InputError
 if TYPE_CHECKING:
     from bayestopics import analysis, datasets, plots, report, simulate
     from bayestopics.analysis import evaluate, select
-    from bayestopics.corpus import Corpus, read
+    from bayestopics.corpus import Corpus
     from bayestopics.models import LDA, Mixture, Unigram, load
+    from bayestopics.reading import read
     from bayestopics.storage.memory import memory_budget
 
 __version__ = "0.1.0"
@@ -33,14 +34,14 @@ __all__ = [
 
 # Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
 _HOMES = {
-    "Corpus": "corpus",
+    "Corpus": "reading",
     "LDA": "models",
     "Mixture": "models",
     "Unigram": "models",
     "evaluate": "analysis",
     "load": "models",
     "memory_budget": "storage.memory",
-    "read": "corpus",
+    "read": "reading",
     "select": "analysis",
 }
 

@@ -10,13 +10,14 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Floats, Integers
-from bayestopics.corpus import Corpus, read
+from bayestopics.corpus import Corpus
 from bayestopics.corpus.checks import checked_vocabulary
 from bayestopics.corpus.counts import MAX_TOKENS, not_counts
 from bayestopics.corpus.shards import write_shards
 from bayestopics.corpus.stacking import stack
 from bayestopics.errors import InputError
 from bayestopics.posterior.arguments import distributions, prior_of
+from bayestopics.reading import read
 from bayestopics.storage.atomic import StrPath
 from bayestopics.storage.memory import require_memory
 

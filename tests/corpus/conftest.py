@@ -30,5 +30,5 @@ def bags():
 @pytest.fixture
 def small_batches(monkeypatch):
     """Make a few dozen documents take several batches and shards."""
-    monkeypatch.setattr("bayestopics.corpus.documents.BATCH_CHARACTERS", 200)
+    monkeypatch.setattr("bayestopics.reading.documents.BATCH_CHARACTERS", 200)
     monkeypatch.setattr("bayestopics.corpus.corpus.CHUNK_ENTRIES", 12)

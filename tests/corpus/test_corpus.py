@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.model_selection import train_test_split
 
 from bayestopics import Corpus, InputError
-from bayestopics.corpus import as_corpus
+from bayestopics.reading import as_corpus
 
 DENSE = np.array([[2, 0, 1], [0, 0, 0], [0, 5, 1]])
 

@@ -85,13 +85,13 @@ def test_a_truncated_tar_loses_no_document_silently(save, tmp_path, end):
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped(a=data)])
 def test_what_unpacks_past_the_limit_is_refused(save, monkeypatch, pack):
-    monkeypatch.setattr("bayestopics.corpus.source.UNCHECKED_BYTES", 2**20)
+    monkeypatch.setattr("bayestopics.reading.source.UNCHECKED_BYTES", 2**20)
     with pytest.raises(InputError, match="unpacks past the limit"):
         read(save("bomb", pack(b"a\n" * 2**23)))
 
 
 def test_a_document_past_the_limit_is_refused(save, monkeypatch):
-    monkeypatch.setattr("bayestopics.corpus.source.MAX_DOCUMENT_BYTES", 2**17)
+    monkeypatch.setattr("bayestopics.reading.source.MAX_DOCUMENT_BYTES", 2**17)
     path = save("long/a.txt", "fox\n" + "fox " * 2**17)
     for given in (path, path.parent):
         with pytest.raises(InputError, match="limit"):

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from bayestopics import Corpus, InputError, read
-from bayestopics.corpus import as_corpus, match
+from bayestopics.reading import as_corpus, match
 
 TRAINING = ["The war and the red fox", "Men die of the cold", "The blue hen"]
 NEW = ["the RED red wolf", "", "die war"]

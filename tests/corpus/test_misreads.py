@@ -12,7 +12,7 @@ from scipy.io import savemat
 from bayestopics import InputError, read
 from bayestopics.cli import main
 from bayestopics.cli.folder import protect_inputs
-from bayestopics.corpus.text.recipe import Recipe
+from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.storage.tables import write_table
 
 TEXTS = [
@@ -224,6 +224,6 @@ def test_a_file_holds_what_its_name_says(save, tmp_path):
 
 def test_a_mat_file_too_large_for_memory_is_not_unpacked(tmp_path, monkeypatch):
     savemat(tmp_path / "a.mat", {"X": np.eye(100)}, do_compression=True)
-    monkeypatch.setattr("bayestopics.corpus.formats.matrices._BYTES_PER_CELL", 2**40)
+    monkeypatch.setattr("bayestopics.reading.formats.matrices._BYTES_PER_CELL", 2**40)
     with pytest.raises(InputError, match=r"^unpacking .* of memory"):
         read(tmp_path / "a.mat")

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from bayestopics import Corpus, InputError, read
-from bayestopics.corpus import StoredCorpus, match, write_corpus
+from bayestopics.corpus import StoredCorpus, write_corpus
+from bayestopics.reading import match
 
 TEXTS = [f"the red fox{n % 7} and hen{n % 3} of once{n}" * bool(n % 5) for n in range(60)]
 OPTIONS = {"language": "en", "min_documents": 2}
@@ -151,7 +152,7 @@ def test_cores_threads_and_forks_give_the_same_counts():
 
 def test_a_script_needs_no_main_guard(save):
     script = (
-        "import bayestopics as bt, bayestopics.corpus.documents as documents\n"
+        "import bayestopics as bt, bayestopics.reading.documents as documents\n"
         "documents.BATCH_CHARACTERS = 1\n"
         "print(bt.read(['red fox'] * 9, language='en', n_jobs=2).lengths.sum())\n"
     )

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayestopics import Corpus, InputError, read
-from bayestopics.corpus import Recipe, as_corpus, match
-from bayestopics.corpus.text.tally import tally
+from bayestopics.corpus import Recipe
+from bayestopics.reading import as_corpus, match
+from bayestopics.reading.text.tally import tally
 
 
 def words(text, **options):
@@ -153,7 +154,7 @@ def test_repetitive_text_takes_linear_time(unit):
 
 
 def test_the_tally_is_exact_above_the_minimum_that_it_reports(monkeypatch):
-    monkeypatch.setattr("bayestopics.corpus.text.tally.MAX_KEYS", 100)
+    monkeypatch.setattr("bayestopics.reading.text.tally.MAX_KEYS", 100)
     batches = [Counter(row) for row in np.random.default_rng(0).zipf(1.3, (40, 200)).tolist()]
     counts, minimum = tally(lambda: batches, 2)
     assert 2 < minimum < 50

@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Floats
-from bayestopics.corpus import Corpus, match
+from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
+from bayestopics.reading import match
 
 
 def fitted(model: Any) -> TopicModel:

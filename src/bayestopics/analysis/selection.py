@@ -12,13 +12,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bayestopics.analysis.topics import quality
 from bayestopics.arrays import Floats, Integers
-from bayestopics.corpus import Corpus, as_corpus
+from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.inference.cluster.chunks import counts_alone
 from bayestopics.inference.cluster.connection import Cluster
 from bayestopics.inference.threads import Threads
 from bayestopics.models import LDA, TopicModel, settings
 from bayestopics.models.progress import say
+from bayestopics.reading import as_corpus
 
 _MOST_HELD_OUT = 5000
 _FEWEST_HELD_OUT = 2

@@ -33,7 +33,7 @@ def open_corpus(
     place: Path, inputs: Sequence[str], reading: Reading | None, model: "TopicModel"
 ) -> "Corpus | None":
     """Read the given inputs for a model or, with none, the corpus that `fit` left beside it."""
-    from bayestopics.corpus import read
+    from bayestopics.reading import read
 
     if inputs:
         return (reading or Reading()).read(inputs, like=model)

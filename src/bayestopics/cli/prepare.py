@@ -33,8 +33,8 @@ def prepare(
     jobs
         The cores to use; -1 is all.
     """
-    from bayestopics.corpus.formats.detection import FORMAT_OF_SUFFIX
-    from bayestopics.corpus.formats.exports import export_format
+    from bayestopics.corpus.exports import export_format
+    from bayestopics.reading.formats.detection import FORMAT_OF_SUFFIX
 
     reading = reading or Reading()
     if output.is_dir():

@@ -102,7 +102,7 @@ class Reading:
         n_jobs: int = -1,
     ) -> "Corpus":
         """Read the inputs as `bayestopics.read` does, and print the summary to standard error."""
-        from bayestopics.corpus import read
+        from bayestopics.reading import read
 
         if not inputs:
             raise InputError(f"name a file or a folder to read, or try {EXAMPLE}")
@@ -117,8 +117,8 @@ class Reading:
         return corpus
 
     def _own_stop_words(self) -> list[str]:
-        from bayestopics.corpus.source import Source
-        from bayestopics.corpus.text.options import listed
+        from bayestopics.reading.source import Source
+        from bayestopics.reading.text.options import listed
 
         words = []
         for entry in self.extra_stop_words:

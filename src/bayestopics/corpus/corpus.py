@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -25,7 +25,7 @@ from bayestopics.corpus.summary import Summary
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
-    from bayestopics.corpus.text.recipe import Recipe
+    from bayestopics.corpus.lexicon.recipe import Recipe
     from bayestopics.storage.atomic import StrPath
 
 # A chunk holds about this many non-zero counts, and at most this many documents.
@@ -103,23 +103,7 @@ class Corpus:
     notes: Sequence[str] = ()
     dropped: Sequence[tuple[str, int]] = ()
 
-    @staticmethod
-    def from_texts(
-        texts: Iterable[Any], ids: Any = None, metadata: Any = None, **options: Any
-    ) -> Corpus:
-        """Count strings or token lists, with the options of `read` for text.
-
-        None and NaN are empty documents. Token lists are taken as they are: no case folding, and
-        no stop list unless `language` names one.
-
-        Examples
-        --------
-        >>> Corpus.from_texts(["The cat sat.", "Cats, and a cat!"]).vocabulary
-        ['cat', 'cats', 'sat']
-        """
-        from bayestopics.corpus.reading import read_texts
-
-        return read_texts(texts, ids, metadata, **options)
+    from_texts: ClassVar[Callable[..., Corpus]]  # It comes from `bayestopics.reading`.
 
     def save(self, path: StrPath, *, excerpts: bool = True) -> None:
         """Write the corpus to one file, atomically. `read` opens it again without loading it.
@@ -137,7 +121,7 @@ class Corpus:
 
         `format` is "uci", "ldac" or "mm" (Matrix Market); by default the suffix tells.
         """
-        from bayestopics.corpus.formats.exports import export
+        from bayestopics.corpus.exports import export
 
         export(self, path, format)
 

@@ -13,10 +13,10 @@ from scipy import sparse
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus.corpus import Corpus, Leftover
+from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.shards import Shards, open_shards, read_header, write_shards
 from bayestopics.corpus.stacking import stack, stack_counts, stack_frames, with_columns
 from bayestopics.corpus.target import Target
-from bayestopics.corpus.text.recipe import Recipe
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import StrPath
 

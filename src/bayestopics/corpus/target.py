@@ -1,6 +1,5 @@
 """A model's vocabulary and recipe, as the form that new documents have to take."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -10,12 +9,9 @@ import numpy as np
 from bayestopics.corpus.checks import placeholders
 from bayestopics.corpus.corpus import Corpus, Leftover
 from bayestopics.corpus.counts import regroup, totals
-from bayestopics.corpus.documents import Documents
+from bayestopics.corpus.lexicon.recipe import Drop, Recipe
+from bayestopics.corpus.lexicon.words import fold
 from bayestopics.corpus.stacking import beside
-from bayestopics.corpus.streams import peek
-from bayestopics.corpus.text.building import count_by_recipe
-from bayestopics.corpus.text.recipe import Drop, Recipe
-from bayestopics.corpus.text.words import fold
 from bayestopics.errors import InputError
 
 _UNKNOWN, _IGNORED = -1, -2
@@ -38,20 +34,6 @@ class Target:
                 has_words = vocabulary != placeholders(len(vocabulary))
                 return cls(vocabulary, getattr(model, f"recipe{end}", None), has_words)
         raise InputError(f"like must be a fitted model or a corpus, not {model!r:.60}")
-
-    def count(self, batches: Iterable[Documents], n_jobs: int) -> Iterator[Corpus]:
-        """Yield raw documents as pieces of a corpus in these columns."""
-        if not self.has_words:
-            raise InputError(
-                "the model was fitted to counts that came with no words, so it cannot read text: "
-                "give it counts in the same columns, or fit it with a vocabulary"
-            )
-        first, batches = peek(batches, "there is no document to read")
-        recipe = self.recipe
-        if recipe is None or (recipe.tokenized and not first.is_tokenized):
-            recipe = Recipe(tokenized=first.is_tokenized)
-        for piece in count_by_recipe(batches, recipe, n_jobs):
-            yield self.project(piece)
 
     def is_met_by(self, corpus: Corpus) -> bool:
         """Tell whether a corpus's columns are these already; refuse it if they cannot be."""

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-from bayestopics.corpus import Corpus, read
+from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
+from bayestopics.reading import read
 from bayestopics.storage.atomic import StrPath
 
 _FILE = "kos_doc_data.mat"

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayestopics.corpus import Corpus, read
+from bayestopics.corpus import Corpus
+from bayestopics.reading import read
 
 _SUBPACKAGES = (
     *("cluster.hierarchy", "cluster.vq", "fft", "integrate", "interpolate", "io", "linalg"),

@@ -19,8 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayestopics import __version__
 from bayestopics.arrays import Array, Floats, Integers
-from bayestopics.corpus import Corpus, Recipe, StoredCorpus, as_corpus
-from bayestopics.corpus.matching import match, matched
+from bayestopics.corpus import Corpus, Recipe, StoredCorpus
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import Algorithm, Problem, State
 from bayestopics.inference.checkpoint import Checkpoint
@@ -37,6 +36,8 @@ from bayestopics.models.documents import Documents
 from bayestopics.models.fitting import identity, run_chains
 from bayestopics.models.placing import Footprint, place
 from bayestopics.models.scoring import Scoring
+from bayestopics.reading import as_corpus
+from bayestopics.reading.coercion import match, matched
 from bayestopics.storage.archive import read_archive, write_archive
 from bayestopics.storage.atomic import StrPath
 from bayestopics.storage.scratch import Lazy, stacked

@@ -11,7 +11,6 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Floats
-from bayestopics.corpus import as_corpus
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import Algorithm, Problem
 from bayestopics.inference.blocked import Blocked
@@ -35,6 +34,7 @@ from bayestopics.models.fitting import identity
 from bayestopics.posterior.arguments import distributions
 from bayestopics.posterior.heldout import lda_log_likelihood
 from bayestopics.posterior.theta_chains import theta_chains
+from bayestopics.reading import as_corpus
 
 _FIXED = partial(SamplerRule, fewest_averaged=70, burn_in_trend=0.01)
 _LEARNING = partial(_FIXED, cooling=COOLING, shortest_burn_in=2 * COOLING, window=20)

@@ -8,8 +8,8 @@ import numpy as np
 from bayestopics.arrays import Integers
 from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.stacking import stack
-from bayestopics.corpus.text.building import EXCERPT_LENGTH
 from bayestopics.models import TopicModel
+from bayestopics.reading.text.building import EXCERPT_LENGTH
 from bayestopics.report.figures import figure
 
 # Coherence and prevalence are measured on all the documents up to these, and beyond on a sample.

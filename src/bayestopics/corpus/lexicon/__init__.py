@@ -1,0 +1,1 @@
+"""What counts as a word: the `Recipe` that a corpus keeps, and the rules behind it."""

@@ -1,0 +1,161 @@
+"""Many files as one input: which of them are the data, and an account of the others."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from itertools import islice, repeat, takewhile
+
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.errors import InputError
+from bayestopics.reading.documents import Document, encodable
+from bayestopics.reading.formats.detection import FORMAT_OF_SUFFIX, container_of
+from bayestopics.reading.formats.members import Member, absolute_parts, in_folder, in_tar, in_zip
+from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.source import NotTextError, Source
+
+_SYSTEM = re.compile(
+    r"\.(?!\.$).*|~\$.*|.*~|__MACOSX|thumbs\.db|desktop\.ini|Icon\r", re.IGNORECASE
+)
+_ABOUT = re.compile(r"(read_?me|licen[cs]e|copying)(\.(txt|md|rst))?", re.IGNORECASE)
+_WORD_LIST = re.compile(r".*\.vocab|vocab\..*txt", re.IGNORECASE)
+_FOREIGN = re.compile(r".*\.(pdf|docx?|pptx?|odt|rtf|epub|png|jpe?g|gif|svg|mp[34])", re.IGNORECASE)
+_RESULT = re.compile(
+    r"model\.topics|data\.corpus|report\.html|(topics|documents|transformed)\.(csv|parquet)"
+)
+_PREVIEW = 1000
+# So many text files beside a far larger table are notes on it.
+_FEW_NOTES = 4
+
+_TEXT, _DATA = "a text file among tables", "a table among text files"
+_README = "a README or licence"
+
+
+class Collection:
+    """The files of folders, archives and lists: each a document, or each a table of them."""
+
+    def __init__(self, sources: list[Source], options: FileOptions) -> None:
+        self._sources = sources
+        self._skipped: dict[str, list[str]] = defaultdict(list)
+        self._n_read, self._depth, self._has_subfolders = 0, 0, False
+        kinds, sizes = Counter[str](), Counter[str]()
+        with closing(self._members()) as members:
+            for member, given in islice(members, _PREVIEW):
+                kind = self._kind(member, given)
+                kinds[kind] += 1
+                sizes[kind] += member.size
+        if options.format is None and not options.text_columns:
+            is_data = kinds[_DATA] > 0 and (
+                kinds[_TEXT] <= 1
+                or (kinds[_TEXT] <= kinds[_DATA] and sizes[_TEXT] <= sizes[_DATA])
+                or (kinds[_TEXT] <= _FEW_NOTES and 3 * sizes[_TEXT] < sizes[_DATA])
+            )
+            # A lone file is the same file, packed or not.
+            is_lone = kinds[_TEXT] == 1 and not kinds[_DATA] and not sources[0].folder
+            self.holds_documents = not (is_data or is_lone)
+        else:
+            self.holds_documents = options.format == "files"
+        self.is_several = kinds[_DATA] > 1 or (not kinds[_DATA] and kinds[_TEXT] > 1)
+        self._wanted = {_DATA} if kinds[_DATA] and not self.holds_documents else {_TEXT}
+        if options.format == "files":
+            self._wanted.add(_DATA)
+        if kinds[_README] > kinds[_TEXT] + kinds[_DATA]:
+            self._wanted.add(_README)
+
+    def _members(self) -> Generator[tuple[Member, int], None, None]:
+        """Yield each file, with how many parts of its path the user gave."""
+        for source in self._sources:
+            if source.folder:
+                members = in_folder(source.folder, source.encoding)
+                yield from zip(members, repeat(len(absolute_parts(source.folder))))
+                continue
+            container = None
+            with suppress(NotTextError):
+                container = container_of(source)
+            if container in ("zip", "tar"):
+                yield from zip((in_zip if container == "zip" else in_tar)(source), repeat(1))
+            else:
+                parts = absolute_parts(source.path) if source.path else (source.name,)
+                with source.opener() as file:
+                    size = file.seek(0, 2)
+                yield Member(parts, source, size), len(parts) - 1
+
+    def _kind(self, member: Member, given: int) -> str:
+        name = member.parts[-1]
+        if any(map(_SYSTEM.fullmatch, member.parts[given:])):
+            return "hidden or made by the system"
+        if member.source is None:
+            return "a link or a special file"
+        path = member.source.path
+        if path and _RESULT.fullmatch(name) and path.with_name("model.topics").exists():
+            return "a result of an earlier fit"
+        if _ABOUT.fullmatch(name):
+            return _README
+        if _WORD_LIST.fullmatch(name):
+            return "a word list"
+        if _FOREIGN.fullmatch(name):
+            return "a PDF, Word or media file"
+        is_data = member.source.suffix in FORMAT_OF_SUFFIX or name.startswith("docword.")
+        if is_data and not member.size:
+            return "an empty table"
+        return _DATA if is_data else _TEXT
+
+    def _chosen(self) -> Iterator[tuple[tuple[str, ...], Source]]:
+        for member, given in self._members():
+            kind = self._kind(member, given)
+            if member.source and kind in self._wanted:
+                yield member.parts, member.source
+            else:
+                self._skipped[kind].append(member.parts[-1])
+
+    def files(self) -> Iterator[Source]:
+        """Yield the files that each hold many documents."""
+        for _, source in self._chosen():
+            self._n_read += 1
+            yield source
+        self._require_some()
+
+    def documents(self) -> Iterator[Document]:
+        """Yield each file as a document, with its whole path as its id for now."""
+        folders = set()
+        for parts, source in self._chosen():
+            try:
+                text = source.whole_text()
+            except NotTextError as error:
+                self._skipped[error.kind].append(parts[-1])
+                continue
+            self._n_read += 1
+            folders.add(parts[:-1])
+            yield Document(text, "\0".join(parts))
+        self._require_some()
+        if len(self._sources) == 1 and (folder := self._sources[0].folder):
+            folders.add(absolute_parts(folder))
+        levels = map(set, zip(*folders, strict=False))
+        self._depth = len(list(takewhile(lambda names: len(names) == 1, levels)))
+        self._has_subfolders = any(len(parts) > self._depth for parts in folders)
+
+    def labelled(self, piece: Corpus) -> Corpus:
+        """Once all documents are read: shorten ids to what differs, and label by subfolder."""
+        paths = [name.split("\0")[self._depth :] for name in piece.ids]
+        labels = {"label": ["/".join(path[:-1]) for path in paths]} if self._has_subfolders else {}
+        return piece.replace(
+            ids=["/".join(path) for path in paths], metadata=piece.metadata.assign(**labels)
+        )
+
+    def _require_some(self) -> None:
+        if not self._n_read:
+            names = ", ".join(source.name for source in self._sources[:3])
+            raise InputError(" ".join([f"found no file to read in {names}.", *self._skips()]))
+
+    def _skips(self) -> list[str]:
+        return [
+            f"Skipped {len(names):,} file{'s' * (len(names) > 1)}, {kind}: "
+            f"{', '.join(names[:3])}{', ...' * (len(names) > 3)}."
+            for kind, names in self._skipped.items()
+        ]
+
+    def notes(self) -> list[str]:
+        """Once all is read: say what was, and what was skipped."""
+        how = ", each as one document" * self.holds_documents
+        read = f"Read {self._n_read:,} file{'s' * (self._n_read > 1)}{how}."
+        return [encodable(note) for note in (read, *self._skips())]

@@ -1,0 +1,218 @@
+"""From rows of cells to records: finding the header of a table as people really save it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+from bayestopics.corpus.lexicon.words import fold
+from bayestopics.errors import InputError
+from bayestopics.reading.formats.options import FileOptions
+
+Row = tuple[int, list[str]]
+Record = dict[str, Any]
+TEXT_NAMES = (
+    *("text", "full text", "body", "content", "abstract", "message", "tweet"),
+    *("review", "comment", "comments", "feedback"),
+)
+_FIRST_ROWS = 200
+_MAX_TITLE_ROWS = 20
+_DIGITS = re.compile(r"\d+")
+_NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Records, each with its line or row number. A record may lack its blank cells."""
+
+    name: str
+    unit: str
+    records: Iterator[tuple[int, Record]]
+
+    def place(self, number: int) -> str:
+        """Name a record in a message."""
+        return f"{self.name}, {self.unit} {number}"
+
+
+def column_key(name: str) -> str:
+    """Return a column's name as it is compared: whatever its case and its spaces."""
+    return " ".join(re.sub("[_\u200b\ufeff]", " ", fold(name)).split())
+
+
+def is_numeral(cell: str) -> bool:
+    """Tell a cell that holds a number."""
+    return len(cell) < 40 and _NUMBER.fullmatch(cell) is not None
+
+
+def distinct_names(header: Iterable[str]) -> list[str]:
+    """Name the unnamed columns by their place, and number a name's later uses."""
+    names: dict[str, None] = {}
+    for place, cell in enumerate(header, 1):
+        name = cell.strip() or f"column{place}"
+        while name in names:
+            name = f"{name}.{place}"
+        names[name] = None
+    return list(names)
+
+
+def from_grid(
+    name: str, unit: str, rows: Iterable[Row], options: FileOptions, notes: list[str]
+) -> Table:
+    """Return the records below the header. A wholly blank row is not a record."""
+    filled = (row for row in rows if any(map(str.strip, row[1])))
+    first = list(islice(filled, _FIRST_ROWS))
+    if not first:
+        raise InputError(f"{name} is empty")
+    at = 0 if options.header is False else _header_position(first, options)
+    if at:
+        notes.append(f"{name}: skipped the title above {unit} {first[at][0]}.")
+    number, header = first[at]
+    if _is_header(f"{name}, {unit} {number},", header, first[at + 1 :], options, notes):
+        at += 1
+        if any(cells[0].startswith('{"ImportId"') for _, cells in first[at + 1 : at + 2]):
+            notes.append(f"{name}: skipped the two rows that Qualtrics adds to the header.")
+            at += 2
+    else:
+        notes.append(f"{name} has no header: its columns are column1, column2 and so on.")
+        header = [""] * max(len(cells) for _, cells in first)
+    rows = chain(first[at:], filled)
+    return Table(name, unit, _records(f"{name}, {unit}", header, rows, notes))
+
+
+def _records(
+    where: str, header: list[str], rows: Iterable[Row], notes: list[str]
+) -> Iterator[tuple[int, Record]]:
+    names = distinct_names(header)
+    width = max(_filled(header), default=0) + 1
+    first_short, n_short, n_repeats = 0, 0, 0
+    unnamed = [name for name, cell in zip(names, header, strict=True) if not cell.strip()]
+    for number, cells in rows:
+        if cells == header and width > 1:  # Where files were joined end to end.
+            n_repeats += 1
+            continue
+        if len(cells) < width:
+            first_short, n_short = first_short or number, n_short + 1
+        if any(map(str.strip, cells[len(names) :])):
+            raise InputError(
+                f"{where} {number}: the row has {len(cells)} cells and the header has "
+                f"{len(names)}. Text that holds the separator must be in quotes; name the "
+                "separator with --separator, or use --format lines for a document per line"
+            )
+        record = dict(zip(names, chain(cells, [""] * (len(names) - len(cells))), strict=False))
+        for name in unnamed:
+            if not record[name].strip():
+                del record[name]
+        yield number, record
+    if n_repeats:
+        notes.append(f"Skipped the header where it is repeated ({n_repeats:,} times).")
+    if n_short:
+        notes.append(
+            f"{where} {first_short} has fewer cells than the header ({n_short:,} in all), and the "
+            "rest are taken as blank. Is the file cut off, or a line break not in quotes?"
+        )
+
+
+def _filled(cells: list[str]) -> list[int]:
+    return [place for place, cell in enumerate(cells) if cell.strip()]
+
+
+def _header_position(rows: list[Row], options: FileOptions) -> int:
+    """Return the row that names the columns, which a title may stand above."""
+    ends = sorted(_filled(cells)[-1] for _, cells in rows)
+    # A few broken rows do not set the table's width.
+    last = ends[len(ends) * 3 // 4]
+    top = [cells for _, cells in rows[:_MAX_TITLE_ROWS]]
+    wanted = set(map(column_key, options.text_columns)) or {"text", "word"}
+    # In a lone column, a row that says "text" is as likely to be an answer.
+    for at, cells in enumerate(top if options.text_columns or last else []):
+        if not wanted.isdisjoint(map(column_key, cells)):
+            return at
+        # Without a name to go by, only a row with gaps, or a lone cell, can be above the header.
+        if not options.text_columns and (at > 4 or len(_filled(cells)) > max(1, last)):
+            break
+    for at, cells in enumerate(top):
+        filled, below = _filled(cells), rows[at + 1 :]
+        is_wide = filled[-1] >= last
+        is_set_off = not at or (
+            len(below) > at
+            and (_follows_blank(rows[at - 1], rows[at]) or top[at - 1][0].startswith("# "))
+            and not _follows_blank(rows[at], below[0])
+            and not any(is_numeral(cell) or _is_statement(cell) for cell in cells)
+        )
+        if is_set_off and (
+            (is_wide and _names_text(cells, below))
+            or ((is_wide or len(filled) > 1) and _names_digits(cells, below))
+        ):
+            return at
+    for at, filled in enumerate(map(_filled, top)):
+        if filled[-1] >= last or len(filled) > (last + 1) / 2:
+            return at
+    return 0
+
+
+def _follows_blank(above: Row, row: Row) -> bool:
+    return row[0] > above[0] + 1 + "".join(above[1]).count("\n")
+
+
+def _above_columns(header: list[str], below: list[Row]) -> list[tuple[str, list[str]]]:
+    """Pair each filled cell with the cells below it, leaving out repeats of the whole row."""
+    rows = [cells for _, cells in below if cells != header]
+    return [(header[at], [row[at] for row in rows if at < len(row)]) for at in _filled(header)]
+
+
+def _names_text(header: list[str], below: list[Row]) -> bool:
+    """Tell a row with a usual name for text, unless that is a label beside a document."""
+    has_statement = any(map(_is_statement, header))
+    return any(
+        column_key(cell) in TEXT_NAMES and not (has_statement and cell in column)
+        for cell, column in _above_columns(header, below)
+    )
+
+
+def _names_digits(header: list[str], below: list[Row]) -> bool:
+    """Every cell of a column of numbers, dates or ids has a digit, and its name has none."""
+    return any(
+        column and all(map(_DIGITS.search, column)) and not _DIGITS.search(cell)
+        for cell, column in _above_columns(header, below)
+    )
+
+
+def _is_header(
+    place: str, header: list[str], below: list[Row], options: FileOptions, notes: list[str]
+) -> bool:
+    """Tell names from a first document, which must not be lost as a header."""
+    if options.header is not None:
+        return options.header
+    wanted = set(map(column_key, options.text_columns))
+    if not wanted.isdisjoint(map(column_key, header)) or _names_text(header, below):
+        return True
+    pairs = [(cell, column) for cell, column in _above_columns(header, below) if column]
+    numeric = [is_numeral(cell) for cell, column in pairs if all(map(is_numeral, column))]
+    if numeric:
+        return not all(numeric)
+    if _names_digits(header, below):
+        return True
+    if any(column.count(cell) > 1 or _is_one_of_a_series(cell, column) for cell, column in pairs):
+        return False
+    # A name that is none of the few labels below it speaks for a header, however long the others.
+    has_labels = any(min(Counter(rest).values()) > 2 and cell not in rest for cell, rest in pairs)
+    if not has_labels and (statement := next(filter(_is_statement, header), None)):
+        raise InputError(
+            f"{place} could be a header or a document ({statement[:60]!r}): "
+            "say which with --header or --no-header"
+        )
+    notes.append(f"{place} is taken as the header: {header[0][:60]!r} (--no-header overrides).")
+    return True
+
+
+def _is_one_of_a_series(cell: str, column: list[str]) -> bool:
+    """Tell an id or a date that differs from those below it only in its digits."""
+    return cell not in column and len({_DIGITS.sub("0", entry) for entry in [cell, *column]}) == 1
+
+
+def _is_statement(cell: str) -> bool:
+    """A survey's questions are long too, but they end as questions do."""
+    is_long = len(cell.split()) > 4 or len(cell.strip().encode()) > 50
+    return is_long and cell.strip()[-1] not in "?:？"

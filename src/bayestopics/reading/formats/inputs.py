@@ -1,0 +1,202 @@
+"""From a user's inputs to what they hold: counts, or documents still to be counted."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.counts import is_pandas
+from bayestopics.corpus.stacking import stack
+from bayestopics.corpus.stored import StoredCorpus
+from bayestopics.errors import InputError
+from bayestopics.reading.documents import (
+    Document,
+    Documents,
+    as_frame,
+    as_text,
+    encodable,
+    from_python,
+    in_batches,
+)
+from bayestopics.reading.formats import count_tables, delimited, json_records, lines, sheets
+from bayestopics.reading.formats.collection import Collection
+from bayestopics.reading.formats.columns import Sample, TextColumns, layout_of, wide_columns
+from bayestopics.reading.formats.count_files import read_count_file
+from bayestopics.reading.formats.detection import container_of, format_of
+from bayestopics.reading.formats.grids import Table
+from bayestopics.reading.formats.members import sources_of
+from bayestopics.reading.formats.options import COUNT_FORMATS, FileOptions
+from bayestopics.reading.source import Source
+from bayestopics.reading.streams import peek
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLE_READERS = {
+    "csv": delimited.read_delimited,
+    "xlsx": sheets.read_workbook,
+    "parquet": sheets.read_parquet,
+    "json": json_records.read_json,
+    "jsonl": json_records.read_json,
+    "mallet": lines.read_mallet,
+    "lines": lines.read_lines,
+}
+_PATH = re.compile(r"-|(?!\w+://)[!-~]*(\*|\.[a-z]\w{1,6})")
+_SAMPLE_CELLS = 20_000
+_SAMPLE_CHARACTERS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Documents to be counted, and what to do to each counted piece once all have been read."""
+
+    batches: Iterable[Documents]
+    finish: Callable[[Corpus], Corpus] = lambda piece: piece
+
+
+def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
+    """Open whatever `read` was given."""
+    if isinstance(given, Corpus):
+        return given
+    if isinstance(given, Iterator) and not hasattr(given, "read"):
+        head = list(islice(given, 1))
+        is_listable = head and isinstance(head[0], PathLike | dict)
+        given = [*head, *given] if is_listable else chain(head, given)
+    if isinstance(given, list) and given and all(isinstance(entry, dict) for entry in given):
+        given = as_frame(given)
+    if is_pandas(given, "DataFrame"):
+        return _from_frame(given, options)
+    is_one = isinstance(given, str | PathLike) or hasattr(given, "read")
+    if not is_one and not _is_paths(given):
+        return Raw(from_python(given))
+    sources = sources_of([given] if is_one else given, options.encoding, scratch)
+    first = sources[0]
+    container = "several" if len(sources) > 1 or first.folder else container_of(first)
+    if container == "corpus":
+        if first.path is None or first.suffix != first.path.suffix.lower():
+            raise InputError(f"{first.name}: a prepared corpus must be a plain file on disk")
+        return StoredCorpus(first.path)
+    if container not in ("several", "zip", "tar") and options.format != "files":
+        return _from_files([first], options, list, is_several=False)
+    collection = Collection(sources, options)
+    if collection.holds_documents:
+        return Raw(
+            in_batches(collection.documents(), first_id=1),
+            lambda piece: _noted(collection.labelled(piece), collection.notes()),
+        )
+    files, notes = collection.files(), collection.notes
+    return _from_files(files, options, notes, collection.is_several)
+
+
+def _is_paths(given: Any) -> bool:
+    """Tell a list of files from a list of texts, so that a mistyped name is not read as a text."""
+    if not isinstance(given, list | tuple) or not given:
+        return False
+    if any(isinstance(entry, PathLike) for entry in given):
+        return True
+    is_strings = all(isinstance(entry, str) for entry in given)
+    return is_strings and all(map(_could_be_path, given))
+
+
+def _could_be_path(entry: str) -> bool:
+    # Path.exists would raise for a text too long to be a name.
+    return os.path.exists(entry) or _PATH.fullmatch(entry) is not None  # noqa: PTH110
+
+
+def _noted(corpus: Corpus, notes: list[str]) -> Corpus:
+    return corpus.replace(notes=list(dict.fromkeys([*notes, *corpus.notes])))
+
+
+def _of_table(piece: Corpus, columns: TextColumns, notes: list[str]) -> Corpus:
+    recipe = piece.recipe and replace(piece.recipe, columns=tuple(columns.text))
+    return _noted(piece, notes).replace(recipe=recipe)
+
+
+def _from_files(
+    files: Iterable[Source],
+    options: FileOptions,
+    file_notes: Callable[[], list[str]],
+    is_several: bool,
+) -> Corpus | Raw:
+    first, known = peek(((file, format_of(file, options)) for file in files), "found no file")
+    notes: list[str] = []
+    if first[1] in COUNT_FORMATS:
+        pieces = [read_count_file(*_checked(entry, COUNT_FORMATS), options) for entry in known]
+        if any(piece.vocabulary != pieces[0].vocabulary for piece in pieces):
+            raise InputError("the count files have different words: give them one --vocabulary")
+        return _noted(stack(pieces), file_notes())
+    if options.vocabulary is not None:
+        raise InputError(
+            f"--vocabulary is for count files, and {first[0].name} looks like {first[1]}: "
+            "if it holds counts, name their format with --format"
+        )
+    if first[1] not in ("xlsx", "parquet") and not first[0].codec.lower().startswith("utf"):
+        notes.append(f"Encoding: {first[0].codec} (--encoding overrides).")
+    opened = (_checked(entry, _TABLE_READERS) for entry in known)
+    sampled = (
+        _sampled(_TABLE_READERS[format](source, options, notes)) for source, format in opened
+    )
+    filled = (entry for entry in sampled if entry[1].columns)
+    first_table, tables = peek(filled, f"{first[0].name} has no document")
+    layout = layout_of(first_table[1], options)
+    if layout != "text":
+        read_counts = count_tables.read_wide if layout == "wide" else count_tables.read_long
+        return _noted(read_counts(tables, options, notes), [*file_notes(), *notes])
+    columns = TextColumns.choose(first_table[1], options, notes)
+    batches = in_batches(_documents(tables, columns, is_several), first_id=1)
+    return Raw(batches, lambda piece: _of_table(piece, columns, [*file_notes(), *notes]))
+
+
+def _checked(entry: tuple[Source, str], formats: Iterable[str]) -> tuple[Source, str]:
+    if entry[1] not in formats:
+        raise InputError(f"{entry[0].name} is {entry[1]}, and cannot be joined to the files before")
+    return entry
+
+
+def _sampled(table: Table) -> tuple[Table, Sample]:
+    """Look at the first records without using them up."""
+    first, cells, characters = [], 0, 0
+    for number, record in table.records:
+        first.append((number, record))
+        cells += len(record)
+        characters += sum(len(cell) for cell in record.values() if isinstance(cell, str))
+        if len(first) >= 20 and (cells > _SAMPLE_CELLS or characters > _SAMPLE_CHARACTERS):
+            break
+    sample = Sample.of(table.name, [record for _, record in first])
+    return replace(table, records=chain(first, table.records)), sample
+
+
+def _documents(
+    tables: Iterable[tuple[Table, Sample]], columns: TextColumns, is_several: bool
+) -> Iterator[Document]:
+    for table, sample in tables:
+        origin = {"file": encodable(table.name)} if is_several else {}
+        yield from columns.within(sample).documents(origin | record for _, record in table.records)
+
+
+def _from_frame(frame: pd.DataFrame, options: FileOptions) -> Corpus | Raw:
+    """The index gives the ids, unless a column does, and the other columns keep their types."""
+    table, sample = _sampled(sheets.frame_table(frame))
+    if not sample.columns:
+        raise InputError("the DataFrame is empty")
+    frame = frame.set_axis(list(sample.columns), axis="columns")
+    notes: list[str] = []
+    layout = layout_of(sample, options)
+    if layout == "long":
+        return _noted(count_tables.read_long([(table, sample)], options, notes), notes)
+    if layout == "wide":
+        id, others = wide_columns(sample, options)
+        counts = frame.drop(columns=[*others, *filter(None, [id])])
+        return Corpus(counts, ids=frame[id] if id else None, metadata=frame[others])
+    columns = TextColumns.choose(sample, options, notes)
+    texts = (document.text for document in columns.documents(row for _, row in table.records))
+    ids = frame.index if columns.id is None else map(as_text, frame[columns.id])
+    metadata = frame.drop(columns=[*columns.text, *filter(None, [columns.spent_id])])
+    return Raw(from_python(texts, ids, metadata), lambda piece: _of_table(piece, columns, notes))

@@ -1,0 +1,188 @@
+"""JSON and JSON Lines, streamed. Numbers stay as they were typed."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from bayestopics.errors import InputError
+from bayestopics.reading.documents import encodable
+from bayestopics.reading.formats.grids import TEXT_NAMES, Record, Table
+from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source
+
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+)
+_GAP = re.compile(r"[\s,\ufeff\x1e]*")
+_BLOCK = 2**16
+# An object with more strings than this maps ids to texts, and is not one record.
+_MAX_FIELDS = 20
+
+
+def read_json(source: Source, options: FileOptions, notes: list[str]) -> Table:
+    """Read an array of records or texts, a sequence of them, or an object that holds them."""
+    values = _values(source, options, notes)
+    if (table := options.table) is not None:
+        values = ((line, item) for line, page in values for item in _listed(source, page, table))
+    records = ((line, _record(value)) for line, value in values)
+    return Table(source.name, "line", records)
+
+
+def _values(source: Source, options: FileOptions, notes: list[str]) -> Iterator[tuple[int, Any]]:
+    with source.open_text() as text:
+        stream = _Stream(source.name, text.read)
+        is_array = stream.peek() == "[" and not _is_line_of_tokens(source)
+        if is_array:
+            stream.skip()
+        elif stream.peek():
+            line, first = stream.value()
+            is_whole = not stream.peek() and isinstance(first, dict) and options.table is None
+            values = _unwrap(source, first, options, notes) if is_whole else [first]
+            yield from ((line, value) for value in values)
+        while stream.peek() not in ("", "]"):
+            yield stream.value()
+        if stream.peek() != "]" * is_array:
+            raise stream.error("the file is truncated" if is_array else "a bracket too many")
+        stream.skip()
+        if stream.peek():
+            raise stream.error("more follows the end of the array")
+
+
+def _is_line_of_tokens(source: Source) -> bool:
+    """Tell JSON Lines of token lists from one array."""
+    lines = [line.strip() for line in source.first_lines if line.strip()]
+    return len(lines) > 1 and lines[0].endswith("]") and lines[1].startswith("[")
+
+
+class _Stream:
+    """One JSON value after another, from a window that moves along the text."""
+
+    def __init__(self, name: str, read: Any) -> None:
+        self._name, self._read = name, read
+        self._window, self._at, self._line = "", 0, 1
+
+    def _advance(self, to: int) -> None:
+        self._line += self._window.count("\n", self._at, to)
+        self._at = to
+
+    def _extend(self) -> bool:
+        rest = self._window[self._at :]
+        if len(rest) > 8 * MAX_DOCUMENT_BYTES:
+            raise self.error("one value is too long, or is never closed; JSON Lines has no limit")
+        more = self._read(max(_BLOCK, len(rest)))
+        self._window, self._at = rest + more, 0
+        return bool(more)
+
+    def peek(self) -> str:
+        """Return the next character that is not a separator, or "" at the end."""
+        while True:
+            self._advance(_GAP.match(self._window, self._at).end())  # type: ignore[union-attr]
+            if self._at < len(self._window) or not self._extend():
+                return self._window[self._at : self._at + 1]
+
+    def skip(self) -> None:
+        self._at += 1
+
+    def value(self) -> tuple[int, Any]:
+        """Return the next value and the line that it starts on."""
+        line = self._line
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._window, self._at)
+            except RecursionError:
+                raise self.error("it is nested too deeply") from None
+            except json.JSONDecodeError as error:
+                # Only an error at the window's edge may be for want of more text.
+                is_cut = error.pos > len(self._window) - 20 or "Unterminated" in error.msg
+                offset = error.pos - self._at
+                if not (is_cut and self._extend()):
+                    self._advance(self._at + offset)
+                    raise self.error(error.msg.removesuffix(" at")) from None
+            else:
+                size = end - self._at
+                if end < len(self._window) or not self._extend():
+                    self._advance(self._at + size)
+                    return line, value
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self._name}, line {self._line}: not valid JSON: {cause}")
+
+
+def _listed(source: Source, content: Any, table: str) -> list[Any]:
+    """Return the named list of an object. A file may hold one such object for each page."""
+    lists = {name: cell for name, cell in _record(content).items() if isinstance(cell, list)}
+    if table not in lists:
+        raise InputError(f"{source.name} has no list {table!r}: it has {list(lists)}")
+    return lists[table]
+
+
+def _unwrap(
+    source: Source, content: dict[str, Any], options: FileOptions, notes: list[str]
+) -> list[Any]:
+    """Return the records of a file that is one object."""
+    values, fields = list(content.values()), _record(content)
+    lists = _lists_of_records(fields)
+    # A web service's "message" is about the list that comes with it.
+    names = options.text_columns or [name for name in TEXT_NAMES if name != "message" or not lists]
+    is_record = any(name in fields and not _holds_objects(fields[name]) for name in names)
+    if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
+        return [dict(zip(content["columns"], row, strict=False)) for row in content["data"]]
+    is_nested = len(values) > 1 or not lists
+    if values and is_nested and all(isinstance(value, dict) for value in values) and _alike(values):
+        # By column, as pandas writes it, or by id.
+        if all(key.isdecimal() for key in values[0]) or not {*names}.isdisjoint(content):
+            return [{name: cells.get(key) for name, cells in content.items()} for key in values[0]]
+        return [{"id": key, **record} for key, record in content.items()]
+    is_numbered = len(values) > 2 and len({re.sub(r"\d+", "", key) for key in content}) == 1
+    are_ids = is_numbered or len(values) > _MAX_FIELDS
+    if are_ids and all(isinstance(value, str) for value in values) and not is_record:
+        return [{"id": key, "text": text} for key, text in content.items()]
+    sizes = {len(value) if isinstance(value, list) else 0 for value in values}
+    if len(sizes) == 1 and 0 not in sizes and not isinstance(values[0][0], dict):
+        return [dict(zip(content, row, strict=True)) for row in zip(*values, strict=True)]
+    own_text = sum(len(cell) for cell in fields.values() if isinstance(cell, str))
+    if is_record or own_text >= sum(len(str(value)) for value in lists.values()):
+        return [content]
+    if len(lists) > 1:
+        raise InputError(f"{source.name} has several lists: pick one of {list(lists)} with --table")
+    ((name, records),) = lists.items()
+    notes.append(f"Records from the list {name!r}.")
+    return records
+
+
+def _alike(objects: list[dict[str, Any]]) -> bool:
+    """Tell rows or columns, which share keys, from the parts of a wrapper, which do not."""
+    return len(objects) == 1 or any(objects[0].keys() & other.keys() for other in objects[1:])
+
+
+def _holds_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _lists_of_records(content: dict[str, Any]) -> dict[str, list[Any]]:
+    return {
+        name: value
+        for name, value in content.items()
+        if _holds_objects(value) or (isinstance(value, list) and value and " " in str(value[0]))
+    }
+
+
+def _record(value: Any) -> Record:
+    return dict(_cells(value, "")) if isinstance(value, dict) else {"text": _cell(value)}
+
+
+def _cells(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    """Name what is nested by its path, as in "user.name"."""
+    for key, value in record.items():
+        name = prefix + encodable(str(key)).strip()
+        if isinstance(value, dict) and prefix.count(".") < 10:
+            yield from _cells(value, f"{name}.")
+        else:
+            yield name, _cell(value)
+
+
+def _cell(value: Any) -> Any:
+    if value is None or isinstance(value, bool):
+        return "" if value is None else json.dumps(value)
+    return encodable(value) if isinstance(value, str) else value

@@ -1,0 +1,94 @@
+"""Binary count files: SciPy's `.npz` and MATLAB's `.mat`."""
+
+import math
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.counts import require_room
+from bayestopics.errors import InputError
+from bayestopics.reading.formats.triples import check_triples, numbered
+from bayestopics.reading.source import Source, require_sound_zip
+from bayestopics.storage.memory import require_memory
+
+_DAMAGE = (ValueError, TypeError, LookupError, OSError, EOFError, zlib.error, zipfile.BadZipFile)
+_BYTES_PER_CELL = 8
+_MAX_ID = 2**31 - 1
+
+
+def read_npz(source: Source, words: list[str] | None) -> Corpus:
+    """Read a matrix saved by `scipy.sparse.save_npz`. Its documents are numbered from 0."""
+    with source.open_seekable() as file:
+        require_sound_zip(source.name, zipfile.ZipFile(file))
+        file.seek(0)
+        try:
+            matrix = sparse.load_npz(file)
+            if hasattr(matrix, "check_format"):
+                matrix.check_format()
+        except _DAMAGE as error:
+            raise InputError(
+                f"{source.name} is damaged, or was not saved by scipy.sparse.save_npz ({error})"
+            ) from None
+    require_room(matrix.shape, source.name)
+    return numbered(source.name, matrix, words, first=0)
+
+
+def read_mat(source: Source, words: list[str] | None, table: str | None) -> Corpus:
+    """Read a variable that is a count matrix, or rows of (document, word, count) from 1."""
+    variables = _variables(source)
+    matrices = {k: v for k, v in variables.items() if v.dtype.kind in "biuf" and v.shape != (1, 1)}
+    if table is None and len(matrices) == 1:
+        (table,) = matrices
+    if table not in matrices:
+        problem = "pick a variable with --table" if table is None else f"no matrix {table!r}"
+        raise InputError(f"{source.name}: {problem}; it has {', '.join(matrices) or 'no matrix'}")
+    word_lists = [found for value in variables.values() if (found := _words(value))]
+    if words is None and len(word_lists) == 1:
+        (words,) = word_lists
+    matrix = matrices[table]
+    if sparse.issparse(matrix) or matrix.shape[1:] != (3,) or not len(matrix):
+        return numbered(source.name, matrix, words)
+    triples = matrix.astype(np.float64)
+    limits = (_MAX_ID, len(words) if words else _MAX_ID)
+    check_triples(triples, limits, lambda row: f"{source.name}, row {row + 1} of {table}")
+    documents, columns = triples[:, :2].astype(np.int64).T
+    first = int(documents.min())
+    shape = (int(documents.max()) - first + 1, len(words) if words else int(columns.max()))
+    require_room(shape, source.name)
+    counts = sparse.coo_matrix((triples[:, 2], (documents - first, columns - 1)), shape)
+    return numbered(source.name, counts, words, first)
+
+
+def _variables(source: Source) -> dict[str, Any]:
+    from scipy.io.matlab import MatReadError, loadmat, whosmat
+
+    with source.open_seekable() as file:
+        try:
+            shapes = [
+                shape for _, shape, kind in whosmat(file) if kind not in ("sparse", "logical")
+            ]
+            # Dense counts are nearly all zeros, so a sound file may unpack to any ratio.
+            needed = _BYTES_PER_CELL * sum(map(math.prod, shapes))
+            require_memory(needed, f"unpacking {source.name}", "save the counts as a sparse matrix")
+            file.seek(0)
+            content = loadmat(file)
+        except InputError:
+            raise
+        except NotImplementedError:
+            raise InputError(f"{source.name} is a MATLAB 7.3 file: save it with -v7") from None
+        except (*_DAMAGE, MatReadError) as error:
+            raise InputError(f"{source.name} is truncated or damaged ({error})") from None
+    return {name: value for name, value in content.items() if not name.startswith("__")}
+
+
+def _words(value: Any) -> list[str]:
+    """Return the strings of a cell array or a character matrix, or none if it is neither."""
+    if value.dtype.kind not in "OU" or value.size < 2:
+        return []
+    cells = [np.asarray(cell) for cell in value.ravel()]
+    is_text = all(cell.dtype.kind == "U" for cell in cells)
+    return ["".join(cell.ravel()).strip() for cell in cells] if is_text else []

@@ -1,0 +1,167 @@
+"""The files behind a user's inputs: in folders and in archives, read in place."""
+
+import glob
+import io
+import os
+import re
+import sys
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bayestopics.errors import InputError
+from bayestopics.reading.source import Source, require_sound_zip
+
+_IN_MEMORY_BYTES = 2**25
+_PLAIN_TAR_HEADER = re.compile(
+    rb"(?P<name>.{100}).{24}(?P<size>[0-7]{11}).{13}(?P<sum>[0-7]{6})..0.{188}\0.{166}", re.DOTALL
+)
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+
+
+class Member(NamedTuple):
+    """A file's path in parts, and its bytes, which last until the next file comes.
+
+    `source` is None for what is not a regular file.
+    """
+
+    parts: tuple[str, ...]
+    source: Source | None
+    size: int = 0
+
+
+def sources_of(inputs: Iterable[Any], encoding: str | None, scratch: ExitStack) -> list[Source]:
+    """Expand patterns, and copy aside standard input and pipes, which can be read only once."""
+    sources = []
+    for given in inputs:
+        if hasattr(given, "read"):
+            sources.append(
+                _spooled(str(getattr(given, "name", "the stream")), given, encoding, scratch)
+            )
+        elif os.fspath(given) == "-":
+            sources.append(_spooled("standard input", sys.stdin.buffer, encoding, scratch))
+        else:
+            for path in _paths(os.fspath(given)):
+                if path.is_file() or path.is_dir():
+                    sources.append(Source.from_path(path, encoding))
+                else:
+                    with path.open("rb") as pipe:
+                        sources.append(_spooled(str(path), pipe, encoding, scratch))
+    return sources
+
+
+def _paths(given: str) -> list[Path]:
+    pattern = os.path.expanduser(given)  # noqa: PTH111 - Path would turn "" into ".".
+    if os.path.exists(pattern):  # noqa: PTH110 - Path would raise for an overlong name.
+        return [Path(pattern)]
+    paths = sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
+    if not paths:
+        is_address = given.startswith(("http://", "https://"))
+        raise InputError(
+            f"{given[:200]}: " + ("download it first" if is_address else "no such file or folder")
+        )
+    # A pattern with ** matches both a folder and what is in it.
+    folders = {path for path in paths if path.is_dir()}
+    return [path for path in paths if folders.isdisjoint(path.parents)]
+
+
+def _spooled(name: str, stream: Any, encoding: str | None, scratch: ExitStack) -> Source:
+    path = Path(scratch.enter_context(tempfile.TemporaryDirectory())) / "spooled"
+    with path.open("wb") as file:
+        while block := stream.read(2**20):
+            encoding = "utf-8" if isinstance(block, str) else encoding
+            file.write(block.encode() if isinstance(block, str) else block)
+    return Source(name, lambda: path.open("rb"), encoding)
+
+
+def absolute_parts(path: Path) -> tuple[str, ...]:
+    """Return the parts of a whole path, in which links keep their own names."""
+    return Path(os.path.abspath(path)).parts  # noqa: PTH100
+
+
+def in_folder(folder: Path, encoding: str | None, above: tuple[Path, ...] = ()) -> Iterator[Member]:
+    """Yield a folder's files, and its subfolders', in the order of their names."""
+    above = (*above, folder.resolve())
+    base = absolute_parts(folder)
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        path = Path(entry.path)
+        if entry.is_dir() and not entry.name.startswith(".") and path.resolve() not in above:
+            yield from in_folder(path, encoding, above)
+        else:
+            source = Source.from_path(path, encoding) if entry.is_file() else None
+            yield Member((*base, entry.name), source, entry.stat().st_size if source else 0)
+
+
+def in_zip(source: Source) -> Iterator[Member]:
+    """Yield a zip archive's files, in the order of their names."""
+    with source.open_seekable() as file, zipfile.ZipFile(file) as archive:
+        require_sound_zip(source.name, archive)
+        for member in sorted(archive.infolist(), key=lambda member: _parts(member.filename)):
+            if member.compress_type not in _ZIP_METHODS:
+                raise InputError(f"{source.name} is packed by an unusual method: unpack it first")
+            if not member.is_dir():
+                opener = partial(archive.open, member)
+                yield _member(source, member.filename, member.file_size, opener)
+
+
+class _Header(tarfile.TarInfo):
+    """A tar header, read more quickly and more strictly than tarfile does."""
+
+    __slots__ = ()
+
+    @classmethod
+    def frombuf(cls, buf: Any, encoding: str, errors: str) -> Any:
+        """Skip the owners, times and modes of a plain file: they cost more than counting it."""
+        plain = _PLAIN_TAR_HEADER.fullmatch(buf)
+        if not plain or int(plain["sum"], 8) != sum(buf) - sum(buf[148:156]) + 8 * ord(" "):
+            return super().frombuf(buf, encoding, errors)
+        header = cls(plain["name"].partition(b"\0")[0].decode(encoding, errors))
+        header.size = int(plain["size"], 8)
+        return header
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+        """Left alone, tarfile takes a broken header for the end, and the later files are lost."""
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise tarfile.ReadError(error) from None
+
+
+def in_tar(source: Source) -> Iterator[Member]:
+    """Yield a tar archive's files in one pass, in the order in which they are stored."""
+    with source.open() as file, tarfile.open(None, "r:", file, tarinfo=_Header) as archive:
+        while (member := archive.next()) is not None:
+            archive.members.clear()  # type: ignore[attr-defined]
+            if not member.isfile() or member.issparse():
+                if not member.isdir():
+                    yield Member((source.name, *_parts(member.name)), None)
+            elif member.size <= _IN_MEMORY_BYTES:
+                file.seek(member.offset_data)
+                data = file.read(member.size)
+                if len(data) < member.size:
+                    raise EOFError(f"it ends inside {member.name}")
+                yield _member(source, member.name, member.size, partial(io.BytesIO, data))
+            else:
+                with ExitStack() as scratch:
+                    copy = _spooled("", archive.extractfile(member), None, scratch)
+                    yield _member(source, member.name, member.size, copy.opener)
+        # The checksum of a compressed file comes at its very end.
+        while file.read(2**20):
+            pass
+
+
+def _member(archive: Source, name: str, size: int, opener: Any) -> Member:
+    source = Source(f"{archive.name}/{name}", opener, archive.encoding)
+    return Member((archive.name, *_parts(name)), source, size)
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return tuple([part for part in name.replace("\\", "/").split("/") if part not in ("", ".")])

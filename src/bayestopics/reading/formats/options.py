@@ -1,0 +1,58 @@
+"""A user's choices about a file: its format, and where in it the documents are."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bayestopics.errors import InputError
+from bayestopics.reading.source import check_encoding
+from bayestopics.storage.atomic import StrPath
+
+TABLE_FORMATS = ("csv", "xlsx", "json", "jsonl", "parquet", "mallet", "lines")
+COUNT_FORMATS = ("uci", "ldac", "mm", "svmlight", "npz", "mat")
+_CHOICES = {
+    "format": (*TABLE_FORMATS, "files", *COUNT_FORMATS),
+    "layout": ("text", "wide", "long"),
+}
+_SEPARATORS = {"tab": "\t", r"\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """The keyword arguments about files of `read`, documented there."""
+
+    text: str | Sequence[str] | None = None
+    id: str | None = None
+    vocabulary: StrPath | Iterable[str] | None = None
+    table: str | None = None
+    format: str | None = None
+    layout: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    quote: str | None = None
+    header: bool | None = None
+    # From `like`: the model's words, and the columns that its text came from.
+    model_words: list[str] | None = None
+    model_columns: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        if self.encoding is not None:
+            check_encoding(self.encoding)
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '\r\n"'):
+            raise InputError(f"the separator is one character or 'tab', not {self.separator!r}")
+        if self.quote not in (None, "none", '"', "'"):
+            raise InputError(f"the quote is \" or ' or 'none', not {self.quote!r}")
+
+    @property
+    def delimiter(self) -> str | None:
+        """The separator as a character."""
+        return _SEPARATORS.get(self.separator or "", self.separator)
+
+    @property
+    def text_columns(self) -> list[str]:
+        """The names given as `text`."""
+        if self.text is None:
+            return []
+        return [str(self.text)] if isinstance(self.text, str | int) else list(map(str, self.text))

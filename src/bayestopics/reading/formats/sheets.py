@@ -1,0 +1,121 @@
+"""Binary tables: workbooks, Parquet files and DataFrames."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime, time
+from itertools import chain, islice
+from typing import IO, TYPE_CHECKING, Any
+
+from bayestopics.errors import InputError
+from bayestopics.reading.documents import as_text
+from bayestopics.reading.formats.grids import Record, Table, column_key, distinct_names, from_grid
+from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.source import Source, require_sound_zip, require_unpackable
+from bayestopics.storage.memory import require_memory
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_BYTES_PER_CELL = 32
+_ASIDE = re.compile(r"read ?me|notes?|about|info|cover|codebook|legend|instructions", re.IGNORECASE)
+
+
+def read_workbook(source: Source, options: FileOptions, notes: list[str]) -> Table:
+    """Read the sheet named by `table`, or else the only one that holds more than a few notes."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    with source.open_seekable() as file:
+        if zipfile.is_zipfile(file):
+            _require_room(source.name, file)
+        file.seek(0)
+        try:
+            book = CalamineWorkbook.from_filelike(file)
+            if options.table is None:
+                shown = [s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+                names = [sheet.name for sheet in shown]
+            else:
+                wanted = column_key(str(options.table))
+                names = [name for name in book.sheet_names if column_key(name) == wanted]
+            loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            sheets = [sheet for sheet in loaded if sheet.end]
+        except CalamineError as error:
+            raise InputError(
+                f"{source.name} is damaged, locked by a password, or not a workbook ({error})"
+            ) from None
+    if len(sheets) > 1 and len(likely := _likely(sheets, options)) == 1:
+        sheets = likely
+        notes.append(f"Sheet {sheets[0].name!r} of {book.sheet_names} (--table overrides).")
+    if len(sheets) != 1:
+        problem = "several sheets have cells" if sheets else "no sheet of that name has cells"
+        if not sheets and options.table is None:
+            raise InputError(f"{source.name} is empty")
+        listed = ", ".join(map(repr, book.sheet_names))
+        raise InputError(f"{source.name}: {problem}; pick one of {listed} with --table")
+    rows = enumerate(([_shown(cell) for cell in row] for row in sheets[0].iter_rows()), 1)
+    return from_grid(source.name, "row", rows, options, notes)
+
+
+def _likely(sheets: list[Any], options: FileOptions) -> list[Any]:
+    """Return the sheets that have the text's column or, with none named, more than a few notes."""
+    if wanted := set(map(column_key, options.text_columns)):
+        tops = ((sheet, chain.from_iterable(islice(sheet.iter_rows(), 20))) for sheet in sheets)
+        return [sheet for sheet, top in tops if wanted <= {column_key(str(cell)) for cell in top}]
+    few = min(10, max(sheet.height for sheet in sheets) / 2)
+    return [
+        s for s in sheets if not (_ASIDE.fullmatch(s.name) or (s.width == 1 and s.height < few))
+    ]
+
+
+def _require_room(name: str, file: IO[bytes]) -> None:
+    """A sheet is loaded as a full grid, so one stray cell far out could take all memory."""
+    with zipfile.ZipFile(file) as archive:
+        require_sound_zip(name, archive)
+        for part in archive.namelist():
+            with archive.open(part) as member:
+                extent = _EXTENT.search(member.read(4096))
+            if extent:
+                width = sum(26**i * (letter - 64) for i, letter in enumerate(extent[1][::-1]))
+                job = f"{name}, whose cells reach to {(extent[1] + extent[2]).decode()},"
+                needed = _BYTES_PER_CELL * width * int(extent[2])
+                require_memory(needed, job, "delete the stray cells, or save the sheet as CSV")
+
+
+def _shown(cell: Any) -> str:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, datetime) and cell.time() == time():
+        return str(cell.date())
+    return as_text(cell)
+
+
+def read_parquet(source: Source, options: FileOptions, notes: list[str]) -> Table:
+    """Read a table whose columns keep their types."""
+    return Table(source.name, "row", enumerate(_parquet_records(source), 1))
+
+
+def _parquet_records(source: Source) -> Iterator[Record]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with source.open_seekable() as file:
+        try:
+            table, unpacked = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False), 0
+            packed = file.seek(0, 2)
+            for batch in table.iter_batches(batch_size=256, use_threads=False):
+                unpacked += batch.nbytes
+                require_unpackable(source.name, packed, unpacked)
+                names = [name.replace("__index_level_0__", "index") for name in batch.schema.names]
+                yield from batch.rename_columns(distinct_names(names)).to_pylist()
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{source.name} is truncated or damaged ({error})") from None
+
+
+def frame_table(frame: pd.DataFrame) -> Table:
+    """Return a DataFrame's rows as records."""
+    names = distinct_names(map(str, frame.columns))
+    rows = frame.itertuples(index=False, name=None)
+    return Table("the DataFrame", "row", enumerate(dict(zip(names, r, strict=True)) for r in rows))

@@ -1,0 +1,181 @@
+"""`read`: any supported input as a corpus."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.shards import write_shards
+from bayestopics.corpus.stacking import stack
+from bayestopics.corpus.stored import StoredCorpus
+from bayestopics.corpus.target import Target
+from bayestopics.errors import InputError
+from bayestopics.reading.backlog import Backlog
+from bayestopics.reading.documents import from_python
+from bayestopics.reading.formats.inputs import Raw, load
+from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.text.building import count_into, count_new
+from bayestopics.reading.text.filtering import filter_counts
+from bayestopics.reading.text.options import TextOptions
+from bayestopics.storage.atomic import StrPath
+
+
+def read(
+    path: Any,
+    *,
+    text: str | Sequence[str] | None = None,
+    id: str | None = None,
+    vocabulary: StrPath | Iterable[str] | None = None,
+    table: str | None = None,
+    format: str | None = None,
+    layout: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    quote: str | None = None,
+    header: bool | None = None,
+    language: str | Sequence[str] | None = None,
+    stop_words: bool = True,
+    extra_stop_words: str | Iterable[str] = (),
+    keep: str | Sequence[str] = (),
+    lemmas: bool = False,
+    phrases: bool = False,
+    min_documents: int | None = None,
+    max_share: float | None = None,
+    max_words: int | None = None,
+    like: Any = None,
+    out: StrPath | None = None,
+    n_jobs: int = -1,
+) -> Corpus:
+    """Read documents or counts, from files or from memory.
+
+    Whatever is left as None is worked out from the input, and `summary` says how.
+
+    Parameters
+    ----------
+    path : path, list of paths, open file, DataFrame, or list of strings, token lists or dicts
+        A path names a file, a folder or an archive. "*.csv" is a pattern, "-" standard input.
+    text : str or list of str
+        The columns of a table that hold the text.
+    id : str
+        The column that names the documents.
+    vocabulary : path or list of str
+        The words of a count file, one on each line.
+    table : str
+        The sheet of a workbook, the variable of a `.mat` file, or the list in a JSON object.
+    format : str
+        One of csv, xlsx, json, jsonl, parquet, mallet, lines, files (each is a document), uci,
+        ldac, mm, svmlight, npz and mat.
+    layout : {"text", "wide", "long"}
+        Whether a table holds text, counts with words as columns, or (document, word, count) rows.
+    encoding, separator, quote : str
+        How a text file was saved. `quote` may be "none".
+    header : bool
+        Whether a table starts with the names of its columns.
+    language : str or list of str
+        Codes such as "de", which choose the stop lists and the lemmas.
+    stop_words : bool
+        Whether to drop the language's function words.
+    extra_stop_words : list of str
+        More words to drop.
+    keep : list of {"markup", "links", "numbers"}
+        What to keep of that which is dropped by default.
+    lemmas, phrases : bool
+        Whether to count dictionary forms, and whether to join frequent pairs of words.
+    min_documents : int
+        Drop words that are in fewer documents.
+    max_share : float
+        Drop words that are in more than this share of the documents.
+    max_words : int
+        Keep at most this many words, those in the most documents.
+    like : fitted model or Corpus
+        Treat the input exactly as its text was treated, and count into its vocabulary.
+    out : path
+        Build the corpus in this file, in bounded memory, and return it from there.
+    n_jobs : int
+        The cores to use; -1 is all. The result does not depend on it.
+
+    Examples
+    --------
+    >>> read(["The cat sat on the mat.", "", "Dogs chase cats."]).lengths
+    array([3, 0, 3])
+    """
+    files = FileOptions(
+        text, id, vocabulary, table, format, layout, encoding, separator, quote, header
+    )
+    limits = (min_documents, max_share, max_words)
+    words = TextOptions(language, stop_words, extra_stop_words, keep, lemmas, phrases, *limits)
+    if like is not None:
+        target = Target.like(like)
+        columns = target.recipe.columns if target.recipe else ()
+        files = replace(files, model_words=target.vocabulary, model_columns=columns)
+    with ExitStack() as scratch:
+        return _finish(load(path, files, scratch), words, like, out, n_jobs)
+
+
+def from_texts(
+    texts: Iterable[Any],
+    ids: Any = None,
+    metadata: Any = None,
+    *,
+    like: Any = None,
+    out: StrPath | None = None,
+    n_jobs: int = -1,
+    **options: Any,
+) -> Corpus:
+    """Count strings or token lists, with the options of `read` for text.
+
+    None and NaN are empty documents. Token lists are taken as they are: no case folding, and
+    no stop list unless `language` names one.
+
+    Examples
+    --------
+    >>> Corpus.from_texts(["The cat sat.", "Cats, and a cat!"]).vocabulary
+    ['cat', 'cats', 'sat']
+    """
+    return _finish(
+        Raw(from_python(texts, ids, metadata)), TextOptions(**options), like, out, n_jobs
+    )
+
+
+def _finish(
+    content: Corpus | Raw, options: TextOptions, like: Any, out: StrPath | None, n_jobs: int
+) -> Corpus:
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs is a number of cores, or -1 for all, not {n_jobs!r}")
+    target = None if like is None else Target.like(like)
+    if target and not options.is_default:
+        raise InputError(
+            "new documents are treated exactly as the model's text was: "
+            "leave out the options about language, stop words and limits"
+        )
+    if isinstance(content, Corpus):
+        corpus = conform(content, target) if target else filter_counts(content, options)
+        if out is not None:
+            corpus.save(out)
+        return corpus if out is None else StoredCorpus(out)
+    scratch = None if out is None else Path(out).resolve().parent
+    if scratch and not scratch.is_dir():
+        raise InputError(f"cannot write {out}: its folder does not exist")
+    if target:
+        # Only after the last document is it known what all paths share, and what was skipped.
+        pieces = Backlog(scratch, count_into(target, content.batches, n_jobs)).drain()
+    else:
+        pieces = count_new(content.batches, options, n_jobs, scratch)
+    if out is None:
+        return stack(map(content.finish, pieces))
+    write_shards(out, map(content.finish, pieces))
+    return StoredCorpus(out)
+
+
+def conform(corpus: Corpus, target: Target) -> Corpus:
+    """Return counts in a model's columns."""
+    if target.is_met_by(corpus):
+        if corpus.has_words or isinstance(corpus, StoredCorpus):
+            return corpus
+        return corpus.replace(vocabulary=target.vocabulary, has_words=target.has_words)
+    if isinstance(corpus, StoredCorpus):
+        return corpus.in_columns_of(target)
+    return target.project(corpus)

@@ -1,0 +1,176 @@
+"""Text to counts, batch by batch: no more than a few batches of text are ever in memory."""
+
+import sys
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.counts import regroup, totals
+from bayestopics.corpus.lexicon.recipe import Recipe
+from bayestopics.corpus.stacking import beside
+from bayestopics.corpus.target import Target
+from bayestopics.errors import InputError
+from bayestopics.reading.backlog import Backlog
+from bayestopics.reading.documents import Documents
+from bayestopics.reading.streams import peek
+from bayestopics.reading.text.limits import Selection, default_min_documents, select_words
+from bayestopics.reading.text.options import TextOptions, listed
+from bayestopics.reading.text.terms import Terms, columns_of, find_phrases, to_terms
+from bayestopics.reading.text.tokens import Tokens, tokenize
+from bayestopics.reading.text.workers import spread
+from bayestopics.storage.memory import require_memory
+
+EXCERPT_LENGTH = 400
+_SAMPLES = 200
+_BYTES_PER_DOCUMENT, _BYTES_PER_ENTRY = 400, 24
+
+
+def count_new(
+    batches: Iterable[Documents],
+    options: TextOptions,
+    n_jobs: int,
+    scratch: Path | None,
+) -> Iterator[Corpus]:
+    """Learn a recipe and a vocabulary from the documents, then yield them as pieces of a corpus.
+
+    Between passes, the counts wait in memory or, if `scratch` is a folder, in files there.
+    """
+    first, batches = peek(batches, "there is no document to read")
+    plain = Recipe(keep=frozenset(listed(options.keep)), tokenized=first.is_tokenized)
+    tokens, details = Backlog[Tokens](scratch), Backlog[dict[str, Any]](scratch)
+    samples, n_documents, n_entries = _Samples(plain), 0, 0
+    for documents, batch in _tokenized(batches, plain, options.phrases, n_jobs):
+        # Batches have most of their words in common, and need not each hold a copy.
+        tokens.append(
+            batch if scratch else replace(batch, words=list(map(sys.intern, batch.words)))
+        )
+        details.append(_details(documents))
+        samples.add(documents)
+        n_documents += len(documents.ids)
+        n_entries += batch.matrix.nnz
+        if scratch is None:
+            needed = _BYTES_PER_DOCUMENT * n_documents + _BYTES_PER_ENTRY * n_entries
+            advice = "build the corpus on disk with `bayestopics prepare`, or read(..., out=PATH)"
+            require_memory(needed, f"counting the first {n_documents:,} documents", advice)
+
+    recipe, notes = options.recipe(samples.spread_out(), plain.tokenized)
+    if options.phrases:
+        min_count = options.min_documents or default_min_documents(n_documents)
+        recipe = replace(recipe, phrases=find_phrases(tokens.__iter__, recipe, min_count))
+        notes.append(f"Joined {len(recipe.phrases):,} phrases.")
+    terms, dropped, n_terms = Backlog[Terms](scratch), Counter[str](), 0
+    for batch in tokens.drain():
+        termed = to_terms(batch, recipe)
+        terms.append(termed)
+        dropped += termed.dropped
+        n_terms += termed.counts.nnz
+    if not n_terms:
+        raise _nothing_left(dropped)
+
+    selection = select_words(lambda: map(_document_frequencies, terms), n_documents, options)
+    recipe = replace(recipe, common_words=selection.common_words)
+    columns = {word: column for column, word in enumerate(selection.vocabulary)}
+    for termed, detail in zip(terms.drain(), details.drain(), strict=True):
+        parts = _in_vocabulary(termed, columns, selection)
+        yield Corpus.assemble(
+            **parts, **detail, vocabulary=selection.vocabulary, recipe=recipe, notes=notes
+        )
+
+
+def count_into(target: Target, batches: Iterable[Documents], n_jobs: int) -> Iterator[Corpus]:
+    """Yield raw documents as pieces of a corpus in a model's columns."""
+    if not target.has_words:
+        raise InputError(
+            "the model was fitted to counts that came with no words, so it cannot read text: "
+            "give it counts in the same columns, or fit it with a vocabulary"
+        )
+    first, batches = peek(batches, "there is no document to read")
+    recipe = target.recipe
+    if recipe is None or (recipe.tokenized and not first.is_tokenized):
+        recipe = Recipe(tokenized=first.is_tokenized)
+    for documents, tokens in _tokenized(batches, recipe, bool(recipe.phrases), n_jobs):
+        termed = to_terms(tokens, recipe)
+        piece = Corpus.assemble(
+            **_details(documents),
+            counts=termed.counts,
+            vocabulary=termed.terms,
+            leftover=termed.leftover,
+            dropped=list(termed.dropped.items()),
+            recipe=recipe,
+        )
+        yield target.project(piece)
+
+
+def _tokenized(
+    batches: Iterable[Documents], recipe: Recipe, ordered: bool, n_jobs: int
+) -> Iterator[tuple[Documents, Tokens]]:
+    waiting: deque[Documents] = deque()
+
+    def texts() -> Iterator[Sequence[Any]]:
+        for documents in batches:
+            waiting.append(documents)
+            yield documents.texts if recipe.tokenized else documents.as_strings()
+
+    for tokens in spread(partial(tokenize, recipe=recipe, ordered=ordered), texts(), n_jobs):
+        yield waiting.popleft(), tokens
+
+
+def _details(documents: Documents) -> dict[str, Any]:
+    excerpts = [text[:EXCERPT_LENGTH] for text in documents.as_strings()]
+    return {"ids": documents.ids, "metadata": documents.metadata, "excerpts": excerpts}
+
+
+class _Samples:
+    """Bits of text from all through a stream of unknown length, to tell its languages by."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._seen, self._stride = recipe, 0, 1
+        self._texts: list[str] = []
+
+    def add(self, documents: Documents) -> None:
+        for text in documents.as_strings():
+            if text and not text.isspace():
+                if self._seen % self._stride == 0:
+                    self._texts.append(text[: 50 * EXCERPT_LENGTH])
+                self._seen += 1
+                if len(self._texts) == 2 * _SAMPLES:
+                    self._texts, self._stride = self._texts[::2], 2 * self._stride
+
+    def spread_out(self) -> list[str]:
+        texts = (" ".join(self._recipe.prepare(text).split()) for text in self._texts)
+        # From the middle, since headers and titles are at the start.
+        return [text[max(0, len(text) - EXCERPT_LENGTH) // 2 :][:EXCERPT_LENGTH] for text in texts]
+
+
+def _document_frequencies(termed: Terms) -> dict[str, int]:
+    frequencies = np.bincount(termed.counts.indices, minlength=len(termed.terms))
+    return dict(zip(termed.terms, frequencies.tolist(), strict=True))
+
+
+def _in_vocabulary(termed: Terms, columns: dict[str, int], selection: Selection) -> dict[str, Any]:
+    targets = np.array([columns.get(term, -1) for term in termed.terms], dtype=np.int64)
+    cut = columns_of(termed.counts, termed.terms, np.flatnonzero(targets < 0).tolist())
+    dropped = termed.dropped.copy()
+    for word, total in zip(cut.words, totals(cut.counts, 0).tolist(), strict=True):
+        is_common = word in selection.common_words
+        dropped[selection.too_common if is_common else selection.too_rare] += total
+    return {
+        "counts": regroup(termed.counts, targets, len(columns)),
+        "leftover": beside(termed.leftover, cut),
+        "dropped": list(dropped.items()),
+    }
+
+
+def _nothing_left(dropped: Counter[str]) -> InputError:
+    if not dropped:
+        return InputError("every document is empty: is the right column named with --text?")
+    return InputError(
+        f"no word is left: every token was dropped ({'; '.join(dropped)}). Loosen the filter "
+        "with --no-stop-words or --keep numbers (in Python, stop_words=False or keep='numbers')"
+    )

@@ -1,0 +1,47 @@
+"""Stop words and frequency limits for input that came as counts. None applies unless asked for."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.counts import regroup
+from bayestopics.corpus.lexicon.words import fold
+from bayestopics.errors import InputError
+from bayestopics.reading.text.limits import select_words
+from bayestopics.reading.text.options import TextOptions
+
+
+def filter_counts(corpus: Corpus, options: TextOptions) -> Corpus:
+    """Return the corpus without the words that the options rule out."""
+    if replace(options, stop_words=True).is_default:
+        return corpus
+    if options.lemmas or options.phrases or options.keep:
+        raise InputError("lemmas, phrases and keep need text, and this input is already counted")
+    if not corpus.has_words:
+        raise InputError("words can be dropped from counts only if --vocabulary names them")
+    stop_words = options.recipe([], tokenized=True)[0].stop_words
+    frequencies = np.bincount(corpus.counts.indices, minlength=corpus.shape[1]).tolist()
+    candidates = {
+        word: frequency
+        for word, frequency in zip(corpus.vocabulary, frequencies, strict=True)
+        if fold(word) not in stop_words
+    }
+    limits = replace(
+        options,
+        min_documents=options.min_documents or 1,
+        max_share=options.max_share or 1,
+        max_words=options.max_words or corpus.shape[1],
+    )
+    chosen = set(select_words(lambda: [candidates], len(corpus), limits).vocabulary)
+    is_kept = np.array([word in chosen for word in corpus.vocabulary])
+    recipe = corpus.recipe
+    return corpus.replace(
+        counts=regroup(corpus.counts, np.where(is_kept, np.cumsum(is_kept) - 1, -1), len(chosen)),
+        vocabulary=[word for word in corpus.vocabulary if word in chosen],
+        recipe=recipe and replace(recipe, common_words=recipe.common_words | stop_words),
+        dropped=[
+            *corpus.dropped,
+            ("by the options given", int(corpus.word_totals[~is_kept].sum())),
+        ],
+    )

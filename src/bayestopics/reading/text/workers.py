@@ -1,0 +1,80 @@
+"""Mapping over a stream on several cores, in order and with bounded memory."""
+
+import multiprocessing
+import pickle
+import signal
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, TypeVar
+
+from bayestopics.reading.streams import look_ahead
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Starting workers takes about as long as this many batches do.
+_FEW_ITEMS = 4
+# One process reads for all, and cannot feed more than these.
+_MAX_WORKERS = 15
+# Workers whose parent was killed end after this long.
+_IDLE_SECONDS = 20
+
+
+def spread(
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int
+) -> Iterator[Result]:
+    """Yield `function(item)` for each item. `n_jobs` of -1 is every core, -2 all but one.
+
+    Breaking words holds Python's lock, so threads would not help. Loky's processes neither fork
+    this one nor import the user's script, which therefore needs no main guard.
+    """
+    n_ahead, stream = look_ahead(items, 0 if n_jobs == 1 else _FEW_ITEMS + 1)
+    n_workers = _n_workers(n_jobs) if n_ahead > _FEW_ITEMS else 0
+    if n_workers < 1:
+        yield from map(function, stream)
+        return
+    import loky
+
+    pool = loky.ProcessPoolExecutor(
+        n_workers,
+        timeout=_IDLE_SECONDS,
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+        env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+    )
+    pending: deque[Future[Any]] = deque()
+    with tempfile.TemporaryDirectory() as folder, pool:
+        for number, item in enumerate(stream):
+            path = Path(folder, str(number))
+            if sum(not future.done() for future in pending) < 2 * n_workers:
+                pending.append(pool.submit(_run, function, item, path))
+            else:  # The workers have enough to do, so this process lends a hand.
+                pending.append(Future())
+                pending[-1].set_result(_run(function, item, path))
+            while pending and (pending[0].done() or len(pending) > 4 * n_workers):
+                yield _collect(pending.popleft().result())
+        while pending:
+            yield _collect(pending.popleft().result())
+
+
+def _run(function: Callable[[Item], Result], item: Item, path: Path) -> Path:
+    """Hand the result over in a file: a pipe would wait on the busy reader's lock every 64 KB."""
+    path.write_bytes(pickle.dumps(function(item), pickle.HIGHEST_PROTOCOL))
+    return path
+
+
+def _collect(path: Path) -> Any:
+    result = pickle.loads(path.read_bytes())
+    path.unlink()
+    return result
+
+
+def _n_workers(n_jobs: int) -> int:
+    import loky
+
+    if multiprocessing.current_process().daemon:  # The worker of a pool may have no children.
+        return 0
+    n_cores = n_jobs if n_jobs > 0 else int(loky.cpu_count()) + 1 + n_jobs
+    return min(n_cores - 1, _MAX_WORKERS)
