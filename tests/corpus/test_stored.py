@@ -158,3 +158,9 @@ def test_a_script_needs_no_main_guard(save):
     )
     done = subprocess.run([sys.executable, save("s.py", script)], capture_output=True, timeout=60)
     assert (done.stdout.strip(), done.stderr) == (b"18", b"")
+
+
+def test_a_file_of_format_version_2_keeps_its_index():
+    corpus = read(Path(__file__).with_name("version2-indexed.corpus"))
+    assert corpus.metadata["year"].to_dict() == {("a", 7): 1999, ("a", 3): 2000, ("b", 7): 2001}
+    assert read(Path(__file__).with_name("version1.corpus")).index is None

@@ -8,7 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from bayestopics.analysis.groups import column_of
-from bayestopics.analysis.inputs import distributions, fitted
+from bayestopics.analysis.inputs import distributions, fitted, in_order_of
 from bayestopics.arrays import Floats, Integers
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel, settings
@@ -24,7 +24,7 @@ class Clustering:
     Attributes
     ----------
     labels : array of shape (D,)
-        Each document's cluster, or -1 if it is empty.
+        Each document's cluster, or -1 if it is empty. For a DataFrame, a Series with its index.
     centres : array of shape (n_clusters, K)
         The mean topic proportions of each cluster.
     scores : DataFrame
@@ -80,7 +80,8 @@ def cluster(
         By default, the number with the best mean silhouette on a sample of 2,000 documents, of
         those from 2 to 1.5 K, or to 12 if that is more.
     labels : a value for each document, optional
-        Known classes to measure agreement with. Missing ones are left out.
+        Known classes to measure agreement with. Missing ones are left out. A Series is matched
+        by its index.
     random_state : int, default 0
 
     Examples
@@ -95,6 +96,7 @@ def cluster(
     else:
         theta = distributions(model_or_theta, "topic proportions")
         is_filled, n_topics = np.ones(len(theta), bool), theta.shape[1]
+    labels = in_order_of(model_or_theta, labels, "labels")
     known = None if labels is None else column_of(None, labels, len(theta))
     if n_clusters is not None:
         n_clusters = settings.whole_number(n_clusters, "n_clusters", 1, int(is_filled.sum()))
@@ -106,6 +108,8 @@ def cluster(
     assigned[is_filled] = np.argsort(order)[found]
     centres = np.array([theta[assigned == c].mean(axis=0) for c in range(assigned.max() + 1)])
     agreement = {} if known is None else _agreement(assigned, known)
+    if isinstance(model_or_theta, pd.DataFrame):
+        assigned = pd.Series(assigned, model_or_theta.index, name="cluster")
     return Clustering(assigned, centres, scores, **agreement)
 
 

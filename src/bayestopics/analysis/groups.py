@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from bayestopics.analysis.inputs import in_order_of
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.models import settings
@@ -32,6 +33,8 @@ def column_of(corpus: Corpus | None, by: Any, n_documents: int) -> pd.Series:
             known = ", ".join(map(repr, corpus.metadata.columns[:20])) or "none"
             raise InputError(f"the corpus has no column {by!r}; its columns are: {known}")
         by = corpus.metadata[by]
+    elif corpus is not None:
+        by = in_order_of(corpus, by, "the column given")
     if not types.is_list_like(by) or getattr(by, "ndim", 1) != 1 or len(by) != n_documents:
         raise InputError(
             f"give a column's name, or one value for each of {n_documents:,} documents"

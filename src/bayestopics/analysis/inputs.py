@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
+from bayestopics.corpus.indexes import aligned, has_index
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
 from bayestopics.reading import match
@@ -23,6 +24,20 @@ def fitted(model: Any) -> TopicModel:
 def in_columns_of(model: TopicModel, X: Any) -> Corpus:
     """Return documents of any accepted kind as a corpus with the model's vocabulary."""
     return match(X, model.vocabulary_, model.recipe_, model._has_words, 1)[0]
+
+
+def in_order_of(documents: Any, values: Any, what: str) -> Any:
+    """Match a Series by its index to the documents of a corpus, a model or a DataFrame."""
+    if not has_index(values):
+        return values
+    if isinstance(documents, TopicModel):
+        return aligned(values, documents.index_, documents.ids_, what)
+    if not isinstance(documents, Corpus):
+        return aligned(values, documents.index, None, what) if has_index(documents) else values
+    own = documents.metadata.get(getattr(values, "name", None))
+    if documents.index is None and own is not None and own.equals(values.sort_index()):
+        return own
+    return aligned(values, documents.index, documents.ids, what)
 
 
 def distributions(rows: Any, what: str) -> Floats:

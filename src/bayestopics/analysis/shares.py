@@ -98,7 +98,7 @@ class _Items:
             likelihoods = model.topic_word_.T
         else:
             classes = model.doc_topic_ if model.was_fitted_to(corpus) else model.transform(corpus)
-            likelihoods = classes / model.topic_sizes(None)["size"].to_numpy()
+            likelihoods = np.asarray(classes) / model.topic_sizes(None)["size"].to_numpy()
         self.likelihoods: Floats = np.ascontiguousarray(likelihoods[:, ~model.empty_topics_])
         self.likelihoods += 1e-300  # An item that no topic can give says nothing.
         self.likelihoods /= self.likelihoods.max(axis=1, keepdims=True)

@@ -1,5 +1,6 @@
 """Judging topics: their quality, their distances, and how those of two models correspond."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from bayestopics.analysis.inputs import distributions, fitted, in_columns_of
 from bayestopics.arrays import Floats
+from bayestopics.corpus.checks import checked_vocabulary
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel, settings
 from bayestopics.posterior.alignment import best_matching, hellinger, similarities
@@ -60,7 +62,7 @@ def coherence(model: TopicModel, corpus: Any, *, n_words: int = 10) -> pd.DataFr
     Both are means over the pairs of a topic's top words, with p the share of the reference's
     documents that hold the words. NPMI is ln(p_ab / (p_a p_b)) / −ln p_ab. UMass is
     ln((p_ab + 1e-12) / p_b), where b is the more probable word. A pair with a word that the
-    reference lacks is left out.
+    reference lacks is left out, and a topic with no other pair is not assessed: NaN.
     """
     n_words = settings.whole_number(n_words, "n_words", 2, _MOST_WORDS)
     blocks = (chunk.counts for chunk in in_columns_of(fitted(model), corpus).chunks())
@@ -94,7 +96,9 @@ def compare(a: Any, b: Any) -> pd.DataFrame:
     Parameters
     ----------
     a, b : fitted models, or K × V arrays
-        They may differ in kind and in K. Two models are compared on the words that they share.
+        They may differ in kind and in K, and are compared on the words that they share. An array
+        comes with its words as a pair, `(array, vocabulary)`, or as a DataFrame's columns. A bare
+        array must have the other's columns, in the same order.
 
     Returns
     -------
@@ -112,12 +116,15 @@ def compare(a: Any, b: Any) -> pd.DataFrame:
     if first.words is not None and second.words is not None:
         columns = pd.Index(second.words).get_indexer(first.words)
         if (columns < 0).all():
-            raise InputError("the two models have no word in common")
+            raise InputError("the two sets of topics have no word in common")
         first.keep(columns >= 0)
         second.keep(columns[columns >= 0])
     elif len(first.background) != len(second.background):
         sizes = " and ".join(f"{len(side.background):,}" for side in sides)
-        raise InputError(f"topics with no vocabulary must have the same columns; got {sizes}")
+        raise InputError(
+            f"topics with no vocabulary must have the same columns; got {sizes}. "
+            "Give an array with its words, as (array, vocabulary)"
+        )
 
     background = first.background + second.background
     similarity = similarities(first.topics, second.topics, background / background.sum())
@@ -138,9 +145,11 @@ class _Side:
     """The topics in use of a model or array, and the word frequencies that they stand out from."""
 
     def __init__(self, source: Any) -> None:
+        source, words = _with_words(source)
         topics = _topics(source)
         self.n_topics, self.numbers = len(topics), np.arange(len(topics))
-        self.background, self.words = topics.mean(axis=0), None
+        self.background = topics.mean(axis=0)
+        self.words = None if words is None else checked_vocabulary(words, topics.shape[1])
         if isinstance(source, TopicModel):
             self.numbers = self.numbers[~source.empty_topics_]
             self.background = np.average(topics, 0, source._concentration)
@@ -149,6 +158,18 @@ class _Side:
 
     def keep(self, columns: Any) -> None:
         self.topics, self.background = self.topics[:, columns], self.background[columns]
+
+
+def _with_words(source: Any) -> tuple[Any, Any]:
+    """Split topics from the vocabulary that they may come with."""
+    if isinstance(source, pd.DataFrame) and all(isinstance(name, str) for name in source.columns):
+        return source, source.columns
+    if not (isinstance(source, tuple) and len(source) == 2 and np.ndim(source[0]) == 2):
+        return source, None
+    topics, words = source
+    if isinstance(words, Mapping) and not all(isinstance(key, str) for key in words):
+        words = [words[column] for column in sorted(words)]  # As gensim's `id2word`.
+    return topics, words
 
 
 def _topics(source: Any) -> Floats:

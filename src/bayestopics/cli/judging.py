@@ -38,6 +38,9 @@ def diagnose(
     show(shown, {"size": PERCENT})
     if corpus is None:
         print("Coherence needs the documents: name them after the model.")
+    elif (is_lacking := table["npmi"].isna() & ~table["empty"]).any():
+        topics = ", ".join(map(str, table["topic"][is_lacking]))
+        print(f"Coherence: not assessed for {topics}, whose top words these documents lack.")
     verdict = fitted.convergence()
     if verdict.kind != "exact":
         print()

@@ -37,13 +37,17 @@ def checked_names(values: Iterable[Any], expected: int, what: str) -> list[str]:
     return names
 
 
-def checked_metadata(metadata: Any, n_documents: int) -> pd.DataFrame:
+def checked_metadata(metadata: Any, n_documents: int, index: Any = None) -> pd.DataFrame:
     """Return a frame with a row per document."""
     import pandas as pd
 
     frame = pd.DataFrame(metadata)
     if not len(frame.columns):
-        return pd.DataFrame(index=range(n_documents))
+        frame = pd.DataFrame(index=range(n_documents))
     if len(frame) != n_documents:
         raise InputError(f"metadata has {len(frame):,} rows, for {n_documents:,} documents")
-    return frame.reset_index(drop=True)
+    if index is None:
+        return frame.reset_index(drop=True)
+    if len(index) != n_documents:
+        raise InputError(f"metadata has {len(index):,} rows, for {n_documents:,} documents")
+    return frame.set_axis(index)

@@ -21,10 +21,13 @@ from bayestopics.corpus.checks import (
     placeholders,
 )
 from bayestopics.corpus.counts import Digest, as_counts, is_pandas, totals
+from bayestopics.corpus.indexes import aligned, indexed_parts
 from bayestopics.corpus.summary import Summary
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bayestopics.corpus.lexicon.recipe import Recipe
     from bayestopics.storage.atomic import StrPath
 
@@ -57,7 +60,7 @@ class Corpus:
     ids : list of str, optional
         The name of each document; by default its row number, from 0.
     metadata : DataFrame or dict of columns, optional
-        One row per document.
+        One row per document. pandas objects are matched by their index, which `index` keeps.
     recipe : Recipe, optional
         How text became these counts.
     excerpts : list of str, optional
@@ -80,6 +83,7 @@ class Corpus:
         recipe: Recipe | None = None,
         excerpts: Iterable[str] | None = None,
     ) -> None:
+        self.index, ids, metadata = indexed_parts(counts, ids, metadata)
         if is_pandas(counts, "DataFrame"):
             if vocabulary is None and all(isinstance(name, str) for name in counts.columns):
                 vocabulary = counts.columns
@@ -91,12 +95,14 @@ class Corpus:
             placeholders(n_words) if vocabulary is None else checked_vocabulary(vocabulary, n_words)
         )
         self.ids = checked_names(range(n_documents) if ids is None else ids, n_documents, "ids")
-        self.metadata = checked_metadata(metadata, n_documents)
+        self.metadata = checked_metadata(metadata, n_documents, self.index)
         self.recipe = recipe
+        excerpts = aligned(excerpts, self.index, self.ids, "excerpts")
         self.excerpts = (
             None if excerpts is None else checked_names(excerpts, n_documents, "excerpts")
         )
 
+    index: pd.Index | None = None  # Of documents that came from pandas. `metadata` has it too.
     # What a reader adds. `unknown` is, per document, the tokens lost in matching to a model.
     leftover: Leftover | None = None
     unknown: Integers | None = None
@@ -130,6 +136,8 @@ class Corpus:
         """Put a corpus together from parts known to be sound, with no check and no copy."""
         corpus = Corpus.__new__(Corpus)
         vars(corpus).update({"has_words": True, "recipe": None, "excerpts": None} | parts)
+        if corpus.index is not None:
+            corpus.metadata = corpus.metadata.set_axis(corpus.index)
         return corpus
 
     def replace(self, **parts: Any) -> Corpus:
@@ -194,6 +202,8 @@ class Corpus:
 
     def take(self, which: Any) -> Corpus:
         """Return the documents at the given positions, or where a boolean mask is true."""
+        if is_pandas(which, "Series") and which.dtype.kind == "b":
+            which = aligned(which, self.index, self.ids, "the mask")
         chosen = np.asarray(which)
         if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "biu"):
             raise InputError("take needs a list of positions or a boolean mask")
@@ -208,6 +218,7 @@ class Corpus:
             counts=self.counts[positions],
             ids=[self.ids[i] for i in listed],
             metadata=self.metadata.iloc[positions].reset_index(drop=True),
+            index=None if self.index is None else self.index[positions],
             excerpts=self.excerpts and [self.excerpts[i] for i in listed],
             leftover=leftover and Leftover(leftover.counts[positions], leftover.words),
             unknown=None if self.unknown is None else self.unknown[positions],
@@ -277,7 +288,7 @@ class Corpus:
 
 _PARTS = (
     *("counts", "vocabulary", "has_words", "ids", "metadata", "recipe", "excerpts"),
-    *("leftover", "unknown", "notes", "dropped"),
+    *("index", "leftover", "unknown", "notes", "dropped"),
 )
 
 

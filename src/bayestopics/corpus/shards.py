@@ -3,6 +3,7 @@
     header.json                          sizes, vocabulary, recipe, summary and fingerprint
     N/counts/{data,indices,indptr}.npy   the CSR rows of shard N, not compressed
     N/ids.json, N/excerpts.json, N/metadata.parquet, N/unknown.npy
+    N/index.npy                          a pandas index, as the bytes of a Parquet file (version 2)
     N/leftover/...                       the counts of words outside the vocabulary
 
 Nothing is pickled, so opening a file never runs code.
@@ -25,6 +26,7 @@ from scipy import sparse
 from bayestopics.arrays import Array
 from bayestopics.corpus.corpus import Corpus, Leftover
 from bayestopics.corpus.counts import Digest, narrowest
+from bayestopics.corpus.indexes import packed, unpacked
 from bayestopics.corpus.stacking import Account, blank_cells
 from bayestopics.errors import InputError
 from bayestopics.storage.archive import read_archive
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 HEADER = "header.json"
-_KIND, _VERSION = "corpus", 1
+_KIND, _VERSION = "corpus", 2
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
@@ -78,6 +80,8 @@ def read_header(path: StrPath) -> dict[str, Any]:
 def _write_shard(archive: zipfile.ZipFile, number: int, shard: Corpus) -> None:
     _write_counts(archive, f"{number}/counts", shard.counts)
     _write_json(archive, f"{number}/ids.json", shard.ids)
+    if shard.index is not None:
+        _write_array(archive, f"{number}/index.npy", packed(shard.index))
     if shard.excerpts is not None:
         _write_json(archive, f"{number}/excerpts.json", shard.excerpts)
     if shard.unknown is not None:
@@ -134,6 +138,11 @@ class Shards:
     def ids(self, number: int) -> Any:
         """Return the ids of one shard."""
         return self._json(f"{number}/ids.json")
+
+    def index(self, number: int) -> Any:
+        """Return the pandas index of one shard, or None."""
+        name = f"{number}/index.npy"
+        return unpacked(self._array(name)) if name in self._names else None
 
     def excerpts(self, number: int) -> Any:
         """Return the excerpts of one shard, or None."""

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from bayestopics.corpus.corpus import Corpus, Leftover
 from bayestopics.corpus.counts import regroup
+from bayestopics.corpus.indexes import joined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -118,5 +119,6 @@ _JOINERS: dict[str, Callable[[list[Any]], Any]] = {
     "ids": _concatenate,
     "excerpts": _concatenate,
     "metadata": stack_frames,
+    "index": joined,
     "unknown": np.concatenate,
 }

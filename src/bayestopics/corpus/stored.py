@@ -13,6 +13,7 @@ from scipy import sparse
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus.corpus import Corpus, Leftover
+from bayestopics.corpus.indexes import joined
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.shards import Shards, open_shards, read_header, write_shards
 from bayestopics.corpus.stacking import stack, stack_counts, stack_frames, with_columns
@@ -81,7 +82,17 @@ class StoredCorpus(Corpus):
         """The other columns."""
         with self._open() as shards:
             frames = [self._metadata(shards, n).iloc[self._picked(n)] for n in self._numbers()]
-        return stack_frames(frames).reset_index(drop=True)
+        frame = stack_frames(frames).reset_index(drop=True)
+        return frame if self.index is None else frame.set_axis(self.index)
+
+    @cached_property
+    def index(self) -> pd.Index | None:  # type: ignore[override]
+        """The index of documents that came from pandas."""
+        with self._open() as shards:
+            parts = {number: shards.index(number) for number in self._numbers()}
+        if any(part is None for part in parts.values()):
+            return None
+        return joined([part[self._picked(number)] for number, part in parts.items()])
 
     @cached_property
     def unknown(self) -> Integers | None:  # type: ignore[override]
@@ -179,6 +190,7 @@ class StoredCorpus(Corpus):
             has_words=self.has_words,
             recipe=self._recipe,
             ids=shards.ids(number),
+            index=shards.index(number),
             metadata=self._metadata(shards, number),
             excerpts=shards.excerpts(number),
             leftover=shards.leftover(number),

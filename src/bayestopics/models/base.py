@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayestopics import __version__
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus, Recipe, StoredCorpus
+from bayestopics.corpus.indexes import packed, unpacked
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import Algorithm, Problem, State
 from bayestopics.inference.checkpoint import Checkpoint
@@ -34,6 +35,7 @@ from bayestopics.models.applying import rows_here, rows_on_cluster
 from bayestopics.models.display import Display
 from bayestopics.models.documents import Documents
 from bayestopics.models.fitting import identity, run_chains
+from bayestopics.models.frames import as_asked
 from bayestopics.models.placing import Footprint, place
 from bayestopics.models.scoring import Scoring
 from bayestopics.reading import as_corpus
@@ -89,6 +91,8 @@ class TopicModel(
         The version of bayestopics that made the fit.
     vocabulary_, ids_ : list of str
         The words of the columns, and the ids of the training documents.
+    index_ : pandas.Index or None
+        The index of training documents that came from pandas.
     doc_lengths_, word_totals_ : arrays of shape (D,) and (V,)
         The training tokens by document and by word.
     recipe_ : Recipe or None
@@ -104,7 +108,7 @@ class TopicModel(
     )
     # What grows with the training data, and new documents have no need of.
     _OF_TRAINING = (
-        *("doc_topic_", "_unread_doc_topic", "ids_", "doc_lengths_"),
+        *("doc_topic_", "_unread_doc_topic", "ids_", "index_", "doc_lengths_"),
         *("_draws", "_snapshots", "_other_topics"),
     )
     _unread_doc_topic: Lazy
@@ -252,6 +256,7 @@ class TopicModel(
         self.seed_, self.version_ = seed, __version__
         self._names = [None] * len(first.topic_word)
         self.vocabulary_, self.ids_ = list(corpus.vocabulary), list(corpus.ids)
+        self.index_ = corpus.index
         self.doc_lengths_, self.word_totals_ = corpus.lengths.copy(), corpus.word_totals.copy()
         self.recipe_, self._has_words = corpus.recipe, corpus.has_words
         self._summary = str(corpus.summary)
@@ -309,7 +314,8 @@ class TopicModel(
             A cluster to run on, with the same result. A corpus on disk is read by the workers.
         """
         corpus = self._matched(X)
-        return stacked(self.transform_in_runs(corpus, client), len(corpus))
+        rows = stacked(self.transform_in_runs(corpus, client), len(corpus))
+        return as_asked(self, rows, corpus)
 
     def transform_in_runs(self, X: Any, client: Any = None) -> Iterator[Floats]:
         """Yield the rows of `transform` in runs, as they are ready, so that none need be kept."""
@@ -348,6 +354,7 @@ class TopicModel(
             "model": type(self).__name__,
             "settings": given,
             "recipe": self.recipe_ and self.recipe_.to_json(),
+            "index": None if self.index_ is None else packed(self.index_),
             "fitted": {name.strip("_"): getattr(self, name) for name in self._STORED},
         }
         write_archive(path, "model", FORMAT_VERSION, content)
@@ -370,6 +377,7 @@ def load(path: StrPath) -> TopicModel:
             setattr(model, name, content["fitted"][name.strip("_")])
         if isinstance(model.doc_topic_, Lazy):
             model._unread_doc_topic = vars(model).pop("doc_topic_")
+        model.index_ = None if content.get("index") is None else unpacked(content["index"])
         model.recipe_ = content["recipe"] and Recipe.from_json(content["recipe"])
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is a damaged model file ({error!r})") from None

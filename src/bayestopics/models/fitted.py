@@ -27,6 +27,7 @@ class Fitted:
     seed_: int
     vocabulary_: list[str]
     ids_: list[str]
+    index_: pd.Index | None
     doc_lengths_: Integers
     word_totals_: Integers
     _concentration: Floats

@@ -26,6 +26,7 @@ def document_tables(
         results.insert(0, "top_topic", top_topic)
         results.insert(0, "tokens", chunk.lengths)
         own = chunk.metadata.set_axis(_beside(chunk.metadata.columns, ["id", *results]), axis=1)
+        own = own.reset_index(drop=True)
         yield pd.concat([pd.DataFrame({"id": chunk.ids}), own, results], axis=1)
 
 

@@ -12,6 +12,7 @@ from matplotlib.patches import Polygon
 from scipy.special import betaincinv
 
 from bayestopics.analysis.captions import topic_captions
+from bayestopics.analysis.inputs import in_order_of
 from bayestopics.arrays import Floats
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
@@ -57,6 +58,7 @@ def simplex(
     --------
     >>> ax = simplex([[0.8, 0.1, 0.1]], density=[12, 1, 1], corners=["sports", "tech", "food"])
     """
+    color, marker = in_order_of(points, color, "color"), in_order_of(points, marker, "marker")
     if isinstance(points, TopicModel):
         points, corners = points.doc_topic_, points if corners is None else corners
     names = _corner_names(corners)

@@ -33,7 +33,7 @@ def coherences(together: Integers, n_documents: int) -> tuple[Floats, Floats]:
     """Return each topic's NPMI and UMass: means over the pairs of its words, in order of rank.
 
     A pair with a word that the reference lacks tells nothing, and is left out. A topic with no
-    other pair gets the score of words that never meet.
+    other pair is not assessed: NaN.
     """
     later, earlier = np.tril_indices(together.shape[1], -1)
     shares = together / max(1, n_documents)
@@ -44,8 +44,8 @@ def coherences(together: Integers, n_documents: int) -> tuple[Floats, Floats]:
     is_known = (a > 0) & (b > 0)
     n_pairs = is_known.sum(axis=1)
 
-    def mean(scores: Floats, worst: float) -> Floats:
+    def mean(scores: Floats) -> Floats:
         total = scores.sum(axis=1, where=is_known)
-        return np.where(n_pairs > 0, total / np.maximum(n_pairs, 1), worst)
+        return np.where(n_pairs > 0, total / np.maximum(n_pairs, 1), np.nan)
 
-    return mean(npmi, -1), mean(umass, np.log(_UMASS_FLOOR))
+    return mean(npmi), mean(umass)

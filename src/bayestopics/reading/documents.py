@@ -12,6 +12,7 @@ import numpy as np
 from bayestopics.corpus.checks import checked_metadata, checked_names
 from bayestopics.corpus.corpus import CHUNK_DOCUMENTS
 from bayestopics.corpus.counts import is_pandas
+from bayestopics.corpus.indexes import indexed_parts
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Documents:
     texts: list[Any]
     ids: list[str]
     metadata: pd.DataFrame
+    index: pd.Index | None = None
 
     @property
     def is_tokenized(self) -> bool:
@@ -71,6 +73,7 @@ def from_python(texts: Iterable[Any], ids: Any = None, metadata: Any = None) -> 
     if isinstance(texts, Mapping):
         ids = list(texts) if ids is None else ids
         texts = texts.values()
+    index, ids, metadata = indexed_parts(texts, ids, metadata)
     if ids is None and is_pandas(texts, "Series"):
         ids = texts.index  # type: ignore[attr-defined]
     if ids is not None or metadata is not None:
@@ -84,6 +87,7 @@ def from_python(texts: Iterable[Any], ids: Any = None, metadata: Any = None) -> 
         start = rows.stop
         yield replace(
             batch,
+            index=None if index is None else index[rows],
             ids=batch.ids if ids is None else ids[rows],
             metadata=batch.metadata if metadata is None else metadata[rows].reset_index(drop=True),
         )

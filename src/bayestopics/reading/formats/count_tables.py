@@ -48,10 +48,10 @@ class _Cells:
         self._columns.append(self.columns.setdefault(word, len(self.columns)))
         self._counts.append(value)
 
-    def corpus(self, ids: list[str], metadata: Any = None) -> Corpus:
+    def corpus(self, ids: list[str]) -> Corpus:
         cells = (np.array(self._counts), (np.array(self._rows), np.array(self._columns)))
         counts = sparse.coo_matrix(cells, shape=(len(ids), len(self.columns)))
-        return Corpus(counts, list(self.columns), ids, metadata)
+        return Corpus(counts, list(self.columns), ids)
 
 
 def read_wide(
@@ -74,7 +74,7 @@ def read_wide(
         kept = ", ".join(repr(name) for name in [id, *others] if name)
         but = f", all but {kept} (if one holds the text, name it with --text)" if kept else ""
         notes.append(f"Counts with words as columns{but}.")
-    corpus = cells.corpus(ids, as_frame(rows))
+    corpus = cells.corpus(ids).replace(metadata=as_frame(rows))
     for kind, names, sums in (
         ("row", corpus.ids, corpus.lengths),
         ("column", corpus.vocabulary, corpus.word_totals),

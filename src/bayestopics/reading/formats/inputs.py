@@ -27,7 +27,13 @@ from bayestopics.reading.documents import (
 )
 from bayestopics.reading.formats import count_tables, delimited, json_records, lines, sheets
 from bayestopics.reading.formats.collection import Collection
-from bayestopics.reading.formats.columns import Sample, TextColumns, layout_of, wide_columns
+from bayestopics.reading.formats.columns import (
+    Sample,
+    TextColumns,
+    layout_of,
+    long_columns,
+    wide_columns,
+)
 from bayestopics.reading.formats.count_files import read_count_file
 from bayestopics.reading.formats.detection import container_of, format_of
 from bayestopics.reading.formats.grids import Table
@@ -190,7 +196,10 @@ def _from_frame(frame: pd.DataFrame, options: FileOptions) -> Corpus | Raw:
     notes: list[str] = []
     layout = layout_of(sample, options)
     if layout == "long":
-        return _noted(count_tables.read_long([(table, sample)], options, notes), notes)
+        corpus = count_tables.read_long([(table, sample)], options, notes)
+        documents = frame[long_columns(sample)[0]].drop_duplicates()
+        labels = documents.to_frame().set_index(documents.name).index
+        return _noted(corpus, notes).replace(index=labels if len(labels) == len(corpus) else None)
     if layout == "wide":
         id, others = wide_columns(sample, options)
         counts = frame.drop(columns=[*others, *filter(None, [id])])

@@ -123,7 +123,8 @@ def _tokenized(
 
 def _details(documents: Documents) -> dict[str, Any]:
     excerpts = [text[:EXCERPT_LENGTH] for text in documents.as_strings()]
-    return {"ids": documents.ids, "metadata": documents.metadata, "excerpts": excerpts}
+    names = {"ids": documents.ids, "index": documents.index}
+    return names | {"metadata": documents.metadata, "excerpts": excerpts}
 
 
 class _Samples:
