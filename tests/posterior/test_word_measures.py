@@ -96,11 +96,12 @@ def test_coherence_equals_a_slow_twins_however_the_corpus_is_cut():
     )
 
 
-def test_coherence_is_finite_for_words_that_are_everywhere_or_nowhere():
+def test_coherence_is_finite_for_words_that_are_everywhere_and_not_assessed_for_none():
     counts = sparse.csr_matrix([[1, 2, 0, 0], [3, 1, 0, 0]])
     npmi, umass = coherences(*cooccurrences([counts], np.array([[0, 1], [2, 3]])))
-    assert npmi.tolist() == [0, -1]
-    assert np.isfinite(umass).all()
+    assert npmi[0] == 0
+    assert np.isfinite(umass[0])
+    assert np.isnan([npmi[1], umass[1]]).all()
 
 
 def test_topics_lose_their_support_when_the_words_are_dealt_out_at_random():
