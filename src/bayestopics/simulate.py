@@ -12,9 +12,8 @@ from scipy import sparse
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.checks import checked_vocabulary
+from bayestopics.corpus.corpus import stack, write_pieces
 from bayestopics.corpus.counts import MAX_TOKENS, not_counts
-from bayestopics.corpus.shards import write_shards
-from bayestopics.corpus.stacking import stack
 from bayestopics.errors import InputError
 from bayestopics.posterior.arguments import distributions, prior_of
 from bayestopics.reading import read
@@ -98,7 +97,7 @@ def lda(
     pieces = _pieces(rng, lengths, doc_topic, topic_word, vocabulary)
     if out is None:
         return Simulation(stack(pieces), topic_word, doc_topic)
-    write_shards(out, pieces)
+    write_pieces(out, pieces)
     return Simulation(read(out), topic_word, doc_topic)
 
 

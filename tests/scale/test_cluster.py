@@ -87,7 +87,7 @@ def test_a_fit_has_the_bits_of_the_local_one(client, corpus, lda, assert_same, s
 
 def test_workers_read_their_own_shards(client, corpus, stored, lda, assert_same, monkeypatch):
     expected = lda().fit(corpus)
-    monkeypatch.setattr(Shards, "counts", lambda *_: pytest.fail("the client read counts"))
+    monkeypatch.setattr(Shards, "_counts", lambda *_: pytest.fail("the client read counts"))
     monkeypatch.setattr(grid, "_BYTES_PER_TRIP", 6000)
     model = lda().fit(stored, client=client)
     assert_same(model, expected)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from html import escape
 from numbers import Integral
@@ -13,38 +12,32 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from bayestopics.arrays import Integers
+from bayestopics.arrays import Array, Integers
+from bayestopics.corpus.batch import Batch, Digest, checked_array, fingerprint_of
 from bayestopics.corpus.checks import (
     checked_metadata,
     checked_names,
     checked_vocabulary,
     placeholders,
 )
-from bayestopics.corpus.counts import Digest, as_counts, is_pandas, totals
+from bayestopics.corpus.counts import as_counts, is_pandas, totals
+from bayestopics.corpus.exports import export
 from bayestopics.corpus.indexes import aligned, indexed_parts
-from bayestopics.corpus.summary import Summary
+from bayestopics.corpus.lexicon.recipe import Recipe
+from bayestopics.corpus.rows import Leftover, stack_rows, take_rows
+from bayestopics.corpus.shards import ROW_PARTS, writing_shards
+from bayestopics.corpus.summary import Account, Summary
 from bayestopics.errors import InputError
+from bayestopics.storage.atomic import StrPath
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from bayestopics.corpus.lexicon.recipe import Recipe
-    from bayestopics.storage.atomic import StrPath
 
 # A chunk holds about this many non-zero counts, and at most this many documents.
 CHUNK_ENTRIES = 1_000_000
 CHUNK_DOCUMENTS = 20_000
 
-
-@dataclass(frozen=True)
-class Leftover:
-    """The counts of the words that reading left out of the vocabulary.
-
-    A model trained on other text may know them, so matching a corpus to a model looks here too.
-    """
-
-    counts: sparse.csr_matrix
-    words: list[str]
+_PARTS = (*ROW_PARTS, "vocabulary", "has_words", "recipe", "notes", "dropped")
 
 
 class Corpus:
@@ -103,6 +96,7 @@ class Corpus:
         )
 
     index: pd.Index | None = None  # Of documents that came from pandas. `metadata` has it too.
+    arrays: Mapping[str, Array] = {}  # See `with_arrays`.
     # What a reader adds. `unknown` is, per document, the tokens lost in matching to a model.
     leftover: Leftover | None = None
     unknown: Integers | None = None
@@ -116,20 +110,17 @@ class Corpus:
 
         With `excerpts=False` the file holds none of the documents' text.
         """
-        from bayestopics.corpus.shards import write_shards
-
         account = {"notes": self.notes, "dropped": self.dropped}
         chunks = enumerate(c if excerpts else c.replace(excerpts=None) for c in self.chunks())
-        write_shards(path, (chunk if n else chunk.replace(**account) for n, chunk in chunks))
+        write_pieces(path, (chunk if n else chunk.replace(**account) for n, chunk in chunks))
 
     def export(self, path: StrPath, format: str | None = None) -> None:
         """Write the counts for other tools, and the words beside them in `path` + ".vocab".
 
         `format` is "uci", "ldac" or "mm" (Matrix Market); by default the suffix tells.
         """
-        from bayestopics.corpus.exports import export
-
-        export(self, path, format)
+        words = self.vocabulary if self.has_words else None
+        export(path, format, self.batches, self.shape, self.ids, words)
 
     @staticmethod
     def assemble(**parts: Any) -> Corpus:
@@ -145,6 +136,24 @@ class Corpus:
         kept = {name: getattr(self, name) for name in _PARTS if name not in parts}
         return Corpus.assemble(**kept, **parts)
 
+    def with_arrays(self, **arrays: Any) -> Corpus:
+        """Return the corpus with these named arrays too, or without those that are None.
+
+        An array has a row for each document, and goes with it: into every selection and `Batch`,
+        into the saved file, to workers, and into the fingerprint.
+        """
+        given = {n: checked_array(a, len(self), n) for n, a in arrays.items() if a is not None}
+        return self._with_arrays(dict.fromkeys(arrays) | given)
+
+    def _with_arrays(self, changes: Mapping[str, Array | None]) -> Corpus:
+        arrays = {**self.arrays, **changes}
+        return self.replace(arrays={n: array for n, array in arrays.items() if array is not None})
+
+    @property
+    def array_names(self) -> list[str]:
+        """The names in `arrays`, which a corpus on disk tells without loading them."""
+        return list(self.arrays)
+
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of documents and of words."""
@@ -156,25 +165,33 @@ class Corpus:
     @cached_property
     def lengths(self) -> Integers:
         """The number of tokens in each document."""
-        return np.concatenate([totals(block, 1) for block in self._blocks()])
+        return np.concatenate([totals(batch.counts, 1) for batch in self.batches()])
 
     @cached_property
     def distinct_words(self) -> Integers:
         """The number of different words in each document."""
-        return np.concatenate([np.diff(block.indptr) for block in self._blocks()], dtype=np.int64)
+        parts = [np.diff(batch.counts.indptr) for batch in self.batches()]
+        return np.concatenate(parts, dtype=np.int64)
 
     @cached_property
     def word_totals(self) -> Integers:
         """The number of tokens of each word."""
-        return sum((totals(block, 0) for block in self._blocks()), np.zeros(1, np.int64))
+        return sum((totals(batch.counts, 0) for batch in self.batches()), np.zeros(1, np.int64))
 
     @cached_property
+    def _hashes(self) -> tuple[str, dict[str, str]]:
+        digest = Digest(self.batches())
+        return digest.of_counts, digest.of_arrays
+
+    @property
     def fingerprint(self) -> str:
-        """A digest of the counts and their shape."""
-        digest = Digest()
-        for block in self._blocks():
-            digest.add(block)
-        return digest.finish(self.shape)
+        """A digest of the counts, their shape and the named arrays."""
+        return fingerprint_of(*self._hashes)
+
+    @property
+    def counts_fingerprint(self) -> str:
+        """The fingerprint that the corpus would have with no named array."""
+        return self._hashes[0]
 
     @property
     def summary(self) -> Summary:
@@ -186,19 +203,27 @@ class Corpus:
         """Return the counts of the documents from `start` up to `stop`."""
         return self.counts[start:stop]
 
+    def batch(self, start: int, stop: int) -> Batch:
+        """Return the counts and the named arrays of the documents from `start` up to `stop`."""
+        return Batch(self.counts, self.arrays)[start:stop]
+
+    def batches(self) -> Iterator[Batch]:
+        """Yield the `Batch` of each of `chunks`, and at least one."""
+        return (self.batch(*bounds) for bounds in self.chunk_bounds() or [(0, 0)])
+
     def chunks(self) -> Iterator[Corpus]:
         """Yield the documents in order, as corpora in memory of bounded size."""
-        for start, stop in chunk_bounds(self.counts):
-            yield self._select(np.arange(start, stop))
+        return (self._select(np.arange(*bounds)) for bounds in self.chunk_bounds())
 
     def chunk_bounds(self) -> list[tuple[int, int]]:
         """Return where each of `chunks` starts and stops."""
-        return chunk_bounds(self.counts)
-
-    def _blocks(self) -> Iterator[sparse.csr_matrix]:
-        """Yield the counts alone, in at least one piece."""
-        for start, stop in chunk_bounds(self.counts) or [(0, 0)]:
-            yield self.counts[start:stop]
+        bounds, start, starts = [], 0, self.counts.indptr
+        while start < len(self):
+            full = int(np.searchsorted(starts, int(starts[start]) + CHUNK_ENTRIES))
+            stop = min(full, start + CHUNK_DOCUMENTS, len(self))
+            bounds.append((start, stop))
+            start = stop
+        return bounds
 
     def take(self, which: Any) -> Corpus:
         """Return the documents at the given positions, or where a boolean mask is true."""
@@ -213,18 +238,10 @@ class Corpus:
             raise InputError(f"the corpus has {len(self):,} documents: {error}") from None
 
     def _select(self, positions: Integers) -> Corpus:
-        listed, leftover = positions.tolist(), self.leftover
-        return self.replace(
-            counts=self.counts[positions],
-            ids=[self.ids[i] for i in listed],
-            metadata=self.metadata.iloc[positions].reset_index(drop=True),
-            index=None if self.index is None else self.index[positions],
-            excerpts=self.excerpts and [self.excerpts[i] for i in listed],
-            leftover=leftover and Leftover(leftover.counts[positions], leftover.words),
-            unknown=None if self.unknown is None else self.unknown[positions],
-            notes=(),
-            dropped=(),
-        )
+        return self.replace(**take_rows(self._row_parts(), positions), notes=(), dropped=())
+
+    def _row_parts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ROW_PARTS}
 
     def split(self, test_size: float = 0.2, random_state: Any = None) -> tuple[Corpus, Corpus]:
         """Split at random into training and test documents, each in their first order.
@@ -286,18 +303,32 @@ class Corpus:
         return f'<div class="tex2jax_ignore mathjax_ignore"><b>Corpus</b><br>{body}</div>'
 
 
-_PARTS = (
-    *("counts", "vocabulary", "has_words", "ids", "metadata", "recipe", "excerpts"),
-    *("index", "leftover", "unknown", "notes", "dropped"),
-)
+def stack(pieces: Iterable[Corpus]) -> Corpus:
+    """Join consecutive pieces, at least one, that share a vocabulary and a recipe."""
+    account = Account()
+    parts: dict[str, list[Any]] = {name: [] for name in ROW_PARTS}
+    for piece in pieces:
+        account.add(piece.notes, piece.dropped)
+        for name, values in parts.items():
+            values.append(getattr(piece, name))
+    # Each part's pieces are let go as soon as they are joined, which keeps the peak low.
+    whole = {name: stack_rows(parts.pop(name)) for name in ROW_PARTS}
+    return piece.replace(**whole, **account.parts())
 
 
-def chunk_bounds(counts: sparse.csr_matrix) -> list[tuple[int, int]]:
-    """Cut the rows into runs of bounded size."""
-    bounds, start = [], 0
-    while start < counts.shape[0]:
-        full = int(np.searchsorted(counts.indptr, int(counts.indptr[start]) + CHUNK_ENTRIES))
-        stop = min(full, start + CHUNK_DOCUMENTS, counts.shape[0])
-        bounds.append((start, stop))
-        start = stop
-    return bounds
+def write_pieces(path: StrPath, pieces: Iterable[Corpus]) -> None:
+    """Write consecutive pieces of one corpus, atomically. Equal pieces give equal bytes."""
+    account, first = Account(), None
+    with writing_shards(path) as file:
+        for piece in pieces:
+            first = piece if first is None else first
+            if (piece.vocabulary, piece.array_names) != (first.vocabulary, first.array_names):
+                raise InputError("the pieces of a corpus must have the same words, or columns")
+            account.add(piece.notes, piece.dropped)
+            for shard in piece.chunks():
+                file.add(shard._row_parts())
+        if first is None or not file.sizes:
+            raise InputError("there is no document to save")
+        recipe = first.recipe and first.recipe.to_json()
+        words = {"vocabulary": first.vocabulary, "has_words": first.has_words, "recipe": recipe}
+        file.finish(words | account.parts())

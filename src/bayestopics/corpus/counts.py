@@ -1,6 +1,5 @@
 """Count matrices: checking whatever a user passes, and the arithmetic on canonical ones."""
 
-import hashlib
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -124,21 +123,3 @@ def regroup(counts: sparse.csr_matrix, targets: Integers, width: int) -> sparse.
     starts = np.concatenate([[0], np.cumsum(kept)])[counts.indptr]
     cells = (counts.data[kept].astype(np.int64), moved[kept], starts)
     return canonical(sparse.csr_matrix(cells, shape=(counts.shape[0], width)))
-
-
-class Digest:
-    """The hash of a matrix that comes as consecutive rows. Where it is cut makes no difference."""
-
-    def __init__(self) -> None:
-        self._streams = [hashlib.sha256() for _ in range(3)]
-
-    def add(self, rows: sparse.csr_matrix) -> None:
-        """Take in the next rows."""
-        parts = (np.diff(rows.indptr), rows.indices, rows.data)
-        for stream, part in zip(self._streams, parts, strict=True):
-            stream.update(part.astype("<i8").data)
-
-    def finish(self, shape: tuple[int, int]) -> str:
-        """Return the hash, in hexadecimal."""
-        whole = f"{shape[0]} {shape[1]} " + " ".join(part.hexdigest() for part in self._streams)
-        return hashlib.sha256(whole.encode()).hexdigest()

@@ -8,9 +8,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
-from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.batch import Batch
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import StrPath, replacing_together
+
+Batches = Callable[[], Iterator[Batch]]
 
 SUFFIXES = {"uci": (".uci",), "ldac": (".ldac", ".lda-c", ".blei"), "mm": (".mm", ".mtx")}
 _OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -25,37 +27,47 @@ def export_format(path: StrPath) -> str | None:
     return next((f for f, ends in SUFFIXES.items() if name.suffix.lower() in ends), None)
 
 
-def export(corpus: Corpus, path: StrPath, format: str | None) -> None:
+def export(
+    path: StrPath,
+    format: str | None,
+    batches: Batches,
+    shape: tuple[int, int],
+    ids: list[str],
+    words: list[str] | None,
+) -> None:
     """Write the counts, and the words and ids beside them: all three files or none."""
     format = format or export_format(path)
     if format not in SUFFIXES:
         raise InputError(f"cannot export {path}: the formats are {', '.join(SUFFIXES)}")
-    lists = {".ids": corpus.ids} | ({".vocab": corpus.vocabulary} if corpus.has_words else {})
+    lists = {".ids": ids} | ({".vocab": words} if words else {})
     paths = [path, *(f"{path}{suffix}" for suffix in lists)]
     with replacing_together(paths) as (scratch, *beside):
         opener = _OPENERS.get(scratch.suffix, open)
         with opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
-            file.writelines(_ldac(corpus) if format == "ldac" else _triples(corpus, format))
+            file.writelines(
+                _ldac(batches) if format == "ldac" else _triples(batches, shape, format)
+            )
         for list_file, names in zip(beside, lists.values(), strict=True):
             lines = "".join(" ".join(name.splitlines()) + "\n" for name in names)
             list_file.write_bytes(lines.encode())
 
 
-def _triples(corpus: Corpus, format: str) -> Iterator[str]:
-    sizes = (*corpus.shape, sum(chunk.counts.nnz for chunk in corpus.chunks()))
-    banner = "%%MatrixMarket matrix coordinate integer general\n"
+def _triples(batches: Batches, shape: tuple[int, int], format: str) -> Iterator[str]:
+    sizes = (*shape, sum(batch.counts.nnz for batch in batches()))
+    # The counts are whole, but gensim opens no field other than "real".
+    banner = "%%MatrixMarket matrix coordinate real general\n"
     yield ("{}\n{}\n{}\n" if format == "uci" else banner + "{} {} {}\n").format(*sizes)
     first = 1
-    for chunk in corpus.chunks():
-        entries = chunk.counts.tocoo()
+    for batch in batches():
+        entries = batch.counts.tocoo()
         columns = (entries.row.astype(int) + first, entries.col + 1, entries.data)
         yield "".join(map("{} {} {}\n".format, *(column.tolist() for column in columns)))
-        first += len(chunk)
+        first += len(batch)
 
 
-def _ldac(corpus: Corpus) -> Iterator[str]:
-    for chunk in corpus.chunks():
-        counts = chunk.counts
+def _ldac(batches: Batches) -> Iterator[str]:
+    for batch in batches():
+        counts = batch.counts
         pairs = list(map(" {}:{}".format, counts.indices.tolist(), counts.data.tolist()))
         for start, stop in pairwise(counts.indptr.tolist()):
             yield f"{stop - start}{''.join(pairs[start:stop])}\n"

@@ -140,11 +140,6 @@ def _without_repeats(values: Any, index: pd.Index, what: str) -> Any:
     return distinct[~is_repeat]
 
 
-def joined(indexes: Sequence[pd.Index]) -> pd.Index:
-    """Join the indexes of consecutive pieces."""
-    return indexes[0].append(list(indexes[1:]))
-
-
 def packed(index: pd.Index) -> Array:
     """Return an index as the bytes of a Parquet file."""
     import pandas as pd

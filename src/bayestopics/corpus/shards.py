@@ -3,6 +3,7 @@
     header.json                          sizes, vocabulary, recipe, summary and fingerprint
     N/counts/{data,indices,indptr}.npy   the CSR rows of shard N, not compressed
     N/ids.json, N/excerpts.json, N/metadata.parquet, N/unknown.npy
+    N/arrays/NAME.npy                    the rows of a named array (version 2)
     N/index.npy                          a pandas index, as the bytes of a Parquet file (version 2)
     N/leftover/...                       the counts of words outside the vocabulary
 
@@ -15,161 +16,150 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Array
-from bayestopics.corpus.corpus import Corpus, Leftover
-from bayestopics.corpus.counts import Digest, narrowest
+from bayestopics.corpus.batch import Batch, Digest
+from bayestopics.corpus.counts import is_pandas, narrowest
 from bayestopics.corpus.indexes import packed, unpacked
-from bayestopics.corpus.stacking import Account, blank_cells
+from bayestopics.corpus.rows import Leftover, blank_cells, with_columns
 from bayestopics.errors import InputError
 from bayestopics.storage.archive import read_archive
 from bayestopics.storage.atomic import StrPath, replacing
 from bayestopics.storage.tables import to_arrow
 
-if TYPE_CHECKING:
-    import pandas as pd
-
+# The parts of a corpus that have a row for each document.
+ROW_PARTS = ("counts", "arrays", "ids", "index", "metadata", "excerpts", "leftover", "unknown")
 HEADER = "header.json"
 _KIND, _VERSION = "corpus", 2
+# Damage can also make a member seem locked, or packed by an unknown method.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
-def write_shards(path: StrPath, pieces: Iterable[Corpus]) -> None:
-    """Write consecutive pieces of one corpus, atomically. Equal pieces give equal bytes."""
-    digest, account, sizes = Digest(), Account(), list[int]()
-    blanks: dict[str, str | None] = {}
+class ShardWriter:
+    """A corpus file in the making."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.sizes: list[int] = []
+        self._archive, self._digest = archive, Digest()
+        self._blanks: dict[str, str | None] = {}
+
+    def add(self, parts: Mapping[str, Any]) -> None:
+        """Write the `ROW_PARTS` of the next shard."""
+        for name, part in parts.items():
+            self._write(f"{len(self.sizes)}/{name}", part)
+        self._digest.add(Batch(parts["counts"], parts["arrays"]))
+        self._blanks |= blank_cells(parts["metadata"].rename(columns=str))
+        self.sizes.append(len(parts["ids"]))
+
+    def finish(self, content: dict[str, Any]) -> None:
+        """Write the header."""
+        hashes = {"fingerprint": self._digest.of_counts, "arrays": self._digest.of_arrays}
+        content = {"sizes": self.sizes, "blank_cells": self._blanks, **hashes, **content}
+        self._write_json(HEADER, {"kind": _KIND, "version": _VERSION, "content": content})
+
+    def _write(self, name: str, part: Any) -> None:
+        if isinstance(part, Mapping):
+            for key, array in part.items():
+                self._write_array(f"{name}/{key}.npy", array)
+        elif isinstance(part, list):
+            self._write_json(f"{name}.json", part)
+        elif isinstance(part, np.ndarray):
+            self._write_array(f"{name}.npy", part.astype(np.min_scalar_type(part.max(initial=0))))
+        elif is_pandas(part, "Index"):
+            self._write(name, packed(part))
+        elif sparse.issparse(part):
+            for key in _CSR_PARTS:
+                self._write(f"{name}/{key}", getattr(part, key))
+        elif isinstance(part, Leftover):
+            used, indices = np.unique(part.counts.indices, return_inverse=True)
+            cells = (part.counts.data, indices, part.counts.indptr)
+            self._write(name, sparse.csr_matrix(cells, (part.counts.shape[0], len(used))))
+            self._write(f"{name}/words", [part.words[column] for column in used.tolist()])
+        elif part is not None and len(part.columns):
+            import pyarrow.parquet as pq
+
+            pq.write_table(to_arrow(part), buffer := io.BytesIO())
+            self._archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), buffer.getvalue())
+
+    def _write_array(self, name: str, array: Array) -> None:
+        np.save(buffer := io.BytesIO(), array)
+        self._archive.writestr(zipfile.ZipInfo(name), buffer.getvalue())
+
+    def _write_json(self, name: str, content: Any) -> None:
+        self._archive.writestr(zipfile.ZipInfo(name), json.dumps(content), zipfile.ZIP_DEFLATED, 1)
+
+
+@contextmanager
+def writing_shards(path: StrPath) -> Iterator[ShardWriter]:
+    """Write a corpus file, atomically."""
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        first = None
-        for piece in pieces:
-            first = piece if first is None else first
-            if piece.vocabulary != first.vocabulary:
-                raise InputError("the pieces of a corpus must have the same words, or columns")
-            account.add(piece)
-            blanks |= blank_cells(piece.metadata.rename(columns=str))
-            for shard in piece.chunks():
-                _write_shard(archive, len(sizes), shard)
-                digest.add(shard.counts)
-                sizes.append(len(shard))
-        if first is None or not sizes:
-            raise InputError("there is no document to save")
-        fingerprint = digest.finish((sum(sizes), first.shape[1]))
-        content = {
-            "sizes": sizes,
-            "vocabulary": first.vocabulary,
-            "has_words": first.has_words,
-            "recipe": first.recipe and first.recipe.to_json(),
-            "blank_cells": blanks,
-            "fingerprint": fingerprint,
-            **account.parts(),
-        }
-        _write_json(archive, HEADER, {"kind": _KIND, "version": _VERSION, "content": content})
+        yield ShardWriter(archive)
 
 
 def read_header(path: StrPath) -> dict[str, Any]:
     """Return the header's content, once its kind and version are checked."""
-    return read_archive(path, _KIND, _VERSION)
-
-
-def _write_shard(archive: zipfile.ZipFile, number: int, shard: Corpus) -> None:
-    _write_counts(archive, f"{number}/counts", shard.counts)
-    _write_json(archive, f"{number}/ids.json", shard.ids)
-    if shard.index is not None:
-        _write_array(archive, f"{number}/index.npy", packed(shard.index))
-    if shard.excerpts is not None:
-        _write_json(archive, f"{number}/excerpts.json", shard.excerpts)
-    if shard.unknown is not None:
-        _write_array(archive, f"{number}/unknown.npy", shard.unknown)
-    if shard.leftover is not None:
-        used, indices = np.unique(shard.leftover.counts.indices, return_inverse=True)
-        cells = (shard.leftover.counts.data, indices, shard.leftover.counts.indptr)
-        _write_counts(
-            archive, f"{number}/leftover", sparse.csr_matrix(cells, (len(shard), len(used)))
-        )
-        words = [shard.leftover.words[column] for column in used.tolist()]
-        _write_json(archive, f"{number}/leftover/words.json", words)
-    if len(shard.metadata.columns):
-        import pyarrow.parquet as pq
-
-        buffer = io.BytesIO()
-        pq.write_table(to_arrow(shard.metadata), buffer)
-        archive.writestr(zipfile.ZipInfo(f"{number}/metadata.parquet"), buffer.getvalue())
-
-
-def _write_counts(archive: zipfile.ZipFile, folder: str, counts: sparse.csr_matrix) -> None:
-    for part in _CSR_PARTS:
-        _write_array(archive, f"{folder}/{part}.npy", getattr(counts, part))
-
-
-def _write_array(archive: zipfile.ZipFile, name: str, array: Array) -> None:
-    buffer = io.BytesIO()
-    np.save(buffer, array.astype(np.min_scalar_type(array.max(initial=0))))
-    archive.writestr(zipfile.ZipInfo(name), buffer.getvalue())
-
-
-def _write_json(archive: zipfile.ZipFile, name: str, content: Any) -> None:
-    archive.writestr(zipfile.ZipInfo(name), json.dumps(content), zipfile.ZIP_DEFLATED, 1)
+    return {"arrays": {}} | read_archive(path, _KIND, _VERSION)  # Version 1 had no arrays.
 
 
 class Shards:
     """An open corpus file."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, archive: zipfile.ZipFile, header: dict[str, Any]) -> None:
+        self._archive, self._header = archive, header
         self._names = set(archive.namelist())
         # The header holds the fingerprint, so its checksum tells one corpus from another.
         self.stamp = archive.getinfo(HEADER).CRC
 
-    def counts(self, number: int, width: int, folder: str = "counts") -> sparse.csr_matrix:
-        """Return the rows of one shard."""
-        data, indices, indptr = (self._array(f"{number}/{folder}/{p}.npy") for p in _CSR_PARTS)
+    def part(self, number: int, name: str) -> Any:
+        """Return one of the `ROW_PARTS` of a shard, or None if the corpus has no such part."""
+        stem = f"{number}/{name}"
+        match name:
+            case "counts":
+                return self._counts(stem, len(self._header["vocabulary"]))
+            case "arrays":
+                return {key: self._array(f"{stem}/{key}.npy") for key in self._header["arrays"]}
+            case "metadata":
+                return with_columns(self._metadata(number), self._header["blank_cells"])
+            case "leftover" if f"{stem}/words.json" in self._names:
+                words = self._json(f"{stem}/words.json")
+                return Leftover(self._counts(stem, len(words)), words)
+            case "index" if f"{stem}.npy" in self._names:
+                return unpacked(self._array(f"{stem}.npy"))
+            case "unknown" if f"{stem}.npy" in self._names:
+                return self._array(f"{stem}.npy").astype(np.int64)
+            case _ if name == "ids" or f"{stem}.json" in self._names:
+                return self._json(f"{stem}.json")
+        return None
+
+    def check(self) -> None:
+        """Meet now any damage in the parts that are first used after a fit."""
+        for name in self._names:
+            if "/counts/" not in name:
+                self._archive.read(name)
+
+    def _counts(self, folder: str, width: int) -> sparse.csr_matrix:
+        data, indices, indptr = (self._array(f"{folder}/{part}.npy") for part in _CSR_PARTS)
         cells = (narrowest(data), indices.astype(np.int32), indptr.astype(np.int64))
         counts = sparse.csr_matrix(cells, shape=(len(indptr) - 1, width))
         # Compiled loops trust these indices.
         counts.check_format()
         return counts
 
-    def ids(self, number: int) -> Any:
-        """Return the ids of one shard."""
-        return self._json(f"{number}/ids.json")
-
-    def index(self, number: int) -> Any:
-        """Return the pandas index of one shard, or None."""
-        name = f"{number}/index.npy"
-        return unpacked(self._array(name)) if name in self._names else None
-
-    def excerpts(self, number: int) -> Any:
-        """Return the excerpts of one shard, or None."""
-        name = f"{number}/excerpts.json"
-        return self._json(name) if name in self._names else None
-
-    def unknown(self, number: int) -> Array | None:
-        """Return the unknown tokens of one shard's documents, or None."""
-        name = f"{number}/unknown.npy"
-        return self._array(name).astype(np.int64) if name in self._names else None
-
-    def leftover(self, number: int) -> Leftover | None:
-        """Return one shard's counts of words outside the vocabulary, or None."""
-        name = f"{number}/leftover/words.json"
-        if name not in self._names:
-            return None
-        words = self._json(name)
-        return Leftover(self.counts(number, len(words), "leftover"), words)
-
-    def metadata(self, number: int, size: int) -> pd.DataFrame:
-        """Return the other columns of one shard."""
+    def _metadata(self, number: int) -> Any:
         import pandas as pd
         import pyarrow.parquet as pq
 
         name = f"{number}/metadata.parquet"
         if name not in self._names:
-            return pd.DataFrame(index=range(size))
+            return pd.DataFrame(index=range(self._header["sizes"][number]))
         file = pq.ParquetFile(io.BytesIO(self._archive.read(name)))
         return file.read(use_threads=False).to_pandas(use_threads=False)
 
@@ -181,12 +171,12 @@ class Shards:
 
 
 @contextmanager
-def open_shards(path: Path) -> Iterator[Shards]:
+def open_shards(path: Path, header: dict[str, Any]) -> Iterator[Shards]:
     """Open a corpus file. Each use opens it anew, so that threads and forks share no position."""
     try:
         with zipfile.ZipFile(path) as archive:
-            yield Shards(archive)
+            yield Shards(archive, header)
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} is truncated or damaged ({error})") from None

@@ -1,5 +1,7 @@
 """The account of a reading: what was read, and what was dropped and why."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -38,3 +40,21 @@ class Summary:
     def from_json(cls, content: dict[str, Any]) -> Self:
         """Rebuild a summary from `to_json`."""
         return cls(**content)
+
+
+class Account:
+    """The notes and the dropped tokens of many pieces, gathered."""
+
+    def __init__(self) -> None:
+        self._notes: dict[str, None] = {}
+        self._dropped: Counter[str] = Counter()
+
+    def add(self, notes: Iterable[str], dropped: Iterable[tuple[str, int]]) -> None:
+        """Take in those of one more piece."""
+        self._notes |= dict.fromkeys(notes)
+        self._dropped.update(dict(dropped))
+
+    def parts(self) -> dict[str, Any]:
+        """Return the `notes` and `dropped` of the whole."""
+        dropped = sorted((+self._dropped).items(), key=lambda entry: (-entry[1], entry[0]))
+        return {"notes": list(self._notes), "dropped": dropped}

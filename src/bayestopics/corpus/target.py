@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from bayestopics.corpus.checks import placeholders
-from bayestopics.corpus.corpus import Corpus, Leftover
+from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.corpus.lexicon.recipe import Drop, Recipe
 from bayestopics.corpus.lexicon.words import fold
-from bayestopics.corpus.stacking import beside
+from bayestopics.corpus.rows import Leftover
 from bayestopics.errors import InputError
 
 _UNKNOWN, _IGNORED = -1, -2
@@ -55,7 +55,7 @@ class Target:
     def project(self, corpus: Corpus) -> Corpus:
         """Return a corpus in memory in these columns, matched by word."""
         source = Leftover(corpus.counts, corpus.vocabulary)
-        source = beside(source, corpus.leftover) if corpus.leftover else source
+        source = source.beside(corpus.leftover) if corpus.leftover else source
         columns = np.array([self._column(word, corpus.recipe) for word in source.words], np.int64)
         unknown = totals(regroup(source.counts, np.where(columns == _UNKNOWN, 0, -1), 1), 1)
         common = self.recipe.common_words if self.recipe else frozenset()

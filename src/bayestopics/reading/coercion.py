@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from bayestopics.arrays import Integers
-from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.counts import is_pandas
 from bayestopics.corpus.lexicon.recipe import Recipe
-from bayestopics.corpus.stacking import stack
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import from_python, is_missing

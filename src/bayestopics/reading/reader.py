@@ -7,9 +7,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from bayestopics.corpus.corpus import Corpus
-from bayestopics.corpus.shards import write_shards
-from bayestopics.corpus.stacking import stack
+from bayestopics.corpus.corpus import Corpus, stack, write_pieces
 from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
@@ -166,7 +164,7 @@ def _finish(
         pieces = count_new(content.batches, options, n_jobs, scratch)
     if out is None:
         return stack(map(content.finish, pieces))
-    write_shards(out, map(content.finish, pieces))
+    write_pieces(out, map(content.finish, pieces))
     return StoredCorpus(out)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus import Corpus, Recipe
-from bayestopics.corpus.stacking import stack
+from bayestopics.corpus.corpus import stack
 from bayestopics.models import TopicModel
 from bayestopics.reading.text.building import EXCERPT_LENGTH
 from bayestopics.report.figures import figure

@@ -43,7 +43,7 @@ def map_chunks(
 
 def _read_and_apply(shared: tuple[Callable[..., Any], StoredCorpus], span: tuple[int, int]) -> Any:
     function, corpus = shared
-    return function(corpus.shard_counts(*span))
+    return function(batch.counts for batch in corpus.batches(*span))
 
 
 def survey(cluster: Cluster, corpus: StoredCorpus) -> None:

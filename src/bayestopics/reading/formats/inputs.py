@@ -11,9 +11,8 @@ from itertools import chain, islice
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.counts import is_pandas
-from bayestopics.corpus.stacking import stack
 from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import (
@@ -88,7 +87,9 @@ def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
     if container == "corpus":
         if first.path is None or first.suffix != first.path.suffix.lower():
             raise InputError(f"{first.name}: a prepared corpus must be a plain file on disk")
-        return StoredCorpus(first.path)
+        stored = StoredCorpus(first.path)
+        stored.check()
+        return stored
     if container not in ("several", "zip", "tar") and options.format != "files":
         return _from_files([first], options, list, is_several=False)
     collection = Collection(sources, options)

@@ -13,7 +13,6 @@ import numpy as np
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.corpus.lexicon.recipe import Recipe
-from bayestopics.corpus.stacking import beside
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.backlog import Backlog
@@ -163,7 +162,7 @@ def _in_vocabulary(termed: Terms, columns: dict[str, int], selection: Selection)
         dropped[selection.too_common if is_common else selection.too_rare] += total
     return {
         "counts": regroup(termed.counts, targets, len(columns)),
-        "leftover": beside(termed.leftover, cut),
+        "leftover": termed.leftover.beside(cut),
         "dropped": list(dropped.items()),
     }
 

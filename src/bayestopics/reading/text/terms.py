@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Integers
-from bayestopics.corpus.corpus import Leftover
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.corpus.lexicon.recipe import Drop, Recipe
 from bayestopics.corpus.lexicon.words import join
+from bayestopics.corpus.rows import Leftover
 from bayestopics.reading.text.tally import tally
 from bayestopics.reading.text.tokens import PAUSE, Tokens
 

@@ -1,0 +1,101 @@
+"""Taking and stacking the rows of anything that has one for each document."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Integers
+from bayestopics.corpus.counts import is_pandas, regroup
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Leftover:
+    """The counts of the words that reading left out of the vocabulary.
+
+    A model trained on other text may know them, so matching a corpus to a model looks here too.
+    """
+
+    counts: sparse.csr_matrix
+    words: list[str]
+
+    def beside(self, other: Leftover) -> Leftover:
+        """Join two sets of columns of the same documents."""
+        counts = sparse.hstack([self.counts, other.counts], format="csr")
+        return Leftover(counts, self.words + other.words)
+
+
+def take_rows(part: Any, rows: slice | Integers) -> Any:
+    """Return some rows of an array, matrix, list, frame, index or leftover, or a dict of them."""
+    if isinstance(part, Mapping):
+        return {name: take_rows(values, rows) for name, values in part.items()}
+    if isinstance(part, Leftover):
+        return Leftover(part.counts[rows], part.words)
+    if isinstance(part, list) and not isinstance(rows, slice):
+        return [part[row] for row in rows.tolist()]
+    if is_pandas(part, "DataFrame"):
+        return part.iloc[rows].reset_index(drop=True)
+    return None if part is None else part[rows]
+
+
+def stack_rows(parts: Sequence[Any]) -> Any:
+    """Join consecutive parts, at least one, of a kind that `take_rows` takes. One None is all."""
+    first = parts[0]
+    if any(part is None for part in parts):
+        return None
+    if isinstance(first, Mapping):
+        if any(part.keys() != first.keys() for part in parts):
+            names = sorted({name for part in parts for name in part})
+            raise InputError(f"only some of the documents have {' and '.join(names)}")
+        return {name: stack_rows([part[name] for part in parts]) for name in first}
+    if isinstance(first, Leftover):
+        return _stack_leftovers(parts)
+    if len(parts) == 1:
+        return first
+    if isinstance(first, list):
+        return list(chain.from_iterable(parts))
+    if is_pandas(first, "Index"):
+        return first.append(list(parts[1:]))
+    if is_pandas(first, "DataFrame"):
+        return _stack_frames(parts)
+    return sparse.vstack(parts, format="csr") if sparse.issparse(first) else np.concatenate(parts)
+
+
+def _stack_leftovers(leftovers: Sequence[Leftover]) -> Leftover:
+    """Each has words of its own, and the whole has one set of columns."""
+    columns: dict[str, int] = defaultdict(count().__next__)
+    targets = [np.array([columns[word] for word in part.words], np.int64) for part in leftovers]
+    pairs = zip(leftovers, targets, strict=True)
+    blocks = [regroup(part.counts, moved, len(columns)) for part, moved in pairs]
+    return Leftover(stack_rows(blocks), list(columns))
+
+
+def _stack_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """A column that a piece lacks is blank there."""
+    import pandas as pd
+
+    blanks = {name: blank for frame in frames for name, blank in blank_cells(frame).items()}
+    return pd.concat([with_columns(frame, blanks) for frame in frames], ignore_index=True)
+
+
+def blank_cells(frame: pd.DataFrame) -> dict[Any, str | None]:
+    """Return what stands for a missing value in each column."""
+    return {name: "" if dtype.kind == "O" else None for name, dtype in frame.dtypes.items()}
+
+
+def with_columns(frame: pd.DataFrame, blanks: dict[Any, str | None]) -> pd.DataFrame:
+    """Return the frame with all of these columns, in their order."""
+    if list(frame.columns) == list(blanks):
+        return frame
+    missing = {name: blank for name, blank in blanks.items() if name not in frame.columns}
+    return frame.assign(**missing)[list(blanks)]
