@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bayestopics.errors import InputError
+from bayestopics.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from bayestopics import analysis, datasets, plots, report, simulate
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from bayestopics.reading import read
     from bayestopics.storage.memory import memory_budget
 
-__version__ = "0.1.0"
 __all__ = [
     "LDA",
     "Corpus",

@@ -12,7 +12,6 @@ from typing import Any
 
 from cyclopts import App
 
-from bayestopics import __version__
 from bayestopics.cli.documents import cluster, documents, prevalence
 from bayestopics.cli.evaluate import evaluate
 from bayestopics.cli.fit import fit
@@ -23,6 +22,7 @@ from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import name, topics
 from bayestopics.cli.transform import transform
 from bayestopics.errors import InputError
+from bayestopics.version import __version__
 from bayestopics.wording import with_options
 
 app = App(

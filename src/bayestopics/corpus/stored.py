@@ -62,7 +62,11 @@ class StoredCorpus(Corpus):
                 self._hashes = header["fingerprint"], arrays
 
     def _view(self, **changes: Any) -> StoredCorpus:
-        kept = {"selection": self._selection, "targets": self._targets, "added": self._added}
+        kept: dict[str, Any] = {
+            "selection": self._selection,
+            "targets": self._targets,
+            "added": self._added,
+        }
         return StoredCorpus(self.path, **(kept | changes), stamp=self._stamp)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -17,7 +17,6 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from bayestopics import __version__
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus, Recipe, StoredCorpus
 from bayestopics.corpus.indexes import packed, unpacked
@@ -43,6 +42,7 @@ from bayestopics.reading.coercion import match, matched
 from bayestopics.storage.archive import read_archive, write_archive
 from bayestopics.storage.atomic import StrPath
 from bayestopics.storage.scratch import Lazy, stacked
+from bayestopics.version import __version__
 
 FORMAT_VERSION = 1
 _READ_ON_USE = ("doc_topic", "draws", "snapshots", "extras")  # If they are large.

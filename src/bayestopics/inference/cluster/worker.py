@@ -11,9 +11,9 @@ from typing import Any
 from llvmlite import binding
 from numba import config
 
-from bayestopics import __version__
 from bayestopics.errors import InputError
 from bayestopics.storage.memory import memory_budget
+from bayestopics.version import __version__
 
 # Dask spills a worker's data above this share of its memory limit, and soon after pauses it.
 USABLE_SHARE = 0.6
