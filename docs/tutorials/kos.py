@@ -6,7 +6,7 @@
 # gives to 1,430 others (set B).
 #
 # This page is made from [kos.py](kos.py), which runs as a script. To make it a notebook, run
-# `jupytext --to notebook kos.py`. The data is [downloaded once](../simulation.md#example-corpora).
+# `jupytext --to notebook kos.py`. The data is [downloaded once](../api.md#btdatasets).
 
 # %%
 import numpy as np
@@ -198,7 +198,7 @@ axes = bt.plots.top_words(plain, 8, largest=8, by="relevance", weight=0.3)
 # \qquad \tilde\phi_{kv} = \frac{n_{kv} + \beta}{n_k + V\beta}$$
 #
 # LDA lets every token have its own topic. Its probability is an integral over the document's
-# proportions, which is [estimated](../scoring.md).
+# proportions, which is [estimated](../mathematics.md#held-out-scores).
 
 # %% Each model's perplexity per test document
 models = {
