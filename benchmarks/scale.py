@@ -1,8 +1,8 @@
-"""A corpus larger than memory, and a cluster: peak memory, speed, overhead and an estimate.
+"""A corpus larger than memory, and a cluster: peak memory, speed and overhead.
 
     python benchmarks/scale.py FOLDER [STEP ...]
 
-The steps are memory, default, apply, sweeps, workers, overhead and estimate.
+The steps are memory, default, apply, sweeps, workers and overhead.
 FOLDER gets two simulated corpora, of 100 and 10 million tokens, and the fits' results: about 6 GB.
 With no step named, all run. Run it on an idle machine with at least two cores.
 """
@@ -73,8 +73,13 @@ def fit_command(label, size, *options):
 
 
 def memory():
+    """Fit each corpus within the budget, and note the medians over three seeds."""
     for size in DOCUMENTS:
-        figures = fit_command(f"fit {size} in budget", size, "--memory", BUDGET)
+        label = f"fit {size} in budget"
+        runs = [fit_command(label, size, "--memory", BUDGET, "--seed", seed) for seed in range(3)]
+        names = f"{label}, s", f"{label}, peak GB"
+        print("Medians:")
+        figures = note(**{name: statistics.median(run[name] for run in runs) for name in names})
     ratio = figures["fit full in budget, s"] / (10 * figures["fit tenth in budget, s"])
     note(**{"command's time per token, full / tenth": ratio})
 
@@ -164,48 +169,7 @@ def overhead():
         note(**{"bytes moved per sweep, worker and word cell": moved})
 
 
-def estimate():
-    """Not a measurement: 10 billion tokens, K = 1000, 32 machines. It needs `overhead`."""
-    n_tokens, n_topics, n_words, n_blocks = 1e10, 1000, 100_000, 1024
-    n_machines, n_cores, network = 32, 16, 1.25e9  # 10 Gbit/s.
-
-    def per_token(blocks):
-        sample = bt.read(corpus_file("tenth"))[:10_000]
-        seconds = timed_fit(sample, n_topics, 6, n_jobs=1, n_blocks=blocks)[2] / (10_000 * LENGTH)
-        note(**{f"one core, K = 1000, {blocks} blocks, ns per token": seconds * 1e9})
-        return seconds
-
-    # With 1,024 blocks a document's row is visited for nearly every token. So it is with 128,
-    # which leaves this small sample enough tokens in a block. One machine can do with fewer.
-    on_cluster, on_machine = per_token(128), per_token(2 * n_cores)
-    figures = note()
-
-    def n_tasks(workers):
-        return workers * (workers + 1) + 2.5 * workers  # The ring, and the calls between sweeps.
-
-    four, two = (figures[f"empty sweep on {n} workers, ms"] / 1e3 for n in (4, 2))
-    per_task = (four - two) / (n_tasks(4) - n_tasks(2))
-    tasks = two + per_task * (n_tasks(n_machines) - n_tasks(2))
-    # The measured cells had 2 bytes. Here counts have 4, and the sparse kernel's lists 2 more.
-    moved = 3 * figures["bytes moved per sweep, worker and word cell"] * n_words * n_topics
-    # A tile's first and last rounds have too few blocks for all the cores.
-    side = n_blocks // n_machines
-    busy = side**2 / (side**2 + n_cores * (n_cores - 1))
-    alone, shared = on_machine / n_cores, on_cluster / (n_cores * n_machines * busy)
-    fixed = tasks + moved / network
-    note(
-        **{
-            "ms per task": per_task * 1e3,
-            "ESTIMATE: sampling, s per sweep": n_tokens * shared,
-            "ESTIMATE: tasks, s per sweep": tasks,
-            "ESTIMATE: network, s per sweep": moved / network,
-            "ESTIMATE: one machine, s per sweep": n_tokens * alone,
-            "ESTIMATE: break-even, million tokens": fixed / (alone - shared) / 1e6,
-        }
-    )
-
-
-STEPS = {s.__name__: s for s in (memory, default, apply, sweeps, workers, overhead, estimate)}
+STEPS = {s.__name__: s for s in (memory, default, apply, sweeps, workers, overhead)}
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)

@@ -3,7 +3,8 @@
     BAYESTOPICS_DATA=path/to/data python benchmarks/speed.py [STUDY ...] [--repeats N]
 
 It needs the `bench` extra, and uses MALLET if that is on the path. A ratio is the peer's time over
-ours, and every figure is a median over the repeats. All the studies take about 45 minutes a repeat.
+ours, and every figure is a median over the repeats. Each repeat has another seed in `sweeps`,
+`defaults`, `others`, `threads`, `vb` and `online`. All the studies take about 45 minutes a repeat.
 """
 
 import argparse
@@ -29,7 +30,7 @@ from tools import timed
 
 import bayestopics as bt
 
-SWEEPS = 200
+SWEEPS, UPDATES = 200, 50
 DEFAULT_FITS = [("kos", 20), ("kos", 100), ("nips", 100)]
 
 
@@ -46,10 +47,12 @@ def sweeps(names, topics):
         fits = {"ours": tools.ours(train, n_topics, threads, SWEEPS)}
         fits["topica"] = tools.topica(train, n_topics, threads, SWEEPS)
         fits["tomotopy"] = tools.tomotopy(train, n_topics, threads, SWEEPS, fits["topica"].seconds)
+        fits["warp"] = tools.topica(train, n_topics, threads, SWEEPS, sampler="warp")
         if tools.HAS_MALLET and tools.repeat == 0:  # Once will do: no ratio depends on it.
             fits["mallet"] = tools.mallet(train, n_topics, threads, SWEEPS)
         row = {tool: 1e9 * fit.seconds / SWEEPS / train.sum() for tool, fit in fits.items()}
         row["ratio"] = min(row["topica"], row["tomotopy"]) / row["ours"]
+        row["ratio to warp"] = row["warp"] / row["ours"]
         row |= {f"{tool} perplexity": quality(fit, name) for tool, fit in fits.items()}
         yield f"{name} K={n_topics} threads={threads}", row
 
@@ -117,19 +120,34 @@ def threads(names, topics):
 
 
 def vb(names, topics):
-    """The time to the ELBO that scikit-learn has after 50 iterations, on one thread."""
+    """One update, and the time to scikit-learn's ELBO after 50 iterations, on one thread."""
     train = train_and_test("kos")[0]
-    priors = {"doc_topic_prior": 0.05, "topic_word_prior": 0.05, "random_state": 0, "n_jobs": 1}
-    theirs = LatentDirichletAllocation(20, max_iter=50, **priors)
+    priors = {"doc_topic_prior": 0.05, "topic_word_prior": 0.05}
+
+    def ours(**settings):
+        model = bt.LDA(20, method="vb", n_jobs=1, random_state=tools.repeat, **priors, **settings)
+        return timed(model.fit, train)[0], model.trace_.set_index("iteration")["objective"]
+
+    theirs = LatentDirichletAllocation(20, max_iter=UPDATES, random_state=tools.repeat, **priors)
     with threadpool_limits(1):
         their_time = timed(theirs.fit, train)[0]
     goal = theirs.score(train)
-    trace = bt.LDA(20, method="vb", max_iter=50, tol=0, **priors).fit(train).trace_
-    needed = int(trace["iteration"][trace["objective"] >= goal].iloc[0])
-    seconds, model = timed(bt.LDA(20, method="vb", max_iter=needed, tol=0, **priors).fit, train)
+
+    # Our default start is a Gibbs run, which may do all the work: `updates to goal` shows that.
+    elbos = ours(max_iter=UPDATES, tol=0)[1]
+    needed = elbos.index[elbos >= goal].min()
+    seconds = np.nan if np.isnan(needed) else ours(max_iter=int(needed), tol=0)[0]
     row = {"ours s": seconds, "scikit-learn s": their_time, "ratio": their_time / seconds}
-    elbos = {"our ELBO": model.trace_["objective"].iloc[-1], "their ELBO": goal}
-    yield "kos K=20", row | {key: elbo / train.sum() for key, elbo in elbos.items()}
+    yield "kos K=20, Gibbs start", row | {"updates to goal": needed}
+
+    # An update of theirs iterates each document's α* many times, and ours once: see the ELBOs too.
+    converged = ours(init="random")[1]  # This loads the kernels too.
+    seconds, elbos = ours(init="random", max_iter=UPDATES, tol=0)
+    row = {"ours s": seconds / UPDATES, "scikit-learn s": their_time / UPDATES}
+    row["ratio"] = their_time / seconds
+    bounds = {"their ELBO": goal, "our ELBO": elbos.iloc[-1], "converged": converged.iloc[-1]}
+    row |= {key: elbo / train.sum() for key, elbo in bounds.items()}
+    yield "kos K=20, random start, per update", row
 
 
 def online(names, topics):
@@ -251,7 +269,7 @@ def main():
             for case, row in studies[name](options.corpora, options.topics):
                 print(case, {key: round(float(x), 3) for key, x in row.items()}, file=sys.stderr)
                 rows.append({"case": case} | row)
-        print(pd.DataFrame(rows).groupby("case", sort=False).median().round(2).to_string())
+        print(pd.DataFrame(rows).groupby("case", sort=False).median().round(3).to_string())
 
 
 if __name__ == "__main__":
