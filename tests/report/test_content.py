@@ -36,7 +36,10 @@ def test_every_step_of_the_slider_has_its_best_words():
     topics = np.random.default_rng(0).dirichlet(np.full(300, 0.3), 4)
     drawn = bt.simulate.lda(60, 80, topic_word=topics, random_state=0)
     model = bt.LDA(4, max_iter=20, tol=0, random_state=0, n_jobs=1).fit(drawn.corpus)
-    reachable = [{model.vocabulary_[v] for v in row} for row in reachable_words(model, 10)]
+    reachable = [
+        {model.vocabulary_[v] for v in row}
+        for row in reachable_words(model, 10, model.word_totals_ > 0)
+    ]
     expected = [set() for _ in reachable]
     for weight in np.linspace(0, 1, SLIDER_STEPS + 1):
         for row in model.topics(10, by="relevance", weight=weight).itertuples():

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from bayestopics.cli.folder import open_corpus, open_model
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.reporting import Quotes, Reporting
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
@@ -26,6 +27,7 @@ def documents(
     like: str | None = None,
     topic: int | None = None,
     number: Annotated[int, Parameter(name=["--number", "-n"])] = 5,
+    quotes: Quotes = None,
     output: Output = None,
 ) -> None:
     """Print each topic's most typical documents, or those most like a given one.
@@ -56,7 +58,8 @@ def documents(
         table = table[
             table["topic"] == whole_number(topic, "--topic", 0, len(fitted.topic_word_) - 1)
         ]
-    if corpus is not None and len(table):
+    may_quote = Reporting(quotes=quotes).over(Reporting.of(model)).quotes is not False
+    if corpus is not None and len(table) and may_quote:
         positions = sorted(set(table["position"]))
         excerpts = corpus.take(positions).excerpts
         if excerpts:

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import MODEL, open_model, protect_inputs
+from bayestopics.cli.folder import MODEL, open_model
+from bayestopics.cli.outputs import protect_inputs, safely
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory
 from bayestopics.cli.tables import FIGURES, PERCENT, show
 from bayestopics.cli.terminal import plain
@@ -52,15 +54,18 @@ def evaluate(
     with memory.applied(output and output.parent):
         models = {place: open_model(Path(place)).set_params(n_jobs=jobs) for place in places}
         evaluation = Evaluation(models, method)
-        if output is not None:
-            output.parent.mkdir(parents=True, exist_ok=True)
-        with memory.corpus(reading, [data], like=models[places[0]], n_jobs=jobs) as corpus:
+        privacy = Reporting().over(*(Reporting.of(Path(place)) for place in places if output))
+        with (
+            memory.corpus(reading, [data], like=models[places[0]], n_jobs=jobs) as read,
+            privacy.applied(read) as corpus,
+        ):
             pieces = evaluation.score(corpus)
             if output is None:
                 for _ in pieces:
                     pass
             else:
-                write_table(output, pieces)
+                with safely(output) as scratch:
+                    write_table(scratch, pieces)
     _print_scores(evaluation.table(), method, len(corpus))
     if output is not None:
         print(plain(f"Wrote {output}"))

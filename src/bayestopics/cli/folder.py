@@ -1,7 +1,6 @@
-"""The folder of results that `fit` writes and the other commands read."""
+"""Reading a folder of results. `results.py` writes one."""
 
-from collections.abc import Iterable, Sequence
-from glob import glob
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,17 +39,3 @@ def open_corpus(
     file = (place if place.is_dir() else place.parent) / CORPUS
     corpus = read(file) if file.exists() else None
     return corpus if corpus is not None and model.was_fitted_to(corpus) else None
-
-
-def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:
-    """Refuse to write over a file that is being read."""
-    names = list(map(str, inputs))
-    named = [Path(name) for name in names if Path(name).exists()]
-    matched = [Path(path) for name in names for path in glob(name, recursive=True)]  # noqa: PTH207
-    for output in filter(Path.exists, outputs):
-        # A folder or a pattern passes over the results of an earlier fit, but not a user's table.
-        is_table = output.suffix in (".csv", ".parquet") and not output.with_name(MODEL).exists()
-        places = [*named, *matched] if is_table else named
-        reached = [output, output.parent] if is_table else [output]
-        if any(path.samefile(place) for path in reached for place in places if place.exists()):
-            raise InputError(f"{output} is also an input, and would be lost: name another output")

@@ -1,12 +1,13 @@
 """`bayestopics prepare`: count a corpus once, for many fits or for other tools."""
 
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import protect_inputs
+from bayestopics.cli.outputs import protect_inputs, safely, safely_together
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
@@ -39,14 +40,21 @@ def prepare(
     reading = reading or Reading()
     if output.is_dir():
         raise InputError(f"{output} is a folder: name a file, such as {output / 'my.corpus'}")
-    protect_inputs(inputs, [output])
     format = export or export_format(output)
+    lists = [Path(f"{output}{ending}") for ending in (".ids", ".vocab") if format]
+    protect_inputs([*inputs, *filter(None, [reading.vocabulary])], [output, *lists])
     if format is None and output.suffix.lower() in FORMAT_OF_SUFFIX:
         raise InputError(f"cannot write {output}: its name must end in .corpus, .uci, .ldac or .mm")
     output.parent.mkdir(parents=True, exist_ok=True)
     if format is None:
-        reading.read(inputs, out=output, n_jobs=jobs)
+        with safely(output) as scratch:
+            reading.read(inputs, out=scratch, n_jobs=jobs)
     else:
-        with tempfile.TemporaryDirectory(dir=output.parent, prefix=".partial-") as scratch:
-            reading.read(inputs, out=Path(scratch, "corpus"), n_jobs=jobs).export(output, format)
+        with tempfile.TemporaryDirectory(dir=output.parent, prefix=".partial-") as folder:
+            corpus = reading.read(inputs, out=Path(folder, f"{output.name}.corpus"), n_jobs=jobs)
+            corpus.export(Path(folder, output.name), format)
+            paths = [path for path in (output, *lists) if Path(folder, path.name).exists()]
+            with safely_together(paths) as scratches:
+                for path, scratch in zip(paths, scratches, strict=True):
+                    shutil.move(Path(folder, path.name), scratch)
     print(plain(f"Wrote {output}"))

@@ -1,59 +1,17 @@
-"""`bayestopics report`: the page for a saved model, and the options that `fit` shares."""
+"""`bayestopics report`: the page for a saved model."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
-from bayestopics.cli.folder import CORPUS, MODEL, REPORT, open_corpus, open_model, protect_inputs
+from bayestopics.cli.folder import CORPUS, MODEL, REPORT, open_corpus, open_model
+from bayestopics.cli.outputs import protect_inputs, safely
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.reporting import Reporting
+from bayestopics.cli.results import Results
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
-    from bayestopics.models import TopicModel
-
-
-@Parameter(name="*", group=Group("Report", sort_key=0.5))
-@dataclass(frozen=True, kw_only=True)
-class Reporting:
-    """What the report shows.
-
-    Parameters
-    ----------
-    quotes
-        Quote the start of typical documents. With --no-quotes no result holds their text.
-    by
-        A column to show prevalence by; repeat it for several. By default, the obvious ones.
-    groups
-        Show prevalence by group. With --no-groups the report holds no metadata.
-    title
-        The report's heading.
-    """
-
-    quotes: bool = True
-    by: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = ()
-    groups: bool = True
-    title: str | None = None
-
-    def check(self, corpus: "Corpus") -> None:
-        """Raise now for a column that the report could not use once the fit is done."""
-        from bayestopics.report.groupings import check_columns
-
-        check_columns(corpus, self._columns() or ())
-
-    def write(self, model: "TopicModel", path: Path, corpus: "Corpus | None") -> None:
-        """Write the report."""
-        from bayestopics.report import write_report
-
-        write_report(model, path, corpus, quotes=self.quotes, by=self._columns(), title=self.title)
-
-    def _columns(self) -> tuple[str, ...] | None:
-        if self.by and not self.groups:
-            raise InputError("give either --by or --no-groups")
-        return (self.by or None) if self.groups else ()
 
 
 def report(
@@ -84,7 +42,20 @@ def report(
         raise InputError(f"the report is a web page: end {output} in .html")
     fitted = open_model(model)
     corpus = open_corpus(model, inputs, reading, fitted)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    (reporting or Reporting()).write(fitted, output, corpus)
+    given = reporting or Reporting()
+    if given.by and corpus is None:
+        raise InputError("--by needs the documents: name their file after the model")
     lacks = ", without the documents: no quotations, coherence or groups" * (corpus is None)
+    is_own = model.is_dir() or model.name == MODEL
+    if is_own and output.parent.resolve() / output.name == folder.resolve() / REPORT:
+        results = Results(folder, given, source=folder)
+        results.write_report(fitted, corpus)
+        print(f"{results}{lacks}")
+        if given.quotes is False and corpus is not None and next(corpus.chunks()).excerpts:
+            print("Pass on the page alone: the other results hold text until `fit --no-quotes`.")
+        return
+    own = Reporting.of(model)
+    options = given.over(Reporting.of_page(output).privacy(), own if is_own else own.privacy())
+    with safely(output) as scratch:
+        options.write(fitted, scratch, corpus)
     print(plain(f"Wrote {output}{lacks}"))

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, protect_inputs
+from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL
+from bayestopics.cli.outputs import protect_inputs, safely
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 
@@ -35,12 +36,13 @@ def check_output(output: Path | None, places: Iterable[Path], inputs: Iterable[s
     check_writable(output)
 
 
-def write(table: "pd.DataFrame", output: Path | None) -> None:
+def write(table: "pd.DataFrame | Iterable[pd.DataFrame]", output: Path | None) -> None:
     """Write the table, if the user asked for that."""
     from bayestopics.storage.tables import write_table
 
     if output is not None:
-        write_table(output, table)
+        with safely(output) as scratch:
+            write_table(scratch, table)
         print(plain(f"Wrote {output}"))
 
 

@@ -1,22 +1,19 @@
 """`bayestopics topics` and `name`: the topics of a saved model, and their names."""
 
-import warnings
-from collections.abc import Callable
-from functools import partial
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, REPORT, TOPICS, open_corpus, open_model
+from bayestopics.cli.folder import MODEL, open_corpus, open_model
+from bayestopics.cli.results import Results
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
     from bayestopics.models import TopicModel
-
-WORDS_IN_FILE = 20
 
 
 def topics(
@@ -86,40 +83,20 @@ def name(model: Path, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) -
             raise InputError(f"write a name as 3=Sport, in quotes if it has spaces; got {entry!r}")
         given[int(topic)] = text
     fitted = open_model(model).name_topics(given)
-    written = _rewrite(fitted, model / MODEL if model.is_dir() else model) if given else []
+    written = save_names(fitted, model) if given else None
     print_topics(fitted)
     if written:
-        print(plain(f"Wrote {', '.join(map(str, written))}"))
+        print(written)
 
 
-def _rewrite(model: "TopicModel", file: Path) -> list[Path]:
-    """Save the model and, if it is that of a folder of results, those of them that are there."""
-    from bayestopics.storage.atomic import replacing_together
-
-    writers = {file: model.save} | (_writers_beside(model, file) if file.name == MODEL else {})
-    with replacing_together(writers) as scratches:
-        for scratch, writer in zip(scratches, writers.values(), strict=True):
-            writer(scratch)
-    return list(writers)
-
-
-def _writers_beside(model: "TopicModel", file: Path) -> dict[Path, Callable[..., object]]:
-    """Return how to write each of the results in a model's folder again."""
-    from bayestopics.models.tables import document_tables
-    from bayestopics.report.page import options_of, write_report
-    from bayestopics.storage.tables import write_table
-
-    corpus, documents = open_corpus(file, (), None, model), file.with_name(DOCUMENTS)
-    topics, report = file.with_name(TOPICS), file.with_name(REPORT)
-    writers: dict[Path, Callable[..., object]] = {}
-    for path in filter(Path.exists, (topics, documents, documents.with_suffix(".parquet"), report)):
-        if path == topics:
-            writers[path] = partial(write_table, rows=model.topics(WORDS_IN_FILE))
-        elif corpus is None:
-            warnings.warn(f"{path} keeps its old names, as {CORPUS} is gone", stacklevel=1)
-        elif path != report:
-            rows = document_tables(corpus, model.doc_topic_, model.topic_names_)
-            writers[path] = partial(write_table, rows=rows)
-        elif options := options_of(path):  # What the report left out must stay out.
-            writers[path] = partial(write_report, model, corpus=corpus, **options)
-    return writers
+def save_names(model: "TopicModel", place: Path) -> str:
+    """Save a renamed model, with the results beside it if it is a folder's. Say what was done."""
+    file = place / MODEL if place.is_dir() else place
+    if file.name != MODEL:
+        model.save(file)
+        return plain(f"Wrote {file}")
+    results = Results(file.parent, source=file.parent)
+    corpus = open_corpus(file, (), None, model)
+    with nullcontext() if corpus is None else results.reporting.applied(corpus) as shown:
+        results.refresh(model, shown)
+    return str(results)

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import open_model, protect_inputs
+from bayestopics.cli.folder import open_model
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.reporting import Quotes, Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
-from bayestopics.cli.terminal import plain
-from bayestopics.errors import InputError
+from bayestopics.cli.tables import check_output, write
 
 
 def transform(
@@ -17,6 +17,7 @@ def transform(
     /,
     *inputs: str,
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("transformed.csv"),
+    quotes: Quotes = None,
     jobs: int = -1,
     reading: Reading | None = None,
     memory: Memory | None = None,
@@ -36,19 +37,18 @@ def transform(
         The cores to use; -1 is all.
     """
     from bayestopics.models.tables import document_tables
-    from bayestopics.storage.tables import write_table
 
     memory = memory or Memory()
     if output.is_dir() or not output.suffix:
         output /= "transformed.csv"
-    if output.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"cannot write {output}: its name must end in .csv or .parquet")
-    protect_inputs([model, *inputs], [output])
+    check_output(output, [model], inputs)
+    privacy = Reporting(quotes=quotes).over(Reporting.of(model))
     with memory.applied(output.parent), client_of(scheduler) as client:
         fitted = open_model(model).set_params(n_jobs=jobs)
         options = {"like": fitted, "n_jobs": jobs}
-        with memory.corpus(reading, inputs, shared=bool(scheduler), **options) as corpus:
-            output.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            memory.corpus(reading, inputs, shared=bool(scheduler), **options) as read,
+            privacy.applied(read) as corpus,
+        ):
             runs = fitted.transform_in_runs(corpus, client)
-            write_table(output, document_tables(corpus, runs, fitted.topic_names_))
-    print(plain(f"Wrote {output}"))
+            write(document_tables(corpus, runs, fitted.topic_names_), output)

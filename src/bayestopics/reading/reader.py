@@ -107,8 +107,11 @@ def read(
     words = TextOptions(language, stop_words, extra_stop_words, keep, lemmas, phrases, *limits)
     if like is not None:
         target = Target.like(like)
-        columns = target.recipe.columns if target.recipe else ()
-        files = replace(files, model_words=target.vocabulary, model_columns=columns)
+        files = replace(files, model_words=target.vocabulary)
+        if was := target.recipe:
+            files = replace(
+                files, model_columns=was.columns, model_id=was.id_column, model_table=was.table
+            )
     with ExitStack() as scratch:
         return _finish(load(path, files, scratch), words, like, out, n_jobs)
 

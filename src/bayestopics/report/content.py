@@ -15,6 +15,7 @@ from bayestopics.analysis.layout import topic_circles
 from bayestopics.analysis.topics import quality, topic_distances
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
+from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
 from bayestopics.posterior.alignment import STABLE_FROM
@@ -27,6 +28,7 @@ from bayestopics.report.words import (
     MOST_SEARCHABLE,
     SLIDER_STEPS,
     reachable_words,
+    shown_words,
     word_tables,
     words_to_mark,
 )
@@ -54,19 +56,22 @@ def gather(
     groupings = [] if sample is None else _groupings(model, sample, by)
 
     topics = _topics(model, sample)
-    reachable = reachable_words(model, n_words)
-    word_lists, index = word_tables(model, reachable, LEVEL)
+    # Ids and the names of files often tell who wrote a document, and its group.
+    is_private = not quotes or by == []
+    shown = shown_words(model, corpus, quotes)
+    reachable = reachable_words(model, n_words, shown)
+    word_lists, index = word_tables(model, reachable, shown, LEVEL)
     rows = {topic: list(own) for topic, own in groupby(typical.itertuples(), attrgetter("topic"))}
     for number, topic in enumerate(topics):
         marked = words_to_mark(model, number, reachable[number]) if excerpts else set()
         topic["words"] = word_lists[number]
         topic["documents"] = listed_documents(
-            model, rows.get(number, ()), n_documents, excerpts, marked
+            model, rows.get(number, ()), n_documents, excerpts, marked, is_private
         )
 
     convergence = model.convergence()
     languages = model.recipe_.languages if model.recipe_ else ()
-    return provenance(model) | {
+    return provenance(model, is_private) | {
         "data": {
             "topics": topics,
             "bySize": np.argsort(
@@ -89,6 +94,8 @@ def gather(
         "n_sampled": len(sample) if sample is not None and len(sample) < len(model.ids_) else None,
         "n_searchable": MOST_SEARCHABLE if len(model.vocabulary_) > MOST_SEARCHABLE else None,
         "has_quotes": any(excerpts.values()),
+        "is_private": is_private,
+        "fewest_documents": None if quotes else FEWEST_DOCUMENTS,
         "mixes_topics": model.mixes_topics,
         "level": LEVEL,
         "stable_from": STABLE_FROM,

@@ -43,6 +43,7 @@ def listed_documents(
     most: int,
     excerpts: Mapping[int, str],
     marked: Collection[str],
+    is_private: bool,
 ) -> list[dict[str, Any]]:
     """Return the first of one topic's typical documents, less those that repeat an earlier one."""
     listed: list[dict[str, Any]] = []
@@ -52,8 +53,9 @@ def listed_documents(
         if len(listed) == most or (excerpt and excerpt in quoted):
             continue
         quoted.add(excerpt)
+        name = f"Document {row.position + 1:,}" if is_private else row.id
         entry = {
-            "id": row.id if len(row.id) <= _LONGEST_ID else f"{row.id[:_LONGEST_ID]}…",
+            "id": name if len(name) <= _LONGEST_ID else f"{name[:_LONGEST_ID]}…",
             "proportion": figure(row.proportion),
             "tokens": int(model.doc_lengths_[row.position]),
             "quote": _pieces(excerpt, model.recipe_ or Recipe(), marked) if excerpt else None,

@@ -6,6 +6,7 @@ import html
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -43,10 +44,11 @@ def write_report(
     corpus : Corpus, or anything that `fit` takes, optional
         The training documents. Without them the report has no quotations, coherence or groups.
     quotes : bool, default True
-        Whether to quote the start of each topic's typical documents. Their ids are always shown.
+        Whether to quote the start of each topic's typical documents. If not, the page also holds no
+        ids, no names of files, and no word from fewer than 5 documents.
     by : str or list of str, optional
-        The columns of the metadata to show prevalence by; an empty list for none. By default, up
-        to four that hold dates or a few values. No other metadata gets into the page.
+        The columns of the metadata to show prevalence by; an empty list for none, and no ids.
+        By default, up to four that hold dates or a few values. No other metadata is in the page.
     title : str, optional
         The heading of the page.
 
@@ -59,7 +61,7 @@ def write_report(
     ...     write_report(LDA(2, random_state=0).fit(texts), f"{folder}/report.html", texts)
     """
     with replacing(path) as scratch:
-        columns = [by] if isinstance(by, str) else by and list(by)
+        columns = [by] if isinstance(by, str) else None if by is None else list(by)
         content = gather(model, corpus, quotes, columns)
         content["made_with"] = json.dumps({"quotes": bool(quotes), "by": columns, "title": title})
         scratch.write_bytes(_render(content, title).encode(errors="replace"))
@@ -68,7 +70,9 @@ def write_report(
 def options_of(path: StrPath) -> dict[str, Any] | None:
     """Return the options that a report was written with, or None if the file is not a report."""
     found = _MADE_WITH.search(Path(path).read_text(encoding="utf-8", errors="replace"))
-    return dict(json.loads(html.unescape(found[1]))) if found else None
+    with suppress(TypeError, ValueError):
+        return found and dict(json.loads(html.unescape(found[1])))
+    return None
 
 
 def _render(content: dict[str, Any], title: str | None) -> str:

@@ -12,6 +12,10 @@ _INCIDENTAL = ("n_jobs", "verbose", "warm_start")
 _MOST_NUMBERS = 1000
 # From the root of an absolute path to its last slash, spaces and all.
 _FOLDERS = re.compile(r"(?<![^\s'\"(])(?:[A-Za-z]:|~|\.\.)?[\\/](?:\S.*[\\/])?(?=\S)")
+# The lines of a summary that name no file, column or value.
+_NAMELESS = re.compile(
+    r"Language: .*|Joined \S+ phrases\.|Dropped \S+ tokens: [^'\"]*|\S+ documents \(.* tokens\."
+)
 _METHODS = {
     "gibbs": "collapsed Gibbs sampling",
     "blocked": "blocked Gibbs sampling",
@@ -20,7 +24,7 @@ _METHODS = {
 }
 
 
-def provenance(model: TopicModel) -> dict[str, Any]:
+def provenance(model: TopicModel, is_private: bool) -> dict[str, Any]:
     """Return the account of the data, the settings in force, and the call that repeats the fit."""
     given = {name: value for name, value in model.get_params().items() if name not in _INCIDENTAL}
     if "random_state" in given:
@@ -37,7 +41,11 @@ def provenance(model: TopicModel) -> dict[str, Any]:
     fitting = "\nfor part in stream:\n    model.partial_fit(part)" if is_stream else ".fit(corpus)"
     return {
         "kind": _kind(model),
-        "summary": [_FOLDERS.sub("", line) for line in model._summary.splitlines()],
+        "summary": [
+            _FOLDERS.sub("", line)
+            for line in model._summary.splitlines()
+            if not is_private or _NAMELESS.fullmatch(line)
+        ],
         "settings": _settings(model, given),
         "call": f"model = bayestopics.{type(model).__name__}({inside}){fitting}",
         "command": None if is_stream else _command(model, chosen),

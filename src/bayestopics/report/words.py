@@ -1,10 +1,13 @@
 """The words in the page: those that the slider can reach, and those that can be searched."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus import Corpus
+from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
 from bayestopics.models import TopicModel
 from bayestopics.posterior.rankings import top_columns
 from bayestopics.report.figures import figures
@@ -16,12 +19,32 @@ _TELLING_LIFT = 3
 _WORDS_AT_ONCE = 4096
 
 
-def reachable_words(model: TopicModel, n_words: int) -> list[Integers]:
+def shown_words(model: TopicModel, corpus: Corpus | None, quotes: bool) -> Array:
+    """Tell the words that the page may hold. With no quotations, none that may point to someone."""
+    if quotes:
+        return np.asarray(model.word_totals_ > 0)
+    if corpus is not None:
+        n_words = len(model.vocabulary_)
+        found = (np.bincount(c.counts.indices, minlength=n_words) for c in corpus.chunks())
+        is_common = sum(found) >= FEWEST_DOCUMENTS
+    else:
+        warnings.warn(
+            f"the page leaves out every word that may be in under {FEWEST_DOCUMENTS} documents: "
+            "give the documents too, and it can show more",
+            stacklevel=4,
+        )
+        is_common = model.word_totals_ > np.sort(model.doc_lengths_)[1 - FEWEST_DOCUMENTS :].sum()
+    return np.asarray(is_common & np.array(["@" not in word for word in model.vocabulary_]))
+
+
+def reachable_words(model: TopicModel, n_words: int, shown: Array) -> list[Integers]:
     """Return, most probable first, the words that are among a topic's best at any slider step."""
-    seen = np.flatnonzero(model.word_totals_)
+    seen = np.flatnonzero(shown)
     log_overall = np.log(model.word_frequencies_[seen])
     return [
-        seen[:0] if is_empty else seen[_best_at_any_weight(row[seen], log_overall, n_words)]
+        seen[:0]
+        if is_empty or not len(seen)
+        else seen[_best_at_any_weight(row[seen], log_overall, n_words)]
         for row, is_empty in zip(model.topic_word_, model.empty_topics_, strict=True)
     ]
 
@@ -47,12 +70,12 @@ def words_to_mark(model: TopicModel, topic: int, reachable: Integers) -> set[str
 
 
 def word_tables(
-    model: TopicModel, reachable: list[Integers], level: float
+    model: TopicModel, reachable: list[Integers], shown: Array, level: float
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Return each topic's words with their figures, and the index that their ids point into."""
     totals, overall = model.word_totals_, model.word_frequencies_
     commonest = top_columns(overall, MOST_SEARCHABLE)
-    indexed = np.unique(np.concatenate([commonest[totals[commonest] > 0], *reachable]))
+    indexed = np.unique(np.concatenate([commonest[shown[commonest]], *reachable]))
     width = max(1, *map(len, reachable))
     padded = np.array([np.pad(columns, (0, width - len(columns))) for columns in reachable])
     lower, upper = model._word_bounds(level, padded)
@@ -70,7 +93,7 @@ def word_tables(
     index = {
         "text": [model.vocabulary_[column] for column in indexed],
         "total": totals[indexed].tolist(),
-        "topics": [users for block in blocks for users in _users(model, block)],
+        "topics": [users for block in blocks if len(block) for users in _users(model, block)],
     }
     return lists, index
 

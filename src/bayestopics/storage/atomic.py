@@ -3,8 +3,9 @@
 import os
 import platform
 import secrets
+import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -60,22 +61,66 @@ def replacing(path: StrPath) -> Iterator[Path]:
 @contextmanager
 def replacing_together(paths: Iterable[StrPath]) -> Iterator[list[Path]]:
     """Like `replacing`, for files of one folder: none is replaced until all are safely written."""
-    targets = [check_writable(path) for path in paths]
-    with ExitStack() as stack:
-        scratches = [stack.enter_context(passing_path(target)) for target in targets]
-        yield scratches
-        for scratch, target in zip(scratches, targets, strict=True):
-            with scratch.open("r+b") as written:
-                os.fsync(written.fileno())
-            if target.exists():
-                scratch.chmod(target.stat().st_mode)
-        with _turn_at(targets[0].parent):
-            for scratch, target in zip(scratches, targets, strict=True):
-                scratch.replace(target)
+    with drafting(paths) as drafts:
+        yield list(drafts.values())
+        with turn_at(next(iter(drafts)).parent):
+            swap(drafts)
 
 
 @contextmanager
-def _turn_at(folder: Path) -> Iterator[None]:
+def drafting(paths: Iterable[StrPath]) -> Iterator[dict[Path, Path]]:
+    """Yield a scratch path for each of the paths, to write and then to `swap` in."""
+    with ExitStack() as stack:
+        yield {
+            Path(path): stack.enter_context(passing_path(check_writable(path))) for path in paths
+        }
+
+
+def swap(drafts: Mapping[Path, Path | None]) -> None:
+    """Put each draft in its file's place, or for None delete the file: all of them, or none."""
+    targets = {path if draft is None else path.resolve(): draft for path, draft in drafts.items()}
+    with ExitStack() as stack:
+        spares = {}
+        for target, draft in targets.items():
+            if draft is not None:
+                with draft.open("r+b") as written:
+                    os.fsync(written.fileno())
+            if target.exists():
+                if draft is not None:
+                    draft.chmod(target.stat().st_mode)
+                if len(targets) > 1:
+                    spares[target] = stack.enter_context(passing_path(target))
+                    duplicate(target, spares[target])
+        undo = stack.enter_context(ExitStack())
+        for target, draft in targets.items():
+            try:
+                _put(draft, target)
+            except PermissionError:
+                raise PermissionError(
+                    f"cannot replace {target}, so nothing was changed: "
+                    "if it is open in another program, close it and run this again"
+                ) from None
+            undo.callback(_put, spares.get(target), target)
+        undo.pop_all()
+
+
+def _put(draft: Path | None, target: Path) -> None:
+    if draft is None:
+        target.unlink(missing_ok=True)
+    else:
+        draft.replace(target)
+
+
+def duplicate(file: Path, copy: Path) -> None:
+    """Give a file a second name or, on a disk that has no links, a copy."""
+    try:
+        copy.hardlink_to(file.resolve())
+    except OSError:
+        shutil.copy2(file, copy)
+
+
+@contextmanager
+def turn_at(folder: Path) -> Iterator[None]:
     """Keep two runs from mixing their sets of files, wherever a folder can be locked."""
     with ExitStack() as stack:
         with suppress(ImportError, OSError):

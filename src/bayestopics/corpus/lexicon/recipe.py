@@ -40,6 +40,8 @@ class Recipe:
         Whether the documents came as token lists, which are taken as they are.
     columns : tuple of str
         The columns of the table that held the text. A new table that has them is read alike.
+    id_column, table : str or None
+        Likewise the column of ids, and the sheet or list that was named.
     """
 
     languages: tuple[str, ...] = ()
@@ -50,6 +52,8 @@ class Recipe:
     phrases: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)
     tokenized: bool = False
     columns: tuple[str, ...] = field(default=(), compare=False)
+    id_column: str | None = field(default=None, compare=False)
+    table: str | None = field(default=None, compare=False)
 
     def term(self, word: str) -> str | Drop:
         """Return the form in which a folded word counts, or the reason why it does not."""
@@ -114,6 +118,8 @@ class Recipe:
             "phrases": sorted(map(list, self.phrases)),
             "tokenized": self.tokenized,
             "columns": list(self.columns),
+            "id_column": self.id_column,
+            "table": self.table,
         }
 
     @classmethod
@@ -128,4 +134,6 @@ class Recipe:
             phrases=frozenset(map(tuple, content["phrases"])),
             tokenized=content["tokenized"],
             columns=tuple(content.get("columns", ())),
+            id_column=content.get("id_column"),
+            table=content.get("table"),
         )

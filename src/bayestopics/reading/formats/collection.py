@@ -13,6 +13,7 @@ from bayestopics.reading.formats.detection import FORMAT_OF_SUFFIX, container_of
 from bayestopics.reading.formats.members import Member, absolute_parts, in_folder, in_tar, in_zip
 from bayestopics.reading.formats.options import FileOptions
 from bayestopics.reading.source import NotTextError, Source
+from bayestopics.storage.ledger import was_kept
 
 _SYSTEM = re.compile(
     r"\.(?!\.$).*|~\$.*|.*~|__MACOSX|thumbs\.db|desktop\.ini|Icon\r", re.IGNORECASE
@@ -88,6 +89,8 @@ class Collection:
             return "a link or a special file"
         path = member.source.path
         if path and _RESULT.fullmatch(name) and path.with_name("model.topics").exists():
+            return "a result of an earlier fit"
+        if path and was_kept(path):
             return "a result of an earlier fit"
         if _ABOUT.fullmatch(name):
             return _README

@@ -190,17 +190,21 @@ class TextColumns:
 
     text: list[str]
     id: str | None
+    table: str | None = None
 
     @classmethod
     def choose(cls, sample: Sample, options: FileOptions, notes: list[str]) -> "TextColumns":
         """Return the columns that the options name, or else the obvious ones, and say so."""
-        named_id = next((name for name in sample.columns if column_key(name) == "id"), None)
-        id = named_id if options.id is None else sample.find(options.id)
+        keys = {column_key(name): name for name in reversed(sample.columns)}
+        models_id = keys.get(column_key(options.model_id or "id"))
+        id = (models_id or keys.get("id")) if options.id is None else sample.find(options.id)
+        if options.model_id and not (models_id or options.id):
+            notes.append(f"There is no column {options.model_id!r}, which held the model's ids.")
         text = _named_text(sample, options) or [_obvious_text(sample, id)]
         if len(sample.columns) > 1:
             ids = f"; ids from {id!r}" if id else ""
             notes.append(f"Text from the column{'s' * (len(text) > 1)} {_listed(text)}{ids}.")
-        return cls(text, id)
+        return cls(text, id, options.table)
 
     def within(self, sample: Sample) -> "TextColumns":
         """Return these columns as another table spells them."""

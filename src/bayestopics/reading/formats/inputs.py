@@ -122,7 +122,9 @@ def _noted(corpus: Corpus, notes: list[str]) -> Corpus:
 
 
 def _of_table(piece: Corpus, columns: TextColumns, notes: list[str]) -> Corpus:
-    recipe = piece.recipe and replace(piece.recipe, columns=tuple(columns.text))
+    recipe = piece.recipe and replace(
+        piece.recipe, columns=tuple(columns.text), id_column=columns.id, table=columns.table
+    )
     return _noted(piece, notes).replace(recipe=recipe)
 
 

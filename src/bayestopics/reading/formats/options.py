@@ -30,9 +30,11 @@ class FileOptions:
     separator: str | None = None
     quote: str | None = None
     header: bool | None = None
-    # From `like`: the model's words, and the columns that its text came from.
+    # From `like`: the model's words, and where in a table its text and ids were.
     model_words: list[str] | None = None
     model_columns: Sequence[str] = ()
+    model_id: str | None = None
+    model_table: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

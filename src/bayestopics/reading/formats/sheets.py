@@ -37,6 +37,8 @@ def read_workbook(source: Source, options: FileOptions, notes: list[str]) -> Tab
             if options.table is None:
                 shown = [s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
                 names = [sheet.name for sheet in shown]
+                models = column_key(str(options.model_table or ""))
+                names = [name for name in names if column_key(name) == models] or names
             else:
                 wanted = column_key(str(options.table))
                 names = [name for name in book.sheet_names if column_key(name) == wanted]

@@ -1,0 +1,144 @@
+"""The options for what results show, and how a folder remembers them."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from cyclopts import Group, Parameter
+
+from bayestopics.cli.folder import CORPUS, MODEL, REPORT
+from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
+from bayestopics.storage.atomic import passing_path
+from bayestopics.storage.ledger import Ledger
+
+if TYPE_CHECKING:
+    from bayestopics.corpus import Corpus
+    from bayestopics.models import TopicModel
+
+Quotes = Annotated[
+    bool | None,
+    Parameter(help="Whether the documents' text may be shown. By default, as in the folder."),
+]
+
+
+@Parameter(name="*", group=Group("Report", sort_key=0.5))
+@dataclass(frozen=True, kw_only=True)
+class Reporting:
+    """What the results show. A folder keeps these options until it is told otherwise.
+
+    Parameters
+    ----------
+    quotes
+        Quote typical documents (the default). With --no-quotes no result holds their text.
+    by
+        A column to show prevalence by; repeat it for several. By default, the obvious ones.
+    groups
+        Show prevalence by group (the default). With --no-groups the report holds no metadata.
+    title
+        The report's heading.
+    """
+
+    quotes: bool | None = None
+    by: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = ()
+    groups: bool | None = None
+    title: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.by and self.groups is False:
+            raise InputError("give either --by or --no-groups")
+
+    @classmethod
+    def of(cls, place: Path) -> Self:
+        """Return the options of a folder of results, or of the one that holds this file."""
+        folder = place if place.is_dir() else place.parent
+        if options := Ledger.of(folder).options:
+            return cls.from_options(options)
+        if not (folder / MODEL).exists():
+            return cls()
+        # A folder with no ledger, as 0.1.0 wrote them, shows its options in its files.
+        found = cls.of_page(folder / REPORT)
+        return replace(found, quotes=False) if _lost_its_text(folder / CORPUS) else found
+
+    @classmethod
+    def of_page(cls, page: Path) -> Self:
+        """Return the options that a report was written with, if the file is one."""
+        from bayestopics.report.page import options_of
+
+        return cls.from_options((options_of(page) if page.is_file() else None) or {})
+
+    @classmethod
+    def from_options(cls, options: dict[str, Any]) -> Self:
+        """Undo `options`."""
+        by = options.get("by")
+        return cls(
+            quotes=False if options.get("quotes") is False else None,
+            by=tuple(by or ()),
+            groups=False if by == [] else None,
+            title=options.get("title"),
+        )
+
+    def options(self) -> dict[str, Any]:
+        """Return the options as `write_report` takes them."""
+        by = [] if self.groups is False else list(self.by) or None
+        return {"quotes": self.quotes is not False, "by": by, "title": self.title}
+
+    def privacy(self) -> Self:
+        """Return only the options that leave something out."""
+        return type(self)(quotes=self.quotes, groups=self.groups)
+
+    def over(self, *earlier: Self) -> Self:
+        """Fill what was not given with the first of the earlier options that has it."""
+        given = asdict(self)
+        for options in earlier:
+            if given["quotes"] is None:
+                given["quotes"] = options.quotes
+            if given["groups"] is None and not given["by"]:
+                given |= {"groups": options.groups, "by": options.by}
+            if given["title"] is None:
+                given["title"] = options.title
+        return type(self)(**given)
+
+    def flags(self) -> list[str]:
+        """Return the privacy options as they are typed."""
+        return [f"--no-{name}" for name in ("quotes", "groups") if getattr(self, name) is False]
+
+    @contextmanager
+    def applied(self, corpus: "Corpus") -> Iterator["Corpus"]:
+        """Yield the corpus as results may hold it: with --no-quotes, without any of its text."""
+        from bayestopics.corpus import StoredCorpus
+        from bayestopics.corpus.privacy import Withheld
+        from bayestopics.corpus.shards import write_shards
+        from bayestopics.corpus.stacking import stack
+        from bayestopics.storage.scratch import scratch_folder
+
+        if self.quotes is not False or not (withheld := Withheld.of(corpus, self.by)):
+            yield corpus
+            return
+        print(plain(f"Left out for --no-quotes: {withheld}."), file=sys.stderr)
+        if not isinstance(corpus, StoredCorpus):
+            yield stack(withheld.chunks(corpus))
+            return
+        with passing_path(scratch_folder() / "private.corpus") as path:
+            write_shards(path, withheld.chunks(corpus))
+            yield StoredCorpus(path)
+
+    def write(self, model: "TopicModel", path: Path, corpus: "Corpus | None") -> None:
+        """Write the report."""
+        from bayestopics.report import write_report
+
+        usable = replace(self, by=()) if corpus is None else self
+        write_report(model, path, corpus, **usable.options())
+
+
+def _lost_its_text(file: Path) -> bool:
+    from bayestopics.corpus import StoredCorpus
+
+    try:
+        corpus = StoredCorpus(file)
+        return corpus.recipe is not None and next(corpus.chunks()).excerpts is None
+    except (InputError, OSError):
+        return False

@@ -1,0 +1,227 @@
+"""Writing a folder of results: all its files together, and nothing of a person's lost."""
+
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, REPORT, TOPICS
+from bayestopics.cli.outputs import protect_inputs, where_kept
+from bayestopics.cli.reporting import Reporting
+from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
+from bayestopics.storage.atomic import check_writable
+from bayestopics.storage.ledger import Change, Ledger, Writer, changing, is_someones
+
+if TYPE_CHECKING:
+    from bayestopics.corpus import Corpus
+    from bayestopics.models import TopicModel
+
+WORDS_IN_FILE = 20
+_TABLES = (DOCUMENTS, "documents.parquet")
+_RESULTS = (MODEL, TOPICS, *_TABLES, REPORT, CORPUS)
+
+
+class Results:
+    """A folder that a model's results go to. Make it before the work: it refuses a bad one.
+
+    Print it afterwards, to say what was written.
+
+    Parameters
+    ----------
+    folder
+    reporting
+        The options given. The rest are the source's, and privacy options also the folder's own.
+    inputs
+        What the command reads.
+    source
+        The model, as a file or a folder, that the new one is made from.
+    documents
+        "csv" or "parquet". By default, as in the source.
+    report
+        Whether to write the report. By default, unless the source is a folder that has none.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        reporting: Reporting | None = None,
+        *,
+        inputs: Sequence[str] = (),
+        source: Path | None = None,
+        documents: str | None = None,
+        report: bool | None = None,
+    ) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file, and the results need a folder")
+        self.folder, self._given = folder, reporting or Reporting()
+        places = [folder] * folder.is_dir() + [p for p in map(Path, inputs) if p.name == CORPUS]
+        earlier = [Reporting.of(place).privacy() for place in places]
+        if source is not None:
+            earlier.append(Reporting.of(source))
+            if documents is None and (source / _TABLES[1]).exists():
+                documents = "parquet"
+            if report is None and source.is_dir():
+                report = (source / REPORT).exists()
+        self.reporting = self._given.over(*earlier)
+        unwanted = (_TABLES[documents != "parquet"], REPORT if report is False else None)
+        self._names = [name for name in _RESULTS if name not in unwanted]
+        self._reads_corpus = any(_is_same(Path(name), folder / CORPUS) for name in inputs)
+        self._written, self._kept = list[str](), list[str]()
+        self._check(inputs)
+
+    def _check(self, inputs: Sequence[str]) -> None:
+        paths = [self.folder / n for n in self._names if n != CORPUS or not self._reads_corpus]
+        protect_inputs(inputs, paths)
+        if not (self.folder / MODEL).exists():
+            ours = Ledger.of(self.folder).results
+            if theirs := [path.name for path in paths if is_someones(path, ours.get(path.name))]:
+                raise InputError(
+                    f"the results would replace your {', '.join(theirs)} in {self.folder}: "
+                    "name another folder with -o"
+                )
+
+    @contextmanager
+    def admitting(self, corpus: "Corpus") -> Iterator["Corpus"]:
+        """Check the options against a corpus, and yield it as the results may hold it. Fit that."""
+        from bayestopics.report.groupings import check_columns
+
+        if self.reporting.by and not self._given.by:
+            columns = next(corpus.chunks()).metadata.columns
+            by = tuple(name for name in self.reporting.by if name in columns)
+            self.reporting = replace(self.reporting, by=by, groups=bool(by))
+        check_columns(corpus, self.reporting.by)
+        if kept := [flag for flag in self.reporting.flags() if flag not in self._given.flags()]:
+            undo = " ".join(flag.replace("no-", "") for flag in kept)
+            note = f"Keeping {' '.join(kept)} from the earlier results ({undo} undoes that)."
+            print(note, file=sys.stderr)
+        with self.reporting.applied(corpus) as admitted:
+            if self._reads_corpus and not self._holds(admitted):
+                raise InputError(
+                    f"{self.folder / CORPUS} is also an input, and with these options part of it "
+                    "would be lost: name another output"
+                )
+            self.folder.mkdir(parents=True, exist_ok=True)
+            for name in self._names:
+                check_writable(self.folder / name)
+            yield admitted
+
+    def write(self, model: "TopicModel", corpus: "Corpus | None", *, edited: bool = False) -> None:
+        """Replace the folder's results with a new model's.
+
+        The corpus is the model's own, from `admitting`. The earlier results are kept if they hold
+        names, edits or changed files, and always if the new model is an `edited` form of them.
+        """
+        self.folder.mkdir(parents=True, exist_ok=True)
+        writers = self._writers(model, corpus, self._names)
+        stays = [CORPUS] * (self._reads_corpus or (corpus is not None and self._holds(corpus)))
+        with changing(self.folder, writers) as change:
+            ledger = change.ledger
+            # What we never listed, and would not write now, is not in the way.
+            ours = ledger.results or (_RESULTS if (self.folder / MODEL).exists() else ())
+            old = [n for n in _RESULTS if n in (*self._names, *ours) and (self.folder / n).exists()]
+            changed = change.changed(name for name in old if name not in stays)
+            pairs = zip_longest(ledger.names, model.topic_names_)
+            is_made = edited or ledger.edited or any(was and was != now for was, now in pairs)
+            telling = self._telling(ledger)
+            kept = [n for n in old if n in changed or ((is_made or changed) and n not in telling)]
+            ledger.names, ledger.edited = model.topic_names_, edited
+            self._commit(change, kept, [n for n in old if n not in (*writers, *stays)])
+        if exposed := [name for name in changed if name in telling]:
+            warnings.warn(
+                f"the earlier {', '.join(exposed)} may hold your changes, and also what "
+                f"{' '.join(self.reporting.flags())} leaves out: do not pass that subfolder on",
+                stacklevel=1,
+            )
+        if REPORT in self._names:
+            self._try_report(model, corpus)
+
+    def refresh(self, model: "TopicModel", corpus: "Corpus | None") -> None:
+        """Write the folder's own model again, with those of its results that show names."""
+        there = [name for name in _RESULTS if name != CORPUS and (self.folder / name).exists()]
+        writers = self._writers(model, corpus, there)
+        has_report = REPORT in there and corpus is not None
+        for name in there if corpus is None else ():
+            if name not in writers:
+                warnings.warn(f"{name} keeps its old names, as {CORPUS} is gone", stacklevel=1)
+        with changing(self.folder, writers) as change:
+            # The new model holds all that the old one did, which may be a person's work.
+            change.ledger.edited |= bool(change.changed([MODEL]))
+            change.ledger.names = model.topic_names_
+            stale = [REPORT] * has_report
+            self._commit(change, change.changed({*writers, *stale} - {MODEL}), stale)
+        if has_report:
+            self._try_report(model, corpus)
+
+    def write_report(self, model: "TopicModel", corpus: "Corpus | None") -> None:
+        """Write the folder's report alone, and remember its options."""
+        started = Ledger.of(self.folder).results.get(MODEL)
+        writers = {REPORT: lambda path: self.reporting.write(model, path, corpus)}
+        with changing(self.folder, writers) as change:
+            if change.ledger.results.get(MODEL) == started:  # Or else another run has the folder.
+                self._commit(change, change.changed([REPORT]), [])
+
+    def __str__(self) -> str:
+        """Say what was written, and what was kept."""
+        wrote = f"Wrote {', '.join(self._written)} in {self.folder}"
+        return plain("\n".join([*self._kept, wrote]))
+
+    def _commit(self, change: Change, keep: Sequence[str], remove: Sequence[str]) -> None:
+        change.ledger.options = self.reporting.options()
+        if earlier := change.commit(keep, remove):
+            self._kept.append(where_kept(earlier))
+        self._written += change.names
+
+    def _try_report(self, model: "TopicModel", corpus: "Corpus | None") -> None:
+        """Write the report last, so that nothing that befalls it can cost the model."""
+        try:
+            self.write_report(model, corpus)
+        except Exception as error:
+            cause = "out of memory" if isinstance(error, MemoryError) else error
+            warnings.warn(
+                f"the model and its tables are saved, but the report failed ({cause}): "
+                f"`bayestopics report {self.folder}` tries it again",
+                stacklevel=1,
+            )
+
+    def _writers(
+        self, model: "TopicModel", corpus: "Corpus | None", names: Sequence[str]
+    ) -> dict[str, Writer]:
+        from bayestopics.models.tables import document_tables
+        from bayestopics.storage.tables import write_table
+
+        writers: dict[str, Writer] = {
+            MODEL: model.save,
+            TOPICS: lambda path: write_table(path, model.topics(WORDS_IN_FILE)),
+        }
+        if corpus is not None:
+            rows = partial(document_tables, corpus, model.doc_topic_, model.topic_names_)
+            writers |= dict.fromkeys(_TABLES, lambda path: write_table(path, rows()))
+            if not self._holds(corpus):
+                writers[CORPUS] = corpus.save
+        return {name: writer for name, writer in writers.items() if name in names}
+
+    def _telling(self, ledger: Ledger) -> list[str]:
+        """Return the earlier results that may hold what the new options leave out."""
+        stricter = {*self.reporting.flags()} - {*Reporting.from_options(ledger.options).flags()}
+        return [REPORT] * bool(stricter) + [*_TABLES, CORPUS] * ("--no-quotes" in stricter)
+
+    def _holds(self, corpus: "Corpus") -> bool:
+        """Say whether the folder's corpus file is this very corpus."""
+        from bayestopics.corpus import StoredCorpus
+
+        file = self.folder / CORPUS
+        if not (isinstance(corpus, StoredCorpus) and _is_same(corpus.path, file)):
+            return False
+        return corpus.fingerprint == StoredCorpus(file).fingerprint
+
+
+def _is_same(a: Path, b: Path) -> bool:
+    with suppress(OSError):
+        return a.samefile(b)
+    return False

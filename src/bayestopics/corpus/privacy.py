@@ -1,0 +1,128 @@
+"""A corpus without its documents' words: no excerpts, free-text columns or addresses."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayestopics.corpus.corpus import Corpus
+
+FEWEST_DOCUMENTS = 5  # A word or a value that fewer share may point to a person.
+_LONGEST_LABEL, _MOST_LABEL_WORDS, _PROSE_WORDS = 80, 8, 4
+_ADDRESS = re.compile(r"\w@[\w-]+\.\w")
+_FILE_NAME = re.compile(r"\.[A-Za-z]\w{0,7}(?:$|[#:])")
+_SENTENCE_END = re.compile(r"[.!?]$|[。！？]")
+_CALENDAR = (
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+    r"|(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?|st|nd|rd|th|[ap]m|utc|gmt|[tzqw年月日년월일]"
+)
+# Numbers, dates, and codes such as R_17b: what joins a table to others, and holds no words.
+_FIGURE = re.compile(
+    rf"(?=.*\d)(?:(?:[\d\W]|(?:{_CALENDAR})(?![^\W\d]))*+|(?a:[\w.:-]+)"
+    r"|\d\d?\.? (?:de )?\w+\.? (?:de )?\d{4})",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """What has to go from a corpus so that it holds none of its documents' text.
+
+    Attributes
+    ----------
+    text : bool
+        Whether it has excerpts, or the counts of words outside its vocabulary.
+    columns : list of str
+        The columns of free text, names or addresses, which go whole.
+    labels : dict of column to set of str
+        For the columns in which only a few cells are such, the labels that stay.
+    ids : bool
+        Whether the ids are addresses or text, so that row numbers take their place.
+    """
+
+    text: bool
+    columns: list[str]
+    labels: dict[str, set[str]]
+    ids: bool
+
+    @classmethod
+    def of(cls, corpus: Corpus, public: Collection[str] = ()) -> Withheld:
+        """Judge every column but the `public` ones, in one pass."""
+        labels, filled, worded = defaultdict(Counter[str]), Counter[str](), Counter[str]()
+        has_text, has_address, n_prose = False, False, 0
+        for chunk in corpus.chunks():
+            has_text |= chunk.excerpts is not None or chunk.leftover is not None
+            has_address |= any(map(_ADDRESS.search, chunk.ids))
+            n_prose += sum(map(_is_prose_id, chunk.ids))
+            for name, cells in _text_columns(chunk.metadata, public):
+                for text, number in cells.value_counts().items():
+                    filled[name] += number * bool(text.strip())
+                    if _has_words(text):
+                        worded[name] += number
+                        labels[name][text] += number * _is_label(text)
+        columns, kept = [], {}
+        for name, counts in labels.items():
+            common = {text for text, number in counts.items() if number >= FEWEST_DOCUMENTS}
+            n_lost = worded[name] - sum(counts[text] for text in common)
+            if 2 * n_lost > filled[name]:
+                columns.append(name)
+            elif n_lost:
+                kept[name] = common
+        return cls(has_text, columns, kept, has_address or 2 * n_prose > len(corpus))
+
+    def chunks(self, corpus: Corpus) -> Iterator[Corpus]:
+        """Yield the corpus in pieces, without what is withheld."""
+        start = 0
+        for chunk in corpus.chunks():
+            metadata = chunk.metadata.drop(columns=self.columns, errors="ignore")
+            for name, cells in _text_columns(metadata, ()):
+                if name in self.labels:
+                    is_lost = cells.map(_has_words).astype(bool) & ~cells.isin(self.labels[name])
+                    metadata[name] = cells.mask(is_lost, "")
+            numbers = [str(start + row + 1) for row in range(len(chunk))]
+            account = {} if start else {"notes": corpus.notes, "dropped": corpus.dropped}
+            ids = numbers if self.ids else chunk.ids
+            yield chunk.replace(ids=ids, metadata=metadata, excerpts=None, leftover=None, **account)
+            start += len(chunk)
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+    def __str__(self) -> str:
+        parts = [
+            *["the text"] * self.text,
+            *(f"the column {name!r}" for name in self.columns),
+            *(f"the rare or long values of {name!r}" for name in self.labels),
+            *["the ids (documents are numbered from 1)"] * self.ids,
+        ]
+        return ", ".join(parts)
+
+
+def _text_columns(frame: pd.DataFrame, public: Collection[str]) -> Iterator[tuple[str, pd.Series]]:
+    """Yield, as strings, the columns that can hold words."""
+    for name, cells in list(frame.items()):
+        if name not in public and cells.dtype.kind not in "biufmM":
+            yield name, cells.astype(object).map(str, na_action="ignore").fillna("")
+
+
+def _has_words(text: str) -> bool:
+    is_figure = len(text) <= _LONGEST_LABEL and _FIGURE.fullmatch(text.strip())
+    return bool(text.strip()) and not is_figure
+
+
+def _is_label(text: str) -> bool:
+    n_words = len(text.split())
+    is_sentence = _SENTENCE_END.search(text) and (n_words >= _PROSE_WORDS or not text.isascii())
+    is_long = len(text) > _LONGEST_LABEL or n_words > _MOST_LABEL_WORDS
+    return not (is_long or is_sentence or _ADDRESS.search(text))
+
+
+def _is_prose_id(name: str) -> bool:
+    is_long = len(name.split()) >= _PROSE_WORDS or len(name.encode()) > 2 * len(name) > 24
+    return is_long and _has_words(name) and not _FILE_NAME.search(name)

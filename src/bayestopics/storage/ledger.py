@@ -1,0 +1,126 @@
+"""A hidden file in each folder that we write to, which tells our files from a person's.
+
+It holds each file's digest. A file that it does not list, or that has changed since, is somebody's
+work, and goes to a numbered subfolder before anything takes its place.
+"""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+from bayestopics.storage.atomic import drafting, duplicate, swap, turn_at
+
+LEDGER = ".bayestopics.json"
+_EARLIER = "earlier-"
+
+Writer = Callable[[Path], object]
+
+
+@dataclass
+class Ledger:
+    """What we wrote in one folder.
+
+    Attributes
+    ----------
+    results, outputs : dict of file name to digest
+        The files of a fit, and those that a command wrote on their own.
+    options : dict
+        The fit's report options.
+    names : list of str
+        Its topics' names.
+    edited : bool
+        Whether it holds edits, which fitting again would not bring back.
+    """
+
+    results: dict[str, str] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)
+    edited: bool = False
+    version: int = 1
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        """Return a folder's ledger. One that is missing or damaged vouches for nothing."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            stored = json.loads((folder / LEDGER).read_bytes())
+            return cls(**{key: type(blank)(stored[key]) for key, blank in vars(cls()).items()})
+        return cls()
+
+    def write(self, path: Path) -> None:
+        """Write the ledger to a file."""
+        path.write_text(json.dumps(asdict(self), indent=1, sort_keys=True), encoding="ascii")
+
+
+def digest(file: Path) -> str:
+    """Return the digest of a file's bytes."""
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def is_someones(file: Path, *ours: str | None) -> bool:
+    """Say whether a file is there, with anything in it but what has one of these digests."""
+    return file.is_file() and file.stat().st_size > 0 and digest(file) not in ours
+
+
+@contextmanager
+def keeping(files: Collection[Path]) -> Iterator[Path | None]:
+    """Yield a new numbered subfolder that holds the files, if any. It goes if the block fails."""
+    if not files:
+        yield None
+        return
+    folders = (next(iter(files)).with_name(f"{_EARLIER}{number}") for number in count(1))
+    earlier = next(folder for folder in folders if not folder.exists())
+    earlier.mkdir()
+    try:
+        for file in files:
+            duplicate(file, earlier / file.name)
+        Ledger(options=Ledger.of(earlier.parent).options).write(earlier / LEDGER)
+        yield earlier
+    except BaseException:
+        shutil.rmtree(earlier)
+        raise
+
+
+class Change:
+    """New results that wait as drafts in a locked folder. Nothing happens until `commit`."""
+
+    def __init__(self, folder: Path, drafts: dict[Path, Path]) -> None:
+        self._folder, self._drafts = folder, drafts
+        self._new = {path.name: digest(d) for path, d in drafts.items() if path.name != LEDGER}
+        self.ledger, self.names = Ledger.of(folder), list(self._new)
+
+    def changed(self, names: Iterable[str]) -> list[str]:
+        """Return the files that are neither as we wrote them, nor as we are about to."""
+        old, new = self.ledger.results, self._new
+        return [n for n in names if is_someones(self._folder / n, old.get(n), new.get(n))]
+
+    def commit(self, keep: Iterable[str], remove: Collection[str] = ()) -> Path | None:
+        """Put the drafts and the ledger in. Return the subfolder with the kept files, if any."""
+        old = {name: was for name, was in self.ledger.results.items() if name not in remove}
+        self.ledger.results = old | self._new
+        self.ledger.write(self._drafts[self._folder / LEDGER])
+        with keeping([self._folder / name for name in keep]) as earlier:
+            swap(self._drafts | dict.fromkeys(self._folder / name for name in remove))
+        return earlier
+
+
+@contextmanager
+def changing(folder: Path, writers: Mapping[str, Writer]) -> Iterator[Change]:
+    """Have each writer draft the file of its name, and then wait for a turn at the folder."""
+    with drafting(folder / name for name in (LEDGER, *writers)) as drafts:
+        for name, writer in writers.items():
+            writer(drafts[folder / name])
+        with turn_at(folder):
+            yield Change(folder, drafts)
+
+
+def was_kept(file: Path) -> bool:
+    """Say whether a file lies in a subfolder that `keeping` made."""
+    return file.parent.name.startswith(_EARLIER) and file.with_name(LEDGER).exists()
