@@ -12,8 +12,8 @@ import pytest
 
 import bayestopics as bt
 from bayestopics.cli import main
+from bayestopics.corpus.corpus import stack
 from bayestopics.corpus.privacy import Withheld
-from bayestopics.corpus.stacking import stack
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RESULTS = {"data.corpus", "documents.csv", "model.topics", "report.html", "topics.csv"}

@@ -110,9 +110,8 @@ class Reporting:
     def applied(self, corpus: "Corpus") -> Iterator["Corpus"]:
         """Yield the corpus as results may hold it: with --no-quotes, without any of its text."""
         from bayestopics.corpus import StoredCorpus
+        from bayestopics.corpus.corpus import stack, write_pieces
         from bayestopics.corpus.privacy import Withheld
-        from bayestopics.corpus.shards import write_shards
-        from bayestopics.corpus.stacking import stack
         from bayestopics.storage.scratch import scratch_folder
 
         if self.quotes is not False or not (withheld := Withheld.of(corpus, self.by)):
@@ -123,7 +122,7 @@ class Reporting:
             yield stack(withheld.chunks(corpus))
             return
         with passing_path(scratch_folder() / "private.corpus") as path:
-            write_shards(path, withheld.chunks(corpus))
+            write_pieces(path, withheld.chunks(corpus))
             yield StoredCorpus(path)
 
     def write(self, model: "TopicModel", path: Path, corpus: "Corpus | None") -> None:

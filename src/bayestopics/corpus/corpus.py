@@ -24,6 +24,7 @@ from bayestopics.corpus.counts import as_counts, is_pandas, totals
 from bayestopics.corpus.exports import export
 from bayestopics.corpus.indexes import aligned, indexed_parts
 from bayestopics.corpus.lexicon.recipe import Recipe
+from bayestopics.corpus.privacy import Withheld
 from bayestopics.corpus.rows import Leftover, stack_rows, take_rows
 from bayestopics.corpus.shards import ROW_PARTS, writing_shards
 from bayestopics.corpus.summary import Account, Summary
@@ -108,10 +109,14 @@ class Corpus:
     def save(self, path: StrPath, *, excerpts: bool = True) -> None:
         """Write the corpus to one file, atomically. `read` opens it again without loading it.
 
-        With `excerpts=False` the file holds none of the documents' text.
+        With `excerpts=False` the file holds none of the documents' text: no excerpts, no columns
+        of free text, and no addresses.
         """
+        if not excerpts:
+            write_pieces(path, Withheld.of(self).chunks(self))
+            return
         account = {"notes": self.notes, "dropped": self.dropped}
-        chunks = enumerate(c if excerpts else c.replace(excerpts=None) for c in self.chunks())
+        chunks = enumerate(self.chunks())
         write_pieces(path, (chunk if n else chunk.replace(**account) for n, chunk in chunks))
 
     def export(self, path: StrPath, format: str | None = None) -> None:

@@ -6,12 +6,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from bayestopics.corpus.corpus import Corpus
 
 FEWEST_DOCUMENTS = 5  # A word or a value that fewer share may point to a person.
 _LONGEST_LABEL, _MOST_LABEL_WORDS, _PROSE_WORDS = 80, 8, 4
@@ -52,9 +50,10 @@ class Withheld:
     ids: bool
 
     @classmethod
-    def of(cls, corpus: Corpus, public: Collection[str] = ()) -> Withheld:
-        """Judge every column but the `public` ones, in one pass."""
-        labels, filled, worded = defaultdict(Counter[str]), Counter[str](), Counter[str]()
+    def of(cls, corpus: Any, public: Collection[str] = ()) -> Withheld:
+        """Judge a `Corpus`, in every column but the `public` ones, in one pass."""
+        labels: dict[str, Counter[str]] = defaultdict(Counter)
+        filled, worded = Counter[str](), Counter[str]()
         has_text, has_address, n_prose = False, False, 0
         for chunk in corpus.chunks():
             has_text |= chunk.excerpts is not None or chunk.leftover is not None
@@ -76,7 +75,7 @@ class Withheld:
                 kept[name] = common
         return cls(has_text, columns, kept, has_address or 2 * n_prose > len(corpus))
 
-    def chunks(self, corpus: Corpus) -> Iterator[Corpus]:
+    def chunks(self, corpus: Any) -> Iterator[Any]:
         """Yield the corpus in pieces, without what is withheld."""
         start = 0
         for chunk in corpus.chunks():
@@ -85,10 +84,13 @@ class Withheld:
                 if name in self.labels:
                     is_lost = cells.map(_has_words).astype(bool) & ~cells.isin(self.labels[name])
                     metadata[name] = cells.mask(is_lost, "")
-            numbers = [str(start + row + 1) for row in range(len(chunk))]
+            parts = {"metadata": metadata, "excerpts": None, "leftover": None}
+            if self.ids:
+                numbers = [str(start + row + 1) for row in range(len(chunk))]
+                parts |= {"ids": numbers, "index": None}
+                parts["metadata"] = metadata.reset_index(drop=True)
             account = {} if start else {"notes": corpus.notes, "dropped": corpus.dropped}
-            ids = numbers if self.ids else chunk.ids
-            yield chunk.replace(ids=ids, metadata=metadata, excerpts=None, leftover=None, **account)
+            yield chunk.replace(**parts, **account)
             start += len(chunk)
 
     def __bool__(self) -> bool:
