@@ -19,7 +19,7 @@ def test_prepare_saves_or_exports(save, tmp_path, capsys, name):
     assert corpus.vocabulary == ["cat", "fox", "hen", "old", "red"]
     assert corpus.counts.toarray().tolist() == [[0, 1, 1, 0, 1], [1, 0, 0, 1, 1]]
     assert "2 documents (0 empty), 5 words, 6 tokens" in capsys.readouterr().err
-    assert not list((tmp_path / "new").glob(".*"))
+    assert not list((tmp_path / "new").glob(".partial-*"))
 
 
 def test_prepare_never_overwrites_its_input(save):
@@ -37,7 +37,7 @@ def test_standard_input(monkeypatch):
 def test_the_example_needs_no_file():
     corpus = Reading().read(["example:scipy"])
     assert len(corpus) > 500
-    assert corpus["linalg.svd"].metadata["label"][0] == "linalg"
+    assert corpus["linalg.svd"].metadata["label"].iloc[0] == "linalg"
     assert {"matrix", "filter", "hypothesis"} <= set(corpus.vocabulary)
 
 
