@@ -71,7 +71,8 @@ def served(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.delenv("BAYESTOPICS_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
+    (cache := tmp_path / "cache").mkdir()
+    monkeypatch.setattr("bayestopics.datasets.daily_kos.user_cache_path", lambda *_, **__: cache)
     with HTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
     ) as server:

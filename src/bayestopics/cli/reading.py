@@ -20,11 +20,6 @@ _FILES = Parameter(group=Group("Input", sort_key=1))
 _WORDS = Parameter(group=Group("Text to counts", sort_key=2))
 _NO_NEGATIVE = Parameter(negative=(), show_default=False)
 
-Format = Literal[
-    "csv", "xlsx", "json", "jsonl", "parquet", "mallet", "lines", "files",
-    "uci", "ldac", "mm", "svmlight", "npz", "mat",
-]  # fmt: skip
-
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +37,7 @@ class Reading:
     table
         The sheet of a workbook, the variable of a .mat file, or the list in a JSON object.
     format
-        The input's format, if it is misjudged. With "files", each file is one document.
+        The input's format if it is misjudged, such as csv, lines, or files (each is a document).
     layout
         Whether a table holds text, counts with words as columns, or document-word-count rows.
     encoding
@@ -77,7 +72,7 @@ class Reading:
     id: Annotated[str | None, _FILES] = None
     vocabulary: Annotated[Path | None, _FILES] = None
     table: Annotated[str | None, _FILES] = None
-    format: Annotated[Format | None, _FILES] = None
+    format: Annotated[str | None, _FILES] = None
     layout: Annotated[Literal["text", "wide", "long"] | None, _FILES] = None
     encoding: Annotated[str | None, _FILES] = None
     separator: Annotated[str | None, _FILES] = None

@@ -1,15 +1,21 @@
 """Posts from the Daily Kos blog, as counted by David Newman and split by Carl Rasmussen."""
 
+import hashlib
 import os
+from http.client import HTTPException
 from pathlib import Path
+from urllib.request import urlopen
+
+from platformdirs import user_cache_path
 
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.reading import read
-from bayestopics.storage.atomic import StrPath
+from bayestopics.storage.atomic import StrPath, replacing
 
 _FILE = "kos_doc_data.mat"
 _ADDRESS = f"http://mlg.eng.cam.ac.uk/teaching/4f13/1112/cw/{_FILE}"
+_MAX_BYTES = 2**24
 _SHA256 = "721fd9acc31918f456c4ce772feb5e3fa7b9b1e794d07684fcf82d47f47c7c12"
 
 
@@ -32,24 +38,33 @@ def kos(folder: StrPath | None = None, *, url: str = _ADDRESS) -> tuple[Corpus, 
     return read(file, table="A"), read(file, table="B")
 
 
-def _find(folder: Path, url: str) -> Path:
-    import pooch
+def _is_sound(content: bytes) -> bool:
+    return hashlib.sha256(content).hexdigest() == _SHA256
 
+
+def _find(folder: Path, url: str) -> Path:
     for file in (folder / _FILE, folder / "kos" / _FILE):
         if file.is_file():
-            if pooch.file_hash(str(file)) != _SHA256:
+            if not _is_sound(file.read_bytes()):
                 raise InputError(f"{file} has the wrong checksum: get it again from {url}")
             return file
     raise InputError(f"there is no {_FILE} in {folder}: get it from {url}")
 
 
 def _download(url: str) -> Path:
-    import pooch
-
+    file = user_cache_path("bayestopics", ensure_exists=True) / _FILE
+    if file.is_file() and _is_sound(file.read_bytes()):
+        return file
     try:
-        return Path(pooch.retrieve(url, _SHA256, _FILE, pooch.os_cache("bayestopics")))
-    except (OSError, ValueError) as error:  # The network's and the checksum's, in that order.
+        with urlopen(url, timeout=30) as response:
+            content = response.read(_MAX_BYTES)
+        if not _is_sound(content):
+            raise ValueError("what came has the wrong SHA256 checksum")
+    except (OSError, HTTPException, ValueError) as error:
         raise InputError(
             f"could not download KOS from {url} ({error}): "
             f"put {_FILE} in a folder, and pass that folder"
         ) from None
+    with replacing(file) as scratch:
+        scratch.write_bytes(content)
+    return file

@@ -13,8 +13,8 @@ from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.documents import from_python
-from bayestopics.reading.formats.inputs import Raw, load
-from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.inputs import Raw, load
 from bayestopics.reading.text.building import count_into, count_new
 from bayestopics.reading.text.filtering import filter_counts
 from bayestopics.reading.text.options import TextOptions
@@ -64,8 +64,7 @@ def read(
     table : str
         The sheet of a workbook, the variable of a `.mat` file, or the list in a JSON object.
     format : str
-        One of csv, xlsx, json, jsonl, parquet, mallet, lines, files (each is a document), uci,
-        ldac, mm, svmlight, npz and mat.
+        Such as "csv", "lines", or "files" (each is a document). A wrong name lists them all.
     layout : {"text", "wide", "long"}
         Whether a table holds text, counts with words as columns, or (document, word, count) rows.
     encoding, separator, quote : str

@@ -186,6 +186,14 @@ class Source:
             return start
 
     @cached_property
+    def zipped_names(self) -> list[str] | None:
+        """The names of the members, if this is a zip file."""
+        if not self.start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            return None
+        with self.open_seekable() as file:
+            return zipfile.ZipFile(file).namelist()
+
+    @cached_property
     def codec(self) -> str:
         """The encoding of the text, told from its first accents, however far in they lie."""
         if self.encoding:
@@ -248,6 +256,11 @@ class Source:
             if len(lines) == 200 or (size > 2**20 and len(lines) > 10):
                 break
         return lines
+
+    @cached_property
+    def filled_lines(self) -> list[str]:
+        """Those of the `first_lines` that are not blank."""
+        return [line for line in self.first_lines if line.strip()]
 
 
 def check_encoding(encoding: str) -> None:

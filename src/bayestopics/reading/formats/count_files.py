@@ -1,43 +1,56 @@
-"""Reading a count file of any format, with its list of words."""
+"""What the formats of count files share: a list of words, numbered rows, and their errors."""
 
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
+from bayestopics.arrays import Array
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.errors import InputError
-from bayestopics.reading.formats import matrices, pairs, triples
-from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import Source, refuse_foreign
 
-_READERS = {
-    "uci": triples.read_uci,
-    "mm": triples.read_matrix_market,
-    "ldac": pairs.read_ldac,
-    "svmlight": pairs.read_svmlight,
-    "npz": matrices.read_npz,
-}
+Lines = Iterator[tuple[int, str]]
 
 
-def read_count_file(source: Source, format: str, options: FileOptions) -> Corpus:
-    """Read counts. A model's words give their width to the formats that do not state one."""
-    vocabulary, notes = options.vocabulary, []
+def numbered(name: str, matrix: Array, words: list[str] | None, first: int = 1) -> Corpus:
+    """Return the corpus of a count file, whose ids are the file's own document numbers."""
+    if words is not None and matrix.ndim == 2 and len(words) != matrix.shape[1]:
+        turned = len(words) == matrix.shape[0]
+        raise InputError(
+            f"{name} has {matrix.shape[1]:,} words, and the vocabulary has {len(words):,}"
+            + (": documents must be the rows, so transpose the matrix" if turned else "")
+        )
+    if not matrix.shape[0]:
+        raise InputError(f"{name} has no document")
+    try:
+        return Corpus(matrix, words, range(first, first + matrix.shape[0]))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def content_lines(source: Source) -> Lines:
+    """Yield the lines that are neither blank nor comments, with their numbers."""
+    for number, line in enumerate(source.lines(), 1):
+        if line.lstrip()[:1] not in "%#":
+            yield number, line
+
+
+def malformed(source: Source, number: int, line: str, expected: str) -> InputError:
+    """The error for a line that is not as its format has it."""
+    return InputError(
+        f"{source.name}, line {number}: expected {expected}, found {line.strip()[:60]!r}"
+    )
+
+
+def words_for(source: Source, options: FileOptions, notes: list[str]) -> list[str] | None:
+    """Return the words that the user gives, or that lie beside the file."""
+    vocabulary = options.vocabulary
     if vocabulary is None and (vocabulary := _word_list_beside(source)):
         notes.append(f"Words from {vocabulary}.")
-    words: list[str] | None
     if isinstance(vocabulary, str | PathLike):
-        words = _read_words(Path(vocabulary), options.encoding)
-    else:
-        words = None if vocabulary is None else list(map(str, vocabulary))
-    if format == "mat":
-        corpus = matrices.read_mat(source, words, options.table)
-    else:
-        is_open_ended = words is None and format in ("ldac", "svmlight")
-        corpus = _READERS[format](source, options.model_words if is_open_ended else words)
-    if not len(corpus):
-        raise InputError(f"{source.name} has no document")
-    if not corpus.has_words and options.model_words is None:
-        notes.append("The counts came with no words: name their file with --vocabulary.")
-    return corpus.replace(notes=[*corpus.notes, *notes])
+        return _read_words(Path(vocabulary), options.encoding)
+    return None if vocabulary is None else list(map(str, vocabulary))
 
 
 def _word_list_beside(source: Source) -> Path | None:

@@ -4,19 +4,38 @@ import csv
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Any
 
 from bayestopics.errors import InputError
-from bayestopics.reading.formats.grids import TEXT_NAMES, Row, Table, column_key, from_grid
-from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source
+from bayestopics.reading.tabular.grids import TEXT_NAMES, Row, Table, column_key, from_grid
 
+SUFFIXES = (".csv", ".tsv", ".tab")
 _SAMPLE_CHARACTERS = 10_000
 _NO_SEPARATOR = "\uffff"
 
 
-def read_delimited(source: Source, options: FileOptions, notes: list[str]) -> Table:
+def is_likely(source: Source, options: FileOptions) -> bool:
+    """Tell rows of equal width, which have tabs or come under a row of short names."""
+    if options.is_table_asked or options.text or options.id:
+        return True
+    settings = dialect(source, options)
+    try:
+        rows = [row for row in csv.reader(source.first_lines, **settings) if any(row)]
+    except csv.Error:
+        return False
+    # A title may come first, and the sample may end in mid-row.
+    rows = list(dropwhile(lambda row: len(row) < 2, rows[:5])) + rows[5:]
+    widths = {len(row) for row in rows[: max(2, len(rows) - 1)]}
+    if len(rows) < 2 or len(widths) > 1 or widths == {1}:
+        return False
+    has_names = all(len(cell.split()) < 4 and not cell.startswith(" ") for cell in rows[0])
+    return has_names or (settings["delimiter"] == "\t" and bool(rows[0][0]))
+
+
+def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read a table whose cells stay exactly as typed."""
     settings = dialect(source, options)
     rows = _rows(source, settings)

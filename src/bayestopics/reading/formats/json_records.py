@@ -7,9 +7,9 @@ from typing import Any
 
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import encodable
-from bayestopics.reading.formats.grids import TEXT_NAMES, Record, Table
-from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source
+from bayestopics.reading.tabular.grids import TEXT_NAMES, Record, Table
 
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
@@ -20,7 +20,12 @@ _BLOCK = 2**16
 _MAX_FIELDS = 20
 
 
-def read_json(source: Source, options: FileOptions, notes: list[str]) -> Table:
+def is_likely(source: Source, options: FileOptions) -> bool:
+    """Tell JSON by its first brackets."""
+    return bool(re.match(r'\s*(\{\s*"|\[\s*[{"\[])', "".join(source.filled_lines[:3])))
+
+
+def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read an array of records or texts, a sequence of them, or an object that holds them."""
     values = _values(source, options, notes)
     if (table := options.table) is not None:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from bayestopics.reading.formats.grids import Record, Table
-from bayestopics.reading.formats.options import FileOptions
-from bayestopics.reading.formats.triples import malformed
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.count_files import malformed
 from bayestopics.reading.source import Source
+from bayestopics.reading.tabular.grids import Record, Table
 
 
 def read_lines(source: Source, options: FileOptions, notes: list[str]) -> Table:
@@ -44,8 +44,12 @@ def _fields(line: str) -> list[str]:
     return line.split("\t", 2) if line.count("\t") > 1 else line.split(None, 2)
 
 
-def looks_like_mallet(lines: list[str]) -> bool:
+def is_mallet(source: Source, options: FileOptions) -> bool:
     """Tell lines with no header that start with an id, and then a label that recurs."""
+    wants_own_names = not {*options.text_columns, options.id or "id"} <= {"id", "label", "text"}
+    if options.is_table_asked or wants_own_names:
+        return False
+    lines = source.filled_lines
     rows = [_fields(line) for line in lines]
     if len(rows) < 2 or min(map(len, rows)) < 2 or len(rows[0]) < 3:
         return False

@@ -1,6 +1,7 @@
 """Binary count files: SciPy's `.npz` and MATLAB's `.mat`."""
 
 import math
+import re
 import zipfile
 import zlib
 from typing import Any
@@ -11,7 +12,12 @@ from scipy import sparse
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import require_room
 from bayestopics.errors import InputError
-from bayestopics.reading.formats.triples import check_triples, numbered
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.count_files import (
+    numbered,
+    words_for,
+)
+from bayestopics.reading.formats.triples import check_triples
 from bayestopics.reading.source import Source, require_sound_zip
 from bayestopics.storage.memory import require_memory
 
@@ -20,7 +26,17 @@ _BYTES_PER_CELL = 8
 _MAX_ID = 2**31 - 1
 
 
-def read_npz(source: Source, words: list[str] | None) -> Corpus:
+def is_npz(source: Source) -> bool:
+    """Tell a zip file of NumPy arrays."""
+    return {name[-4:] for name in source.zipped_names or ()} == {".npy"}
+
+
+def is_mat(source: Source) -> bool:
+    """Tell a MATLAB file."""
+    return bool(re.match(rb"MATLAB \d\.\d MAT-file", source.start))
+
+
+def read_npz(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
     """Read a matrix saved by `scipy.sparse.save_npz`. Its documents are numbered from 0."""
     with source.open_seekable() as file:
         require_sound_zip(source.name, zipfile.ZipFile(file))
@@ -34,12 +50,12 @@ def read_npz(source: Source, words: list[str] | None) -> Corpus:
                 f"{source.name} is damaged, or was not saved by scipy.sparse.save_npz ({error})"
             ) from None
     require_room(matrix.shape, source.name)
-    return numbered(source.name, matrix, words, first=0)
+    return numbered(source.name, matrix, words_for(source, options, notes), first=0)
 
 
-def read_mat(source: Source, words: list[str] | None, table: str | None) -> Corpus:
+def read_mat(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
     """Read a variable that is a count matrix, or rows of (document, word, count) from 1."""
-    variables = _variables(source)
+    words, table, variables = words_for(source, options, notes), options.table, _variables(source)
     matrices = {k: v for k, v in variables.items() if v.dtype.kind in "biuf" and v.shape != (1, 1)}
     if table is None and len(matrices) == 1:
         (table,) = matrices

@@ -1,7 +1,9 @@
 """Count files with a document on each line, as word:count pairs: LDA-C and SVMlight."""
 
+import re
 from array import array
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 from scipy import sparse
@@ -9,11 +11,37 @@ from scipy import sparse
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import not_counts, require_room, why_not_a_count
 from bayestopics.errors import InputError
-from bayestopics.reading.formats.triples import content_lines, malformed, numbered
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.count_files import (
+    content_lines,
+    malformed,
+    numbered,
+    words_for,
+)
 from bayestopics.reading.source import Source
 
+SUFFIXES = (".svmlight", ".libsvm", ".svm")
+_PAIRS = re.compile(r"\s*([-+.,\d]+)((?:\s+(?:qid|\d+):\S+)*+)\s*(?:#.*)?", re.DOTALL)
 
-def read_ldac(source: Source, words: list[str] | None) -> Corpus:
+
+def has_pairs(source: Source, options: FileOptions) -> bool:
+    """Tell lines of a number and some pairs."""
+    return any(pairs for _, pairs in _first_pairs(source))
+
+
+def is_ldac(source: Source, options: FileOptions) -> bool:
+    """A label would seldom be the number of pairs, and the last line may have been cut short."""
+    counted = [start == str(len(pairs.split())) for start, pairs in _first_pairs(source)]
+    return has_pairs(source, options) and counted[0] and sum(counted) >= 0.9 * (len(counted) - 1)
+
+
+def _first_pairs(source: Source) -> list[tuple[str, ...]]:
+    """Only the first lines are asked, so that a broken one further on gets its format's message."""
+    lines = [line for line in source.filled_lines if not line.startswith("#")]
+    return [match.groups() for match in takewhile(bool, map(_PAIRS.fullmatch, lines)) if match]
+
+
+def read_ldac(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
     """Read lines that start with their number of pairs. Word ids start at 0."""
     pairs = _Pairs(source)
     for number, start, fields in _split(source):
@@ -23,10 +51,10 @@ def read_ldac(source: Source, words: list[str] | None) -> Corpus:
                 f"{start[:20]!r}, and has {len(fields)} WORD:COUNT pairs"
             )
         pairs.add(number, fields)
-    return pairs.corpus(words, first_word=0)
+    return pairs.corpus(words_for(source, options, notes) or options.model_words, first_word=0)
 
 
-def read_svmlight(source: Source, words: list[str] | None) -> Corpus:
+def read_svmlight(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
     """Read lines that start with a label. Word ids start at 1, unless the file has a word 0."""
     pairs, labels = _Pairs(source), []
     for number, start, fields in _split(source):
@@ -35,9 +63,9 @@ def read_svmlight(source: Source, words: list[str] | None) -> Corpus:
         fields = fields if is_labelled else [start, *fields]
         pairs.add(number, [field for field in fields if not field.startswith("qid:")])
     first_word = 0 if 0 in pairs.words else 1
-    corpus = pairs.corpus(words, first_word)
+    notes.append(f"Word ids start at {first_word}.")
+    corpus = pairs.corpus(words_for(source, options, notes) or options.model_words, first_word)
     corpus.metadata["label"] = labels
-    corpus.notes = [f"Word ids start at {first_word}."]
     return corpus
 
 

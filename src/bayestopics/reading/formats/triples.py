@@ -1,35 +1,54 @@
 """Count files of (document, word, count) lines: UCI Bag of Words and Matrix Market."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
 from scipy import sparse
 
-from bayestopics.arrays import Array, Floats
+from bayestopics.arrays import Floats
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import not_counts, require_room, why_not_a_count
 from bayestopics.errors import InputError
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.count_files import (
+    Lines,
+    content_lines,
+    malformed,
+    numbered,
+    words_for,
+)
 from bayestopics.reading.source import Source
 
-Lines = Iterator[tuple[int, str]]
 _BLOCK_LINES = 100_000
 
 
-def read_uci(source: Source, words: list[str] | None) -> Corpus:
+def is_uci(source: Source, options: FileOptions) -> bool:
+    """Tell three lines of sizes, or the name that the UCI archive gives."""
+    lines = [line for line in source.filled_lines if not line.startswith("#")]
+    is_sized = len(lines) > 2 and all(line.strip().isdecimal() for line in lines[:3])
+    return is_sized or source.plain_name.startswith("docword.")
+
+
+def is_mm(source: Source, options: FileOptions) -> bool:
+    """Tell Matrix Market's banner."""
+    return "".join(source.filled_lines[:1]).lower().startswith("%%matrixmarket")
+
+
+def read_uci(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
     """Read three lines of sizes, then one line per non-zero count."""
-    lines = content_lines(source)
+    lines, words = content_lines(source), words_for(source, options, notes)
     sizes = [_sizes(source, lines, what)[0] for what in ("DOCUMENTS", "WORDS", "ENTRIES")]
     return numbered(source.name, _entries(source, lines, *sizes, width=3), words)
 
 
-def read_matrix_market(source: Source, words: list[str] | None) -> Corpus:
+def read_mm(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
     """Read a matrix with a row per document."""
-    banner = next((line for line in source.first_lines if line.strip()), "").lower().split()
+    banner = "".join(source.filled_lines[:1]).lower().split()
     if len(banner) != 5 or banner[0] != "%%matrixmarket" or banner[3] == "complex":
         raise InputError(f"{source.name}, line 1: expected a Matrix Market header, of real numbers")
-    lines = content_lines(source)
+    lines, words = content_lines(source), words_for(source, options, notes)
     if (banner[2], banner[4]) == ("coordinate", "general"):
         sizes = _sizes(source, lines, "DOCUMENTS WORDS ENTRIES")
         matrix = _entries(source, lines, *sizes, width=2 if banner[3] == "pattern" else 3)
@@ -41,20 +60,6 @@ def read_matrix_market(source: Source, words: list[str] | None) -> Corpus:
     except (ValueError, MemoryError, OverflowError) as error:
         raise InputError(f"{source.name} is truncated or malformed ({error})") from None
     return numbered(source.name, matrix, words)
-
-
-def numbered(name: str, matrix: Array, words: list[str] | None, first: int = 1) -> Corpus:
-    """Return the corpus of a count file, whose ids are the file's own document numbers."""
-    if words is not None and matrix.ndim == 2 and len(words) != matrix.shape[1]:
-        turned = len(words) == matrix.shape[0]
-        raise InputError(
-            f"{name} has {matrix.shape[1]:,} words, and the vocabulary has {len(words):,}"
-            + (": documents must be the rows, so transpose the matrix" if turned else "")
-        )
-    try:
-        return Corpus(matrix, words, range(first, first + matrix.shape[0]))
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def check_triples(triples: Floats, shape: tuple[float, float], place: Callable[[int], str]) -> None:
@@ -70,20 +75,6 @@ def check_triples(triples: Floats, shape: tuple[float, float], place: Callable[[
     what = ("document", "word")[column]
     raise InputError(
         f"{place(row)}: {what} id {value:.15g} is not a whole number from 1 to {shape[column]:.15g}"
-    )
-
-
-def content_lines(source: Source) -> Lines:
-    """Yield the lines that are neither blank nor comments, with their numbers."""
-    for number, line in enumerate(source.lines(), 1):
-        if line.lstrip()[:1] not in "%#":
-            yield number, line
-
-
-def malformed(source: Source, number: int, line: str, expected: str) -> InputError:
-    """The error for a line that is not as its format has it."""
-    return InputError(
-        f"{source.name}, line {number}: expected {expected}, found {line.strip()[:60]!r}"
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from bayestopics.corpus.lexicon.words import fold
 from bayestopics.errors import InputError
-from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.file_options import FileOptions
 
 Row = tuple[int, list[str]]
 Record = dict[str, Any]

@@ -14,9 +14,9 @@ from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import why_not_a_count
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import as_frame, as_text
-from bayestopics.reading.formats.columns import Sample, long_columns, wide_columns
-from bayestopics.reading.formats.grids import Table
-from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.tabular.columns import Sample, long_columns, wide_columns
+from bayestopics.reading.tabular.grids import Table
 
 _ZEROS = ("0", 0, "", "0.0")
 _IF_TEXT = ". If this table holds text and not counts, name its column with --text"

@@ -1,30 +1,32 @@
-"""Binary tables: workbooks, Parquet files and DataFrames."""
-
-from __future__ import annotations
+"""Excel and OpenDocument workbooks."""
 
 import re
 import zipfile
-from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import chain, islice
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import as_text
-from bayestopics.reading.formats.grids import Record, Table, column_key, distinct_names, from_grid
-from bayestopics.reading.formats.options import FileOptions
-from bayestopics.reading.source import Source, require_sound_zip, require_unpackable
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.source import Source, require_sound_zip
+from bayestopics.reading.tabular.grids import Table, column_key, from_grid
 from bayestopics.storage.memory import require_memory
 
-if TYPE_CHECKING:
-    import pandas as pd
-
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _BYTES_PER_CELL = 32
 _ASIDE = re.compile(r"read ?me|notes?|about|info|cover|codebook|legend|instructions", re.IGNORECASE)
 
 
-def read_workbook(source: Source, options: FileOptions, notes: list[str]) -> Table:
+def is_marked(source: Source) -> bool:
+    """Tell a workbook from other zip files."""
+    return any(
+        n.startswith("xl/workbook.") or source.suffix == ".ods" for n in source.zipped_names or ()
+    )
+
+
+def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read the sheet named by `table`, or else the only one that holds more than a few notes."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -92,32 +94,3 @@ def _shown(cell: Any) -> str:
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())
     return as_text(cell)
-
-
-def read_parquet(source: Source, options: FileOptions, notes: list[str]) -> Table:
-    """Read a table whose columns keep their types."""
-    return Table(source.name, "row", enumerate(_parquet_records(source), 1))
-
-
-def _parquet_records(source: Source) -> Iterator[Record]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    with source.open_seekable() as file:
-        try:
-            table, unpacked = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False), 0
-            packed = file.seek(0, 2)
-            for batch in table.iter_batches(batch_size=256, use_threads=False):
-                unpacked += batch.nbytes
-                require_unpackable(source.name, packed, unpacked)
-                names = [name.replace("__index_level_0__", "index") for name in batch.schema.names]
-                yield from batch.rename_columns(distinct_names(names)).to_pylist()
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{source.name} is truncated or damaged ({error})") from None
-
-
-def frame_table(frame: pd.DataFrame) -> Table:
-    """Return a DataFrame's rows as records."""
-    names = distinct_names(map(str, frame.columns))
-    rows = frame.itertuples(index=False, name=None)
-    return Table("the DataFrame", "row", enumerate(dict(zip(names, r, strict=True)) for r in rows))

@@ -15,6 +15,8 @@ from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.counts import is_pandas
 from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.errors import InputError
+from bayestopics.reading.collection import Collection
+from bayestopics.reading.detection import container_of, format_of
 from bayestopics.reading.documents import (
     Document,
     Documents,
@@ -24,35 +26,24 @@ from bayestopics.reading.documents import (
     from_python,
     in_batches,
 )
-from bayestopics.reading.formats import count_tables, delimited, json_records, lines, sheets
-from bayestopics.reading.formats.collection import Collection
-from bayestopics.reading.formats.columns import (
+from bayestopics.reading.file_options import FileOptions, require_one_of
+from bayestopics.reading.formats.table import FORMATS, Format
+from bayestopics.reading.members import sources_of
+from bayestopics.reading.source import Source
+from bayestopics.reading.streams import peek
+from bayestopics.reading.tabular import count_tables
+from bayestopics.reading.tabular.columns import (
     Sample,
     TextColumns,
     layout_of,
     long_columns,
     wide_columns,
 )
-from bayestopics.reading.formats.count_files import read_count_file
-from bayestopics.reading.formats.detection import container_of, format_of
-from bayestopics.reading.formats.grids import Table
-from bayestopics.reading.formats.members import sources_of
-from bayestopics.reading.formats.options import COUNT_FORMATS, FileOptions
-from bayestopics.reading.source import Source
-from bayestopics.reading.streams import peek
+from bayestopics.reading.tabular.grids import Table, distinct_names
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_TABLE_READERS = {
-    "csv": delimited.read_delimited,
-    "xlsx": sheets.read_workbook,
-    "parquet": sheets.read_parquet,
-    "json": json_records.read_json,
-    "jsonl": json_records.read_json,
-    "mallet": lines.read_mallet,
-    "lines": lines.read_lines,
-}
 _PATH = re.compile(r"-|(?!\w+://)[!-~]*(\*|\.[a-z]\w{1,6})")
 _SAMPLE_CELLS = 20_000
 _SAMPLE_CHARACTERS = 4_000_000
@@ -68,6 +59,7 @@ class Raw:
 
 def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
     """Open whatever `read` was given."""
+    require_one_of([*FORMATS, "files"], "format", options.format)
     if isinstance(given, Corpus):
         return given
     if isinstance(given, Iterator) and not hasattr(given, "read"):
@@ -134,26 +126,25 @@ def _from_files(
     file_notes: Callable[[], list[str]],
     is_several: bool,
 ) -> Corpus | Raw:
-    first, known = peek(((file, format_of(file, options)) for file in files), "found no file")
+    (first, format), known = peek(((f, format_of(f, options)) for f in files), "found no file")
     notes: list[str] = []
-    if first[1] in COUNT_FORMATS:
-        pieces = [read_count_file(*_checked(entry, COUNT_FORMATS), options) for entry in known]
+    contents = (_like(format, *entry).read(entry[0], options, notes) for entry in known)
+    if format.holds == "counts":
+        pieces = list(contents)
         if any(piece.vocabulary != pieces[0].vocabulary for piece in pieces):
             raise InputError("the count files have different words: give them one --vocabulary")
-        return _noted(stack(pieces), file_notes())
+        if not pieces[0].has_words and options.model_words is None:
+            notes.append("The counts came with no words: name their file with --vocabulary.")
+        return _noted(stack(pieces), [*file_notes(), *notes])
     if options.vocabulary is not None:
         raise InputError(
-            f"--vocabulary is for count files, and {first[0].name} looks like {first[1]}: "
+            f"--vocabulary is for count files, and {first.name} looks like {format.name}: "
             "if it holds counts, name their format with --format"
         )
-    if first[1] not in ("xlsx", "parquet") and not first[0].codec.lower().startswith("utf"):
-        notes.append(f"Encoding: {first[0].codec} (--encoding overrides).")
-    opened = (_checked(entry, _TABLE_READERS) for entry in known)
-    sampled = (
-        _sampled(_TABLE_READERS[format](source, options, notes)) for source, format in opened
-    )
-    filled = (entry for entry in sampled if entry[1].columns)
-    first_table, tables = peek(filled, f"{first[0].name} has no document")
+    if not format.is_binary and not first.codec.lower().startswith("utf"):
+        notes.append(f"Encoding: {first.codec} (--encoding overrides).")
+    filled = (entry for entry in map(_sampled, contents) if entry[1].columns)
+    first_table, tables = peek(filled, f"{first.name} has no document")
     layout = layout_of(first_table[1], options)
     if layout != "text":
         read_counts = count_tables.read_wide if layout == "wide" else count_tables.read_long
@@ -163,10 +154,10 @@ def _from_files(
     return Raw(batches, lambda piece: _of_table(piece, columns, [*file_notes(), *notes]))
 
 
-def _checked(entry: tuple[Source, str], formats: Iterable[str]) -> tuple[Source, str]:
-    if entry[1] not in formats:
-        raise InputError(f"{entry[0].name} is {entry[1]}, and cannot be joined to the files before")
-    return entry
+def _like(first: Format, file: Source, format: Format) -> Format:
+    if format.holds != first.holds:
+        raise InputError(f"{file.name} is {format.name}, and cannot be joined to the files before")
+    return format
 
 
 def _sampled(table: Table) -> tuple[Table, Sample]:
@@ -192,7 +183,7 @@ def _documents(
 
 def _from_frame(frame: pd.DataFrame, options: FileOptions) -> Corpus | Raw:
     """The index gives the ids, unless a column does, and the other columns keep their types."""
-    table, sample = _sampled(sheets.frame_table(frame))
+    table, sample = _sampled(_frame_table(frame))
     if not sample.columns:
         raise InputError("the DataFrame is empty")
     frame = frame.set_axis(list(sample.columns), axis="columns")
@@ -212,3 +203,10 @@ def _from_frame(frame: pd.DataFrame, options: FileOptions) -> Corpus | Raw:
     ids = frame.index if columns.id is None else map(as_text, frame[columns.id])
     metadata = frame.drop(columns=[*columns.text, *filter(None, [columns.spent_id])])
     return Raw(from_python(texts, ids, metadata), lambda piece: _of_table(piece, columns, notes))
+
+
+def _frame_table(frame: pd.DataFrame) -> Table:
+    """Return a DataFrame's rows as records."""
+    names = distinct_names(map(str, frame.columns))
+    rows = frame.itertuples(index=False, name=None)
+    return Table("the DataFrame", "row", enumerate(dict(zip(names, r, strict=True)) for r in rows))

@@ -7,12 +7,6 @@ from bayestopics.errors import InputError
 from bayestopics.reading.source import check_encoding
 from bayestopics.storage.atomic import StrPath
 
-TABLE_FORMATS = ("csv", "xlsx", "json", "jsonl", "parquet", "mallet", "lines")
-COUNT_FORMATS = ("uci", "ldac", "mm", "svmlight", "npz", "mat")
-_CHOICES = {
-    "format": (*TABLE_FORMATS, "files", *COUNT_FORMATS),
-    "layout": ("text", "wide", "long"),
-}
 _SEPARATORS = {"tab": "\t", r"\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
 
@@ -37,9 +31,7 @@ class FileOptions:
     model_table: str | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in (None, *choices):
-                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        require_one_of(("text", "wide", "long"), "layout", self.layout)
         if self.encoding is not None:
             check_encoding(self.encoding)
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '\r\n"'):
@@ -58,3 +50,14 @@ class FileOptions:
         if self.text is None:
             return []
         return [str(self.text)] if isinstance(self.text, str | int) else list(map(str, self.text))
+
+    @property
+    def is_table_asked(self) -> bool:
+        """Whether an option was given that only a table with a header has."""
+        return bool(self.separator or self.layout or self.header is not None)
+
+
+def require_one_of(choices: Sequence[str], name: str, value: str | None) -> None:
+    """Refuse an option that is given, and is none of its choices."""
+    if value not in (None, *choices):
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

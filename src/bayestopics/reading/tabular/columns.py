@@ -12,8 +12,8 @@ import numpy as np
 from bayestopics.corpus.lexicon.words import blank_markup, find_words, is_link, is_number
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import Document, as_text, is_missing
-from bayestopics.reading.formats.grids import TEXT_NAMES, Record, column_key, is_numeral
-from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.tabular.grids import TEXT_NAMES, Record, column_key, is_numeral
 
 _ID_NAME = re.compile(r"(doc|document)s? ?(id|name)?|id|column1|unnamed: 0|index|file(name)?")
 _WORD_NAME = re.compile(r"(word|term|token|lemma|feature)s? ?(id)?")

@@ -8,10 +8,11 @@ from itertools import islice, repeat, takewhile
 
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.errors import InputError
+from bayestopics.reading.detection import container_of
 from bayestopics.reading.documents import Document, encodable
-from bayestopics.reading.formats.detection import FORMAT_OF_SUFFIX, container_of
-from bayestopics.reading.formats.members import Member, absolute_parts, in_folder, in_tar, in_zip
-from bayestopics.reading.formats.options import FileOptions
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.table import FORMAT_OF_SUFFIX
+from bayestopics.reading.members import Member, absolute_parts, in_folder, in_tar, in_zip
 from bayestopics.reading.source import NotTextError, Source
 from bayestopics.storage.ledger import was_kept
 
