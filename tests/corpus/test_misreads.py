@@ -11,7 +11,7 @@ from scipy.io import savemat
 
 from bayestopics import InputError, read
 from bayestopics.cli import main
-from bayestopics.cli.folder import protect_inputs
+from bayestopics.cli.outputs import protect_inputs
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.storage.tables import write_table
 
