@@ -7,21 +7,22 @@ import numpy as np
 from tools import ALPHA, BETA, timed
 
 import bayestopics as bt
+from bayestopics.execution.grid import LocalGrid
+from bayestopics.execution.threads import Threads
 from bayestopics.inference.algorithm import Problem
-from bayestopics.inference.blocked import Blocked
-from bayestopics.inference.factors import Start
-from bayestopics.inference.gibbs import Gibbs
-from bayestopics.inference.grid import LocalGrid
-from bayestopics.inference.mixture import MixtureGibbs
-from bayestopics.inference.threads import Threads
-from bayestopics.inference.variational import Variational
+from bayestopics.inference.lda.blocked import Blocked
+from bayestopics.inference.lda.gibbs import Gibbs
+from bayestopics.inference.lda.variational import Variational
+from bayestopics.inference.mixture.gibbs import MixtureGibbs
+from bayestopics.inference.start import Random
 from bayestopics.kernels.fold_in import expected_counts
 from bayestopics.kernels.vectors import padded
+from bayestopics.priors import DocumentPrior, Priors, WordPrior
 
 LDA_METHODS = {
     "gibbs": Gibbs,
-    "blocked": partial(Blocked, start=Start()),
-    "vb": partial(Variational, start=Start(is_random=True)),
+    "blocked": Blocked,
+    "vb": Variational,
 }
 
 
@@ -82,17 +83,18 @@ def least(function):
 def settled(make, counts, n_topics, beta):
     """Return an algorithm on one thread after 20 iterations, and the seconds of another."""
     alpha, grid = np.full(n_topics, ALPHA), partial(LocalGrid, Threads(1))
-    algorithm = make(Problem(bt.Corpus(counts), n_topics, alpha, beta, 0, 0, 99, None, grid))
-    algorithm.start()
+    priors = Priors(DocumentPrior(alpha), WordPrior.of(beta, counts.shape[1]))
+    algorithm = make(Problem(bt.Corpus(counts), priors, 99, grid))
+    algorithm.start(Random())
     steps = iter(range(1, 100))
     for _ in range(20):
-        algorithm.step(next(steps), burning_in=True)
-    return algorithm, least(lambda: algorithm.step(next(steps), burning_in=True))
+        algorithm.step(next(steps), averaging=False)
+    return algorithm, least(lambda: algorithm.step(next(steps), averaging=False))
 
 
 def mixture_floor(counts, n_topics):
     """Return the seconds of one plain sweep of the mixture, and those of its floor."""
-    algorithm, sweep = settled(partial(MixtureGibbs, search=False), counts, n_topics, 0.1)
+    algorithm, sweep = settled(MixtureGibbs, counts, n_topics, 0.1)
     state, scores = algorithm.partition, np.zeros(n_topics)
     return sweep, least(lambda: touch_classes(state.docs, state.classes, state.members, scores))
 

@@ -11,16 +11,18 @@ from probes import call
 from scipy import stats
 
 import bayestopics as bt
-from bayestopics.inference import gibbs
+from bayestopics.execution.bands import Band
+from bayestopics.execution.grid import LocalGrid
+from bayestopics.execution.threads import Threads
 from bayestopics.inference.algorithm import Problem
-from bayestopics.inference.bands import Band
-from bayestopics.inference.blocked import Blocked
-from bayestopics.inference.factors import Start
-from bayestopics.inference.grid import LocalGrid
-from bayestopics.inference.sampler import nonzeros
-from bayestopics.inference.threads import Threads
+from bayestopics.inference.lda import gibbs
+from bayestopics.inference.lda.blocked import Blocked
+from bayestopics.inference.lda.sampler import nonzeros
+from bayestopics.inference.start import Assignments, Parameters, Topics
 from bayestopics.kernels import gibbs_dense
-from bayestopics.kernels.random import branch, lane_uniforms, two_uniforms
+from bayestopics.kernels.random import branch, lane_uniforms, two_uniforms, uniform
+from bayestopics.posterior.fold_in import mean_proportions
+from bayestopics.priors import DocumentPrior, Priors, WordPrior
 
 ALPHA, BETA = np.array([0.4, 1.3]), np.array([0.2, 0.7, 1.5])
 # About 90 features are compared, with 49 degrees of freedom: a right sampler fails 1 time in 1,000.
@@ -30,7 +32,8 @@ SWEEPS = 15_000
 
 def problem(counts, alpha, beta, n_blocks=None):
     open_grid = partial(LocalGrid, Threads(1))
-    return Problem(bt.Corpus(counts), len(alpha), alpha, beta, 0, 0, SWEEPS, n_blocks, open_grid)
+    priors = Priors(DocumentPrior(alpha), WordPrior.of(beta, counts.shape[1]))
+    return Problem(bt.Corpus(counts), priors, SWEEPS, open_grid, n_blocks=n_blocks)
 
 
 def tables(sampler):
@@ -45,7 +48,7 @@ def tables(sampler):
 
 
 def chain(sampler, n_sweeps=SWEEPS):
-    sampler.start()
+    sampler.start(None)
     states = []
     for iteration in range(1, n_sweeps + 101):
         sampler.sweep(iteration)
@@ -187,7 +190,7 @@ def test_a_kernel_draws_what_its_slow_twin_draws(kernel, n_topics, n_blocks, sca
     counts = np.vstack([rng.poisson(1.0, (24, 30)), np.eye(30, dtype=int)])
     alpha, beta = scale * rng.uniform(0.05, 1, n_topics), rng.uniform(0.01, 0.5, 30)
     sampler = gibbs.Gibbs(problem(counts, alpha, beta, n_blocks))
-    sampler.start()
+    sampler.start(None)
     sweep, draw = sampler.grid.sweep, sparse_draw if gibbs.is_sparse(n_topics) else dense_draw
 
     def compare(visit, key, given):
@@ -198,6 +201,29 @@ def test_a_kernel_draws_what_its_slow_twin_draws(kernel, n_topics, n_blocks, sca
     monkeypatch.setattr(sampler.grid, "sweep", compare)
     for iteration in (1, 2, 3):
         sampler.sweep(iteration)
+
+
+def test_a_start_from_topics_draws_what_its_slow_twin_draws(kernel):
+    rng = np.random.default_rng(4)
+    counts, topics = rng.poisson(1.0, (12, 20)), rng.dirichlet(np.full(20, 0.3), 5)
+    sampler = gibbs.Gibbs(problem(counts, np.full(5, 0.2), 0.1, 3))
+    sampler.start(Topics(topics))
+    theta = mean_proportions(sampler.problem.corpus.counts, topics, sampler.alpha, Threads(1))
+    side, layout = sampler.grid.docs, sampler.layout
+    groups = np.divmod(np.repeat(np.arange(9), np.diff(side.gather("blocks")).ravel()), 3)
+    docs = layout.doc_starts[groups[0]] + side.gather("docs")
+    words = layout.word_order[layout.word_starts[groups[1]] + side.gather("words")]
+    expected = [
+        pick(theta[doc] * topics[:, word], call(uniform, sampler.problem.key("start"), token))
+        for token, (doc, word) in enumerate(zip(docs, words, strict=True))
+    ]
+    np.testing.assert_array_equal(side.gather("topics"), expected)
+
+    again = gibbs.Gibbs(sampler.problem)
+    again.start(Assignments(np.array(expected)))
+    for by_start, by_count in zip(tables(sampler), tables(again), strict=True):
+        np.testing.assert_array_equal(by_start, by_count)
+    np.testing.assert_array_equal(again.topic_totals(), np.bincount(expected, minlength=5))
 
 
 def test_counts_beyond_16_bits_are_kept_whole(kernel):
@@ -236,17 +262,17 @@ def test_tables_and_objective_match_a_recount(kernel):
 
 @pytest.mark.parametrize("n_blocks", [1, 3])
 def test_blocked_samples_the_enumerated_posterior(n_blocks):
-    sampler = Blocked(problem(TINY, ALPHA, BETA, n_blocks), Start())
+    sampler = Blocked(problem(TINY, ALPHA, BETA, n_blocks))
     assert worst_z_score(*chain(sampler, 6000), TINY, ALPHA, BETA) < LIMIT
 
 
 def test_the_blocked_log_joint_matches_scipy():
     counts = np.random.default_rng(2).poisson(3, (5, 3))
-    sampler = Blocked(problem(counts, ALPHA, BETA, 2), Start())
-    sampler.start()
-    sampler.step(1, burning_in=False)
-    (docs, words), extras = tables(sampler), sampler.estimate().extras
-    theta, phi = extras["last_theta"], extras["last_phi"]
+    sampler = Blocked(problem(counts, ALPHA, BETA, 2))
+    sampler.start(None)
+    sampler.step(1, averaging=True)
+    (docs, words), state = tables(sampler), sampler.finish()[1]
+    theta, phi = state["last_theta"], state["last_phi"]
     expected = sum(stats.dirichlet.logpdf(row, ALPHA) for row in theta)
     expected += sum(stats.dirichlet.logpdf(row, BETA) for row in phi)
     expected += (docs * np.log(theta)).sum() + (words * np.log(phi)).sum()
@@ -256,11 +282,11 @@ def test_the_blocked_log_joint_matches_scipy():
 @pytest.mark.parametrize("amount", [40, 10**8])
 def test_blocked_splits_a_count_as_a_multinomial(amount):
     shares, n_docs = np.array([0.5, 0.0, 0.2, 0.3]), 20
-    start = Start(np.tile(shares, (n_docs, 1)))
-    sampler = Blocked(problem(np.eye(n_docs, dtype=int) * amount, np.ones(4), 1.0), start)
+    start = Parameters(np.tile(shares, (n_docs, 1)))
+    sampler = Blocked(problem(np.eye(n_docs, dtype=int) * amount, np.ones(4), 1.0))
     draws = []
     for iteration in range(1, 151):
-        sampler.start()
+        sampler.start(start)
         sampler.grid.words.scatter("scaled", np.ones((n_docs, 4)))
         sampler.sweep(iteration)
         draws.append(tables(sampler)[0])
@@ -277,8 +303,8 @@ def test_blocked_splits_a_count_as_a_multinomial(amount):
 
 def test_blocked_starts_from_zeros_by_falling_back_on_phi_and_then_on_uniform():
     theta, phi = np.array([[1.0, 0, 0]]), np.array([[1.0, 0, 0], [0, 1, 0], [1, 0, 0]])
-    sampler = Blocked(problem(np.array([[50, 50, 300]]), np.ones(3), 1.0), Start(theta, phi))
-    sampler.start()
+    sampler = Blocked(problem(np.array([[50, 50, 300]]), np.ones(3), 1.0))
+    sampler.start(Parameters(theta, phi))
     sampler.sweep(1)
     words = tables(sampler)[1]
     np.testing.assert_array_equal(words[:, :2], [[50, 0], [0, 50], [0, 0]])

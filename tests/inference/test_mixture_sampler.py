@@ -7,10 +7,11 @@ from scipy import stats
 from scipy.special import gammaln, softmax
 
 import bayestopics as bt
-from bayestopics.inference import mixture_partition, mixture_record
-from bayestopics.inference.mixture_partition import Partition
-from bayestopics.inference.mixture_search import search
-from bayestopics.kernels.mixture import Room, resample
+from bayestopics.inference.mixture import partition as mixture_partition
+from bayestopics.inference.mixture import record as mixture_record
+from bayestopics.inference.mixture.partition import Partition
+from bayestopics.inference.mixture.search import search
+from bayestopics.kernels.mixture import Workspace, resample
 from bayestopics.kernels.mixture_counts import NOT_TABULATED, log_rising_factorial
 from bayestopics.kernels.random import key_of
 
@@ -45,7 +46,7 @@ def prepared(counts, labels, alpha, beta):
     partition = Partition(bt.Corpus(counts), len(alpha))
     partition.assign(np.array(labels))
     priors = partition.priors(np.array(alpha, float), *np.unique(beta, return_inverse=True))
-    room = Room(*np.full((2, 16), -np.inf), *np.zeros((2, 16), np.float32))
+    room = Workspace(*np.full((2, 16), -np.inf), *np.zeros((2, 16), np.float32))
     return partition, priors, room
 
 

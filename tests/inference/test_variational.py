@@ -7,8 +7,8 @@ from scipy import stats
 from scipy.special import digamma, gammaln, logsumexp
 
 import bayestopics as bt
-from bayestopics.inference import online
-from bayestopics.inference.variational import likeliest_prior
+from bayestopics.inference.lda import online
+from bayestopics.priors.dirichlet import likeliest_prior
 
 ALPHA, BETA = np.array([0.4, 1.3]), np.array([0.2, 0.7, 1.5])
 COUNTS = np.random.default_rng(0).poisson(1.5, (12, 9))

@@ -135,3 +135,11 @@ def test_a_saved_fit_goes_on_to_the_bits_of_a_longer_one(name, tmp_path, iterati
     assert_same(model, make(name, max_iter=first + 25, **fixed).fit(COUNTS))
     with pytest.raises(bt.InputError, match="another corpus"):
         model.fit(COUNTS + 1)
+
+
+@pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
+def test_a_higher_max_iter_takes_a_converged_fit_further(kind):
+    model = kind(2, random_state=0).fit(COUNTS)
+    assert model.converged_
+    further = model.chains_["n_iter"].max() + 30
+    assert model.set_params(warm_start=True, max_iter=further).fit(COUNTS).n_iter_ == further

@@ -1,6 +1,7 @@
 """Model files: exact round trips, clear errors, and the files of earlier releases."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import bayestopics as bt
+from bayestopics.models.resuming import identity
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TEXTS = ["Rain, wind and more rain clouds", "A late goal wins the match", "Wind and clouds"] * 4
@@ -35,7 +37,7 @@ def file(tmp_path):
 
 def test_it_holds_only_json_and_plain_arrays(file):
     with zipfile.ZipFile(file) as archive:
-        assert json.loads(archive.read("header.json"))["version"] == 1
+        assert json.loads(archive.read("header.json"))["version"] == 2
         for name in set(archive.namelist()) - {"header.json"}:
             assert np.load(archive.open(name), allow_pickle=False).dtype.kind in "fiub"
 
@@ -80,3 +82,51 @@ def test_a_version_1_checkpoint_resumes(tmp_path, capsys):
     model.fit([[4, 3, 0], [0, 1, 5], [2, 2, 2]], checkpoint=tmp_path / "state")
     assert "Resuming chain 0 after iteration 30" in capsys.readouterr().err
     assert model.n_iter_ == 40
+
+
+# Commit 6bd797a wrote these files, and the values of its own runs that were never broken off.
+CHAINS = FIXTURES / "version1-chains"
+THEN = json.loads((CHAINS / "expected.json").read_text())
+KINDS = {"gibbs": bt.LDA, "blocked": bt.LDA, "vb": bt.LDA, "online": bt.LDA, "mixture": bt.Mixture}
+
+
+def assert_as_then(model, expected):
+    for name in ("topic_word_", "doc_topic_", "doc_topic_prior_"):
+        np.testing.assert_allclose(getattr(model, name), expected[name], atol=1e-6)
+    np.testing.assert_allclose(model.trace_["objective"], expected["objective"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_an_old_model_with_chains_and_names_opens_and_goes_on(name, tmp_path):
+    bt.load(CHAINS / f"{name}.topics").save(tmp_path / "again")
+    model, then = bt.load(tmp_path / "again"), THEN[name]
+    assert model.topic_names_ == ["Weather", "", "Sport"]
+    assert_as_then(model, then["saved"])
+    np.testing.assert_allclose(model.stability()["stability"], then["stability"], atol=1e-6)
+    model.set_params(warm_start=True, max_iter=then["further"]).fit(THEN["counts"])
+    assert_as_then(model, then["continued"])
+    assert model.topic_names_ == ["Weather", "", "Sport"]
+
+
+@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("chains", [{}, {"n_chains": 3}])
+def test_an_old_checkpoint_is_found_in_its_folder_and_resumes(name, chains, tmp_path, capsys):
+    """The command line's default was three chains, which the same command does not name."""
+    folder = shutil.copytree(CHAINS / "checkpoints", tmp_path / "out")
+    model = KINDS[name](**THEN[name]["settings"], **chains, verbose=True)
+    model.fit(THEN["counts"], checkpoint=folder)
+    assert "Resuming chain 1" in capsys.readouterr().err
+    assert_as_then(model, THEN[name]["saved"])
+    assert len(list(folder.iterdir())) == len(KINDS) - 1
+
+
+def test_a_new_setting_at_its_default_changes_no_fit():
+    earlier = bt.LDA(2, max_iter=4, tol=0, random_state=0).fit(TEXTS).result_.identity
+
+    class LDA(bt.LDA):
+        def __init__(self, n_components=20, *, max_iter=None, tol=None, random_state=None, new=5):
+            super().__init__(n_components, max_iter=max_iter, tol=tol, random_state=random_state)
+            self.new = new
+
+    assert identity(LDA(2, tol=0, random_state=0), earlier["corpus"]) == earlier
+    assert identity(LDA(2, tol=0, random_state=0, new=6), earlier["corpus"]) != earlier

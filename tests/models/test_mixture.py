@@ -10,8 +10,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import bayestopics as bt
 from bayestopics.cli import main
-from bayestopics.inference import checkpoint, mixture_partition
-from bayestopics.inference.mixture import MixtureGibbs
+from bayestopics.inference import checkpoint
+from bayestopics.inference.mixture import partition as mixture_partition
+from bayestopics.inference.mixture.gibbs import MixtureGibbs
 
 RANDOM = np.random.default_rng(0)
 TRUTH = np.arange(90) % 3
@@ -158,11 +159,11 @@ def test_a_seed_gives_one_result(monkeypatch):
 def test_an_interrupted_fit_ends_on_the_same_bits(tmp_path, monkeypatch, last):
     whole, step, steps = fit(SHORT), MixtureGibbs.step, []
 
-    def fragile_step(self, iteration, burning_in):
+    def fragile_step(self, iteration, averaging):
         steps.append(iteration)
         if len(steps) == last + 1:
             raise KeyboardInterrupt
-        step(self, iteration, burning_in)
+        step(self, iteration, averaging)
 
     monkeypatch.setattr(MixtureGibbs, "step", fragile_step)
     monkeypatch.setattr(checkpoint, "_SHORTEST_WAIT", 0)

@@ -128,7 +128,7 @@ def test_chains_for_new_documents(split):
     assert chains[:, 100:].mean(axis=1) == pytest.approx(model.transform(test), abs=0.05)
     assert np.array_equal(model.sample_doc_topic(test[4:5], 9, start=[1, 0, 0])[0], chains[4, :10])
     assert not np.array_equal(*(model.sample_doc_topic(test, 1, random_state=s) for s in (1, 2)))
-    model.doc_topic_prior_ = np.ones(3)
+    model.set_params(doc_topic_prior=1).fit(split[0])
     means = [
         model.sample_doc_topic(test, 2000, topic_word=topics).mean(axis=1)
         for topics in (model.topic_word_, model.topic_word_[::-1])

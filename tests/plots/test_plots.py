@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 
 import bayestopics as bt
 from bayestopics import plots
-from bayestopics.analysis.layout import topic_circles
+from bayestopics.analysis.topic_map import topic_circles
 from bayestopics.plots import lettering
 from bayestopics.plots.triangle import CORNERS, MASSES
 

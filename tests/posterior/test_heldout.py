@@ -7,7 +7,7 @@ from scipy import sparse, stats
 from scipy.special import gammaln, logsumexp
 
 import bayestopics as bt
-from bayestopics.inference.threads import Threads
+from bayestopics.execution.threads import Threads
 from bayestopics.posterior import heldout
 from bayestopics.posterior.content import halves
 from bayestopics.posterior.heldout import (

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse, special, stats
 
 from bayestopics import InputError
-from bayestopics.inference.threads import Threads
+from bayestopics.execution.threads import Threads
 from bayestopics.posterior.intervals import (
     membership_intervals,
     row_intervals,

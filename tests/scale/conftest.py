@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bayestopics as bt
-from bayestopics.inference import variational
+from bayestopics.inference.lda import variational
 
 
 @pytest.fixture(scope="session")

@@ -13,12 +13,12 @@ import pytest
 
 import bayestopics as bt
 from bayestopics.cli import main
-from bayestopics.inference import draws
-from bayestopics.inference.grid import LocalGrid
-from bayestopics.inference.layout import make_layout
-from bayestopics.inference.threads import Threads
+from bayestopics.execution.grid import LocalGrid
+from bayestopics.execution.layout import make_layout
+from bayestopics.execution.threads import Threads
 from bayestopics.kernels.gibbs_dense import MAX_TOPICS
 from bayestopics.models import base, placing
+from bayestopics.posterior import draws
 from bayestopics.storage import archive, memory, scratch, spool
 
 

@@ -16,10 +16,11 @@ from distributed import Client, LocalCluster
 import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.corpus.shards import Shards
+from bayestopics.execution.cluster import grid
+from bayestopics.execution.cluster.worker import platform
 from bayestopics.inference.checkpoint import Checkpoint
-from bayestopics.inference.cluster import grid, legs
-from bayestopics.inference.cluster.worker import platform
 from bayestopics.kernels.gibbs_dense import MAX_TOPICS
+from bayestopics.models import side_by_side
 
 N_WORKERS = 3
 
@@ -39,7 +40,7 @@ def client(shared_client):
     """After each test, however its work ended, the cluster must hold nothing of it."""
 
     def on_worker(dask_worker):
-        from bayestopics.inference.cluster.host import _HOSTS
+        from bayestopics.execution.cluster.host import _HOSTS
 
         return len(_HOSTS) + len(dask_worker.state.tasks)
 
@@ -109,8 +110,8 @@ def test_transform_matches_by_word_as_it_does_locally(client, corpus, stored, ld
         assert np.array_equal(model.transform(data, client=client), expected)
 
 
-def test_whole_chains_run_side_by_side_in_legs(client, corpus, lda, monkeypatch):
-    monkeypatch.setattr(legs, "_SHORTEST_LEG", 0)
+def test_whole_chains_run_side_by_side_in_short_tasks(client, corpus, lda, monkeypatch):
+    monkeypatch.setattr(side_by_side, "_SHORTEST_TASK", 0)
     monkeypatch.setattr(grid.Manager, "ask", lambda *_: pytest.fail("a chain was spread out"))
     for make in (
         lambda: lda(n_chains=4),
@@ -160,7 +161,7 @@ def test_ctrl_c_keeps_the_work_for_any_machine(client, corpus, lda, assert_same,
 
 
 def test_ctrl_c_stops_chains_on_the_workers(client, corpus, lda, tmp_path, monkeypatch):
-    monkeypatch.setattr(legs, "_SHORTEST_LEG", 1000)
+    monkeypatch.setattr(side_by_side, "_SHORTEST_TASK", 1000)
     hook = Hook(tmp_path, lambda call: call == 2 and signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         lda(n_chains=2, max_iter=10**8).fit(corpus, checkpoint=hook, client=client)

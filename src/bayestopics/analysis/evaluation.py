@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,14 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Floats, Integers
+from bayestopics.corpus import Batch
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.errors import InputError
-from bayestopics.inference.threads import Threads
+from bayestopics.execution.threads import Threads
 from bayestopics.models import Unigram, settings
 from bayestopics.models.base import TopicModel
-from bayestopics.models.placing import check_room_to_apply
-from bayestopics.models.scoring import METHODS, tokens_scored
+from bayestopics.models.placement import check_room_to_apply
+from bayestopics.posterior.predictive import METHODS, tokens_scored
 
 Models = TopicModel | Iterable[TopicModel] | Mapping[Any, TopicModel]
 BASELINE = "unigram baseline"
@@ -77,28 +79,32 @@ class Evaluation:
         self._places = np.full(self._first.n_features_in_, -1)
         self._places[columns[0]] = np.arange(len(columns[0]))
         self._models = {
-            name: model._restricted(own)
+            name: model.predictive_.restricted(own)
+            for (name, model), own in zip(named.items(), columns, strict=True)
+        }
+        self._trained_on = {
+            name: model.word_totals_[own]
             for (name, model), own in zip(named.items(), columns, strict=True)
         }
         self._baseline = self._add_baseline()
         self._rows: list[Floats] = []
 
     def _add_baseline(self) -> str:
-        first = next(iter(self._models.values()))
-        unigram = Unigram(n_jobs=1).fit(first.word_totals_[None])
-        unigram.vocabulary_ = first.vocabulary_
+        first = next(iter(self._models))
+        unigram = Unigram(n_jobs=1).fit(self._trained_on[first][None]).predictive_
         for name, model in self._models.items():
-            if isinstance(model, Unigram) and np.allclose(
-                model.topic_word_, unigram.topic_word_, rtol=1e-9, atol=0
+            if len(model.topic_word) == 1 and np.allclose(
+                model.topic_word, unigram.topic_word, rtol=1e-9, atol=0
             ):
                 return name
-        self._models[BASELINE] = unigram
+        self._models[BASELINE] = replace(unigram, vocabulary=self._models[first].vocabulary)
         return BASELINE
 
     def score(self, X: Any) -> Iterator[pd.DataFrame]:
         """Yield, in pieces, each document's `id`, `tokens`, `unknown_tokens` and ln p by model."""
-        check_room_to_apply(max((m.topic_word_ for m in self._models.values()), key=np.size))
-        corpus, unknown = self._first._match(X)
+        check_room_to_apply(max((m.topic_word for m in self._models.values()), key=np.size))
+        corpus = self._first.match(X)
+        unknown = self._first.unknown_tokens(corpus)
         n_shared, start = int(self._places.max()) + 1, 0
         word_totals = np.zeros(n_shared, np.int64)
         with Threads(self._first.n_jobs) as threads:
@@ -107,7 +113,7 @@ class Evaluation:
                 lengths = totals(counts, 1)
                 lost = unknown[start : start + len(chunk)] + chunk.lengths - lengths
                 scores = {
-                    name: model._score_counts(counts, threads, self._method)
+                    name: model.scores(Batch(counts, chunk.arrays), threads, self._method)
                     for name, model in self._models.items()
                 }
                 own = chunk.ids, tokens_scored(lengths, self._method), lost
@@ -118,11 +124,7 @@ class Evaluation:
             raise InputError(
                 "there is nothing to score: no document has a word that all models know"
             )
-        seen_by = [
-            name
-            for name, model in self._models.items()
-            if name != BASELINE and np.array_equal(model.word_totals_, word_totals)
-        ]
+        seen_by = [name for name, own in self._trained_on.items() if (own == word_totals).all()]
         if seen_by:
             warnings.warn(
                 f"these are the training documents of {', '.join(seen_by)}: their scores flatter "
@@ -190,7 +192,7 @@ def _name(model: TopicModel) -> str:
 def _shared_columns(models: dict[str, TopicModel]) -> list[Integers]:
     """Return each model's columns for the words that all know, in the first one's order."""
     listed = list(models.values())
-    if not all(model._has_words for model in listed):
+    if not all(model.result_.training.has_words for model in listed):
         if len({model.n_features_in_ for model in listed}) > 1:
             raise InputError(
                 "the models have different numbers of columns, and not all have words to match by"

@@ -10,7 +10,6 @@ from bayestopics.corpus import Corpus
 from bayestopics.corpus.indexes import aligned, has_index
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
-from bayestopics.reading import match
 
 
 def fitted(model: Any) -> TopicModel:
@@ -23,7 +22,7 @@ def fitted(model: Any) -> TopicModel:
 
 def in_columns_of(model: TopicModel, X: Any) -> Corpus:
     """Return documents of any accepted kind as a corpus with the model's vocabulary."""
-    return match(X, model.vocabulary_, model.recipe_, model._has_words, 1)[0]
+    return model.match(X)
 
 
 def in_order_of(documents: Any, values: Any, what: str) -> Any:

@@ -14,10 +14,11 @@ from bayestopics.analysis.topics import quality
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
-from bayestopics.inference.cluster.chunks import counts_alone
-from bayestopics.inference.cluster.connection import Cluster
-from bayestopics.inference.threads import Threads
+from bayestopics.execution.cluster.chunks import counts_alone
+from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.threads import Threads
 from bayestopics.models import LDA, TopicModel, settings
+from bayestopics.models.placement import fits_workers
 from bayestopics.models.progress import say
 from bayestopics.reading import as_corpus
 
@@ -158,7 +159,8 @@ def _run_trials(
 ) -> Iterator[tuple[Floats, dict[str, Any]]]:
     """Yield each model's trial, in order. No trial depends on another."""
     cluster, largest = None if client is None else Cluster(client), models[-1]
-    if cluster and largest._method().fits_workers(train, largest.n_components, cluster):
+    footprint = largest.fitting_method().footprint
+    if cluster and fits_workers(footprint, train, largest.n_components, cluster):
         with cluster:
             yield from cluster.map(_whole_trial, (counts_alone(train), counts_alone(test)), models)
     else:  # On a cluster, each fit is then spread over the workers.

@@ -152,8 +152,8 @@ class _Side:
         self.words = None if words is None else checked_vocabulary(words, topics.shape[1])
         if isinstance(source, TopicModel):
             self.numbers = self.numbers[~source.empty_topics_]
-            self.background = np.average(topics, 0, source._concentration)
-            self.words = source.vocabulary_ if source._has_words else None
+            self.background = np.average(topics, 0, source.result_.posterior.concentration)
+            self.words = source.vocabulary_ if source.result_.training.has_words else None
         self.topics = topics[self.numbers]
 
     def keep(self, columns: Any) -> None:

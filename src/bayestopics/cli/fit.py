@@ -89,5 +89,5 @@ def _continuing(fitted: "TopicModel", wanted: "TopicModel") -> "TopicModel":
         raise InputError("--continue needs the same --model as before, lda or mixture")
     if (settings["max_iter"] or 0) <= fitted.n_iter_:
         raise InputError(f"--continue needs a --max-iter above the {fitted.n_iter_:,} already done")
-    fitted.set_params(**settings | {"warm_start": True, "tol": settings["tol"] or 0})
+    fitted.set_params(**settings | {"warm_start": True})
     return fitted

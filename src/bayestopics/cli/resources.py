@@ -31,7 +31,7 @@ def client_of(scheduler: str | None) -> Iterator[Any]:
     if scheduler is None:
         yield None
         return
-    from bayestopics.inference.cluster.connection import connect
+    from bayestopics.execution.cluster.connection import connect
 
     with connect(scheduler) as client:
         yield client

@@ -184,6 +184,11 @@ class Corpus:
         return sum((totals(batch.counts, 0) for batch in self.batches()), np.zeros(1, np.int64))
 
     @cached_property
+    def word_documents(self) -> Integers:
+        """The number of documents that have each word."""
+        return sum((batch.counts.getnnz(0) for batch in self.batches()), np.zeros(1, np.int64))
+
+    @cached_property
     def _hashes(self) -> tuple[str, dict[str, str]]:
         digest = Digest(self.batches())
         return digest.of_counts, digest.of_arrays

@@ -1,1 +1,1 @@
-"""One file per algorithm, the one loop that drives them all, and the executors that run them."""
+"""A file for each algorithm, the chain that drives them all, and its warm-up and stopping."""

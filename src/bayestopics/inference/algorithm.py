@@ -1,13 +1,15 @@
-"""What every algorithm is given, what it must do, and what it hands back."""
+"""What every algorithm is given, and what it must do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
-from bayestopics.inference.grid import GridOpener
+from bayestopics.execution.grid import GridOpener
+from bayestopics.inference.start import Start
 from bayestopics.kernels.random import Key, key_of
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.priors import Priors
 
 # A tree of dicts, lists, numbers and arrays, which an archive can hold.
 State = dict[str, Any]
@@ -15,56 +17,49 @@ State = dict[str, Any]
 
 @dataclass(frozen=True)
 class Problem:
-    """One chain's work. A prior of None is to be learned."""
+    """One chain's work."""
 
     corpus: Corpus
-    n_topics: int
-    alpha: Floats | None
-    beta: float | Floats | None
-    seed: int
-    chain: int
+    priors: Priors
     max_iter: int
-    n_blocks: int | None
     open_grid: GridOpener
+    stream: tuple[int | str, ...] = (0, 0)  # The seed, and then the name of the chain.
+    n_blocks: int | None = None
+    keeps_draws: bool = True
+
+    @property
+    def n_topics(self) -> int:
+        """K."""
+        return len(self.priors.docs.alpha)
 
     def key(self, *names: int | str) -> Key:
         """Return the key of one of this chain's streams of random numbers."""
-        return key_of(self.seed, self.chain, *names)
-
-
-@dataclass
-class Estimate:
-    """What a chain has found out about the posterior."""
-
-    topic_word: Floats
-    doc_topic: Floats
-    concentration: Floats  # Times each row of `topic_word`, it gives Dirichlet parameters.
-    alpha: Floats
-    beta: float | Floats
-    draws: State | None = None  # See `draws.Draws`.
-    extras: dict[str, Array] = field(default_factory=dict)  # What only this algorithm has.
+        return key_of(*self.stream, *names)
 
 
 class Algorithm(ABC):
-    """One chain of a sampler, or one run of an optimiser.
+    """The state of one chain of a sampler, or of one run of an optimiser, and its step.
 
     All its randomness comes from keys named after the iteration, so `state` and `restore` need no
     generator to end on the same bits.
     """
 
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.priors = problem, problem.priors
+
     @abstractmethod
-    def start(self) -> None:
+    def start(self, start: Start) -> None:
         """Take the state before the first iteration."""
 
     @abstractmethod
-    def step(self, iteration: int, burning_in: bool) -> None:
-        """Do one iteration, numbered from 1. A sampler adapts in burn-in, and averages after."""
+    def step(self, iteration: int, averaging: bool) -> None:
+        """Do one iteration, numbered from 1. After burn-in, a sampler adds it to its averages."""
 
     @abstractmethod
     def objective(self) -> float:
         """Return the trace's value for the present state."""
 
-    def gauge(self) -> float:
+    def monitored(self) -> float:
         """Return the value that the stopping rule watches."""
         return self.objective()
 
@@ -77,9 +72,17 @@ class Algorithm(ABC):
         """Take a saved state, in place of `start`."""
 
     @abstractmethod
-    def estimate(self) -> Estimate:
-        """Return the results so far."""
-
-    def finish(self) -> tuple[Estimate, State]:
+    def finish(self) -> tuple[Posterior, State]:
         """Return the results and the last state. Nothing may be asked of the algorithm after."""
-        return self.estimate(), self.state()
+
+
+class Sampler(Algorithm):
+    """An algorithm whose priors a warm-up may change between steps."""
+
+    @abstractmethod
+    def likelier_priors(self) -> Priors:
+        """Return the priors refitted to the present state."""
+
+    @abstractmethod
+    def use_priors(self, priors: Priors) -> None:
+        """Go on under these priors."""

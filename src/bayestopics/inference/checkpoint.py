@@ -7,17 +7,16 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import State
 from bayestopics.storage.archive import read_archive, write_archive
 from bayestopics.storage.atomic import StrPath, check_writable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KIND = "checkpoint"
 _SHORTEST_WAIT = 2.0  # Seconds between saves.
 _PATIENCE = 1.0  # Seconds that a signal waits for the iteration to end.
@@ -28,43 +27,31 @@ class Checkpoint:
     """A fit's checkpoint, at a file's path or under a name of its own in a folder."""
 
     def __init__(self, place: StrPath) -> None:
-        self._place = Path(place)
+        self.place = Path(place)
         self._files: list[Path] = []
         self._signal: int | None = None
         self._due, self._saving = 0.0, False
         self._impatience: threading.Timer | None = None
 
-    def open(self, identity: dict[str, Any], max_iter: int) -> State | None:
-        """Tie the checkpoint to a fit's data and settings, and return what that fit has saved."""
-        self._header = {"identity": identity, "max_iter": max_iter}
-        self._due = time.monotonic() + _SHORTEST_WAIT
-        self._files = self._own_files(identity, max_iter)
-        check_writable(self._files[0])
-        for file in self._files:
-            if file.exists():
-                saved = read_archive(file, _KIND, FORMAT_VERSION)
-                differs = [key for key in identity if saved["identity"].get(key) != identity[key]]
-                differs += ["max_iter"] * (saved["max_iter"] > max_iter)
-                if differs:
-                    raise InputError(
-                        f"{file} is the checkpoint of a fit with another {', '.join(differs)}: "
-                        "give this fit a path of its own, or delete that file"
-                    )
-                return saved
-        return None
+    def headers(self) -> dict[Path, State]:
+        """Return what each checkpoint in this place says of itself, without its arrays."""
+        if not self.place.is_dir():
+            return {self.place: _read(self.place, arrays=False)} if self.place.exists() else {}
+        found = {}
+        for file in self.place.glob("*.checkpoint"):
+            with suppress(InputError, OSError):  # A folder may hold other programs' files too.
+                found[file] = _read(file, arrays=False)
+        return found
 
-    def _own_files(self, identity: dict[str, Any], max_iter: int) -> list[Path]:
-        """Return the file to write, and then those of the same fit with a lower `max_iter`."""
-        if not self._place.is_dir():
-            return [self._place]
-        stem = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
-        names = (file.stem.removeprefix(f"{stem}-") for file in self._place.glob("*.checkpoint"))
-        caps = {max_iter, *(int(name) for name in names if name.isdecimal())}
-        return [
-            self._place / f"{stem}-{cap}.checkpoint"
-            for cap in sorted(caps)[::-1]
-            if cap <= max_iter
-        ]
+    def open(self, header: State, earlier: list[Path]) -> State | None:
+        """Tie the checkpoint to a fit, and return what the first of its earlier files holds."""
+        self._header, self._due = header, time.monotonic() + _SHORTEST_WAIT
+        digest = hashlib.sha256(json.dumps(header["identity"], sort_keys=True).encode()).hexdigest()
+        name = f"{digest[:12]}-{header['max_iter']}.checkpoint"
+        self._files = [self.place / name if self.place.is_dir() else self.place, *earlier]
+        check_writable(self._files[0])
+        # Of one that is there and was not found, reading will say what is wrong.
+        return next((_read(file) for file in self._files if file.exists()), None)
 
     def offer(self, content: Callable[[], State]) -> None:
         """Between iterations: save if it is time, or if a signal came, which is then passed on."""
@@ -124,3 +111,7 @@ class Checkpoint:
         held, self._signal = self._signal, None
         if held is not None:
             signal.raise_signal(held)
+
+
+def _read(file: Path, arrays: bool = True) -> State:
+    return read_archive(file, _KIND, FORMAT_VERSION, arrays=arrays)

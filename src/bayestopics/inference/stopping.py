@@ -1,29 +1,13 @@
 """When burn-in ends and when a fit stops. The rules read the history and nothing else."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
+from bayestopics.posterior.history import History
+
 _ENOUGH_AVERAGED = 700  # Sweeps, however long burn-in was.
-
-
-def cooling_sweeps(wanted: int, max_iter: int) -> int:
-    """Return the sweeps over which learned priors cool: at most half of a burn-in cut short."""
-    return min(wanted, max_iter // 4)
-
-
-@dataclass
-class History:
-    """What a chain has done so far."""
-
-    iteration: int = 0
-    burn_in: int | None = None  # Its length, once it is over.
-    cut_short: bool = False  # Whether it was `max_iter` that ended burn-in.
-    converged: bool = False
-    cooling: int = 0  # The sweeps of cooling that the chain set out with.
-    gauges: list[float] = field(default_factory=list)  # Per token, one for every check.
-    objectives: list[float] = field(default_factory=list)  # One every `evaluate_every` iterations.
 
 
 class Rule(Protocol):
@@ -47,7 +31,7 @@ class Rule(Protocol):
 
 @dataclass(frozen=True)
 class SamplerRule:
-    """Burn in until the gauge has no trend, and then average, as a rule for as long again.
+    """Burn in until the monitored value has no trend, and then average for about as long again.
 
     The fit stops once the trend over all the averaged sweeps is below `tol`, in nats per token per
     100 sweeps. A trend within two standard errors of zero counts as none.
@@ -60,19 +44,19 @@ class SamplerRule:
     burn_in_trend: float = 0.005
     window: int = 10  # The checks over which burn-in looks for a trend.
     fewest_averaged: int = 20  # In checks.
-    cooling: int = 0  # The sweeps that the sampler would like to cool for.
+    cooling: int = 0  # The sweeps of the warm-up's cooling, which `max_iter` may shorten.
 
     def review(self, history: History) -> None:
         iteration, is_check = history.iteration, history.iteration % self.check_every == 0
-        history.cooling = cooling_sweeps(self.cooling, self.max_iter)
+        history.cooling = self.cooling
         if history.burn_in is None:
             may_end = is_check and iteration >= self.shortest_burn_in
-            if may_end and self._is_level(history.gauges[-self.window :], self.burn_in_trend):
+            if may_end and self._is_level(history.monitored[-self.window :], self.burn_in_trend):
                 history.burn_in = iteration
             elif iteration >= self.max_iter // 2:
                 history.burn_in, history.cut_short = iteration, True
             return
-        averaged = history.gauges[history.burn_in // self.check_every :]
+        averaged = history.monitored[history.burn_in // self.check_every :]
         history.converged = (
             self.tol > 0
             and is_check
@@ -83,17 +67,17 @@ class SamplerRule:
         )
 
     def continues(self, history: History) -> bool:
-        if history.cooling != cooling_sweeps(self.cooling, self.max_iter):
+        if history.cooling != self.cooling:
             return False
         if history.cut_short:
             return history.burn_in == self.max_iter // 2 and history.iteration <= self.max_iter
         burn_in = history.iteration if history.burn_in is None else history.burn_in
         return burn_in <= self.max_iter // 2 and history.iteration <= self.max_iter
 
-    def _is_level(self, gauges: list[float], limit: float) -> bool:
+    def _is_level(self, values: list[float], limit: float) -> bool:
         """Fit a line by least squares, and say whether its slope is small or mere noise."""
-        x = (np.arange(len(gauges)) - (len(gauges) - 1) / 2) * self.check_every / 100
-        y = np.array(gauges) - np.mean(gauges)
+        x = (np.arange(len(values)) - (len(values) - 1) / 2) * self.check_every / 100
+        y = np.array(values) - np.mean(values)
         slope = np.sum(x * y) / np.sum(x * x)
         error = np.sqrt(np.sum((y - slope * x) ** 2) / (len(x) - 2) / np.sum(x * x))
         return bool(abs(slope) < max(limit, 2 * error))
@@ -101,7 +85,7 @@ class SamplerRule:
 
 @dataclass(frozen=True)
 class OptimiserRule:
-    """Stop once the gauge has risen by less than `tol` nats per token per iteration.
+    """Stop once the monitored value has risen by less than `tol` nats per token per iteration.
 
     The rise is a mean over several iterations, so that one flat step does not end the fit.
     """
@@ -113,7 +97,7 @@ class OptimiserRule:
 
     def review(self, history: History) -> None:
         history.burn_in = 0
-        recent = history.gauges[-self.patience - 1 :]
+        recent = history.monitored[-self.patience - 1 :]
         history.converged = (
             self.tol > 0
             and len(recent) > self.patience
@@ -122,3 +106,24 @@ class OptimiserRule:
 
     def continues(self, history: History) -> bool:
         return history.iteration <= self.max_iter
+
+
+@dataclass(frozen=True)
+class FixedRule:
+    """Stop after a set number of iterations, and average the last of them."""
+
+    max_iter: int
+    n_averaged: int = 1
+    tol: float = 0.0
+
+    @property
+    def check_every(self) -> int:
+        return self.max_iter
+
+    def review(self, history: History) -> None:
+        if history.iteration == self.max_iter - self.n_averaged:
+            history.burn_in = history.iteration
+        history.converged = history.iteration == self.max_iter
+
+    def continues(self, history: History) -> bool:
+        return True

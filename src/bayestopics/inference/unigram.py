@@ -1,75 +1,64 @@
 """The unigram's posterior, which has a closed form."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import xlogy
 
-from bayestopics.arrays import Floats
-from bayestopics.inference.algorithm import Algorithm, Estimate, Problem, State
-from bayestopics.inference.priors import Tally, learn_prior, log_rising, totals_tally
-from bayestopics.inference.stopping import History
+from bayestopics.inference.algorithm import Algorithm, State
+from bayestopics.inference.method import Footprint, Method
+from bayestopics.inference.start import Start
+from bayestopics.inference.stopping import FixedRule
+from bayestopics.inference.warmup import Warmup
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.priors.dirichlet import Table, Tally, log_rising, totals_tally
 
 _MOST_ROUNDS = 200
-
-
-@dataclass(frozen=True)
-class OneStepRule:
-    """Stop after the first iteration, which is exact."""
-
-    max_iter: int
-    tol: float
-    check_every: int = 1
-
-    def review(self, history: History) -> None:
-        history.burn_in, history.converged = 0, history.iteration > 0
-
-    def continues(self, history: History) -> bool:
-        return True
 
 
 class WordCounting(Algorithm):
     """Add the prior to the counts of the words. A prior of 0 gives maximum likelihood."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._corpus = problem.corpus
-        self._beta = 1.0 if problem.beta is None else problem.beta
-        self._learns = problem.beta is None
-
-    def start(self) -> None:
+    def start(self, start: Start) -> None:
         """There is nothing to draw."""
 
-    def step(self, iteration: int, burning_in: bool) -> None:
-        if self._learns:
-            self._beta = self._best_prior()
-
-    def _best_prior(self) -> float:
-        counts, beta = self._corpus.word_totals, np.ones(1)
-        table, total = totals_tally(counts), totals_tally(counts.sum(keepdims=True))
+    def step(self, iteration: int, averaging: bool) -> None:
+        counts, prior = self.problem.corpus.word_totals, self.priors.words.moved_to(1.0)
+        table = Table(totals_tally(counts), totals_tally(counts.sum(keepdims=True)))
         for _ in range(_MOST_ROUNDS):
-            before, beta = beta, learn_prior(table, total, beta, len(counts))
-            if np.allclose(before, beta, rtol=1e-9, atol=0):
+            before, prior = prior, prior.fitted_to(table)
+            if np.allclose(before.values, prior.values, rtol=1e-9, atol=0):
                 break
-        return float(beta[0])
+        self.priors = replace(self.priors, words=prior)
 
     def objective(self) -> float:
         """Return ln p(W): the evidence or, with no prior, the highest likelihood."""
-        counts = self._corpus.word_totals
-        beta: Floats = np.full(len(counts), self._beta)
-        if not beta.any():
+        counts, prior = self.problem.corpus.word_totals, self.priors.words
+        if not prior.total:
             return float(xlogy(counts, counts / counts.sum()).sum())
         seen, total = np.flatnonzero(counts), totals_tally(counts.sum(keepdims=True))
         table = Tally(seen, counts[seen], np.ones_like(seen))
-        return log_rising(table, beta) - log_rising(total, float(beta.sum()))
+        return log_rising(table, prior.rows) - log_rising(total, prior.total)
 
     def state(self) -> State:
-        return {"beta": self._beta}
+        return {"beta": self.priors.words.beta}
 
     def restore(self, state: State) -> None:
-        if self._learns:
-            self._beta = state["beta"]
+        self.priors = replace(self.priors, words=self.priors.words.moved_to(state["beta"]))
 
-    def estimate(self) -> Estimate:
-        parameters = self._corpus.word_totals[None] + np.asarray(self._beta)
-        total, doc_topic = parameters.sum(axis=1), np.ones((len(self._corpus), 1))
-        return Estimate(parameters / total, doc_topic, total, np.ones(1), self._beta)
+    def finish(self) -> tuple[Posterior, State]:
+        corpus = self.problem.corpus
+        parameters = corpus.word_totals[None] + self.priors.words.rows
+        total, doc_topic = parameters.sum(axis=1), np.ones((len(corpus), 1))
+        return Posterior(parameters / total, doc_topic, total, self.priors), self.state()
+
+
+METHOD = Method(
+    algorithm=WordCounting,
+    kind="exact",
+    schedule=lambda problem, tol: (Warmup(), FixedRule(1)),
+    max_iter=1,
+    tol=0.0,
+    evaluate_every=1,
+    footprint=Footprint(bytes_per_cell=24),
+)

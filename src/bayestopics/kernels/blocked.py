@@ -3,7 +3,7 @@
 import math
 
 from bayestopics.arrays import Array
-from bayestopics.kernels.board import ALL_DONE, Board, claimed, release, wait_for_block
+from bayestopics.kernels.block_queue import ALL_DONE, BlockQueue, claimed, release, wait_for_block
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at
 from bayestopics.kernels.random import Key, branch, log_gamma_draw, uniform
@@ -57,7 +57,7 @@ def deal(key: Key, amount: int, running: Pointer, n_topics: int, a: Pointer, b: 
 
 @kernel
 def draw_counts(
-    board: Board,
+    queue: BlockQueue,
     home: int,
     key: Key,
     entries: Entries,
@@ -69,9 +69,9 @@ def draw_counts(
 ) -> None:
     """Split every non-zero count among the topics, and add the parts to the tables."""
     n_topics, running = len(room), at(room, 0)
-    doc_group = wait_for_block(board, home)
+    doc_group = wait_for_block(queue, home)
     while doc_group != ALL_DONE:
-        block = claimed(board, doc_group)
+        block = claimed(queue, doc_group)
         block_key = branch(key, block.number)
         for entry in range(block.start, block.stop):
             doc, word = block.doc_row + entries.docs[entry], block.word_row + entries.words[entry]
@@ -81,8 +81,8 @@ def draw_counts(
             doc_row, word_row = at(doc_counts, doc * n_topics), at(word_counts, word * n_topics)
             entry_key = branch(block_key, entry - block.start)
             deal(entry_key, entries.amounts[entry], running, n_topics, doc_row, word_row)
-        release(board, doc_group)
-        doc_group = wait_for_block(board, home)
+        release(queue, doc_group)
+        doc_group = wait_for_block(queue, home)
 
 
 @kernel

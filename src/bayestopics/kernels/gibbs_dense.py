@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayestopics.kernels.board import (
+from bayestopics.kernels.block_queue import (
     ALL_DONE,
     Block,
-    Board,
+    BlockQueue,
     claim,
     claimed,
     release,
@@ -46,7 +46,7 @@ MAX_TOPICS = 256
 # keeping it up to date, and comparing all the running sums costs less than bisection.
 _NARROW = 48
 STREAMS = 4
-_BURST = 128  # Steps between looks at the board.
+_BURST = 128  # Steps between looks at the queue.
 _AHEAD = 4  # Steps between the prefetch of a row and its use.
 _IDLE = -1
 
@@ -246,9 +246,9 @@ def _rest(streams: _Streams, slot: int, doc_row: Pointer, word_row: Pointer) -> 
 
 @kernel
 def sweep_dense(
-    board: Board, home: int, share: int, key: Key, tokens: Tokens, counts: Counts, given: Given
+    queue: BlockQueue, home: int, share: int, key: Key, tokens: Tokens, counts: Counts, given: Given
 ) -> None:
-    """Resample blocks from the board until none is left, holding at most `share` at a time."""
+    """Resample blocks from the queue until none is left, holding at most `share` at a time."""
     spare_doc, spare_word = _row(counts.docs.dtype.type(0)), _row(counts.words.dtype.type(0))
     spare_doc[0] = spare_word[0] = 2 * STREAMS
     streams = _Streams(
@@ -272,21 +272,21 @@ def sweep_dense(
         n_steps = _BURST
         for slot in range(opaque(STREAMS)):
             if groups[slot] == _IDLE and n_held < share:
-                group = claim(board, home) if n_held else wait_for_block(board, home)
+                group = claim(queue, home) if n_held else wait_for_block(queue, home)
                 if group == ALL_DONE:
                     return
                 if group >= 0:
                     groups[slot], done[slot] = group, 0
                     n_held += 1
-                    word_group = claimed(board, group).word_group
+                    word_group = claimed(queue, group).word_group
                     enter_group(_weights(streams, slot), word_group, counts, given)
             if groups[slot] != _IDLE:
-                block = claimed(board, groups[slot])
+                block = claimed(queue, groups[slot])
                 n_steps = min(n_steps, block.stop - block.start - done[slot])
 
         for slot in range(opaque(STREAMS)):
             if groups[slot] != _IDLE:
-                block, span = claimed(board, groups[slot]), (done[slot], n_steps)
+                block, span = claimed(queue, groups[slot]), (done[slot], n_steps)
                 _look_up(streams, slot, block, span, key, (tokens, counts, given))
 
         # A constant in each call gives each its own machine code, with no test left in it.
@@ -298,14 +298,14 @@ def sweep_dense(
         for slot in range(opaque(STREAMS)):
             if groups[slot] == _IDLE:
                 continue
-            block = claimed(board, groups[slot])
+            block = claimed(queue, groups[slot])
             topics = at(tokens.topics, block.start + done[slot])
             for step in range(n_steps):
                 topics[step] = streams.topics[slot * _BURST + step]
             done[slot] += n_steps
             if block.start + done[slot] == block.stop:
                 leave_group(_weights(streams, slot), block.word_group, counts)
-                release(board, groups[slot])
+                release(queue, groups[slot])
                 _rest(streams, slot, spare_doc, spare_word)
                 groups[slot] = _IDLE
                 n_held -= 1

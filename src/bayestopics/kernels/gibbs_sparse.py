@@ -13,7 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bayestopics.arrays import Array
-from bayestopics.kernels.board import ALL_DONE, Block, Board, claimed, release, wait_for_block
+from bayestopics.kernels.block_queue import (
+    ALL_DONE,
+    Block,
+    BlockQueue,
+    claimed,
+    release,
+    wait_for_block,
+)
 from bayestopics.kernels.draw import draw, draw_lane
 from bayestopics.kernels.gibbs import (
     Counts,
@@ -237,7 +244,7 @@ def _resample(
 
 @kernel
 def sweep_sparse(
-    board: Board,
+    queue: BlockQueue,
     home: int,
     key: Key,
     tokens: Tokens,
@@ -247,7 +254,7 @@ def sweep_sparse(
     floats: Array,
     integers: Array,
 ) -> None:
-    """Resample blocks from the board until none is left.
+    """Resample blocks from the queue until none is left.
 
     `floats` has five rows of zeros and `integers` one, each a chunk longer than a row of counts.
     """
@@ -260,15 +267,15 @@ def sweep_sparse(
         at(floats, 2 * size),
         at(floats, 3 * size),
     )
-    doc_group = wait_for_block(board, home)
+    doc_group = wait_for_block(queue, home)
     while doc_group != ALL_DONE:
-        block = claimed(board, doc_group)
+        block = claimed(queue, doc_group)
         block_key, running = branch(key, block.number), at(floats, 4 * size)
         enter_group(weights, block.word_group, counts, given)
         _resample(block, block_key, tokens, counts, lists, at(given.beta, 0), weights, running)
         leave_group(weights, block.word_group, counts)
-        release(board, doc_group)
-        doc_group = wait_for_block(board, home)
+        release(queue, doc_group)
+        doc_group = wait_for_block(queue, home)
 
 
 @kernel

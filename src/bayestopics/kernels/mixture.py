@@ -31,7 +31,7 @@ _LOG2_E = 1.4426950408889634
 _NEGLIGIBLE = np.float32(-100)  # In bits below the best class. It keeps clear of denormals.
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """A number per class, padded to whole vectors. Padding has a score of minus infinity."""
 
     by_length: Array  # float64
@@ -70,7 +70,7 @@ def _length_term(classes: Classes, priors: Priors, label: int, length: int) -> f
 
 
 @helper
-def _score(docs: Documents, classes: Classes, priors: Priors, room: Room, doc: int) -> None:
+def _score(docs: Documents, classes: Classes, priors: Priors, room: Workspace, doc: int) -> None:
     """Work out every class's log weight as if the document had been taken out of its own."""
     own, length = classes.of[doc], docs.lengths[doc]
     scores, by_length = at(room.scores, 0), at(room.by_length, 0)
@@ -95,7 +95,7 @@ def _score(docs: Documents, classes: Classes, priors: Priors, room: Room, doc: i
 
 
 @helper
-def _weigh(room: Room) -> None:
+def _weigh(room: Workspace) -> None:
     """Turn scores into weights, of which the largest is 1."""
     scores, weights, best = at(room.scores, 0), at(room.weights, 0), -np.inf
     for label in range(len(room.scores)):
@@ -108,7 +108,7 @@ def _weigh(room: Room) -> None:
 
 
 @helper
-def _stay_alone(classes: Classes, priors: Priors, room: Room, own: int) -> None:
+def _stay_alone(classes: Classes, priors: Priors, room: Workspace, own: int) -> None:
     """Keep a lone document from hopping between empty classes that differ only in their label."""
     for label in range(len(classes.sizes)):
         if classes.sizes[label] == 0 and priors.alpha[label] == priors.alpha[own]:
@@ -121,7 +121,7 @@ def resample(
     docs: Documents,
     classes: Classes,
     priors: Priors,
-    room: Room,
+    room: Workspace,
     which: Array,
     key: Key,
     sums: Array,
@@ -184,7 +184,7 @@ def match_labels(pairs: Array, alpha: Array, names: Array, owners: Array) -> Non
 
 
 @kernel
-def runner_up(docs: Documents, classes: Classes, priors: Priors, room: Room, doc: int) -> int:
+def runner_up(docs: Documents, classes: Classes, priors: Priors, room: Workspace, doc: int) -> int:
     """Return the class in use, other than its own, that suits a document best; or else its own."""
     for label in range(len(classes.sizes)):
         room.by_length[label] = _length_term(classes, priors, label, docs.lengths[doc])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayestopics.arrays import Array
-from bayestopics.kernels.board import ALL_DONE, Board, claimed, release, wait_for_block
+from bayestopics.kernels.block_queue import ALL_DONE, BlockQueue, claimed, release, wait_for_block
 from bayestopics.kernels.gibbs import Counts, Tokens
 from bayestopics.kernels.gibbs_sparse import Lists
 from bayestopics.kernels.jit import helper, kernel
@@ -46,22 +46,40 @@ def fill_blocks(
 
 
 @kernel
-def assign_at_random(
-    board: Board, home: int, key: Key, n_topics: int, tokens: Tokens, counts: Counts
+def draw_topics(key: Key, first: int, tokens: Tokens, doc_topic: Array, word_topic: Array) -> None:
+    """Draw each token's topic in proportion to θ_dk φ_kv. They are numbered from `first`."""
+    n_topics = doc_topic.shape[1]
+    for token in range(len(tokens.topics)):
+        theta = at(doc_topic, tokens.docs[token] * n_topics)
+        phi, left = at(word_topic, tokens.words[token] * n_topics), 0.0
+        for topic in range(n_topics):
+            left += theta[topic] * phi[topic]
+        left *= uniform(key, first + token)
+        topic = 0
+        while topic < n_topics - 1 and left >= theta[topic] * phi[topic]:
+            left -= theta[topic] * phi[topic]
+            topic += 1
+        tokens.topics[token] = topic
+
+
+@kernel
+def count_tokens(
+    queue: BlockQueue, home: int, key: Key, n_random: int, tokens: Tokens, counts: Counts
 ) -> None:
-    """Give every token a uniformly random topic, and count it."""
-    doc_group = wait_for_block(board, home)
+    """Count every token, after giving it one of `n_random` topics at random unless that is 0."""
+    doc_group = wait_for_block(queue, home)
     while doc_group != ALL_DONE:
-        block = claimed(board, doc_group)
+        block = claimed(queue, doc_group)
         block_key = branch(key, block.number)
         for position in range(block.start, block.stop):
-            topic = int(uniform(block_key, position - block.start) * n_topics)
-            tokens.topics[position] = topic
+            if n_random:
+                tokens.topics[position] = int(uniform(block_key, position - block.start) * n_random)
+            topic = tokens.topics[position]
             counts.docs[block.doc_row + tokens.docs[position], topic] += 1
             counts.words[block.word_row + tokens.words[position], topic] += 1
             counts.groups[block.word_group, topic] += 1
-        release(board, doc_group)
-        doc_group = wait_for_block(board, home)
+        release(queue, doc_group)
+        doc_group = wait_for_block(queue, home)
 
 
 @helper

@@ -3,7 +3,7 @@
 import math
 
 from bayestopics.arrays import Array
-from bayestopics.kernels.board import ALL_DONE, Board, claimed, release, wait_for_block
+from bayestopics.kernels.block_queue import ALL_DONE, BlockQueue, claimed, release, wait_for_block
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at
 from bayestopics.kernels.shares import Entries, Factors, weigh
@@ -28,7 +28,7 @@ def _add(weights: Pointer, scale: float, sums: Pointer, n_topics: int) -> None:
 
 @kernel
 def share_out(
-    board: Board,
+    queue: BlockQueue,
     home: int,
     entries: Entries,
     docs: Factors,
@@ -40,9 +40,9 @@ def share_out(
 ) -> None:
     """Add up the expected counts, and per document group the sum of M ln Σρ."""
     n_topics, weights = len(room), at(room, 0)
-    doc_group = wait_for_block(board, home)
+    doc_group = wait_for_block(queue, home)
     while doc_group != ALL_DONE:
-        block, log_norm = claimed(board, doc_group), 0.0
+        block, log_norm = claimed(queue, doc_group), 0.0
         for entry in range(block.start, block.stop):
             doc, word = block.doc_row + entries.docs[entry], block.word_row + entries.words[entry]
             total, log_scale = weigh(docs, doc, words, word, weights)
@@ -51,8 +51,8 @@ def share_out(
             _add(weights, amount / total, at(doc_counts, doc * n_topics), n_topics)
             _add(weights, amount / total, at(word_counts, word * n_topics), n_topics)
         log_norms[doc_group] += log_norm
-        release(board, doc_group)
-        doc_group = wait_for_block(board, home)
+        release(queue, doc_group)
+        doc_group = wait_for_block(queue, home)
 
 
 @kernel

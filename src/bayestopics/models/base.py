@@ -1,79 +1,75 @@
-"""What all the models share: fitting, applying to new documents, saving and loading."""
+"""The estimator that all the models share. Its state is one `Fit`, and its methods read that."""
 
-import copy
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 from os import PathLike
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus, Recipe, StoredCorpus
-from bayestopics.corpus.indexes import packed, unpacked
 from bayestopics.errors import InputError
-from bayestopics.inference.algorithm import Algorithm, Problem, State
+from bayestopics.execution.cluster.chunks import survey
+from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.threads import Threads
 from bayestopics.inference.checkpoint import Checkpoint
-from bayestopics.inference.cluster.chunks import survey
-from bayestopics.inference.cluster.connection import Cluster
-from bayestopics.inference.grid import LocalGrid
-from bayestopics.inference.loop import Chain, Job
-from bayestopics.inference.stopping import History, Rule
-from bayestopics.inference.threads import Threads
-from bayestopics.models import settings
-from bayestopics.models.applying import rows_here, rows_on_cluster
-from bayestopics.models.display import Display
-from bayestopics.models.documents import Documents
-from bayestopics.models.fitting import identity, run_chains
+from bayestopics.inference.method import Method
+from bayestopics.inference.start import Start
+from bayestopics.models import (
+    arviz,
+    diagnostics,
+    display,
+    documents,
+    estimates,
+    files,
+    fitting,
+    resuming,
+    settings,
+)
 from bayestopics.models.frames import as_asked
-from bayestopics.models.placing import Footprint, place
-from bayestopics.models.scoring import Scoring
+from bayestopics.models.migrations import model_from_1
+from bayestopics.models.new_documents import RowFunction, rows_of
+from bayestopics.models.result import Fit, Names
+from bayestopics.posterior.convergence import Convergence
+from bayestopics.posterior.draws import Draws
+from bayestopics.posterior.intervals import Bounds
+from bayestopics.posterior.predictive import METHODS, Predictive, tokens_scored
+from bayestopics.priors import DocumentPrior, Priors, WordPrior
 from bayestopics.reading import as_corpus
-from bayestopics.reading.coercion import match, matched
-from bayestopics.storage.archive import read_archive, write_archive
+from bayestopics.reading.coercion import matched
+from bayestopics.simulate import Simulation, lda
+from bayestopics.storage.archive import read_archive
 from bayestopics.storage.atomic import StrPath
-from bayestopics.storage.scratch import Lazy, stacked
-from bayestopics.version import __version__
+from bayestopics.storage.scratch import stacked
 
-FORMAT_VERSION = 1
-_READ_ON_USE = ("doc_topic", "draws", "snapshots", "extras")  # If they are large.
-
-
-@dataclass(frozen=True)
-class Method(Footprint):
-    """An algorithm with its stopping rule, and the defaults that suit them."""
-
-    algorithm: Callable[..., Algorithm]  # Takes a `Problem`, and what `_algorithm` adds.
-    rule: Callable[[int, float], Rule]
-    max_iter: int
-    tol: float
-    evaluate_every: int
+# New text always has a few unknown words. Past this share, a score says little about the text.
+_UNKNOWN_WORTH_A_WARNING = 0.2
 
 
-class TopicModel(
-    Display,
-    Documents,
-    Scoring,
-    ClassNamePrefixFeaturesOutMixin,
-    TransformerMixin,
-    BaseEstimator,
-    ABC,
-):
+def _part(path: str) -> Any:
+    """Return a fitted attribute: a part of the model's `Fit`."""
+    return property(attrgetter(f"result_.{path}"))
+
+
+class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
     """The base of `LDA`, `Mixture` and `Unigram`.
 
     Attributes
     ----------
+    result_ : Fit
+        All that the fit found, as one immutable value. The other attributes are parts of it.
     topic_word_ : array of shape (K, V)
         The posterior mean of each topic's word probabilities.
+    components_ : array of shape (K, V)
+        The topics' Dirichlet parameters: counts plus prior, or β* for VB.
     doc_topic_ : array of shape (D, K)
         The posterior mean of each training document's topic proportions.
     doc_topic_prior_ : array of shape (K,)
@@ -95,27 +91,79 @@ class TopicModel(
         The index of training documents that came from pandas.
     doc_lengths_, word_totals_ : arrays of shape (D,) and (V,)
         The training tokens by document and by word.
+    empty_topics_ : array of shape (K,)
+        Whether each topic holds less than an average document, and under 1% of an even share.
     recipe_ : Recipe or None
         How text becomes counts.
     """
 
-    # What a model file holds besides the settings. A new name needs a default for older files.
-    _STORED = (
-        *("topic_word_", "doc_topic_", "doc_topic_prior_", "topic_word_prior_", "seed_"),
-        *("vocabulary_", "ids_", "doc_lengths_", "word_totals_", "_has_words", "_summary"),
-        *("_concentration", "_draws", "_extras", "_other_topics", "_identity", "_snapshots"),
-        *("_chains", "_trace", "_names", "version_"),
-    )
-    # What grows with the training data, and new documents have no need of.
-    _OF_TRAINING = (
-        *("doc_topic_", "_unread_doc_topic", "ids_", "index_", "doc_lengths_"),
-        *("_draws", "_snapshots", "_other_topics"),
-    )
-    _unread_doc_topic: Lazy
+    # False for the mixture, where a document has one topic and `doc_topic_` holds probabilities.
+    mixes_topics: ClassVar[bool] = True
+
+    _result: Fit
+
+    topic_word_: Floats = _part("posterior.topic_word")
+    components_: Floats = _part("posterior.components")
+    doc_topic_: Floats = _part("posterior.doc_topic")
+    doc_topic_prior_: Floats = _part("posterior.priors.docs.alpha")
+    topic_word_prior_: float | Floats = _part("posterior.priors.words.beta")
+    trace_: pd.DataFrame = _part("trace")
+    chains_: pd.DataFrame = _part("chains")
+    n_iter_: int = _part("history.iteration")
+    burn_in_: int = _part("history.burn_in")
+    converged_: bool = _part("history.converged")
+    seed_: int = _part("seed")
+    version_: str = _part("version")
+    vocabulary_: list[str] = _part("training.vocabulary")
+    ids_: list[str] = _part("training.ids")
+    index_: pd.Index | None = _part("training.index")
+    doc_lengths_: Integers = _part("training.doc_lengths")
+    word_totals_: Integers = _part("training.word_totals")
+    word_frequencies_: Floats = _part("training.word_frequencies")
+    recipe_: Recipe | None = _part("training.recipe")
+    empty_topics_: Array = _part("empty_topics")
+    _n_features_out: int = _part("n_topics")
+
+    @property
+    def result_(self) -> Fit:
+        check_is_fitted(self)
+        return self._result
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_result")
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.vocabulary_)
+
+    @property
+    def topic_names_(self) -> list[str]:
+        """The name of each topic, or "" where it has none."""
+        return [name or "" for name in self.result_.names]
+
+    @property
+    def draws_(self) -> Draws | None:
+        """The states that a sampler kept, as pairs of sparse tables of counts."""
+        return self.result_.posterior.draws if self.result_.kind == "sampler" else None
+
+    @property
+    @abstractmethod
+    def predictive_(self) -> Predictive:
+        """The part of the fit that new documents need."""
 
     @abstractmethod
-    def _method(self) -> Method:
+    def fitting_method(self) -> Method:
         """Return the method that the settings name."""
+
+    def _word_prior(self, n_words: int) -> float | Floats | None:
+        return settings.prior(self.topic_word_prior, "topic_word_prior", n_words, "word")
+
+    def _start(self, corpus: Corpus) -> Start:
+        return None
+
+    def _process(self) -> Callable[..., Simulation]:
+        """Return the generative process, with its fitted mixing parameters: LDA's by default."""
+        return partial(lda, doc_topic_prior=self.doc_topic_prior_)
 
     def fit(
         self,
@@ -138,169 +186,65 @@ class TopicModel(
             A cluster to run on, with the same result. A corpus on disk is read by the workers.
         """
         self.check_settings()
-        given, threads = self.get_params(), Threads(self.n_jobs)
-        cluster = None if client is None else Cluster(client)
+        threads, cluster = Threads(self.n_jobs), None if client is None else Cluster(client)
         if cluster is not None and isinstance(X, StoredCorpus):
             survey(cluster, X)
         corpus = as_corpus(X, threads.count)
-        seed = settings.seed(given.get("random_state", 0))
-        if given.get("random_state") is not None:
-            given["random_state"] = seed
-        job = self._job(corpus, seed, threads)
-        n_chains = given.get("n_chains", 1)
-        open_grid, side_by_side = place(self._method(), job.problem, n_chains, threads, cluster)
-        course = identity(type(self).__name__, given, corpus.fingerprint)
-
-        saved = earlier = self._earlier_fit(course) if given.get("warm_start") else None
+        plan, saved = self._plan(corpus), None
         keeper = Checkpoint(checkpoint) if isinstance(checkpoint, str | PathLike) else checkpoint
         if keeper is not None:
-            saved = keeper.open(course, job.rule.max_iter) or saved
-        seed, snapshots = (saved["seed"], saved["snapshots"]) if saved else (seed, [])
-
-        jobs = [
-            replace(job, problem=replace(job.problem, seed=seed, chain=chain, open_grid=open_grid))
-            for chain in range(n_chains)
-        ]
-        with threads, cluster or nullcontext():
-            chains = run_chains(jobs, snapshots, keeper, bool(given.get("verbose")), side_by_side)
-        # Topics that were only taken further keep the names that they were given.
-        is_same = earlier and job.rule.continues(History(**earlier["snapshots"][0]["history"]))
-        names = self._names if is_same else None
-        self._adopt(corpus, chains, seed, course)
-        self._names = names or self._names
+            saved = resuming.take_up(keeper, self, corpus.fingerprint, plan.method.max_iter)
+            plan = self._plan(corpus)
+        given, identity = self.get_params(), resuming.identity(self, corpus.fingerprint)
+        earlier = self._result if given.get("warm_start") and hasattr(self, "_result") else None
+        if earlier:
+            resuming.require_same_fit(identity, earlier.identity)
+            plan = plan.continuing(earlier, given["max_iter"], given["tol"])
+            saved = saved or {"seed": earlier.seed, "snapshots": earlier.snapshots}
+        saved = saved or {"seed": settings.seed(given.get("random_state", 0)), "snapshots": []}
+        fit = fitting.run(plan, identity, saved, threads, cluster, keeper, given.get("verbose"))
+        self._result = fit.with_names_of(earlier) if earlier else fit
         if keeper is not None and keeper is not checkpoint:  # Whoever made it clears it.
             keeper.clear()
-        if job.rule.tol > 0 and not all(chain.history.converged for chain in chains):
-            warnings.warn(
-                f"the fit reached max_iter={job.rule.max_iter} before its stopping rule was met: "
-                "raise max_iter",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
         return self
 
     def check_settings(self) -> None:
         """Raise `InputError` for a setting that no corpus could make right."""
         settings.check(self.get_params())
-        self._method()
+        self.fitting_method()
 
-    def _job(self, corpus: Corpus, seed: int, threads: Threads) -> Job:
-        """Check the settings against the corpus, and return the first chain's job."""
-        given, method = self.get_params(), self._method()
-        n_topics, n_words = given.get("n_components", 1), corpus.shape[1]
-        max_iter, tol, evaluate_every = (
-            getattr(method, name) if given.get(name) is None else given[name]
-            for name in ("max_iter", "tol", "evaluate_every")
-        )
+    def _plan(self, corpus: Corpus) -> fitting.Plan:
+        """Check the settings against the corpus."""
+        given, n_words = self.get_params(), corpus.shape[1]
+        n_topics = int(given.get("n_components", 1))
+        limits = {name: given.get(name) for name in ("max_iter", "tol", "evaluate_every")}
+        chosen = {name: value for name, value in limits.items() if value is not None}
         alpha = settings.prior(given.get("doc_topic_prior"), "doc_topic_prior", n_topics, "topic")
-        problem = Problem(
+        docs = DocumentPrior.of(alpha if "doc_topic_prior" in given else 1.0, n_topics)
+        return fitting.Plan(
             corpus,
-            int(n_topics),
-            None if alpha is None else np.full(n_topics, alpha),
-            self._word_prior(n_words),
-            seed,
-            0,
-            int(max_iter),
+            replace(self.fitting_method(), **chosen),
+            Priors(docs, WordPrior.of(self._word_prior(n_words), n_words)),
+            self._start(corpus),
+            given.get("n_chains", 1),
             given.get("n_blocks"),
-            partial(LocalGrid, threads),
         )
-        rule = method.rule(problem.max_iter, tol)
-        return Job(self._algorithm(method, problem), problem, rule, int(evaluate_every))
-
-    def _algorithm(self, method: Method, problem: Problem) -> Callable[[Problem], Algorithm]:
-        """Return the method's algorithm, with any settings that only it has."""
-        return method.algorithm
-
-    def _word_prior(self, n_words: int) -> float | Floats | None:
-        return settings.prior(self.topic_word_prior, "topic_word_prior", n_words, "word")
-
-    def _earlier_fit(self, course: dict[str, Any]) -> State | None:
-        """Return the state that `warm_start` goes on from, if the model has been fitted."""
-        if not hasattr(self, "_identity"):
-            return None
-        free = ("tol", "n_chains")
-        differs = [
-            key for key in course if key not in free and course[key] != self._identity.get(key)
-        ]
-        if differs:
-            raise InputError(
-                f"only the same fit can be continued, and this has another {', '.join(differs)}"
-            )
-        return {"seed": self.seed_, "snapshots": self._snapshots}
-
-    def _adopt(self, corpus: Corpus, chains: list[Chain], seed: int, course: State) -> None:
-        """Take the results of the first chain, and what it takes to judge them by the others."""
-        first = chains[0].estimate
-        self.topic_word_, self.doc_topic_ = first.topic_word, first.doc_topic
-        self.doc_topic_prior_, self.topic_word_prior_ = first.alpha, first.beta
-        self._concentration, self._draws, self._extras = (
-            first.concentration,
-            first.draws,
-            first.extras,
-        )
-        self._other_topics = [chain.estimate.topic_word.astype(np.float32) for chain in chains[1:]]
-        self._snapshots: list[State] = [chain.snapshot for chain in chains]
-        self._identity: State = course
-        self._chains = {
-            "chain": list(range(len(chains))),
-            "n_iter": [chain.history.iteration for chain in chains],
-            "burn_in": [chain.history.burn_in for chain in chains],
-            "cut_short": [chain.history.cut_short for chain in chains],
-            "converged": [chain.history.converged for chain in chains],
-        }
-        self._trace = {
-            "chain": np.repeat(np.arange(len(chains)), [len(chain.trace) for chain in chains]),
-            "iteration": np.concatenate([list(chain.trace) for chain in chains]),
-            "objective": np.concatenate([list(chain.trace.values()) for chain in chains]),
-        }
-        self.seed_, self.version_ = seed, __version__
-        self._names = [None] * len(first.topic_word)
-        self.vocabulary_, self.ids_ = list(corpus.vocabulary), list(corpus.ids)
-        self.index_ = corpus.index
-        self.doc_lengths_, self.word_totals_ = corpus.lengths.copy(), corpus.word_totals.copy()
-        self.recipe_, self._has_words = corpus.recipe, corpus.has_words
-        self._summary = str(corpus.summary)
-        self._measure_support(corpus)
-
-    @cached_property
-    def doc_topic_(self) -> Floats:  # type: ignore[override]
-        # `fit` sets the attribute itself. A large one is read from a model file on first use.
-        check_is_fitted(self)
-        return np.asarray(self._unread_doc_topic)
-
-    @property
-    def trace_(self) -> pd.DataFrame:
-        check_is_fitted(self)
-        return pd.DataFrame(self._trace)
-
-    @property
-    def chains_(self) -> pd.DataFrame:
-        check_is_fitted(self)
-        return pd.DataFrame(self._chains)
-
-    @property
-    def n_iter_(self) -> int:
-        return int(self.chains_["n_iter"][0])
-
-    @property
-    def burn_in_(self) -> int:
-        return int(self.chains_["burn_in"][0])
-
-    @property
-    def converged_(self) -> bool:
-        return bool(self.chains_["converged"][0])
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self.vocabulary_)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.topic_word_)
 
     def was_fitted_to(self, corpus: Corpus) -> bool:
         """Say whether a corpus has the very counts that the model was fitted to."""
-        return bool(corpus.fingerprint == self._identity["corpus"])
+        return bool(corpus.fingerprint == self.result_.training.fingerprint)
+
+    def save(self, path: StrPath) -> None:
+        """Write the fitted model to one file, atomically. `bayestopics.load` opens it."""
+        given, fit = self.get_params(), self.result_
+        if isinstance(given.get("random_state"), np.random.RandomState | np.random.Generator):
+            given["random_state"] = fit.seed
+        files.write_model(path, type(self).__name__, given, fit)
+
+    def match(self, X: Any) -> Corpus:
+        """Return new documents in the model's columns, with their `unknown` tokens counted."""
+        known, n_jobs = self.result_.training, Threads(self.n_jobs).count
+        return matched(X, known.vocabulary, known.recipe, known.has_words, n_jobs)
 
     def transform(self, X: Any, *, client: Any = None) -> Floats:
         """Return the topic proportions of new documents, in rows that sum to 1.
@@ -313,51 +257,263 @@ class TopicModel(
         client : dask.distributed.Client, optional
             A cluster to run on, with the same result. A corpus on disk is read by the workers.
         """
-        corpus = self._matched(X)
+        corpus = self.match(X)
         rows = stacked(self.transform_in_runs(corpus, client), len(corpus))
         return as_asked(self, rows, corpus)
 
     def transform_in_runs(self, X: Any, client: Any = None) -> Iterator[Floats]:
         """Yield the rows of `transform` in runs, as they are ready, so that none need be kept."""
-        corpus = self._matched(X)
-        if client is None:
-            return rows_here(self._proportions, corpus, self.topic_word_, self.n_jobs)
-        light = copy.copy(self)
-        for name in self._OF_TRAINING:
-            light.__dict__.pop(name, None)
-        light._extras = {name: v for name, v in self._extras.items() if np.ndim(v) < 2}
-        return rows_on_cluster(light._proportions, corpus, self.topic_word_, client)
+        function = self.predictive_.proportions
+        return rows_of(function, self.match(X), self.topic_word_, self.n_jobs, client)
 
-    def _matched(self, X: Any) -> Corpus:
-        """Return new data in the model's columns."""
-        check_is_fitted(self)
-        n_jobs = Threads(self.n_jobs).count
-        return matched(X, self.vocabulary_, self.recipe_, self._has_words, n_jobs)
-
-    def _match(self, X: Any) -> tuple[Corpus, Integers]:
-        """Return new data in the model's columns, and each document's unknown tokens."""
-        return match(self._matched(X), self.vocabulary_, self.recipe_, self._has_words)
-
-    def _by_chunk(
-        self, corpus: Corpus, function: Callable[[sparse.csr_matrix, Threads], Array]
-    ) -> Array:
+    def _rows(self, function: RowFunction, corpus: Corpus) -> Array:
         """Stack a function's rows for a matched corpus, which is never in memory all at once."""
-        return stacked(rows_here(function, corpus, self.topic_word_, self.n_jobs), len(corpus))
+        return stacked(rows_of(function, corpus, self.topic_word_, self.n_jobs, None), len(corpus))
 
-    def save(self, path: StrPath) -> None:
-        """Write the fitted model to one file, atomically. `bayestopics.load` opens it."""
-        check_is_fitted(self)
-        given = self.get_params()
-        if isinstance(given.get("random_state"), np.random.RandomState | np.random.Generator):
-            given["random_state"] = self.seed_
-        content = {
-            "model": type(self).__name__,
-            "settings": given,
-            "recipe": self.recipe_ and self.recipe_.to_json(),
-            "index": None if self.index_ is None else packed(self.index_),
-            "fitted": {name.strip("_"): getattr(self, name) for name in self._STORED},
-        }
-        write_archive(path, "model", FORMAT_VERSION, content)
+    def score_samples(self, X: Any, method: str = "whole") -> Floats:
+        """Return the log probability of each document, in nats.
+
+        Words outside the vocabulary are left out: `unknown_tokens` counts them. An empty document
+        scores 0, and an impossible one -inf. No score depends on the other documents.
+
+        Parameters
+        ----------
+        X : Corpus, count matrix, or list of strings or of token lists
+        method : {"whole", "completion"}, default "whole"
+            The probability of all of a document's words, with its topics integrated out; or that
+            of each token in a random half, given the other half.
+        """
+        return self._scores(X, method)[0]
+
+    def per_word_log_likelihood(self, X: Any, unit: str = "nats", method: str = "whole") -> Floats:
+        """Return each document's ln p(w) per token scored, or with `unit="bits"` its -log2 p(w).
+
+        So more nats are better, and fewer bits. A document with no token to score gets NaN.
+        """
+        scale = {"nats": 1, "bits": -1 / np.log(2)}[settings.choice(unit, "unit", ("nats", "bits"))]
+        scores, tokens = self._scores(X, method)
+        per_word: Floats = scale * scores / np.where(tokens > 0, tokens, np.nan)
+        return per_word
+
+    def perplexity(self, X: Any, method: str = "whole") -> float:
+        """Return exp(-Σ ln p(w) / Σ tokens scored), which is lower for a better model.
+
+        To compare models whose vocabularies differ, use `bayestopics.evaluate`.
+        """
+        scores, tokens = self._scores(X, method)
+        if not tokens.any():
+            raise InputError(
+                "there is nothing to score: no document has a word that the model knows"
+            )
+        with np.errstate(over="ignore"):
+            return float(np.exp(-scores.sum() / tokens.sum()))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the total log probability of whole documents, which `GridSearchCV` maximises."""
+        return float(self._scores(X, "whole")[0].sum())
+
+    def unknown_tokens(self, X: Any) -> Integers:
+        """Count each document's tokens that the vocabulary lacks, and that are thus not scored."""
+        corpus = self.match(X)
+        return np.zeros(len(corpus), np.int64) if corpus.unknown is None else corpus.unknown
+
+    def _scores(self, X: Any, method: str) -> tuple[Floats, Integers]:
+        """Return each document's log probability, and the number of tokens that it is of."""
+        settings.choice(method, "method", METHODS)
+        corpus = self.match(X)
+        lost, lengths = 0 if corpus.unknown is None else int(corpus.unknown.sum()), corpus.lengths
+        if lost > _UNKNOWN_WORTH_A_WARNING * (lost + lengths.sum()):
+            warnings.warn(
+                f"{lost:,} tokens ({lost / (lost + lengths.sum()):.0%}) are words that the model "
+                "does not know, and are not scored",
+                stacklevel=3,
+            )
+        scores = self._rows(partial(self.predictive_.scores, method=method), corpus)
+        return scores, tokens_scored(lengths, method)
+
+    def simulate(
+        self,
+        n_documents: int | None = None,
+        lengths: Any = None,
+        *,
+        out: StrPath | None = None,
+        random_state: Any = None,
+    ) -> Simulation:
+        """Draw new documents from the fitted topics.
+
+        Parameters
+        ----------
+        n_documents : int, optional
+            By default, as many as `lengths` lists, or as the model was fitted to.
+        lengths : int, or one int per document, optional
+            By default they are drawn from the lengths of the training documents.
+        out : path, optional
+            Write the corpus to this file piece by piece, and return it from there.
+        random_state : int or numpy.random.Generator, optional
+        """
+        rng = np.random.default_rng(random_state)
+        if n_documents is None:
+            n_documents = len(lengths if np.ndim(lengths) else self.doc_lengths_)
+        if lengths is None:
+            n_documents = settings.whole_number(n_documents, "n_documents")
+            lengths = rng.choice(self.doc_lengths_, n_documents)
+        return self._process()(
+            n_documents,
+            lengths,
+            topic_word=self.topic_word_.copy(),
+            vocabulary=self.vocabulary_ if self.result_.training.has_words else None,
+            out=out,
+            random_state=rng,
+        )
+
+    def topics(
+        self,
+        n_words: int = 10,
+        *,
+        by: str = "probability",
+        weight: float | None = None,
+        unit: str = "probability",
+        level: float | None = None,
+    ) -> pd.DataFrame:
+        """Return each topic's best words: `topic`, `rank`, `word` and `probability`.
+
+        Parameters
+        ----------
+        n_words : int, default 10
+        by : {"probability", "relevance", "lift", "frex"}, default "probability"
+            The ranking; the last three add a column with their score. Lift is φ_kv over the word's
+            share of the corpus; relevance is w ln φ_kv + (1 − w) ln lift; FREX is the harmonic
+            mean of the word's quantiles in the topic by probability and by exclusivity.
+        weight : float, optional
+            The weight w on probability, from 0 to 1: 0.6 for relevance and 0.5 for FREX.
+        unit : {"probability", "shannons"}, default "probability"
+            With "shannons", a column of −log2 φ_kv takes the place of `probability`.
+        level : float, optional
+            Add `lower` and `upper`, the bounds of a credible interval in the same unit.
+
+        Examples
+        --------
+        >>> from bayestopics import Unigram
+        >>> Unigram(0).fit([["rain", "rain", "wind", "sun"]]).topics(2, unit="shannons")
+           topic  rank  word  shannons
+        0      0     1  rain       1.0
+        1      0     2   sun       2.0
+        """
+        return estimates.topics(self.result_, n_words, by, weight, unit, level, self.n_jobs)
+
+    def topic_word_interval(self, level: float = 0.9, columns: Integers | None = None) -> Bounds:
+        """Return the lower and the upper bounds, each K × V, of the words' credible intervals.
+
+        `columns`, K × n, asks for only some words of each topic.
+        Those of `method="vb"` and `"online"` are too narrow.
+        """
+        return estimates.word_bounds(self.result_.posterior, level, columns, self.n_jobs)
+
+    def doc_topic_interval(self, level: float = 0.9) -> Bounds:
+        """Return the lower and the upper bounds, each D × K, of the training documents' θ.
+
+        In the mixture a proportion is 0 or 1, so the interval is [0, 1] while the class is in doubt
+        at this level, and otherwise runs from its probability to the value that is credible.
+        """
+        return estimates.doc_bounds(self.result_.posterior, level, self.n_jobs)
+
+    def topic_sizes(self, level: float | None = 0.9) -> pd.DataFrame:
+        """Return `topic`, `size` and, unless `level` is None, `lower` and `upper`.
+
+        In LDA a size is the topic's share of the text: the mean of the documents' proportions,
+        weighted by their lengths. In the mixture it is the class's weight.
+        """
+        return estimates.topic_sizes(self.result_, level)
+
+    def overview(self, n_words: int = 10, **ranking: Any) -> pd.DataFrame:
+        """Return a row per topic: `topic`, `size`, `stability` and its `words` in one string.
+
+        `by` and `weight` choose the words, as in `topics`.
+        """
+        return display.overview(self.result_, n_words, **ranking)
+
+    def stability(self) -> pd.DataFrame:
+        """Return `topic` and `stability`: how closely the other chains found each topic too.
+
+        Each other chain's topics are matched one to one with the first's, and a topic's stability
+        is its mean similarity to its matches, from 0 to 1. It is scaled down if the topic's words
+        share documents little more than chance allows, since chains can agree on noise. From 0.7
+        up we call a topic stable. It is NaN, not assessed, with one chain and for an empty topic.
+        """
+        values = diagnostics.stability(self.result_)
+        return self.with_names(pd.DataFrame({"topic": range(len(values)), "stability": values}))
+
+    def convergence(self) -> Convergence:
+        """Say whether the chains have settled and, separately, whether they agree.
+
+        Print the result for plain words, or read its `converged`, `burn_in`, `r_hat`, `ess` and
+        `chains`.
+        """
+        return diagnostics.convergence(self.result_)
+
+    def to_arviz(self, n_words: int = 10) -> Any:
+        """Return a sampler's draws as an `xarray.DataTree`, the container that ArviZ 1 reads.
+
+        The group `posterior` has `log_joint`, ln p(W, Z), at each chain's checks after burn-in,
+        cut to the shortest chain's number. The group `topics` has the first chain's kept draws of
+        `topic_size` and of `word_probability`, for each topic's `n_words` most probable words.
+        """
+        return arviz.to_arviz(self.result_, n_words)
+
+    def typical_documents(self, n: int = 5) -> pd.DataFrame:
+        """Return each topic's `n` documents with the largest proportions; of equals, the longest.
+
+        The columns are `topic`, `rank`, `id`, `position` (the row, from 0) and `proportion`. An
+        empty topic has no rows, and a class of the mixture lists only its own members.
+        """
+        return documents.typical_documents(self.result_, n)
+
+    def similar_documents(
+        self, id: str | int, n: int = 10, *, corpus: Corpus | None = None
+    ) -> pd.DataFrame:
+        """Return the `n` training documents whose topic proportions are nearest to one's.
+
+        Parameters
+        ----------
+        id : str
+            The id of a training document.
+        n : int, default 10
+        corpus : Corpus, optional
+            The training corpus. With it, ties go to the documents whose words are most alike; the
+            mixture needs that, since the members of a class all have much the same proportions.
+
+        Returns
+        -------
+        DataFrame
+            `rank`, `id`, `position` and `similarity`, which is 1 minus the Hellinger distance.
+        """
+        return documents.similar_documents(self.result_, str(id), n, corpus)
+
+    def name_topics(self, names: Names) -> Self:
+        """Name topics. The names are saved with the model, and shown wherever topics are.
+
+        Parameters
+        ----------
+        names : dict of topic to name, or a list with a name for every topic
+            A dict leaves the other topics as they are. "" or None takes a name away.
+        """
+        self._result = self.result_.renamed(names)
+        return self
+
+    def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table that has a `topic` column, with `name` beside it if any topic has one."""
+        return self.result_.with_names(table)
+
+    def __str__(self) -> str:
+        return display.as_text(self._result, repr(self)) if hasattr(self, "_result") else repr(self)
+
+    def _repr_html_(self) -> str:
+        return self._repr_mimebundle_().get("text/html", "")
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "_result"):
+            return dict(super()._repr_mimebundle_(**options))
+        return {"text/plain": str(self), "text/html": display.as_html(self._result, repr(self))}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -369,16 +525,13 @@ class TopicModel(
 
 def load(path: StrPath) -> TopicModel:
     """Open a model that `save` wrote, in this version or an earlier one."""
-    content = read_archive(path, "model", FORMAT_VERSION, lazy=_READ_ON_USE)
-    kinds = {kind.__name__: kind for kind in TopicModel.__subclasses__()}
+    content = read_archive(path, "model", files.FORMAT_VERSION, lazy=files.READ_ON_USE)
     try:
-        model: TopicModel = kinds[content["model"]](**content["settings"])
-        for name in model._STORED:
-            setattr(model, name, content["fitted"][name.strip("_")])
-        if isinstance(model.doc_topic_, Lazy):
-            model._unread_doc_topic = vars(model).pop("doc_topic_")
-        model.index_ = None if content.get("index") is None else unpacked(content["index"])
-        model.recipe_ = content["recipe"] and Recipe.from_json(content["recipe"])
+        kind = {kind.__name__: kind for kind in TopicModel.__subclasses__()}[content["model"]]
+        if content["format"] == 1:
+            content = model_from_1(content, partial(resuming.pruned, kind))
+        model: TopicModel = kind(**content["settings"])
+        model._result = files.fit_in(content)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is a damaged model file ({error!r})") from None
     return model

@@ -1,13 +1,15 @@
-"""A fitted model's topics, proportions and sizes, with their credible intervals."""
+"""A fit's topics, proportions and sizes, with their credible intervals.
+
+Intervals come from the kept draws, or else from the Dirichlet posterior or q.
+"""
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Floats, Integers
-from bayestopics.inference.threads import Threads
+from bayestopics.execution.threads import Threads
 from bayestopics.models import settings
-from bayestopics.models.fitted import Fitted
+from bayestopics.models.result import Fit
 from bayestopics.posterior.intervals import (
     Bounds,
     membership_intervals,
@@ -16,144 +18,90 @@ from bayestopics.posterior.intervals import (
     weighted_mean_intervals,
     with_weights,
 )
+from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.rankings import RANKINGS, ranked_words
 
 
-class Estimates(Fitted):
-    """Intervals come from a sampler's kept draws, or else from the Dirichlet posterior or q."""
+def topics(
+    fit: Fit,
+    n_words: int,
+    by: str = "probability",
+    weight: float | None = None,
+    unit: str = "probability",
+    level: float | None = None,
+    n_jobs: int | None = 1,
+) -> pd.DataFrame:
+    """Return the table of `TopicModel.topics`."""
+    n_words, topic_word = settings.whole_number(n_words, "n_words"), fit.posterior.topic_word
+    settings.choice(by, "by", RANKINGS)
+    settings.choice(unit, "unit", ("probability", "shannons"))
+    top, scores = ranked_words(topic_word, fit.training.word_frequencies, n_words, by, weight)
+    values = {unit: np.take_along_axis(topic_word, top, axis=1)}
+    if level is not None:
+        bounds = word_bounds(fit.posterior, level, top, n_jobs)
+        values["lower"], values["upper"] = bounds[::-1] if unit == "shannons" else bounds
+    if unit == "shannons":
+        with np.errstate(divide="ignore"):
+            values = {name: 0 - np.log2(value) for name, value in values.items()}
+    if by != "probability":
+        values[by] = scores
+    topic, rank = np.indices(top.shape).reshape(2, -1)
+    words = [fit.training.vocabulary[word] for word in top.flat]
+    columns = {name: value.ravel() for name, value in values.items()}
+    return fit.with_names(pd.DataFrame({"topic": topic, "rank": rank + 1, "word": words} | columns))
 
-    def topics(
-        self,
-        n_words: int = 10,
-        *,
-        by: str = "probability",
-        weight: float | None = None,
-        unit: str = "probability",
-        level: float | None = None,
-    ) -> pd.DataFrame:
-        """Return each topic's best words: `topic`, `rank`, `word` and `probability`.
 
-        Parameters
-        ----------
-        n_words : int, default 10
-        by : {"probability", "relevance", "lift", "frex"}, default "probability"
-            The ranking; the last three add a column with their score. Lift is φ_kv over the word's
-            share of the corpus; relevance is w ln φ_kv + (1 − w) ln lift; FREX is the harmonic
-            mean of the word's quantiles in the topic by probability and by exclusivity.
-        weight : float, optional
-            The weight w on probability, from 0 to 1: 0.6 for relevance and 0.5 for FREX.
-        unit : {"probability", "shannons"}, default "probability"
-            With "shannons", a column of −log2 φ_kv takes the place of `probability`.
-        level : float, optional
-            Add `lower` and `upper`, the bounds of a credible interval in the same unit.
+def word_bounds(
+    posterior: Posterior, level: float, columns: Integers | None, n_jobs: int | None
+) -> Bounds:
+    """Bound the probabilities of the given columns of each topic, or of all."""
+    if posterior.draws:
+        tables, prior = [], np.append(posterior.priors.words.rows, [0] * (columns is not None))
+        for counts in posterior.draws.word_tables():
+            tables.append(counts.T.tocsr() if columns is None else pared(counts.T, columns))
+    else:
+        tables, prior = [posterior.components], np.zeros(posterior.topic_word.shape[1])
+    with Threads(n_jobs) as threads:
+        return row_intervals(tables, prior, level, threads, columns)
 
-        Examples
-        --------
-        >>> from bayestopics import Unigram
-        >>> Unigram(0).fit([["rain", "rain", "wind", "sun"]]).topics(2, unit="shannons")
-           topic  rank  word  shannons
-        0      0     1  rain       1.0
-        1      0     2   sun       2.0
-        """
-        check_is_fitted(self)
-        n_words = settings.whole_number(n_words, "n_words")
-        settings.choice(by, "by", RANKINGS)
-        settings.choice(unit, "unit", ("probability", "shannons"))
-        top, scores = ranked_words(self.topic_word_, self.word_frequencies_, n_words, by, weight)
-        values = {unit: np.take_along_axis(self.topic_word_, top, axis=1)}
-        if level is not None:
-            lower, upper = self._word_bounds(level, top)
-            values["lower"], values["upper"] = (
-                (upper, lower) if unit == "shannons" else (lower, upper)
-            )
-        if unit == "shannons":
-            with np.errstate(divide="ignore"):
-                values = {name: 0 - np.log2(value) for name, value in values.items()}
-        if by != "probability":
-            values[by] = scores
-        topic, rank = np.indices(top.shape).reshape(2, -1)
-        words = [self.vocabulary_[word] for word in top.flat]
-        columns = {name: value.ravel() for name, value in values.items()}
-        return self.with_names(
-            pd.DataFrame({"topic": topic, "rank": rank + 1, "word": words} | columns)
-        )
 
-    def topic_word_interval(self, level: float = 0.9) -> Bounds:
-        """Return the lower and the upper bounds, each K × V, of the words' credible intervals.
+def doc_bounds(posterior: Posterior, level: float, n_jobs: int | None) -> Bounds:
+    """Bound the training documents' proportions."""
+    if not posterior.mixes_topics:
+        return membership_intervals(posterior.doc_topic, level)
+    alpha = posterior.priors.docs.alpha
+    with Threads(n_jobs) as threads:
+        if posterior.draws:
+            tables = [draw.doc_counts for draw in posterior.draws]
+            return row_intervals(tables, alpha, level, threads)
+        return row_intervals([_doc_dirichlet(posterior)], 0 * alpha, level, threads)
 
-        Those of `method="vb"` and `"online"` are too narrow.
-        """
-        check_is_fitted(self)
-        return self._word_bounds(level, None)
 
-    def doc_topic_interval(self, level: float = 0.9) -> Bounds:
-        """Return the lower and the upper bounds, each D × K, of the training documents' θ.
+def topic_sizes(fit: Fit, level: float | None) -> pd.DataFrame:
+    """Return the table of `TopicModel.topic_sizes`."""
+    sizes = fit.posterior.class_weights
+    if sizes is None:
+        runs = with_weights(fit.posterior.doc_topic, fit.training.token_shares)
+        sizes = np.asarray(sum(np.einsum("d,dk->k", shares, run) for run, shares in runs))
+    table = pd.DataFrame({"topic": range(fit.n_topics), "size": sizes})
+    if level is not None:
+        table["lower"], table["upper"] = _size_bounds(fit, level)
+    return fit.with_names(table)
 
-        In the mixture a proportion is 0 or 1, so the interval is [0, 1] while the class is in doubt
-        at this level, and otherwise runs from its probability to the value that is credible.
-        """
-        check_is_fitted(self)
-        if not self.mixes_topics:
-            return membership_intervals(self.doc_topic_, level)
-        with self._threads() as threads:
-            if self.draws_:
-                tables = [draw.doc_counts for draw in self.draws_]
-                return row_intervals(tables, self.doc_topic_prior_, level, threads)
-            return row_intervals([self._doc_dirichlet], self._no_doc_prior, level, threads)
 
-    def topic_sizes(self, level: float | None = 0.9) -> pd.DataFrame:
-        """Return `topic`, `size` and, unless `level` is None, `lower` and `upper`.
+def _size_bounds(fit: Fit, level: float) -> Bounds:
+    posterior, weights = fit.posterior, fit.training.token_shares
+    alpha, draws = posterior.priors.docs.alpha, posterior.draws
+    if not draws:
+        return weighted_mean_intervals([_doc_dirichlet(posterior)], 0 * alpha, weights, level)
+    if posterior.mixes_topics:
+        return weighted_mean_intervals(draws.doc_tables(), alpha, weights, level)
+    members = [np.asarray(draw.doc_counts.sum(axis=0)) for draw in draws]
+    lower, upper = row_intervals(members, alpha, level, Threads(1))
+    return lower[0], upper[0]
 
-        In LDA a size is the topic's share of the text: the mean of the documents' proportions,
-        weighted by their lengths. In the mixture it is the class's weight.
-        """
-        check_is_fitted(self)
-        table = pd.DataFrame({"topic": range(len(self.topic_word_)), "size": self._sizes})
-        if level is not None:
-            table["lower"], table["upper"] = self._size_bounds(level)
-        return self.with_names(table)
 
-    @property
-    def _sizes(self) -> Floats:
-        if self.mixes_topics:
-            runs = with_weights(self.doc_topic_, self._token_shares)
-            return np.asarray(sum(np.einsum("d,dk->k", shares, run) for run, shares in runs))
-        return np.asarray(self.class_weights_)  # type: ignore[attr-defined]
-
-    def _size_bounds(self, level: float) -> Bounds:
-        weights, prior = self._token_shares, self.doc_topic_prior_
-        if not self.draws_:
-            return weighted_mean_intervals(
-                [self._doc_dirichlet], self._no_doc_prior, weights, level
-            )
-        if self.mixes_topics:
-            return weighted_mean_intervals(self.draws_.doc_tables(), prior, weights, level)
-        members = [np.asarray(draw.doc_counts.sum(axis=0)) for draw in self.draws_]
-        lower, upper = row_intervals(members, prior, level, Threads(1))
-        return lower[0], upper[0]
-
-    def _word_bounds(self, level: float, columns: Integers | None) -> Bounds:
-        if self.draws_:
-            tables, prior = [], np.append(self._word_priors, [0] * (columns is not None))
-            for counts in self.draws_.word_tables():
-                tables.append(counts.T.tocsr() if columns is None else pared(counts.T, columns))
-        else:
-            tables, prior = [self.components_], np.zeros(len(self.vocabulary_))
-        with self._threads() as threads:
-            return row_intervals(tables, prior, level, threads, columns)
-
-    @property
-    def _doc_dirichlet(self) -> Floats:
-        """The parameters of q(θ). With the unigram's one topic, any will do."""
-        return getattr(self, "doc_topic_dirichlet_", self.doc_topic_)
-
-    @property
-    def _no_doc_prior(self) -> Floats:
-        return np.zeros(len(self.topic_word_))
-
-    @property
-    def _token_shares(self) -> Floats:
-        return np.asarray(self.doc_lengths_ / self.doc_lengths_.sum())
-
-    def _threads(self) -> Threads:
-        return Threads(getattr(self, "n_jobs", 1))
+def _doc_dirichlet(posterior: Posterior) -> Floats:
+    """Return the parameters of q(θ). With the unigram's one topic, any will do."""
+    given = posterior.doc_dirichlet
+    return posterior.doc_topic if given is None else np.asarray(given)

@@ -1,103 +1,86 @@
-"""Running a model's chains, from whatever an earlier run has left."""
+"""From a model's settings and a corpus to a `Fit`."""
 
-import hashlib
-from collections.abc import Sequence
+import warnings
 from contextlib import nullcontext
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
-import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
-from bayestopics.inference.algorithm import Algorithm, State
+from bayestopics.corpus import Corpus
+from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.grid import LocalGrid
+from bayestopics.execution.threads import Threads
+from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.chain import Job
 from bayestopics.inference.checkpoint import Checkpoint
-from bayestopics.inference.cluster.connection import Cluster
-from bayestopics.inference.cluster.legs import run_side_by_side
-from bayestopics.inference.cluster.worker import stop_if_cancelled
-from bayestopics.inference.loop import Chain, Job, run, snapshot
-from bayestopics.inference.stopping import History
-from bayestopics.models.progress import say, showing_progress
-
-# These settings change no state that a fit passes through.
-_INCIDENTAL = ("n_jobs", "verbose", "warm_start", "max_iter")
+from bayestopics.inference.method import Method
+from bayestopics.inference.start import Start
+from bayestopics.models.diagnostics import with_support
+from bayestopics.models.placement import place
+from bayestopics.models.result import Fit, Training
+from bayestopics.models.running import Runner
+from bayestopics.priors import Priors
 
 
-def identity(name: str, settings: dict[str, Any], fingerprint: str) -> dict[str, Any]:
-    """Return, as plain JSON, all that decides the course of a fit."""
-    plain = {key: _plain(value) for key, value in settings.items() if key not in _INCIDENTAL}
-    return {"model": name, "corpus": fingerprint} | plain
+@dataclass(frozen=True)
+class Plan:
+    """A model's settings, checked against a corpus."""
+
+    corpus: Corpus
+    method: Method  # With the settings in place of its defaults.
+    priors: Priors
+    start: Start
+    n_chains: int
+    n_blocks: int | None
+
+    def job(self, problem: Problem) -> Job:
+        """Return the job of one chain."""
+        method = self.method
+        warmup, rule = method.schedule(problem, method.tol)
+        return Job(method.algorithm, problem, rule, warmup, self.start, method.evaluate_every)
+
+    def continuing(self, earlier: Fit, max_iter: int | None, tol: float | None) -> "Plan":
+        """Return the plan for `warm_start`. A `max_iter` that is asked for is run to the end."""
+        is_further = tol is None and (max_iter or 0) > earlier.history.iteration
+        return replace(self, method=replace(self.method, tol=0.0)) if is_further else self
+
+    def problem(self, seed: int, threads: Threads) -> Problem:
+        """Return a chain's problem, in memory."""
+        grid, max_iter = partial(LocalGrid, threads), self.method.max_iter
+        return Problem(self.corpus, self.priors, max_iter, grid, (seed, 0), self.n_blocks)
 
 
-def _plain(value: Any) -> Any:
-    if value is None or isinstance(value, str | bool | int | float):
-        return value
-    if isinstance(value, np.generic):
-        return value.item()
-    return hashlib.sha256(np.asarray(value, np.float64).tobytes()).hexdigest()
-
-
-def run_chains(
-    jobs: Sequence[Job],
-    saved: Sequence[State | None],
+def run(
+    plan: Plan,
+    identity: State,
+    saved: State,
+    threads: Threads,
+    cluster: Cluster | None,
     checkpoint: Checkpoint | None,
-    verbose: bool,
-    side_by_side: Cluster | None = None,
-) -> list[Chain]:
-    """Run each job, from its snapshot if it has one: in turn, or side by side on a cluster."""
-    if side_by_side is not None:
-        return _run_on_cluster(side_by_side, jobs, saved, checkpoint, verbose)
-    chains: list[Chain] = []
-
-    def save(algorithm: Algorithm, history: History) -> None:
-        def content() -> State:
-            snapshots = [
-                *(chain.snapshot for chain in chains),
-                snapshot(algorithm.state(), history),
-            ]
-            return {
-                "seed": jobs[0].problem.seed,
-                "snapshots": [*snapshots, *saved[len(snapshots) :]],
-            }
-
-        if checkpoint:
-            checkpoint.offer(content)
-
-    with checkpoint.holding_signals() if checkpoint else nullcontext():
-        for number, job in enumerate(jobs):
-            start = saved[number] if number < len(saved) else None
-            if start and verbose:
-                say(_resuming(job, History(**start["history"])))
-            with showing_progress(job, len(jobs), verbose) as watchers:
-                chains.append(run(job, start, [*watchers, save, stop_if_cancelled]))
-    return chains
-
-
-def _run_on_cluster(
-    cluster: Cluster,
-    jobs: Sequence[Job],
-    saved: Sequence[State | None],
-    checkpoint: Checkpoint | None,
-    verbose: bool,
-) -> list[Chain]:
-    """The display follows whichever running chain is furthest behind."""
-    for job, start in zip(jobs, saved, strict=False):
-        if start and verbose:
-            say(_resuming(job, History(**start["history"])))
-
-    def watch(snapshots: list[State | None], running: list[int]) -> None:
-        histories = [History(**s["history"]) for s in (snapshots[n] for n in running) if s]
-        for watcher in watchers if histories else ():
-            watcher(cast(Algorithm, None), min(histories, key=lambda history: history.iteration))
-        if checkpoint:
-            checkpoint.offer(lambda: {"seed": jobs[0].problem.seed, "snapshots": snapshots})
-
-    with (
-        checkpoint.holding_signals() if checkpoint else nullcontext(),
-        showing_progress(jobs[0], 1, verbose) as watchers,
-    ):
-        return run_side_by_side(cluster, jobs, saved, watch)
-
-
-def _resuming(job: Job, history: History) -> str:
-    chain = f"chain {job.problem.chain}"
-    if job.rule.continues(history):
-        return f"Resuming {chain} after iteration {history.iteration:,}."
-    return f"Starting {chain} again: the earlier max_iter had cut its burn-in short."
+    verbose: Any,
+) -> Fit:
+    """Fit, going on from what is `saved`: at least a "seed", and a list of "snapshots"."""
+    seed, method = saved["seed"], plan.method
+    problem = plan.problem(seed, threads)
+    open_grid, side_by_side = place(method.footprint, problem, plan.n_chains, threads, cluster)
+    problem = replace(problem, open_grid=open_grid)
+    # The results are one chain's, and so the others keep no draws.
+    jobs = [
+        plan.job(replace(problem, stream=(seed, chain), keeps_draws=chain == 0))
+        for chain in range(plan.n_chains)
+    ]
+    runner = Runner(dict(saved), checkpoint, bool(verbose), side_by_side)
+    with threads, cluster or nullcontext(), runner.saving():
+        (first, *others), snapshots = zip(*runner.chains(jobs), strict=True)
+    posterior = with_support(first.judged_by(others), plan.corpus)
+    if method.tol > 0 and not all(run.history.converged for run in posterior.runs):
+        warnings.warn(
+            f"the fit reached max_iter={method.max_iter} before its stopping rule was met: "
+            "raise max_iter",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    names = [None] * problem.n_topics
+    return Fit(posterior, Training.of(plan.corpus), method.kind, seed, names, identity, snapshots)

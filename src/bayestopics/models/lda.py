@@ -1,70 +1,37 @@
 """Latent Dirichlet allocation."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Floats
+from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
-from bayestopics.inference.algorithm import Algorithm, Problem
-from bayestopics.inference.blocked import Blocked
-from bayestopics.inference.factors import Start
-from bayestopics.inference.fold_in import (
-    expected_logs,
-    mean_proportions,
-    used_words,
-    variational_dirichlets,
-)
-from bayestopics.inference.gibbs import Gibbs, gibbs_layout
-from bayestopics.inference.loop import run
-from bayestopics.inference.online import Online, Schedule
-from bayestopics.inference.sampler import COOLING
-from bayestopics.inference.stopping import OptimiserRule, SamplerRule
-from bayestopics.inference.threads import Threads
-from bayestopics.inference.variational import Variational
+from bayestopics.execution.threads import Threads
+from bayestopics.inference.chain import Chain
+from bayestopics.inference.lda import blocked, gibbs, online, variational
+from bayestopics.inference.method import Method
+from bayestopics.inference.start import Parameters, Random, Start
+from bayestopics.inference.stopping import OptimiserRule
 from bayestopics.models import settings
-from bayestopics.models.base import Method, TopicModel
-from bayestopics.models.fitting import identity
+from bayestopics.models.base import TopicModel
+from bayestopics.models.result import STREAM, Fit, Training
+from bayestopics.models.resuming import identity
 from bayestopics.posterior.arguments import distributions
-from bayestopics.posterior.heldout import lda_log_likelihood
+from bayestopics.posterior.predictive import MixedTopics, VariationalTopics
 from bayestopics.posterior.theta_chains import theta_chains
 from bayestopics.reading import as_corpus
 
-_FIXED = partial(SamplerRule, fewest_averaged=70, burn_in_trend=0.01)
-_LEARNING = partial(_FIXED, cooling=COOLING, shortest_burn_in=2 * COOLING, window=20)
 _METHODS = {
-    "gibbs": Method(
-        *(Gibbs, _FIXED, 5000, 0.004, 10),
-        bytes_per_cell=24,
-        bytes_per_token=8,
-        layout=gibbs_layout,
-    ),
-    "blocked": Method(
-        *(Blocked, _FIXED, 5000, 0.004, 10),
-        bytes_per_cell=56,
-        bytes_per_entry=16,
-        layout=gibbs_layout,
-    ),
-    "vb": Method(
-        *(Variational, OptimiserRule, 1000, 2e-6, 1),
-        bytes_per_cell=64,
-        bytes_per_entry=32,
-        layout=gibbs_layout,
-    ),
-    "online": Method(
-        *(Online, partial(OptimiserRule, patience=2), 100, 2e-3, 1),
-        bytes_per_cell=40,
-        streams=True,
-    ),
+    "gibbs": gibbs.METHOD,
+    "blocked": blocked.METHOD,
+    "vb": variational.METHOD,
+    "online": online.METHOD,
 }
 _VARIATIONAL = ("vb", "online")
-_SETTLED = 1e-5  # The share of a new document's tokens that a last VB pass may still move.
 
 
 class LDA(TopicModel):
@@ -109,7 +76,8 @@ class LDA(TopicModel):
     random_state : int, optional
         The seed. By default one is drawn, and kept in `seed_`.
     warm_start : bool, default False
-        Whether `fit` on the same data goes on from the last fit, up to the new `max_iter`.
+        Whether `fit` on the same data goes on from the last fit: to the new `max_iter` or, if
+        `tol` is given, until that is met.
     verbose : bool, default False
         Whether to show progress on standard error.
 
@@ -166,23 +134,29 @@ class LDA(TopicModel):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def _method(self) -> Method:
+    def fitting_method(self, stream_size: float | None = None) -> Method:
         method = _METHODS[settings.choice(self.method, "method", _METHODS)]
-        is_learning = self.doc_topic_prior is None or self.topic_word_prior is None
-        return replace(method, rule=_LEARNING) if is_learning and method.rule is _FIXED else method
-
-    def _algorithm(self, method: Method, problem: Problem) -> Callable[[Problem], Algorithm]:
-        (n_docs, n_words), n_topics = problem.corpus.shape, problem.n_topics
-        start = Start(
-            self._start("doc_topic_init", (n_docs, n_topics), ("blocked", "vb")),
-            self._start("topic_word_init", (n_topics, n_words), ("blocked", *_VARIATIONAL)),
-            settings.choice(self.init, "init", ("auto", "random")) == "random",
+        if self.method != "online":
+            return method
+        updates = online.Updates(
+            settings.whole_number(self.batch_size, "batch_size"),
+            settings.number(self.learning_decay, "learning_decay", 0, 1),
+            settings.number(self.learning_offset, "learning_offset", 0, 1e9),
+            self.n_jobs,
+            stream_size,
         )
-        if self.method == "online":
-            return partial(Online, start=start, schedule=self._schedule())
-        return Gibbs if self.method == "gibbs" else partial(method.algorithm, start=start)
+        return replace(method, algorithm=partial(online.Online, updates=updates))
 
-    def _start(self, name: str, shape: tuple[int, int], methods: tuple[str, ...]) -> Floats | None:
+    def _start(self, corpus: Corpus) -> Start:
+        (n_docs, n_words), n_topics = corpus.shape, self.n_components
+        is_random = settings.choice(self.init, "init", ("auto", "random")) == "random"
+        docs = self._given("doc_topic_init", (n_docs, n_topics), ("blocked", "vb"))
+        words = self._given("topic_word_init", (n_topics, n_words), ("blocked", *_VARIATIONAL))
+        if docs is not None or words is not None:
+            return Parameters(docs, words)
+        return Random() if is_random else None
+
+    def _given(self, name: str, shape: tuple[int, int], methods: tuple[str, ...]) -> Floats | None:
         values = getattr(self, name)
         if values is None:
             return None
@@ -191,14 +165,6 @@ class LDA(TopicModel):
         if self.method == "blocked":
             return distributions(values, name, shape)
         return settings.dirichlets(values, name, shape)
-
-    def _schedule(self) -> Schedule:
-        return Schedule(
-            settings.whole_number(self.batch_size, "batch_size"),
-            settings.number(self.learning_decay, "learning_decay", 0, 1),
-            settings.number(self.learning_offset, "learning_offset", 0, 1e9),
-            self.n_jobs,
-        )
 
     def _is_online(self) -> bool:
         if self.method != "online":
@@ -213,75 +179,59 @@ class LDA(TopicModel):
         plenty of text. `doc_topic_` and `ids_` then describe the latest call's documents.
         """
         self.check_settings()
-        is_first = not hasattr(self, "_snapshots")
-        if not is_first:
-            self._require_method("online", "partial_fit")
-        corpus = as_corpus(X, Threads(self.n_jobs).count) if is_first else self._matched(X)
+        earlier = self._fitted_by("partial_fit", "online") if hasattr(self, "_result") else None
+        corpus = self.match(X) if earlier else as_corpus(X, Threads(self.n_jobs).count)
         if not corpus.lengths.any():
             return self
-        if not is_first and self.n_components != len(self.topic_word_):
+        if earlier and self.n_components != earlier.n_topics:
             raise InputError("n_components has changed since the last call: use fit to start again")
-        seed = settings.seed(self.random_state) if is_first else self.seed_
+        seed = earlier.seed if earlier else settings.seed(self.random_state)
         stands_for = settings.number(self.total_samples or 0, "total_samples", 0, 1e15)
-        schedule = replace(self._schedule(), stream_size=stands_for)
+        plan = replace(self._plan(corpus), method=self.fitting_method(stands_for))
+        rule = OptimiserRule(earlier.history.iteration + 1 if earlier else 1, tol=0)
         with Threads(self.n_jobs) as threads:
-            job = self._job(corpus, seed, threads)
-            job = replace(
-                job,
-                algorithm=partial(job.algorithm, schedule=schedule),
-                rule=OptimiserRule(1 if is_first else self.n_iter_ + 1, tol=0),
-            )
-            chain = run(job, None if is_first else self._snapshots[0])
-        earlier = None if is_first else (self._names, self._has_words, self.word_totals_)
-        self._adopt(corpus, [chain], seed, identity("LDA", self.get_params(), "a stream"))
+            job = replace(plan.job(plan.problem(seed, threads)), rule=rule)
+            saved = earlier.snapshots[0] if earlier else None
+            posterior, snapshot = Chain(job, saved).advance().finish()
+        training, names = (
+            replace(Training.of(corpus), fingerprint=STREAM),
+            [None] * self.n_components,
+        )
+        fit = Fit(posterior, training, "optimiser", seed, names, identity(self, STREAM), [snapshot])
         if earlier:
-            self._names, self._has_words, totals = earlier
-            self.word_totals_ = self.word_totals_ + totals
+            fit = replace(fit, training=training.after(earlier.training), names=earlier.names)
+        self._result = fit
         return self
 
-    @property
-    def _is_variational(self) -> bool:
-        return self._identity["method"] in _VARIATIONAL
+    def _fitted_by(self, purpose: str, *methods: str) -> Fit:
+        if self.result_.identity.get("method", "gibbs") not in methods:
+            raise AttributeError(f'{purpose} needs a fit with method="{methods[0]}"')
+        return self.result_
 
-    def _require_method(self, method: str, purpose: str) -> None:
-        check_is_fitted(self)
-        if not (self._is_variational if method == "vb" else self._identity["method"] == method):
-            raise AttributeError(f'{purpose} needs a fit with method="{method}"')
+    @property
+    def predictive_(self) -> MixedTopics:
+        parts = self.vocabulary_, self.topic_word_, self.doc_topic_prior_, self.seed_
+        if self.result_.kind == "sampler":
+            return MixedTopics(*parts)
+        return VariationalTopics(*parts, self.result_.posterior.concentration)
 
     @property
     def last_draw_(self) -> tuple[Floats, Floats]:
         """The blocked sampler's last draw of Θ (D × K) and of Φ (K × V)."""
-        self._require_method("blocked", "last_draw_")
-        return np.asarray(self._extras["last_theta"]), np.asarray(self._extras["last_phi"])
+        state = self._fitted_by("last_draw_", "blocked").snapshots[0]["state"]
+        return np.asarray(state["last_theta"]), np.asarray(state["last_phi"])
 
     @property
     def doc_topic_dirichlet_(self) -> Floats:
         """VB's α*, the D × K parameters of q(θ). Those of q(φ), β*, are `components_`."""
-        self._require_method("vb", "doc_topic_dirichlet_")
-        return np.asarray(self._snapshots[0]["state"]["docs"])
+        fit = self._fitted_by("doc_topic_dirichlet_", *_VARIATIONAL)
+        return np.asarray(fit.posterior.doc_dirichlet)
 
     def transform_dirichlet(self, X: Any) -> Floats:
         """Return the parameters of q(θ) for new documents, after a fit by VB or online VB."""
-        self._require_method("vb", "transform_dirichlet")
-        return self._by_chunk(self._matched(X), self._dirichlets)
-
-    def _dirichlets(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        counts, used = used_words(counts)
-        words = expected_logs(
-            self.topic_word_[:, used].T * self._concentration, self._concentration
-        )
-        return variational_dirichlets(counts, words, self.doc_topic_prior_, _SETTLED, threads)
-
-    def _proportions(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        if not self._is_variational:
-            return mean_proportions(counts, self.topic_word_, self.doc_topic_prior_, threads)
-        dirichlets = self._dirichlets(counts, threads)
-        dirichlets /= dirichlets.sum(axis=1, keepdims=True)
-        return dirichlets
-
-    def _log_likelihoods(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        topic_word, alpha = self.topic_word_, self.doc_topic_prior_
-        return lda_log_likelihood(counts, topic_word, alpha, seed=self.seed_, threads=threads)
+        if not isinstance(predictive := self.predictive_, VariationalTopics):
+            raise AttributeError('transform_dirichlet needs a fit with method="vb"')
+        return self._rows(predictive.dirichlets, self.match(X))
 
     def sample_doc_topic(
         self,
@@ -310,7 +260,7 @@ class LDA(TopicModel):
         array of shape (documents, n_draws + 1, K)
             Each document's start, and then its draws.
         """
-        n_draws, corpus = settings.whole_number(n_draws, "n_draws"), self._match(X)[0]
+        n_draws, corpus = settings.whole_number(n_draws, "n_draws"), self.match(X)
         topic_word = self.topic_word_ if topic_word is None else topic_word
         topic_word = distributions(topic_word, "topic_word", self.topic_word_.shape)
         seed = self.seed_ if random_state is None else settings.seed(random_state)

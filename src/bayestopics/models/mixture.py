@@ -1,25 +1,19 @@
 """The mixture of multinomials."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.errors import InputError
-from bayestopics.inference.algorithm import Algorithm, Problem
-from bayestopics.inference.mixture import MixtureGibbs
-from bayestopics.inference.stopping import SamplerRule
-from bayestopics.inference.threads import Threads
-from bayestopics.models.base import Method, TopicModel
-from bayestopics.posterior.heldout import class_probabilities, mixture_log_likelihood
+from bayestopics.inference.method import Method
+from bayestopics.inference.mixture.gibbs import METHOD, schedule
+from bayestopics.models.base import TopicModel
+from bayestopics.posterior.predictive import OneTopicEach
 from bayestopics.simulate import Simulation, mixture
-
-# A sweep moves whole documents, and so the chain settles in fewer sweeps than LDA's.
-_RULE = partial(SamplerRule, check_every=5, shortest_burn_in=100)
-_METHOD = Method(MixtureGibbs, _RULE, 2000, 0.002, 1, bytes_per_cell=20, bytes_per_entry=20)
 
 
 class Mixture(TopicModel):
@@ -52,7 +46,8 @@ class Mixture(TopicModel):
     random_state : int, optional
         The seed. By default one is drawn, and kept in `seed_`.
     warm_start : bool, default False
-        Whether `fit` on the same data goes on from the last fit, up to the new `max_iter`.
+        Whether `fit` on the same data goes on from the last fit: to the new `max_iter` or, if
+        `tol` is given, until that is met.
     verbose : bool, default False
         Whether to show progress on standard error.
 
@@ -95,28 +90,22 @@ class Mixture(TopicModel):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def _method(self) -> Method:
+    def fitting_method(self) -> Method:
         if not isinstance(self.search, bool | np.bool_):
             raise InputError(f"search must be True or False; got {self.search!r}")
-        return _METHOD
+        return replace(METHOD, schedule=partial(schedule, search=bool(self.search)))
 
-    def _algorithm(self, method: Method, problem: Problem) -> Callable[[Problem], Algorithm]:
-        return partial(MixtureGibbs, search=bool(self.search))
-
-    def _proportions(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        return class_probabilities(counts, self.topic_word_, self.class_weights_)
-
-    def _log_likelihoods(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        return mixture_log_likelihood(counts, self.topic_word_, self.class_weights_)
+    @property
+    def predictive_(self) -> OneTopicEach:
+        return OneTopicEach(self.vocabulary_, self.topic_word_, self.class_weights_)
 
     def _process(self) -> Callable[..., Simulation]:
         return partial(mixture, class_weights=self.class_weights_)
 
     def predict(self, X: Any) -> Integers:
         """Return the most probable class of each new document."""
-        return self._by_chunk(
-            self._match(X)[0], lambda *chunk: self._proportions(*chunk).argmax(axis=1)
-        )
+        proportions = self.predictive_.proportions
+        return self._rows(lambda *run: proportions(*run).argmax(axis=1), self.match(X))
 
     def fit_predict(self, X: Any, y: Any = None, **options: Any) -> Integers:
         """Fit the model, with the options of `fit`, and return `labels_`."""
@@ -131,19 +120,22 @@ class Mixture(TopicModel):
     @property
     def class_weights_(self) -> Floats:
         """The posterior predictive probability of each class, θ̃."""
-        return np.asarray(self._extras["class_weights"])
+        return np.asarray(self.result_.posterior.class_weights)
 
     @property
     def recorded_sweeps_(self) -> Integers:
         """The sweeps behind the rows of the two traces: all, or as many as fit in 16 MB."""
-        return np.asarray(self._extras["sweeps"])
+        return self._recorded("sweeps")
 
     @property
     def class_weights_trace_(self) -> Floats:
         """θ̃ after each recorded sweep, of shape (sweeps, K)."""
-        return np.asarray(self._extras["weights"])
+        return self._recorded("weights")
 
     @property
     def assignments_trace_(self) -> Integers:
         """Each document's class after each recorded sweep, or -1 if it is empty: (sweeps, D)."""
-        return np.asarray(self._extras["assignments"])
+        return self._recorded("assignments")
+
+    def _recorded(self, name: str) -> Array:
+        return np.asarray(self.result_.snapshots[0]["state"]["record"][name])

@@ -2,17 +2,17 @@
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from bayestopics.inference.algorithm import Algorithm
-from bayestopics.inference.loop import Job, Watcher
-from bayestopics.inference.stopping import History
+from bayestopics.posterior.history import History
+
+Display = Callable[[History], None]
 
 _FIRST_LINE_AFTER, _LONGEST_SILENCE = 2.0, 60.0  # Seconds.
 
@@ -40,7 +40,7 @@ _COMPILE_NOTICE = _CompileNotice()
 
 def _status(history: History, max_iter: int) -> str:
     phase = {None: ", burn-in", 0: ""}.get(history.burn_in, ", averaging")
-    level = f", {history.gauges[-1]:.3f} per token" if history.gauges else ""
+    level = f", {history.monitored[-1]:.3f} per token" if history.monitored else ""
     return f"iteration {history.iteration:,} of at most {max_iter:,}{phase}{level}"
 
 
@@ -52,7 +52,7 @@ class _Lines:
         self._wait = _FIRST_LINE_AFTER
         self._due = time.monotonic() + self._wait
 
-    def __call__(self, algorithm: Algorithm, history: History) -> None:
+    def __call__(self, history: History) -> None:
         if time.monotonic() >= self._due:
             say(f"{self._label}: {_status(history, self._max_iter)}")
             self._wait = min(2 * self._wait, _LONGEST_SILENCE)
@@ -60,7 +60,7 @@ class _Lines:
 
 
 @contextmanager
-def _bar(label: str, max_iter: int) -> Iterator[Watcher]:
+def _bar(label: str, max_iter: int) -> Iterator[Display]:
     columns = (
         TextColumn(label),
         BarColumn(16),
@@ -70,7 +70,7 @@ def _bar(label: str, max_iter: int) -> Iterator[Watcher]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("starting", total=None)
 
-        def show(algorithm: Algorithm, history: History) -> None:
+        def show(history: History) -> None:
             # Until burn-in ends, the length of the fit is anyone's guess, and the bar only pulses.
             earliest_end = max(2.5 * (history.burn_in or 0), history.iteration * 1.05)
             total = min(max_iter, earliest_end) if history.burn_in else None
@@ -81,15 +81,11 @@ def _bar(label: str, max_iter: int) -> Iterator[Watcher]:
 
 
 @contextmanager
-def showing_progress(job: Job, n_chains: int, verbose: bool) -> Iterator[list[Watcher]]:
-    """Yield the watchers that display one chain."""
-    label = f"Chain {job.problem.chain} (of 0 to {n_chains - 1})" if n_chains > 1 else "Fitting"
-    with ExitStack() as stack:
-        if not verbose:
-            yield []
-            return
-        stack.enter_context(event.install_listener("numba:compile", _COMPILE_NOTICE))
-        if sys.stderr.isatty():
-            yield [stack.enter_context(_bar(label, job.rule.max_iter))]
-        else:
-            yield [_Lines(label, job.rule.max_iter)]
+def showing_progress(label: str, max_iter: int, verbose: bool) -> Iterator[Display]:
+    """Yield what displays one chain."""
+    if not verbose:
+        yield lambda history: None
+        return
+    display = _bar(label, max_iter) if sys.stderr.isatty() else nullcontext(_Lines(label, max_iter))
+    with event.install_listener("numba:compile", _COMPILE_NOTICE), display as show:
+        yield show

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayestopics.arrays import Floats
 from bayestopics.errors import InputError
-from bayestopics.inference.layout import MAX_BLOCKS
+from bayestopics.execution.layout import MAX_BLOCKS
 from bayestopics.posterior.arguments import prior_of
 
 MAX_TOPICS = 50_000

@@ -4,15 +4,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from bayestopics.arrays import Floats
-from bayestopics.inference.threads import Threads
-from bayestopics.inference.unigram import OneStepRule, WordCounting
-from bayestopics.models.base import Method, TopicModel
-from bayestopics.posterior.heldout import mixture_log_likelihood
-
-_METHOD = Method(WordCounting, OneStepRule, 1, 0.0, 1, bytes_per_cell=24)
+from bayestopics.inference.method import Method
+from bayestopics.inference.unigram import METHOD
+from bayestopics.models.base import TopicModel
+from bayestopics.posterior.predictive import OneTopicEach
 
 
 class Unigram(TopicModel):
@@ -38,16 +35,14 @@ class Unigram(TopicModel):
         self.topic_word_prior = topic_word_prior
         self.n_jobs = n_jobs
 
-    def _method(self) -> Method:
-        return _METHOD
+    def fitting_method(self) -> Method:
+        return METHOD
 
     def _word_prior(self, n_words: int) -> float | Floats | None:
         if isinstance(self.topic_word_prior, Real) and self.topic_word_prior == 0:
             return 0.0
         return super()._word_prior(n_words)
 
-    def _proportions(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        return np.ones((counts.shape[0], 1))
-
-    def _log_likelihoods(self, counts: sparse.csr_matrix, threads: Threads) -> Floats:
-        return mixture_log_likelihood(counts, self.topic_word_, np.ones(1))
+    @property
+    def predictive_(self) -> OneTopicEach:
+        return OneTopicEach(self.vocabulary_, self.topic_word_, np.ones(1))

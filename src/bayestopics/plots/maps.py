@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
-from bayestopics.analysis.layout import topic_circles
+from bayestopics.analysis.topic_map import topic_circles
 from bayestopics.analysis.topics import topic_distances
 from bayestopics.models import TopicModel
 from bayestopics.plots.lettering import as_written, shortened

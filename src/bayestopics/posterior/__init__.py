@@ -1,1 +1,1 @@
-"""What follows from fitted parameters, on plain arrays: scores, intervals and diagnostics."""
+"""`Posterior`, and what follows from it on plain arrays: scores, intervals and diagnostics."""

@@ -9,7 +9,7 @@ from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.counts import as_counts
 from bayestopics.errors import InputError
-from bayestopics.inference.priors import LARGEST_PRIOR, SMALLEST_PRIOR
+from bayestopics.priors.dirichlet import LARGEST_PRIOR, SMALLEST_PRIOR
 
 _ROUNDING = 1e-3  # Other tools keep their topics in float32, or print them to a few places.
 

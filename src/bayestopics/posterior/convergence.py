@@ -25,11 +25,11 @@ _STATES = ("level", "creeping", "too short", "moving")
 Kind = Literal["sampler", "optimiser", "exact"]
 
 
-def judge_sampler(gauges: Sequence[float], has_stopped: bool) -> dict[str, Any]:
+def judge_sampler(monitored: Sequence[float], has_stopped: bool) -> dict[str, Any]:
     """Judge one chain by its objective per token at the checks after burn-in."""
     from arviz_stats.base import array_stats
 
-    values, half = np.asarray(gauges, np.float64), len(gauges) // 2
+    values, half = np.asarray(monitored, np.float64), len(monitored) // 2
     r_hat = ess = drift = error = np.nan
     if half >= 4:
         halves = np.stack([values[:half], values[-half:]])
@@ -53,9 +53,9 @@ def judge_sampler(gauges: Sequence[float], has_stopped: bool) -> dict[str, Any]:
     return {"r_hat": r_hat, "ess": ess, "drift": drift, "state": state}
 
 
-def judge_optimiser(gauges: Sequence[float], has_stopped: bool) -> dict[str, Any]:
+def judge_optimiser(monitored: Sequence[float], has_stopped: bool) -> dict[str, Any]:
     """Judge one run by its objective per token after each update."""
-    recent = gauges[-_RECENT_UPDATES - 1 :]
+    recent = monitored[-_RECENT_UPDATES - 1 :]
     rise = (recent[-1] - recent[0]) / (len(recent) - 1) if len(recent) > 1 else np.nan
     if has_stopped or (len(recent) > _RECENT_UPDATES and rise < NEGLIGIBLE_RISE):
         state = "level"

@@ -13,13 +13,13 @@ from scipy import sparse
 from bayestopics.arrays import Floats
 from bayestopics.corpus.counts import totals
 from bayestopics.errors import InputError
-from bayestopics.inference.fold_in import mean_proportions, used_words
-from bayestopics.inference.threads import Threads
+from bayestopics.execution.threads import Threads
 from bayestopics.kernels.heldout import sequential_estimates
 from bayestopics.kernels.random import key_of
 from bayestopics.kernels.vectors import padded
 from bayestopics.posterior.arguments import checked_counts, distributions, prior_of
 from bayestopics.posterior.content import document_keys, runs_of, split_tokens
+from bayestopics.posterior.fold_in import mean_proportions, used_words
 
 _CELLS_AT_ONCE = 2_000_000
 _LONGEST_SEQUENCE = 100_000

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.errors import InputError
-from bayestopics.inference.threads import Threads
+from bayestopics.execution.threads import Threads
 from bayestopics.kernels.beta import ROOM_ROWS, beta_mixture_bounds
 from bayestopics.storage.scratch import pieces
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from bayestopics.arrays import Floats
 from bayestopics.corpus.counts import totals
-from bayestopics.inference.fold_in import used_words
-from bayestopics.inference.threads import Threads
+from bayestopics.execution.threads import Threads
 from bayestopics.kernels.random import key_of
 from bayestopics.kernels.theta_chain import extend_chains
 from bayestopics.posterior.arguments import checked_counts, distributions, prior_of
 from bayestopics.posterior.content import document_keys, runs_of
+from bayestopics.posterior.fold_in import used_words
 from bayestopics.storage.memory import require_memory
 
 _STEPS_AT_ONCE = 100  # Ctrl-C gets through between calls.

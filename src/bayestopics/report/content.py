@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayestopics.analysis.captions import objective_name
 from bayestopics.analysis.inputs import fitted, in_columns_of
-from bayestopics.analysis.layout import topic_circles
+from bayestopics.analysis.topic_map import topic_circles
 from bayestopics.analysis.topics import quality, topic_distances
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus

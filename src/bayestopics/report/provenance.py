@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayestopics.models import TopicModel
+from bayestopics.models.result import STREAM
 from bayestopics.wording import OPTIONS
 
 _INCIDENTAL = ("n_jobs", "verbose", "warm_start")
@@ -37,13 +38,13 @@ def provenance(model: TopicModel, is_private: bool) -> dict[str, Any]:
     }
     arguments = [f"    {name}={_code(value)},\n" for name, value in chosen.items()]
     inside = f"\n{''.join(arguments)}" if arguments else ""
-    is_stream = model._identity["corpus"] == "a stream"
+    is_stream = model.result_.training.fingerprint == STREAM
     fitting = "\nfor part in stream:\n    model.partial_fit(part)" if is_stream else ".fit(corpus)"
     return {
         "kind": _kind(model),
         "summary": [
             _FOLDERS.sub("", line)
-            for line in model._summary.splitlines()
+            for line in model.result_.training.summary.splitlines()
             if not is_private or _NAMELESS.fullmatch(line)
         ],
         "settings": _settings(model, given),
@@ -97,7 +98,7 @@ def _settings(model: TopicModel, given: dict[str, Any]) -> dict[str, str]:
             *(f"{kind} kept" for kind in sorted(recipe.keep)),
         ]
         rows["Text"] = "; ".join(filter(None, steps))
-    rows["Fingerprint of the counts"] = str(model._identity["corpus"])[:16]
+    rows["Fingerprint of the counts"] = model.result_.training.fingerprint[:16]
     rows["Fitted by"] = f"bayestopics {model.version_}"
     return rows
 

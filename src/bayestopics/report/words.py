@@ -62,7 +62,10 @@ def _best_at_any_weight(probabilities: Floats, log_overall: Floats, n: int) -> I
 
 def words_to_mark(model: TopicModel, topic: int, reachable: Integers) -> set[str]:
     """Return the words that the slider can reach, and those that are mostly this topic's own."""
-    tokens = model.topic_word_[topic] * model._concentration[topic] - model._word_priors
+    tokens = (
+        model.topic_word_[topic] * model.result_.posterior.concentration[topic]
+        - model.result_.posterior.priors.words.rows
+    )
     is_own = (tokens > model.word_totals_ / 2) & (
         model.topic_word_[topic] > _TELLING_LIFT * model.word_frequencies_
     )
@@ -78,7 +81,7 @@ def word_tables(
     indexed = np.unique(np.concatenate([commonest[shown[commonest]], *reachable]))
     width = max(1, *map(len, reachable))
     padded = np.array([np.pad(columns, (0, width - len(columns))) for columns in reachable])
-    lower, upper = model._word_bounds(level, padded)
+    lower, upper = model.topic_word_interval(level, padded)
     lists = [
         {
             "id": indexed.searchsorted(columns).tolist(),
@@ -100,8 +103,10 @@ def word_tables(
 
 def _users(model: TopicModel, columns: Integers) -> list[list[int]]:
     """Return, for each word, its main topics and their thousandths of its tokens, by turns."""
-    parameters = model.topic_word_[:, columns].T * model._concentration
-    tokens = np.maximum(parameters - model._word_priors[columns, None], 1e-300)
+    parameters = model.topic_word_[:, columns].T * model.result_.posterior.concentration
+    tokens = np.maximum(
+        parameters - model.result_.posterior.priors.words.rows[columns, None], 1e-300
+    )
     shares = tokens / tokens.sum(axis=1, keepdims=True)
     most = min(_MOST_USERS, shares.shape[1])
     main = np.argpartition(-shares, most - 1, axis=1)[:, :most]

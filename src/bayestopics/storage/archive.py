@@ -74,19 +74,21 @@ def _write_array(archive: zipfile.ZipFile, name: str, array: Array | Lazy) -> No
 
 
 def read_archive(
-    path: StrPath, kind: str, version: int, lazy: Collection[str] = ()
+    path: StrPath, kind: str, version: int, lazy: Collection[str] = (), arrays: bool = True
 ) -> dict[str, Any]:
     """Return the content of a file of this kind, written in this format version or before.
 
-    Large arrays under the keys in `lazy` are `Lazy`, and hold the file open until they go.
+    The key "format" has the file's own version. Large arrays under the keys in `lazy` are `Lazy`,
+    and hold the file open until they go. Without `arrays`, none is read.
     """
     source = _Source(path, kind)
     with source.reading() as archive:
         text = archive.read(_HEADER)
         header = json.loads(text)
         _check_header(path, header, kind, version)
-        if _ARRAY.encode() not in text:
-            return dict(header["content"])
+        content = dict(header["content"], format=header["version"])
+        if not arrays or _ARRAY.encode() not in text:
+            return content
         members: dict[str, Array | Lazy] = {}
 
         def resolve(node: Any, is_lazy: bool) -> Any:
@@ -103,7 +105,7 @@ def read_archive(
                 members[name] = np.asarray(members[name])
             return members[name]
 
-        return dict(resolve(header["content"], False))
+        return dict(resolve(content, False))
 
 
 class _Source:

@@ -1,0 +1,141 @@
+"""The hosts of a grid, one on each of some workers, for as long as none of them is lost."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from bayestopics.arrays import Array
+from bayestopics.corpus import Corpus, StoredCorpus
+from bayestopics.execution.bands import Band, Unit, even_cuts
+from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.cluster.host import Excerpt, Host, HostLost, SideName, call_host
+from bayestopics.execution.cluster.worker import pack
+from bayestopics.execution.layout import Layout
+
+
+class HostRing:
+    """Host a has band a of the documents and of the words. Any method may raise `HostLost`."""
+
+    def __init__(self, cluster: Cluster, sides: dict[SideName, Band]) -> None:
+        n_blocks = sides["docs"].n_groups
+        self._cluster = cluster
+        workers = cluster.workers()
+        if len(workers) > n_blocks:
+            warnings.warn(
+                f"only {n_blocks} of the {len(workers)} workers can take part, one for each of "
+                "the blocks: raise n_blocks",
+                stacklevel=2,
+            )
+        self._addresses = [worker.address for worker in workers[:n_blocks]]
+        cuts = list(pairwise(even_cuts(n_blocks, len(self._addresses))))
+        self._bands = {side: [band.part(*ends) for ends in cuts] for side, band in sides.items()}
+        self._names = [cluster.new_name() for _ in cuts]
+        self._n_calls = 0
+        self._queues: list[list[bytes]] = [[] for _ in cuts]
+        self._actors = [
+            cluster.submit(Host, name, actor=True, workers=[address])
+            for name, address in zip(self._names, self._addresses, strict=True)
+        ]
+
+    def open(self, corpus: Corpus, layout: Layout, as_tokens: bool) -> None:
+        """Have each host read its documents: from the corpus's file, if it has one."""
+        while waiting := [actor for actor in self._actors if not actor.done()]:
+            self._cluster.glance(waiting)
+            self._check_present()
+        calls = []
+        for host, (docs, words) in enumerate(zip(*self._bands.values(), strict=True)):
+            rows, is_stored = docs.span("row"), isinstance(corpus, StoredCorpus)
+            source = (
+                corpus if is_stored else Excerpt(corpus.rows(rows.start, rows.stop), rows.start)
+            )
+            calls.append(
+                self._call(host, _order(Host.open, source, layout, docs, words, as_tokens))
+            )
+        self._results(calls)
+
+    def everywhere(self, method: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Call a method of every host."""
+        order = _order(method, *arguments)
+        return self._results([self._call(host, order) for host in range(len(self._names))])
+
+    def queue(self, method: Callable[..., Any], *arguments: Any) -> None:
+        """Have every host call a method before its next one, which saves a trip."""
+        for queue in self._queues:
+            queue.append(_order(method, *arguments))
+
+    def among(
+        self, method: Callable[..., Any], side: SideName, unit: Unit, span: slice, *arguments: Any
+    ) -> list[Any]:
+        """Call a method of the hosts that have a part of a span, each with its own part."""
+        orders = {
+            host: _order(method, side, own, *arguments)
+            for host, own, _ in self._overlaps(side, unit, span)
+        }
+        return self._results([self._call(host, order) for host, order in orders.items()])
+
+    def write(self, side: SideName, unit: Unit, name: str, start: int, values: Array) -> None:
+        """Overwrite the rows of an array from `start` on."""
+        self._results(
+            [
+                self._call(host, _order(Host.write, side, own, name, values[given]))
+                for host, own, given in self._overlaps(
+                    side, unit, np.s_[start : start + len(values)]
+                )
+            ]
+        )
+
+    def _overlaps(
+        self, side: SideName, unit: Unit, span: slice
+    ) -> Iterator[tuple[int, slice, slice]]:
+        """Yield each host that meets a span, and where: in its own arrays, and in the span."""
+        for host, band in enumerate(self._bands[side]):
+            own = band.span(unit)
+            start, stop = max(own.start, span.start), min(own.stop, span.stop)
+            if start < stop:
+                in_own, in_span = (slice(start - s.start, stop - s.start) for s in (own, span))
+                yield host, in_own, in_span
+
+    def sweep(self, visit: Callable[..., None], arguments: Any) -> None:
+        """Pass the bands of words once around the ring: in stage s, host a has band a + s."""
+        n_hosts, begin = len(self._names), _order(Host.begin_sweep, visit, arguments)
+        stage = [self._call(host, begin) for host in range(n_hosts)]
+        for number in range(1, n_hosts + 1):
+            orders = [
+                _order(Host.meet, (host + number) // n_hosts)
+                if number < n_hosts
+                else _order(Host.end_sweep)
+                for host in range(n_hosts)
+            ]
+            # Each takes its neighbour's band, once it has finished with its own last one.
+            stage = [
+                self._call(host, order, stage[(host + 1) % n_hosts], stage[host])
+                for host, order in enumerate(orders)
+            ]
+        self._results(stage)
+
+    def _call(self, host: int, order: bytes, *futures: Any) -> Any:
+        self._n_calls += 1
+        orders, self._queues[host] = (*self._queues[host], order), []
+        arguments = self._names[host], self._n_calls, orders, *futures
+        return self._cluster.submit(call_host, *arguments, workers=[self._addresses[host]])
+
+    def _check_present(self) -> None:
+        """A task that is tied to a lost worker would wait for ever."""
+        if lost := set(self._addresses) - self._cluster.addresses():
+            raise HostLost(min(lost))
+
+    def _results(self, futures: Sequence[Any]) -> list[Any]:
+        from distributed import KilledWorker
+
+        try:
+            return self._cluster.gather(futures, self._check_present)
+        except (CancelledError, KilledWorker) as error:
+            raise HostLost(str(error)) from None
+
+
+def _order(method: Callable[..., Any], *arguments: Any) -> bytes:
+    return pack((method, arguments))

@@ -1,0 +1,50 @@
+"""A sampler's means over its sweeps, and the draws that it keeps among them."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.inference.algorithm import Problem, State
+from bayestopics.posterior.draws import Draws, Nonzeros
+
+_WORDS_AT_ONCE = 64  # Few enough rows to be transposed within the cache.
+
+
+class Averages:
+    """Given the counts, φ_kv has the mean (n_kv + β_v) × a scale, which is 1 / (n_k + Σβ).
+
+    The sampler keeps the sums of n_kv × scale, in the rows of its own table of words.
+    """
+
+    def __init__(self, problem: Problem, word_rows: Integers) -> None:
+        self.count, self._scale_sums = 0, np.zeros(problem.n_topics)
+        self.draws, self._keeps_draws = Draws(problem.n_topics, word_rows), problem.keeps_draws
+
+    def add(
+        self, scales: Floats, tables: Callable[[], tuple[Iterable[Nonzeros], Iterable[Nonzeros]]]
+    ) -> None:
+        """Count one more sweep and, if a draw is due, keep its tables by document and by word."""
+        self._scale_sums = self._scale_sums + scales
+        if self._keeps_draws and self.draws.is_due(self.count):
+            self.draws.keep(*tables())
+        self.count += 1
+
+    def topics(self, word_sums: Array, beta: Floats) -> tuple[Floats, Floats]:
+        """Return the mean of Φ, and each topic's concentration."""
+        topic_word, rows = np.multiply.outer(self._scale_sums, beta), self.draws.word_rows
+        for first in range(0, len(rows), _WORDS_AT_ONCE):
+            some = slice(first, first + _WORDS_AT_ONCE)
+            topic_word[:, some] += word_sums[rows[some]].T
+        topic_word /= topic_word.sum(axis=1, keepdims=True)
+        return topic_word, self.count / self._scale_sums
+
+    def state(self) -> State:
+        """Return all that `restore` needs."""
+        draws = self.draws.state()
+        return {"n_averaged": self.count, "scale_sums": self._scale_sums, "draws": draws}
+
+    def restore(self, state: State) -> None:
+        """Take the part of a sampler's state that `state` gave."""
+        self.count, self._scale_sums = state["n_averaged"], np.asarray(state["scale_sums"])
+        self.draws = Draws(**state["draws"])

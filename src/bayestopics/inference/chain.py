@@ -1,0 +1,91 @@
+"""A chain: the one loop that drives every algorithm."""
+
+import math
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bayestopics.inference.algorithm import Algorithm, Problem, State
+from bayestopics.inference.start import Start
+from bayestopics.inference.stopping import Rule
+from bayestopics.inference.warmup import Warmup
+from bayestopics.posterior.history import History
+from bayestopics.posterior.posterior import Posterior, Run
+
+# Called after every iteration: a progress display, or a checkpoint writer.
+Watcher = Callable[["Chain"], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that it takes to run one chain."""
+
+    algorithm: Callable[[Problem], Algorithm]
+    problem: Problem
+    rule: Rule
+    warmup: Warmup = field(default_factory=Warmup)
+    start: Start = None
+    evaluate_every: int = 10**9
+
+
+class Outcome(NamedTuple):
+    """What a chain has found, and beside it what it takes to go on."""
+
+    posterior: Posterior
+    snapshot: State
+
+
+class Chain:
+    """A job under way. It goes on from a snapshot, if that lies on its way."""
+
+    def __init__(self, job: Job, saved: State | None = None) -> None:
+        self.job, self._n_tokens = job, int(job.problem.corpus.lengths.sum())
+        priors = job.warmup.first_priors(job.problem)
+        self.algorithm = job.algorithm(replace(job.problem, priors=priors))
+        if saved is not None and job.rule.continues(History(**saved["history"])):
+            self.history = History(**deepcopy(saved["history"]))
+            self.algorithm.restore(saved["state"])
+        else:
+            self.history = History()
+            self.algorithm.start(job.start)
+        job.rule.review(self.history)
+
+    @property
+    def is_done(self) -> bool:
+        """Whether its rule has stopped it."""
+        return self.history.converged or self.history.iteration >= self.job.rule.max_iter
+
+    def advance(self, n: float = math.inf, watchers: Sequence[Watcher] = ()) -> "Chain":
+        """Do `n` more iterations, or as many as the rule allows."""
+        job, algorithm, history = self.job, self.algorithm, self.history
+        last = history.iteration + n
+        while not self.is_done and history.iteration < last:
+            history.iteration += 1
+            if history.burn_in is None:
+                job.warmup.adapt(algorithm, history.iteration)
+            algorithm.step(history.iteration, averaging=history.burn_in is not None)
+            if history.iteration % job.evaluate_every == 0:
+                history.objectives.append(algorithm.objective())
+            if history.iteration % job.rule.check_every == 0:
+                history.monitored.append(algorithm.monitored() / self._n_tokens)
+            job.rule.review(history)
+            for watcher in watchers:
+                watcher(self)
+        return self
+
+    def snapshot(self) -> State:
+        """Return what it takes to go on from here. Its arrays may change with the next step."""
+        return {"history": asdict(self.history), "state": self.algorithm.state()}
+
+    def finish(self) -> Outcome:
+        """Return the results. Nothing may be asked of the chain after."""
+        history, every = self.history, self.job.evaluate_every
+        iterations = range(every, history.iteration + 1, every)
+        trace = dict(zip(iterations, history.objectives, strict=True))
+        trace[history.iteration] = self.algorithm.objective()
+        run = Run(history, np.array(list(trace)), np.array(list(trace.values())))
+        posterior, state = self.algorithm.finish()
+        return Outcome(replace(posterior, runs=[run]), {"history": asdict(history), "state": state})

@@ -1,0 +1,1 @@
+"""A file for each method of fitting LDA, and what they share."""

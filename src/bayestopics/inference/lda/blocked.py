@@ -1,0 +1,170 @@
+"""LDA by the Gibbs sampler that draws the counts by topic, then Θ and Φ, in turn.
+
+Its work follows the non-zero counts rather than the tokens. Θ and Φ are held as logarithms, since
+small priors make their draws underflow.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import gammaln
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.execution.bands import Band
+from bayestopics.execution.grid import ThreadShare
+from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.lda import gibbs
+from bayestopics.inference.lda.factors import (
+    create_factors,
+    entries_of,
+    factors_of,
+    groups_of,
+    total,
+)
+from bayestopics.inference.lda.sampler import CountSampler
+from bayestopics.inference.method import Footprint
+from bayestopics.inference.start import Assignments, Parameters, Random, Start, Topics
+from bayestopics.kernels.blocked import draw_counts, draw_log_gammas
+from bayestopics.kernels.random import Key
+from bayestopics.kernels.shares import scale_rows
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.priors import Priors
+from bayestopics.storage.scratch import by_rows
+
+
+class Blocked(CountSampler):
+    """The state is the counts, and Θ and Φ drawn given them."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem, gibbs.gibbs_layout(problem), problem.n_topics, as_tokens=False)
+        create_factors(self.grid, problem.n_topics)
+
+    def start(self, start: Start) -> None:
+        if isinstance(start, Topics | Assignments):
+            found = gibbs.short_run(self.problem, start, 1)
+            start = Parameters(found.doc_topic, found.topic_word)
+        with np.errstate(divide="ignore"):
+            if isinstance(start, Parameters) and start.doc_topic is not None:
+                self.grid.docs.scatter("logs", by_rows(np.log, start.doc_topic))
+            if isinstance(start, Parameters) and start.topic_word is not None:
+                self.grid.words.scatter("logs", np.log(start.topic_word.T[self.layout.word_order]))
+        self.grid.docs.map(_scale)
+        self.grid.words.map(_scale)
+        if isinstance(start, Random):
+            self._draw_parameters(0)
+
+    def sweep(self, iteration: int) -> None:
+        self.grid.docs.map(_clear)
+        self.grid.words.map(_clear)
+        self.grid.sweep(_draw_counts, self.problem.key("counts", iteration))
+        self._draw_parameters(iteration)
+
+    def use_priors(self, priors: Priors) -> None:
+        super().use_priors(priors)
+        self._draw_parameters(self._drawn_at, "with new priors")
+
+    def _draw_parameters(self, iteration: int, *occasion: str) -> None:
+        self._drawn_at = iteration
+        self.grid.docs.map(_draw_theta, self.problem.key("theta", iteration, *occasion), self.alpha)
+        key = self.problem.key("phi", iteration, *occasion)
+        parts = self.grid.words.map(_draw_unnormalised_phi, key, self.beta.rows)
+        self.grid.words.map(_normalise_phi, _log_sum(np.concatenate(parts), axis=0))
+
+    def topic_totals(self) -> Integers:
+        totals: Integers = np.sum(self.grid.words.map(_topic_totals), axis=0)
+        return totals
+
+    def objective(self) -> float:
+        """Return the fully normalised ln p(W, Z, Θ, Φ)."""
+        n_docs, n_topics = len(self.problem.corpus), self.problem.n_topics
+        return float(
+            total(self.grid.docs.map(_doc_terms, self.alpha))
+            + total(self.grid.words.map(_word_terms, self.beta.rows))
+            + n_docs * (gammaln(self.alpha.sum()) - gammaln(self.alpha).sum())
+            + n_topics * (gammaln(self.beta.total) - gammaln(self.beta.rows).sum())
+        )
+
+    def state(self) -> State:
+        # Θ and Φ are drawn again from the counts, with the same key.
+        return super().state() | {"drawn_at": self._drawn_at}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._draw_parameters(state["drawn_at"])
+
+    def finish(self) -> tuple[Posterior, State]:
+        state = self.state() | {
+            "last_theta": by_rows(np.exp, self.grid.docs.gather("logs")),
+            "last_phi": np.exp(self.grid.words.gather("logs")[self.layout.word_rows].T, order="C"),
+        }
+        return self._posterior(state["docs"]["sums"], state["words"]["sums"]), state
+
+
+METHOD = replace(
+    gibbs.METHOD,
+    algorithm=Blocked,
+    footprint=Footprint(bytes_per_cell=56, bytes_per_entry=16, layout=gibbs.gibbs_layout),
+)
+
+
+def _log_sum(logs: Floats, axis: int) -> Floats:
+    peaks = logs.max(axis=axis, keepdims=True)
+    sums: Floats = peaks + np.log(np.exp(logs - peaks).sum(axis=axis, keepdims=True))
+    return sums
+
+
+def _scale(band: Band) -> None:
+    scale_rows(factors_of(band))
+
+
+def _clear(band: Band) -> None:
+    band["counts"].fill(0)
+
+
+def _draw_counts(share: ThreadShare, docs: Band, words: Band, key: Key) -> None:
+    tables = factors_of(docs), factors_of(words), docs["counts"], words["counts"]
+    room = np.empty(docs["counts"].shape[1])
+    draw_counts(share.queue, share.home, key, entries_of(docs), *tables, room)
+
+
+def _draw_gammas(band: Band, key: Key, prior: Floats) -> Floats:
+    logs = np.add(band["counts"], prior, out=band["logs"])
+    draw_log_gammas(key, band.span("row").start * logs.shape[1], logs)
+    return band["logs"]
+
+
+def _draw_theta(docs: Band, key: Key, alpha: Floats) -> None:
+    logs = _draw_gammas(docs, key, alpha)
+    _scale(docs)
+    log_sums = np.log(docs["scaled"].sum(axis=1))
+    # The peak goes first: it may be so far below 0 as to swallow the other term.
+    logs -= docs["peaks"][:, None]
+    logs -= log_sums[:, None]
+    docs["peaks"][:] = -log_sums
+
+
+def _draw_unnormalised_phi(words: Band, key: Key, beta_rows: Floats) -> Floats:
+    """Return the log of each group's sum, by topic."""
+    _draw_gammas(words, key, beta_rows[words.span("row"), None])
+    return np.concatenate([_log_sum(group["logs"], axis=0) for group in groups_of(words)])
+
+
+def _normalise_phi(words: Band, log_sums: Floats) -> None:
+    np.subtract(words["logs"], log_sums, out=words["logs"])
+    _scale(words)
+
+
+def _topic_totals(words: Band) -> Integers:
+    totals: Integers = words["counts"].sum(axis=0, dtype=np.int64)
+    return totals
+
+
+def _doc_terms(docs: Band, alpha: Floats) -> list[float]:
+    return [np.sum((group["counts"] + alpha - 1) * group["logs"]) for group in groups_of(docs)]
+
+
+def _word_terms(words: Band, beta_rows: Floats) -> list[float]:
+    return [
+        np.sum((group["counts"] + beta_rows[group.span("row"), None] - 1) * group["logs"])
+        for group in groups_of(words)
+    ]

@@ -1,0 +1,185 @@
+"""LDA by exact collapsed Gibbs sampling in parallel blocks.
+
+Each topic's masses over the P word groups are sampled once a sweep, and all else of Θ and Φ is
+integrated out. A token then touches only the counts of its document group and its word group, so
+blocks that share neither can run at once with no stale count.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.corpus import Corpus
+from bayestopics.errors import InputError
+from bayestopics.execution.bands import Band
+from bayestopics.execution.grid import ThreadShare
+from bayestopics.execution.layout import Layout, default_blocks, make_layout
+from bayestopics.execution.threads import Threads
+from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.chain import Chain, Job
+from bayestopics.inference.lda.factors import groups_of
+from bayestopics.inference.lda.sampler import CountSampler, lists_of, schedule
+from bayestopics.inference.method import Footprint, Method
+from bayestopics.inference.start import Assignments, Start, Topics
+from bayestopics.inference.stopping import FixedRule
+from bayestopics.inference.warmup import Cooling, Warmup
+from bayestopics.kernels.gibbs import Counts, Given, Tokens, draw_masses
+from bayestopics.kernels.gibbs_dense import MAX_TOPICS, STREAMS, sweep_dense
+from bayestopics.kernels.gibbs_sparse import CHUNK, Lists, make_lists, sweep_sparse
+from bayestopics.kernels.random import Key
+from bayestopics.kernels.tables import count_tokens, draw_topics
+from bayestopics.kernels.vectors import padded
+from bayestopics.posterior.fold_in import mean_proportions
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.priors import Priors
+from bayestopics.storage.spool import Spool
+
+_MOST_TOKENS_PER_ENTRY = 10
+# Tables of this size go to disk when a fit ends. Smaller ones hardly matter, and larger ones are
+# slow to copy.
+_SET_ASIDE_BYTES = range(8_000_000, 64_000_000)
+
+
+def is_sparse(n_topics: int) -> bool:
+    """Say whether the sparse kernel does the sweeps."""
+    return n_topics > MAX_TOPICS
+
+
+def gibbs_layout(problem: Problem) -> Layout:
+    """Cut the corpus into the given number of blocks, or the number that suits the kernel."""
+    corpus = problem.corpus
+    # The sparse kernel pays for a whole row of K at each visit to a document.
+    tokens_per_visit, at_least = (32, 8) if is_sparse(problem.n_topics) else (8, 16)
+    n_blocks = problem.n_blocks or default_blocks(corpus.lengths, tokens_per_visit, at_least)
+    return make_layout(corpus.lengths, corpus.word_totals, n_blocks)
+
+
+class Gibbs(CountSampler):
+    """The state is a topic for every token."""
+
+    def __init__(self, problem: Problem) -> None:
+        layout, n_topics = gibbs_layout(problem), problem.n_topics
+        totals = problem.corpus.word_totals[layout.word_order]
+        if np.add.reduceat(totals, layout.word_starts[:-1]).max() >= 2**31:
+            raise InputError('a group of words has over 2^31 tokens: raise n_blocks or use "vb"')
+        # A list needs one spare place, for a new topic before the old one leaves.
+        self._width = padded(n_topics + is_sparse(n_topics))
+        super().__init__(problem, layout, self._width, as_tokens=True)
+        self.grid.docs.create("topics", "entry", np.uint16)
+        self.grid.words.create("totals", "group", np.int32, self._width)
+        self.doc_state += ("topics",)
+        self.word_state += ("totals",)
+        if is_sparse(n_topics):
+            self.grid.words.create("listed", "row", np.uint16, self._width)
+            self.grid.words.create("lengths", "row", np.uint16)
+            self.word_state += ("listed", "lengths")
+
+    def _set_priors(self, priors: Priors) -> None:
+        super()._set_priors(priors)
+        self._group_beta = np.add.reduceat(self.beta.rows, self.layout.word_starts[:-1])
+        alpha = np.pad(self.alpha, (0, self._width - len(self.alpha)))
+        self._given = [x.astype(np.float32) for x in (alpha, self.beta.rows, self._group_beta)]
+
+    def start(self, start: Start) -> None:
+        key, docs = self.problem.key("start"), self.grid.docs
+        if isinstance(start, Assignments):
+            docs.scatter("topics", start.topics)
+        elif isinstance(start, Topics):
+            by_row = start.topic_word[:, self.layout.word_order]
+            docs.map(_draw_from_topics, key, by_row, self.alpha, self.layout.word_starts)
+        is_given = isinstance(start, Assignments | Topics)
+        self.grid.sweep(_count, key, 0 if is_given else self.problem.n_topics)
+        if is_sparse(self.problem.n_topics):
+            self.grid.words.map(_make_lists)
+
+    def sweep(self, iteration: int) -> None:
+        totals = self.grid.words.gather("totals")
+        masses = np.zeros(totals.shape, np.float32)
+        key, n_topics = self.problem.key("masses", iteration), self.problem.n_topics
+        draw_masses(key, n_topics, totals, self._group_beta, np.empty(len(totals)), masses)
+        given = Given(self._given[0], self._given[1], self._given[2], masses)
+        self.grid.sweep(_resample, self.problem.key("tokens", iteration), given)
+
+    def finish(self) -> tuple[Posterior, State]:
+        """Let go of the tokens and tables first, so that they and the estimates never add up."""
+        state, spool = self.state(), Spool()
+        sums = state["docs"]["sums"], state["words"]["sums"]
+        del self.grid
+        for tables in (state["docs"], state["words"]):
+            for name, table in tables.items():
+                tables[name] = spool.keep(table) if table.nbytes in _SET_ASIDE_BYTES else table
+        return self._posterior(*sums), state
+
+    def topic_totals(self) -> Integers:
+        totals: Integers = self.grid.words.gather("totals").sum(axis=0, dtype=np.int64)
+        return totals[: self.problem.n_topics]
+
+
+METHOD = Method(
+    algorithm=Gibbs,
+    kind="sampler",
+    schedule=schedule,
+    max_iter=5000,
+    tol=0.004,
+    evaluate_every=10,
+    footprint=Footprint(bytes_per_cell=24, bytes_per_token=8, layout=gibbs_layout),
+)
+
+
+def short_run(problem: Problem, start: Start, n_sweeps: int) -> Posterior:
+    """Return the last state of a short run, for another method to start from."""
+    corpus = problem.corpus
+    n_tokens = corpus.lengths.sum()
+    # Gibbs pays for every token, so very large counts are scaled down for it.
+    share = _MOST_TOKENS_PER_ENTRY * corpus.distinct_words.sum() / n_tokens
+    if share < 1:
+        corpus = Corpus((corpus.counts * share).ceil())
+    problem = replace(problem, corpus=corpus, max_iter=n_sweeps, keeps_draws=False)
+    warmup = Cooling.within(2 * n_sweeps) if start is None else Warmup()
+    found = Chain(Job(Gibbs, problem, FixedRule(n_sweeps), warmup, start)).advance().finish()[0]
+    return replace(found, concentration=found.concentration * (n_tokens / corpus.lengths.sum()))
+
+
+def _tables(docs: Band, words: Band) -> tuple[Tokens, Counts]:
+    tokens = Tokens(docs["docs"], docs["words"], docs["topics"])
+    return tokens, Counts(docs["counts"], words["counts"], words["totals"])
+
+
+def _count(share: ThreadShare, docs: Band, words: Band, key: Key, n_random: int) -> None:
+    count_tokens(share.queue, share.home, key, n_random, *_tables(docs, words))
+
+
+def _draw_from_topics(
+    docs: Band, key: Key, topic_word: Floats, alpha: Floats, word_starts: Integers
+) -> None:
+    """Fold each document in, and draw its tokens' topics given its proportions."""
+    for group in groups_of(docs):
+        rows = np.repeat(word_starts[:-1], np.diff(group["blocks"][0])) + group["words"]
+        is_used = np.bincount(rows, minlength=topic_word.shape[1]) > 0
+        words, topics = (np.cumsum(is_used) - 1)[rows], topic_word[:, is_used]
+        shape = len(group["counts"]), topics.shape[1]
+        counts = sparse.csr_matrix((np.ones(len(words), np.int32), (group["docs"], words)), shape)
+        theta = mean_proportions(counts, topics, alpha, Threads(1))
+        tokens, first = Tokens(group["docs"], words, group["topics"]), group.span("entry").start
+        draw_topics(key, first, tokens, theta, np.ascontiguousarray(topics.T))
+
+
+def _make_lists(words: Band) -> None:
+    make_lists(words["counts"], Lists(words["listed"], words["lengths"]))
+
+
+def _resample(share: ThreadShare, docs: Band, words: Band, key: Key, given: Given) -> None:
+    tokens, counts = _tables(docs, words)
+    rows, groups = words.span("row"), words.span("group")
+    given = Given(given.alpha, given.beta[rows], given.group_beta[groups], given.masses[groups])
+    lists = lists_of(words)
+    if lists is None:
+        sweep_dense(
+            share.queue, share.home, min(share.most_held, STREAMS), key, tokens, counts, given
+        )
+    else:
+        size = len(given.alpha) + CHUNK
+        room = np.zeros((5, size), np.float32), np.zeros(size, np.int32)
+        sweep_sparse(share.queue, share.home, key, tokens, counts, lists, given, *room)

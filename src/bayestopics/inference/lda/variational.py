@@ -1,0 +1,198 @@
+"""LDA by mean-field variational Bayes.
+
+An iteration updates the priors, then α* and β*, and then the tokens' shares. Each of these raises
+the ELBO or leaves it, and the last also gives its value for the α* and β* that are reported.
+"""
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from bayestopics.arrays import Floats
+from bayestopics.execution.bands import Band
+from bayestopics.execution.grid import ThreadShare
+from bayestopics.inference.algorithm import Algorithm, Problem, State
+from bayestopics.inference.lda.factors import (
+    create_factors,
+    entries_of,
+    factors_of,
+    groups_of,
+    total,
+)
+from bayestopics.inference.lda.gibbs import gibbs_layout, short_run
+from bayestopics.inference.method import Footprint, Method
+from bayestopics.inference.start import Parameters, Random, Start
+from bayestopics.inference.stopping import OptimiserRule
+from bayestopics.inference.warmup import Warmup
+from bayestopics.kernels.blocked import draw_log_gammas
+from bayestopics.kernels.random import Key
+from bayestopics.kernels.shares import scale_rows
+from bayestopics.kernels.variational import digammas, share_out
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.priors import Priors
+from bayestopics.storage.scratch import by_rows
+
+_WARM_UP_SWEEPS = 100
+_RANDOM_SHAPE = 100.0  # A random start is Gamma with this shape and mean 1.
+
+
+class Variational(Algorithm):
+    """The state is α* and β*, the "dirichlet" of each side."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.layout = gibbs_layout(problem)
+        self.grid = problem.open_grid(problem.corpus, self.layout, False)
+        create_factors(self.grid, problem.n_topics)
+        for side in (self.grid.docs, self.grid.words):
+            side.create("dirichlet", "row", np.float64, problem.n_topics, swept=False)
+            side.create("expected", "row", np.float64, problem.n_topics)
+        self.grid.docs.create("log_norms", "group", np.float64)
+
+    @property
+    def _beta_rows(self) -> Floats:
+        return self.priors.words.rows[self.layout.word_order]
+
+    def start(self, start: Start) -> None:
+        docs, words, order = self.grid.docs, self.grid.words, self.layout.word_order
+        if isinstance(start, Random | Parameters):
+            docs.map(_randomise, self.problem.key("alpha*"))
+            words.map(_randomise, self.problem.key("beta*"))
+            if isinstance(start, Parameters) and start.doc_topic is not None:
+                docs.scatter("dirichlet", start.doc_topic)
+            if isinstance(start, Parameters) and start.topic_word is not None:
+                words.scatter("dirichlet", start.topic_word.T[order])
+        else:  # From a random start, VB stops in a poor optimum.
+            found = short_run(self.problem, start, _WARM_UP_SWEEPS)
+            self.priors = found.priors
+            docs.scatter("dirichlet", found.doc_topic)
+            docs.map(_scale_docs, self.problem.corpus.lengths + self.priors.docs.alpha.sum())
+            words.scatter("dirichlet", found.components.T[order])
+        self._share_out()
+
+    def step(self, iteration: int, averaging: bool) -> None:
+        n_docs, n_words = self.problem.corpus.shape
+        self.priors = Priors(
+            self.priors.docs.fitted_to_logs(self._doc_logs / n_docs),
+            self.priors.words.fitted_to_logs(self._word_logs.mean() / n_words),
+        )
+        self.grid.docs.map(_update_docs, self.priors.docs.alpha)
+        self.grid.words.map(_update_words, self._beta_rows)
+        self._share_out()
+
+    def _share_out(self) -> None:
+        """Work out the expected logs, the expected counts and the ELBO for α* and β*."""
+        alpha, beta_rows, n_topics = self.priors.docs.alpha, self._beta_rows, self.problem.n_topics
+        sizes = total(self.grid.words.map(_topic_sizes))
+        by_doc = total(self.grid.docs.map(_expect_docs, alpha))
+        by_word = total(self.grid.words.map(_expect_words, beta_rows, digamma(sizes)))
+        self._doc_logs, self._word_logs = by_doc[:-1], by_word[:-1]
+        self.grid.sweep(_share_out)
+        self._elbo = float(
+            self.grid.docs.gather("log_norms").sum()
+            + by_doc[-1]
+            + len(self.problem.corpus) * gammaln(alpha.sum())
+            + by_word[-1]
+            + n_topics * gammaln(beta_rows.sum())
+            - gammaln(sizes).sum()
+        )
+
+    def objective(self) -> float:
+        return self._elbo
+
+    def state(self) -> State:
+        docs, words = self.grid.docs.gather("dirichlet"), self.grid.words.gather("dirichlet")
+        priors = {"alpha": self.priors.docs.alpha, "beta": self.priors.words.beta}
+        return {"docs": docs, "words": words} | priors
+
+    def restore(self, state: State) -> None:
+        self.grid.docs.scatter("dirichlet", state["docs"])
+        self.grid.words.scatter("dirichlet", state["words"])
+        self.priors = self.priors.moved_to(state["alpha"], state["beta"])
+        self._share_out()
+
+    def finish(self) -> tuple[Posterior, State]:
+        state = self.state()
+        return means_of_q(state["docs"], state["words"][self.layout.word_rows], self.priors), state
+
+
+METHOD = Method(
+    algorithm=Variational,
+    kind="optimiser",
+    schedule=lambda problem, tol: (Warmup(), OptimiserRule(problem.max_iter, tol)),
+    max_iter=1000,
+    tol=2e-6,
+    evaluate_every=1,
+    footprint=Footprint(bytes_per_cell=64, bytes_per_entry=32, layout=gibbs_layout),
+)
+
+
+def means_of_q(docs: Floats, words: Floats, priors: Priors) -> Posterior:
+    """Return the posterior for α*, and for β* with a row per word."""
+    topic_word, sizes = words.T.copy(), words.sum(axis=0)
+    topic_word /= sizes[:, None]
+    doc_topic = by_rows(lambda rows: rows / rows.sum(axis=1, keepdims=True), docs)
+    return Posterior(topic_word, doc_topic, sizes, priors, doc_dirichlet=docs)
+
+
+def near_ones(key: Key, first_cell: int, shape: tuple[int, ...]) -> Floats:
+    """Return the random numbers near 1 that break the symmetry between topics."""
+    values: Floats = np.full(shape, _RANDOM_SHAPE)
+    draw_log_gammas(key, first_cell, values)
+    np.exp(values, out=values)
+    return values / _RANDOM_SHAPE
+
+
+def _randomise(band: Band, key: Key) -> None:
+    shape = band["dirichlet"].shape
+    band["dirichlet"][:] = near_ones(key, band.span("row").start * shape[1], shape)
+
+
+def _scale_docs(docs: Band, sizes: Floats) -> None:
+    np.multiply(docs["dirichlet"], sizes[docs.span("row"), None], out=docs["dirichlet"])
+
+
+def _update_docs(docs: Band, alpha: Floats) -> None:
+    np.add(docs["expected"], alpha, out=docs["dirichlet"])
+
+
+def _update_words(words: Band, beta_rows: Floats) -> None:
+    np.add(words["expected"], beta_rows[words.span("row"), None], out=words["dirichlet"])
+
+
+def _topic_sizes(words: Band) -> list[Floats]:
+    return [group["dirichlet"].sum(axis=0) for group in groups_of(words)]
+
+
+def _expect(group: Band, prior: Floats, digamma_of_sums: Floats) -> Floats:
+    """Set a group's factors. Return its expected logs by topic, and then its cells' part of -KL."""
+    dirichlet, logs, terms = group["dirichlet"], group["logs"], group["expected"]
+    digammas(dirichlet, logs, terms)
+    logs -= digamma_of_sums
+    terms += (prior - dirichlet) * logs - gammaln(prior)
+    result = np.append(logs.sum(axis=0), terms.sum())
+    terms.fill(0)
+    scale_rows(factors_of(group))
+    return result
+
+
+def _expect_docs(docs: Band, alpha: Floats) -> list[Floats]:
+    docs["log_norms"].fill(0)
+    results = []
+    for group in groups_of(docs):
+        sizes = group["dirichlet"].sum(axis=1, keepdims=True)
+        results.append(_expect(group, alpha, digamma(sizes)))
+        results[-1][-1] -= gammaln(sizes).sum()
+    return results
+
+
+def _expect_words(words: Band, beta_rows: Floats, digamma_of_sizes: Floats) -> list[Floats]:
+    return [
+        _expect(group, beta_rows[group.span("row"), None], digamma_of_sizes)
+        for group in groups_of(words)
+    ]
+
+
+def _share_out(share: ThreadShare, docs: Band, words: Band) -> None:
+    factors, room = (factors_of(docs), factors_of(words)), np.empty(docs["logs"].shape[1])
+    sums = docs["expected"], words["expected"], docs["log_norms"]
+    share_out(share.queue, share.home, entries_of(docs), *factors, *sums, room)

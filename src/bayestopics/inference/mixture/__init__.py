@@ -1,0 +1,1 @@
+"""The sampler of the mixture of multinomials, and its search."""

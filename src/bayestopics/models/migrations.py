@@ -1,0 +1,64 @@
+"""What the models and checkpoints of format 1 mean today."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bayestopics.inference.algorithm import State
+
+# The values of newer settings that make a model do what it did in format 1.
+_IMPLIED: dict[str, dict[str, Any]] = {"LDA": {}, "Mixture": {}, "Unigram": {}}
+
+# Leaves out of an identity the settings that are at their defaults.
+Pruner = Callable[[State], State]
+
+
+def model_from_1(content: State, pruned: Pruner) -> State:
+    """Return a model file's content as format 2 has it."""
+    old, implied = content["fitted"], _IMPLIED[content["model"]]
+    extras, trace = old["extras"], old["trace"]
+    snapshots = [_snapshot(snapshot) for snapshot in old["snapshots"]]
+    snapshots[0]["state"] |= {k: v for k, v in extras.items() if k in ("last_theta", "last_phi")}
+    is_variational = old["identity"].get("method") in ("vb", "online")
+    runs = [
+        {
+            "history": snapshot["history"],
+            "iterations": trace["iteration"][trace["chain"] == chain],
+            "objectives": trace["objective"][trace["chain"] == chain],
+        }
+        for chain, snapshot in enumerate(snapshots)
+    ]
+    fitted = old | {
+        "kind": "optimiser" if is_variational else "sampler" if old["draws"] else "exact",
+        "fingerprint": old["identity"]["corpus"],
+        "identity": pruned(old["identity"] | implied),
+        "snapshots": snapshots,
+        "runs": runs,
+        "rivals": old["other_topics"],
+        "support": extras.get("support"),
+        "class_weights": extras.get("class_weights"),
+        "doc_dirichlet": snapshots[0]["state"]["docs"] if is_variational else None,
+    }
+    return content | {"settings": content["settings"] | implied, "fitted": fitted}
+
+
+def checkpoint_from_1(content: State, pruned: Pruner) -> State:
+    """Return a checkpoint's content as format 2 has it.
+
+    The command that began it may have other defaults by now, and must still find it. So it also
+    names, as "implied", the settings that stand in for those defaults.
+    """
+    old = content["identity"]
+    implied = _IMPLIED[old["model"]] | {name: old[name] for name in ("n_chains",) if name in old}
+    snapshots = [snapshot and _snapshot(snapshot) for snapshot in content["snapshots"]]
+    return content | {"identity": pruned(old | implied), "implied": implied, "snapshots": snapshots}
+
+
+def _snapshot(old: State) -> State:
+    history, state = dict(old["history"]), dict(old["state"])
+    history["monitored"] = history.pop("gauges")
+    if "labels" in state:  # The mixture kept the sums of its scales among its other sums.
+        state["sums"] = dict(state["sums"])
+        state["scale_sums"] = state["sums"].pop("scales", np.zeros(state["draws"]["n_topics"]))
+    return {"history": history, "state": state}

@@ -1,0 +1,166 @@
+"""A fit as a value: its posterior, what it was fitted to, and the names of its topics."""
+
+import unicodedata
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus import Corpus, Recipe
+from bayestopics.errors import InputError
+from bayestopics.inference.algorithm import State
+from bayestopics.models import settings
+from bayestopics.posterior.alignment import STABLE_FROM, similarities
+from bayestopics.posterior.convergence import Kind
+from bayestopics.posterior.history import History
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.version import __version__
+
+STREAM = "a stream"  # In place of a fingerprint, after `partial_fit`.
+Names = Mapping[int, str | None] | Iterable[str | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What a model keeps of the corpus that it was fitted to."""
+
+    vocabulary: list[str]
+    has_words: bool
+    recipe: Recipe | None
+    ids: list[str]
+    doc_lengths: Integers
+    word_totals: Integers
+    summary: str
+    fingerprint: str
+    # Format 1 has neither.
+    word_documents: Integers | None = None
+    index: pd.Index | None = None
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        """Take note of a corpus."""
+        return cls(
+            vocabulary=list(corpus.vocabulary),
+            has_words=corpus.has_words,
+            recipe=corpus.recipe,
+            ids=list(corpus.ids),
+            doc_lengths=corpus.lengths.copy(),
+            word_totals=corpus.word_totals.copy(),
+            summary=str(corpus.summary),
+            fingerprint=corpus.fingerprint,
+            word_documents=corpus.word_documents.copy(),
+            index=corpus.index,
+        )
+
+    def after(self, earlier: "Training") -> Self:
+        """Return the note of a stream's latest documents, with its words' totals so far."""
+        own, before = self.word_documents, earlier.word_documents
+        return replace(
+            self,
+            has_words=earlier.has_words,
+            word_totals=self.word_totals + earlier.word_totals,
+            word_documents=None if own is None or before is None else own + before,
+        )
+
+    @property
+    def word_frequencies(self) -> Floats:
+        """Each word's share of the tokens."""
+        return np.asarray(self.word_totals / self.word_totals.sum())
+
+    @property
+    def token_shares(self) -> Floats:
+        """Each document's share of the tokens."""
+        return np.asarray(self.doc_lengths / self.doc_lengths.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All that a fitted model knows."""
+
+    posterior: Posterior
+    training: Training
+    kind: Kind
+    seed: int
+    names: Sequence[str | None]
+    # What it takes to go on: see `resuming.identity`, and `Chain.snapshot`.
+    identity: State
+    snapshots: Sequence[State]
+    version: str = __version__
+
+    @property
+    def n_topics(self) -> int:
+        """K."""
+        return len(self.posterior.topic_word)
+
+    @property
+    def history(self) -> History:
+        """The course of chain 0, which stands for them all."""
+        return self.posterior.runs[0].history
+
+    @property
+    def chains(self) -> pd.DataFrame:
+        """How long each chain ran, and why it stopped."""
+        rows = [
+            (chain, history.iteration, history.burn_in, history.cut_short, history.converged)
+            for chain, (history, *_) in enumerate(self.posterior.runs)
+        ]
+        return pd.DataFrame(rows, columns=["chain", "n_iter", "burn_in", "cut_short", "converged"])
+
+    @property
+    def trace(self) -> pd.DataFrame:
+        """Each chain's objective by iteration."""
+        parts = (
+            pd.DataFrame({"chain": chain, "iteration": iterations, "objective": objectives})
+            for chain, (_, iterations, objectives) in enumerate(self.posterior.runs)
+        )
+        return pd.concat(parts, ignore_index=True)
+
+    @property
+    def empty_topics(self) -> Array:
+        """Whether each topic holds less than an average document, and under 1% of an even share."""
+        tokens = self.posterior.concentration - self.posterior.priors.words.total
+        lengths = self.training.doc_lengths
+        least = max(0.5, lengths.sum() / max(100 * len(tokens), np.count_nonzero(lengths)))
+        return np.asarray(tokens < min(least, tokens.max() / 2))
+
+    def renamed(self, names: Names) -> Self:
+        """Return the fit with some topics' names changed, or all."""
+        renamed, n_topics = list(self.names), self.n_topics
+        if not hasattr(names, "items"):
+            is_list = isinstance(names, Iterable) and not isinstance(names, str)
+            listed = list(names) if is_list else []
+            if len(listed) != n_topics:
+                raise InputError(f"give a dict of topics to names, or a list of {n_topics} names")
+            names = dict(enumerate(listed))
+        for topic, name in names.items():
+            renamed[settings.whole_number(topic, "a topic", 0, n_topics - 1)] = _checked_name(name)
+        return replace(self, names=renamed)
+
+    def with_names_of(self, earlier: "Fit") -> Self:
+        """Return the fit with an earlier one's names, on the topics that are still the same."""
+        topics = self.posterior.topic_word, earlier.posterior.topic_word
+        alike = similarities(*topics, self.training.word_frequencies).diagonal() >= STABLE_FROM
+        pairs = zip(earlier.names, alike, strict=True)
+        if lost := [name for name, is_alike in pairs if name and not is_alike]:
+            warnings.warn(f"these topics have changed, and lose their names: {lost}", stacklevel=3)
+        return self.renamed({k: earlier.names[k] for k in np.flatnonzero(alike).tolist()})
+
+    def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table that has a `topic` column, with `name` beside it if any topic has one."""
+        if not any(self.names):
+            return table
+        table, place = table.copy(), table.columns.get_loc("topic") + 1
+        table.insert(place, "name", [self.names[topic] or "" for topic in table["topic"]])
+        return table
+
+
+def _checked_name(name: object) -> str | None:
+    if name is None:
+        return None
+    if not isinstance(name, str) or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise InputError(f"a topic's name must be text on one line; got {name!r}")
+    return name.strip() or None

@@ -1,0 +1,102 @@
+"""Telling whether a checkpoint or a fitted model is of the same fit as the one asked for."""
+
+import hashlib
+import inspect
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bayestopics.errors import InputError
+from bayestopics.inference.algorithm import State
+from bayestopics.inference.checkpoint import Checkpoint
+from bayestopics.models.migrations import checkpoint_from_1
+
+# These settings change no state that a fit passes through.
+_INCIDENTAL = ("n_jobs", "verbose", "warm_start", "max_iter")
+
+
+def identity(model: Any, fingerprint: str, **changes: Any) -> State:
+    """Return, as plain JSON, all that decides the course of a fit."""
+    plain = {name: _plain(value) for name, value in (model.get_params() | changes).items()}
+    return pruned(type(model), {"model": type(model).__name__, "corpus": fingerprint} | plain)
+
+
+def pruned(kind: type, identity: State) -> State:
+    """Leave out the settings at their defaults, so that a new one changes no identity.
+
+    So a change of a default needs a migration.
+    """
+    defaults = defaults_of(kind)
+    return {
+        name: value
+        for name, value in identity.items()
+        if name not in _INCIDENTAL and (name not in defaults or value != defaults[name])
+    }
+
+
+def defaults_of(kind: type) -> dict[str, Any]:
+    """Return the default settings of a kind of model."""
+    return {name: given.default for name, given in inspect.signature(kind).parameters.items()}
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, str | bool | int | float):
+        return value
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return "drawn"
+    return hashlib.sha256(np.asarray(value, np.float64).tobytes()).hexdigest()
+
+
+def differences(one: State, other: State) -> list[str]:
+    """Name what differs between two identities."""
+    return [name for name in one | other if one.get(name) != other.get(name)]
+
+
+def require_same_fit(wanted: State, earlier: State) -> None:
+    """Refuse to continue a fit under other data or settings, but for its length and its chains."""
+    differs = [name for name in differences(wanted, earlier) if name not in ("tol", "n_chains")]
+    if differs:
+        raise InputError(
+            f"only the same fit can be continued, and this has another {', '.join(differs)}"
+        )
+
+
+def take_up(checkpoint: Checkpoint, model: Any, fingerprint: str, max_iter: int) -> State | None:
+    """Tie a checkpoint to a fit, and return what that fit has saved.
+
+    If an earlier release began it, the model takes on the settings that mean what that one did.
+    """
+    own = []
+    for file, saved in checkpoint.headers().items():
+        saved = _migrated(model, saved)
+        its_implied = _in_place_of_defaults(model, saved)
+        differs = differences(identity(model, fingerprint, **its_implied), saved["identity"])
+        differs += ["max_iter"] * (saved["max_iter"] > max_iter)
+        if not differs:
+            own.append((saved["max_iter"], file, its_implied))
+        elif file == checkpoint.place:
+            raise InputError(
+                f"{file} is the checkpoint of a fit with another {', '.join(differs)}: "
+                "give this fit a path of its own, or delete that file"
+            )
+    own.sort(key=lambda found: found[:2], reverse=True)
+    implied = own[0][2] if own else {}
+    model.set_params(**implied)
+    header = {"identity": identity(model, fingerprint), "max_iter": max_iter, "implied": implied}
+    content = checkpoint.open(header, [file for _, file, _ in own])
+    return content and _migrated(model, content)
+
+
+def _migrated(model: Any, saved: State) -> State:
+    if saved["format"] > 1:
+        return saved
+    return checkpoint_from_1(saved, partial(pruned, type(model)))
+
+
+def _in_place_of_defaults(model: Any, saved: State) -> State:
+    given, defaults = model.get_params(), defaults_of(type(model))
+    implied = saved["implied"].items()
+    return {n: value for n, value in implied if n in given and given[n] in (defaults[n], value)}

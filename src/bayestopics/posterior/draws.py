@@ -1,0 +1,98 @@
+"""The draws that a sampler keeps for intervals: the non-zeros of its tables of counts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Array, Integers
+from bayestopics.storage.scratch import recut
+from bayestopics.storage.spool import Spool
+
+_FIRST_SPACING = 5
+MOST_DRAWS, _FEWEST_DRAWS = 48, 8
+_MOST_BYTES = 400_000_000
+_CELLS_PER_RUN = 1_000_000
+
+
+class Nonzeros(NamedTuple):
+    """The non-zero cells of a table with a column per topic, row after row."""
+
+    sizes: Array  # The number of cells in each row.
+    topics: Array
+    counts: Array
+
+
+class Draw(NamedTuple):
+    """One state of a chain. Given it, Θ and Φ are Dirichlet, with these counts plus the priors."""
+
+    doc_counts: sparse.csr_matrix  # D × K
+    word_counts: sparse.csr_matrix  # V × K
+
+
+class Draws:
+    """Evenly spaced draws from a chain whose length is not known in advance.
+
+    Whenever there are too many, every other one goes and the spacing doubles.
+    """
+
+    def __init__(
+        self,
+        n_topics: int,
+        word_rows: Integers,
+        spacing: int = _FIRST_SPACING,
+        kept: Sequence[Any] = (),
+    ) -> None:
+        self.n_topics, self.word_rows = n_topics, word_rows
+        self.spacing, self.kept = spacing, list(kept)
+        self._spool = Spool()
+
+    def state(self) -> dict[str, Any]:
+        """Return the arguments that make these draws again."""
+        shape = {"n_topics": self.n_topics, "word_rows": self.word_rows}
+        return shape | {"spacing": self.spacing, "kept": list(self.kept)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Draws, tuple(self.state().values())  # Without the spool, which is a file.
+
+    def is_due(self, n_before: int) -> bool:
+        """Say whether to keep the state that follows `n_before` averaged ones."""
+        return n_before % self.spacing == 0
+
+    def keep(self, docs: Iterable[Nonzeros], words: Iterable[Nonzeros]) -> None:
+        """Keep one state, given as the parts of its two tables."""
+        self.kept.append([self._join(docs), self._join(words)])
+        size = sum(array.shape[0] * array.dtype.itemsize for t in self.kept[-1] for array in t)
+        if len(self.kept) > np.clip(_MOST_BYTES // size, _FEWEST_DRAWS, MOST_DRAWS):
+            self.kept, self.spacing = self.kept[::2], self.spacing * 2
+
+    def _join(self, parts: Iterable[Nonzeros]) -> list[Any]:
+        kept = [[self._spool.keep(array) for array in part] for part in parts]
+        return [self._spool.join(column) for column in zip(*kept, strict=True)]
+
+    def __len__(self) -> int:
+        return len(self.kept)
+
+    def __iter__(self) -> Iterator[Draw]:
+        for docs, words in self.kept:
+            yield Draw(self._matrix(*docs), self._matrix(*words)[self.word_rows])
+
+    def word_tables(self) -> Iterator[sparse.csr_matrix]:
+        """Yield each draw's `word_counts` alone."""
+        return (self._matrix(*words)[self.word_rows] for _, words in self.kept)
+
+    def doc_tables(self) -> Iterator[Iterator[sparse.csr_matrix]]:
+        """Yield each draw's `doc_counts` alone, in runs of documents."""
+        return (self._runs(*docs) for docs, _ in self.kept)
+
+    def _runs(self, sizes: Any, topics: Any, counts: Any) -> Iterator[sparse.csr_matrix]:
+        step = max(1, _CELLS_PER_RUN // self.n_topics)
+        runs = np.split(np.asarray(sizes), range(step, sizes.shape[0], step))
+        cells = [int(run.sum()) for run in runs]
+        return map(self._matrix, runs, recut(topics, cells), recut(counts, cells))
+
+    def _matrix(self, sizes: Any, topics: Any, counts: Any) -> sparse.csr_matrix:
+        indptr = np.concatenate([[0], np.cumsum(np.asarray(sizes), dtype=np.int64)])
+        parts = (np.asarray(counts, np.int32), np.asarray(topics, np.int32), indptr)
+        return sparse.csr_matrix(parts, shape=(len(indptr) - 1, self.n_topics))

@@ -1,0 +1,91 @@
+"""New documents under fixed topics. A document's result never depends on its batch."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+from scipy.special import digamma
+
+from bayestopics.arrays import Array, Floats
+from bayestopics.execution.threads import Threads
+from bayestopics.kernels.fold_in import LEAST_FACTOR, SETTLED, expected_counts, fit_documents
+from bayestopics.kernels.shares import Factors, scale_rows
+from bayestopics.kernels.variational import digammas
+from bayestopics.kernels.vectors import padded
+
+_CELLS_PER_PIECE = 1_000_000
+
+
+def by_pieces(
+    counts: sparse.csr_matrix,
+    work_per_entry: int,
+    threads: Threads,
+    function: Callable[[Array, Array, Array], Array],
+) -> Array:
+    """Stack `function(indptr, words, amounts)` over runs of documents, as int64, int64, float64."""
+    indptr = counts.indptr.astype(np.int64)
+    words, amounts = counts.indices.astype(np.int64), counts.data.astype(np.float64)
+    marks = np.arange(0, counts.nnz, max(1, _CELLS_PER_PIECE // work_per_entry))
+    cuts = np.unique([0, *np.searchsorted(indptr, marks), counts.shape[0]])
+    pieces = [indptr[start : stop + 1] for start, stop in pairwise(cuts)] or [indptr]
+    return np.concatenate(threads.map(lambda piece: function(piece, words, amounts), pieces))
+
+
+def used_words(counts: sparse.csr_matrix) -> tuple[sparse.csr_matrix, Array]:
+    """Return the counts with only the columns that are used, and which those are."""
+    is_used = np.bincount(counts.indices, minlength=counts.shape[1]) > 0
+    columns = (np.cumsum(is_used) - 1)[counts.indices]
+    shape = counts.shape[0], int(is_used.sum())
+    return sparse.csr_matrix((counts.data, columns, counts.indptr), shape), np.flatnonzero(is_used)
+
+
+def mean_proportions(
+    counts: sparse.csr_matrix, topic_word: Floats, alpha: Floats, threads: Threads
+) -> Floats:
+    """Estimate each document's posterior mean of θ."""
+    counts, used = used_words(counts)
+    n_topics, width = len(alpha), padded(len(alpha))
+    columns = topic_word.take(used, axis=1)
+    # Only a word's ratios between topics matter, and these fit in a float32.
+    columns /= columns.max(axis=0)
+    topics, prior = np.zeros((len(used), width), np.float32), np.zeros(width, np.float32)
+    topics[:, :n_topics], prior[:n_topics] = columns.astype(np.float32).T, alpha
+
+    def fold_in(indptr: Array, words: Array, amounts: Array) -> Array:
+        room = np.empty((np.diff(indptr).max(initial=0) + 3, width), np.float32)
+        out = np.zeros((len(indptr) - 1, width), np.float32)
+        scales = np.zeros(len(room), np.float32)
+        expected_counts(indptr, words, amounts, topics, prior, SETTLED, room, scales, out)
+        return out[:, :n_topics]
+
+    proportions: Floats = by_pieces(counts, width, threads, fold_in) + alpha
+    proportions /= proportions.sum(axis=1, keepdims=True)
+    return proportions
+
+
+def expected_logs(dirichlets: Floats, sizes: Floats) -> Factors:
+    """Return the factors ψ(parameter) - ψ(size), for Dirichlets of the given total sizes."""
+    logs = np.empty(dirichlets.shape)
+    digammas(np.ascontiguousarray(dirichlets), logs, None)
+    logs -= digamma(sizes)
+    factors = Factors(logs, np.empty(logs.shape), np.empty(len(logs)))
+    scale_rows(factors)
+    return factors
+
+
+def variational_dirichlets(
+    counts: sparse.csr_matrix, words: Factors, alpha: Floats, settled: float, threads: Threads
+) -> Floats:
+    """Return each document's α*. `words` has a row for each column of the counts."""
+    n_topics, width = len(alpha), padded(len(alpha))
+    topics = np.zeros((counts.shape[1], width), np.float32)
+    np.maximum(words.scaled, LEAST_FACTOR, out=topics[:, :n_topics])
+
+    def fit(indptr: Array, columns: Array, amounts: Array) -> Array:
+        room, out = np.zeros(2 * width, np.float32), np.empty((len(indptr) - 1, n_topics))
+        fit_documents(indptr, columns, amounts, topics, alpha, settled, room, out)
+        return out
+
+    # A pass costs far more than its cells here, and a mini-batch must still fill the threads.
+    return by_pieces(counts, 4 * (n_topics + 20), threads, fit)

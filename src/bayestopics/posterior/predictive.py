@@ -1,0 +1,113 @@
+"""What fitted topics say about new documents. No document's result depends on the others."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.corpus import Batch
+from bayestopics.errors import InputError
+from bayestopics.execution.threads import Threads
+from bayestopics.posterior import fold_in, heldout
+from bayestopics.posterior.content import halves
+
+METHODS = ("whole", "completion")
+_SETTLED = 1e-5  # The share of a new document's tokens that a last VB pass may still move.
+
+
+@dataclass(frozen=True, eq=False)
+class Predictive(ABC):
+    """The little of a model that new documents need, and so all that workers are sent."""
+
+    vocabulary: Sequence[str]
+    topic_word: Floats
+
+    @abstractmethod
+    def proportions(self, batch: Batch, threads: Threads) -> Floats:
+        """Return the rows of `transform`."""
+
+    @abstractmethod
+    def log_likelihoods(self, batch: Batch, threads: Threads) -> Floats:
+        """Return ln p(w) of each whole document."""
+
+    def scores(self, batch: Batch, threads: Threads, method: str) -> Floats:
+        """Return each document's log probability: whole, or of one half given the other."""
+        if method == "whole":
+            return self.log_likelihoods(batch, threads)
+        seen, scored = halves(batch.counts, self.vocabulary)
+        theta = self.proportions(replace(batch, counts=seen), threads)
+        return heldout.predictive_log_likelihood(scored, self.topic_word, theta)
+
+    def restricted(self, columns: Integers) -> Self:
+        """Return the topics conditioned on using only these words."""
+        if np.array_equal(columns, np.arange(len(self.vocabulary))):
+            return self
+        kept = self.topic_word[:, columns]
+        masses = kept.sum(axis=1)
+        if not masses.all():
+            raise InputError("a model gives no probability to the words that all the models know")
+        words = [self.vocabulary[column] for column in columns]
+        return replace(self, vocabulary=words, topic_word=kept / masses[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class OneTopicEach(Predictive):
+    """The mixture, of which the unigram is the case of one class."""
+
+    weights: Floats
+
+    def proportions(self, batch: Batch, threads: Threads) -> Floats:
+        return heldout.class_probabilities(batch.counts, self.topic_word, self.weights)
+
+    def log_likelihoods(self, batch: Batch, threads: Threads) -> Floats:
+        return heldout.mixture_log_likelihood(batch.counts, self.topic_word, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class MixedTopics(Predictive):
+    """LDA, with the topics at their posterior mean."""
+
+    alpha: Floats
+    seed: int
+
+    def proportions(self, batch: Batch, threads: Threads) -> Floats:
+        return fold_in.mean_proportions(batch.counts, self.topic_word, self.alpha, threads)
+
+    def log_likelihoods(self, batch: Batch, threads: Threads) -> Floats:
+        return heldout.lda_log_likelihood(
+            batch.counts, self.topic_word, self.alpha, seed=self.seed, threads=threads
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class VariationalTopics(MixedTopics):
+    """LDA after VB, which fits each new document's q(θ) under q(φ)."""
+
+    concentration: Floats
+
+    def dirichlets(self, batch: Batch, threads: Threads) -> Floats:
+        """Return the parameters of each document's q(θ)."""
+        counts, used = fold_in.used_words(batch.counts)
+        sizes = self.concentration
+        words = fold_in.expected_logs(self.topic_word[:, used].T * sizes, sizes)
+        return fold_in.variational_dirichlets(counts, words, self.alpha, _SETTLED, threads)
+
+    def proportions(self, batch: Batch, threads: Threads) -> Floats:
+        dirichlets = self.dirichlets(batch, threads)
+        dirichlets /= dirichlets.sum(axis=1, keepdims=True)
+        return dirichlets
+
+    def restricted(self, columns: Integers) -> Self:
+        fewer = super().restricted(columns)
+        if fewer is self:
+            return self
+        masses = self.topic_word[:, columns].sum(axis=1)
+        return replace(fewer, concentration=self.concentration * masses)
+
+
+def tokens_scored(lengths: Integers, method: str) -> Integers:
+    """Return how many of each document's tokens a method scores."""
+    return lengths if method == "whole" else lengths - lengths // 2

@@ -1,0 +1,41 @@
+"""The Dirichlet prior that all documents share for their topic proportions."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from bayestopics.arrays import Floats
+from bayestopics.priors.dirichlet import Table, learn_prior, likeliest_prior, log_rising
+
+_FIRST_GUESS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentPrior:
+    """θ ~ Dir(α). Its tables are tallied by topic."""
+
+    alpha: Floats
+    is_learned: bool = False
+
+    @classmethod
+    def of(cls, alpha: float | Floats | None, n_topics: int) -> Self:
+        """Return the given prior or, for None, one to learn."""
+        return cls(np.full(n_topics, _FIRST_GUESS if alpha is None else alpha), alpha is None)
+
+    def moved_to(self, alpha: float | Floats) -> Self:
+        """Return a learned prior with these values, and a given one as it is."""
+        return replace(self, alpha=np.full(len(self.alpha), alpha)) if self.is_learned else self
+
+    def log_terms(self, counts: Table) -> tuple[float, float]:
+        """Return the logs of the numerator and the denominator of p(Z)."""
+        total = float(self.alpha.sum())
+        return log_rising(counts.cells, self.alpha), log_rising(counts.totals, total)
+
+    def fitted_to(self, counts: Table) -> Self:
+        """Return the prior under which a sampler's counts are likelier."""
+        return self.moved_to(learn_prior(counts, self.alpha)) if self.is_learned else self
+
+    def fitted_to_logs(self, mean_logs: Floats) -> Self:
+        """Return the prior that better fits VB's mean of ln θ."""
+        return self.moved_to(likeliest_prior(mean_logs, self.alpha, 1)) if self.is_learned else self
