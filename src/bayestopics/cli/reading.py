@@ -53,7 +53,9 @@ class Reading:
     stop_words
         Drop the language's function words.
     extra_stop_words
-        More words to drop: a file of them, or a list with commas.
+        More words and phrases to drop: a file of them, or a list with commas.
+    dictionary
+        Words to keep whole, such as "Bank of England" or 外卖: a file, or a list with commas.
     keep
         Keep some of "markup,links,numbers", which are dropped by default.
     lemmas
@@ -81,6 +83,7 @@ class Reading:
     language: Annotated[str | None, _WORDS] = None
     stop_words: Annotated[bool, _WORDS] = True
     extra_stop_words: Annotated[tuple[str, ...], _WORDS, _NO_NEGATIVE] = ()
+    dictionary: Annotated[tuple[str, ...], _WORDS, _NO_NEGATIVE] = ()
     keep: Annotated[str, _WORDS, _NO_NEGATIVE] = ""
     lemmas: Annotated[bool, _WORDS, _NO_NEGATIVE] = False
     phrases: Annotated[bool, _WORDS, _NO_NEGATIVE] = False
@@ -98,6 +101,7 @@ class Reading:
     ) -> "Corpus":
         """Read the inputs as `bayestopics.read` does, and print the summary to standard error."""
         from bayestopics.reading import read
+        from bayestopics.reading.text.word_lists import entries
 
         if not inputs:
             raise InputError(f"name a file or a folder to read, or try {EXAMPLE}")
@@ -106,22 +110,10 @@ class Reading:
             from bayestopics.datasets.scipy_docs import docstrings
 
             source = docstrings()
-        options: dict[str, Any] = asdict(self) | {"extra_stop_words": self._own_stop_words()}
+        options: dict[str, Any] = asdict(self)
+        for name in ("extra_stop_words", "dictionary"):
+            option = "--" + name.replace("_", "-")
+            options[name] = [entry for value in options[name] for entry in entries(value, option)]
         corpus = read(source, **options, like=like, out=out, n_jobs=n_jobs)
         print(plain(str(corpus.summary)), file=sys.stderr)
         return corpus
-
-    def _own_stop_words(self) -> list[str]:
-        from bayestopics.reading.source import Source
-        from bayestopics.reading.text.options import listed
-
-        words = []
-        for entry in self.extra_stop_words:
-            if "," not in entry and Path(entry).is_file():
-                lines = Source.from_path(Path(entry)).lines()
-                words += listed(" ".join(line.partition("#")[0] for line in lines))
-            elif "/" in entry or entry.endswith((".txt", ".csv")):
-                raise InputError(f"the stop-word file {entry} does not exist")
-            else:
-                words += listed(entry)
-        return words

@@ -9,12 +9,14 @@ import numpy as np
 from bayestopics.corpus.checks import placeholders
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
-from bayestopics.corpus.lexicon.recipe import Drop, Recipe
-from bayestopics.corpus.lexicon.words import fold
+from bayestopics.corpus.lexicon.recipe import Recipe
+from bayestopics.corpus.lexicon.senses import Drop
 from bayestopics.corpus.rows import Leftover
 from bayestopics.errors import InputError
 
 _UNKNOWN, _IGNORED = -1, -2
+# Put before a leftover word that is on the stop list, but was a content word where it stood: "US".
+CONTENT = "\0+"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Target:
                 )
             return True
         ours, theirs = self.recipe, corpus.recipe
-        if ours and theirs and (ours.phrases != theirs.phrases or theirs.lemmas > ours.lemmas):
+        if ours and theirs and not _can_follow(ours, theirs):
             raise InputError(
                 "this corpus was read with other phrases or lemmas than the model's text: "
                 "read the text itself again with bt.read(..., like=model)"
@@ -56,7 +58,9 @@ class Target:
         """Return a corpus in memory in these columns, matched by word."""
         source = Leftover(corpus.counts, corpus.vocabulary)
         source = source.beside(corpus.leftover) if corpus.leftover else source
-        columns = np.array([self._column(word, corpus.recipe) for word in source.words], np.int64)
+        found = [self._column(word, corpus.recipe, True) for word in corpus.vocabulary]
+        found += [self._leftover(word, corpus.recipe) for word in source.words[len(found) :]]
+        columns = np.array(found, np.int64)
         unknown = totals(regroup(source.counts, np.where(columns == _UNKNOWN, 0, -1), 1), 1)
         common = self.recipe.common_words if self.recipe else frozenset()
         is_common = np.array([word in common for word in source.words], bool)
@@ -82,23 +86,55 @@ class Target:
         return {word: column for column, word in enumerate(self.vocabulary)}
 
     @cached_property
-    def _folded_columns(self) -> dict[str, int]:
-        return {fold(word): column for word, column in reversed(self._columns.items())}
+    def _folded_columns(self) -> dict[tuple[Any, ...], dict[str, int]]:
+        return {}
 
-    def _column(self, word: str, read_by: Recipe | None) -> int:
+    def _folded_column(self, word: str, read_by: Recipe) -> int | None:
+        """Words from text are folded, and a vocabulary from elsewhere may not be, or not alike."""
+        rules, own = (read_by.version, read_by.languages), self.recipe
+        if read_by.tokenized or (
+            own and not own.tokenized and (own.version, own.languages) == rules
+        ):
+            return None
+        if rules not in self._folded_columns:
+            columns = reversed(self._columns.items())
+            self._folded_columns[rules] = {read_by.fold(word): column for word, column in columns}
+        return self._folded_columns[rules].get(word)
+
+    def _leftover(self, word: str, read_by: Recipe | None) -> int:
+        if word.startswith(CONTENT):
+            return self._column(word.removeprefix(CONTENT), read_by, True)
+        # The "us" that reading dropped is not the "us" of the vocabulary, which was "US".
+        is_stopped = self.recipe is not None and word in self.recipe.stop_words
+        return _IGNORED if is_stopped else self._column(word, read_by, False)
+
+    def _column(self, word: str, read_by: Recipe | None, has_counted: bool) -> int:
         recipe = self.recipe or read_by
         needs_lemma = recipe and read_by and recipe.lemmas > read_by.lemmas
+        if needs_lemma and recipe and read_by and recipe.version > 1:
+            # A lemma goes by the capitals, and only the corpus's vocabulary has kept them.
+            word, needs_lemma = read_by.spellings.get(word, word), has_counted
         if word in self._columns and not needs_lemma:
             return self._columns[word]
         if recipe is None:
             return _UNKNOWN
         if word in recipe.common_words:
             return _IGNORED
-        # Words from text are folded, and a vocabulary from elsewhere may not be.
-        is_folded = read_by is not None and not read_by.tokenized
-        if is_folded and not needs_lemma and word in self._folded_columns:
-            return self._folded_columns[word]
-        term = recipe.term(word if recipe.tokenized else fold(word))
+        if read_by and not needs_lemma:
+            if (column := self._folded_column(word, read_by)) is not None:
+                return column
+            if has_counted and read_by is recipe and recipe.version > 1:
+                return _UNKNOWN
+        was_content = (
+            read_by is not None and has_counted and read_by.fold(word) in read_by.stop_words
+        )
+        term = recipe.term(word, was_content and recipe.version > 1)
         if isinstance(term, Drop) or term in recipe.common_words:
             return _IGNORED
         return self._columns.get(term, _UNKNOWN)
+
+
+def _can_follow(ours: Recipe, theirs: Recipe) -> bool:
+    """Tell whether words counted by their recipe can still be made into those of ours."""
+    has_other_lemmas = theirs.lemmas and (not ours.lemmas or ours.version != theirs.version)
+    return ours.phrases == theirs.phrases and not has_other_lemmas

@@ -18,6 +18,7 @@ from bayestopics.reading.inputs import Raw, load
 from bayestopics.reading.text.building import count_into, count_new
 from bayestopics.reading.text.filtering import filter_counts
 from bayestopics.reading.text.options import TextOptions
+from bayestopics.reading.text.word_lists import WordList
 from bayestopics.storage.atomic import StrPath
 
 
@@ -36,7 +37,8 @@ def read(
     header: bool | None = None,
     language: str | Sequence[str] | None = None,
     stop_words: bool = True,
-    extra_stop_words: str | Iterable[str] = (),
+    extra_stop_words: WordList = (),
+    dictionary: WordList = (),
     keep: str | Sequence[str] = (),
     lemmas: bool = False,
     phrases: bool = False,
@@ -75,8 +77,10 @@ def read(
         Codes such as "de", which choose the stop lists and the lemmas.
     stop_words : bool
         Whether to drop the language's function words.
-    extra_stop_words : list of str
-        More words to drop.
+    extra_stop_words : list of str, or path
+        More words and phrases to drop, or a file of them.
+    dictionary : list of str, or path
+        Words to keep whole, such as 外卖 or "Bank of England", or a file of them.
     keep : list of {"markup", "links", "numbers"}
         What to keep of that which is dropped by default.
     lemmas, phrases : bool
@@ -103,7 +107,9 @@ def read(
         text, id, vocabulary, table, format, layout, encoding, separator, quote, header
     )
     limits = (min_documents, max_share, max_words)
-    words = TextOptions(language, stop_words, extra_stop_words, keep, lemmas, phrases, *limits)
+    words = TextOptions(
+        language, stop_words, extra_stop_words, keep, lemmas, phrases, *limits, dictionary
+    )
     if like is not None:
         target = Target.like(like)
         files = replace(files, model_words=target.vocabulary)

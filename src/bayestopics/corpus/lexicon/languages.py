@@ -1,16 +1,20 @@
 """What depends on the language: which one it is, its stop words, its clitics and its lemmas."""
 
 import re
+import tomllib
+import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from bayestopics.corpus.lexicon.words import find_words, fold
+from bayestopics.corpus.lexicon.spelling import fold
+from bayestopics.corpus.lexicon.words import find_words
 from bayestopics.errors import InputError
 
-_OWN_LISTS = Path(__file__).with_name("function_words")
+_LISTS = Path(__file__).with_name("function_words")
 _ALIASES = {
     "arabic": "ar",
     "chinese": "zh",
@@ -35,12 +39,13 @@ _ALIASES = {
     "nn": "no",
 }
 _CLITICS = {
-    "ca": re.compile(r"^[dlmnst]'"),
-    "en": re.compile(r"'(?:s|d|m|ll|re|ve)$"),
-    "fr": re.compile(r"^(?:[cdjlmnst]|\w{0,5}qu)'"),
-    "it": re.compile(r"^(?:[cdlmnstv]|un|\w{1,3}ll|quest|anch|com|dov|cos)'"),
+    "ca": re.compile(r"(?i)^[dlmnst]'"),
+    "en": re.compile(r"(?i)'(?:s|d|m|ll|re|ve)$"),
+    "fr": re.compile(r"(?i)^(?:[cdjlmnst]|\w{0,5}qu)'"),
+    "it": re.compile(r"(?i)^(?:[cdlmnstv]|un|\w{1,3}ll|quest|anch|com|dov|cos)'"),
     "tr": re.compile(r"'\w{1,7}$"),
 }
+_SIMPLEMMA_CODES = {"hr": "hbs", "no": "nb"}
 # A language counts if it has this share of the text, and its stop words this share of that.
 _MIN_TEXT_SHARE = 0.1
 _MIN_STOP_SHARE = 0.08
@@ -49,9 +54,7 @@ _MIN_STOP_SHARE = 0.08
 @cache
 def known_languages() -> frozenset[str]:
     """The codes of the languages that have a stop list."""
-    import stopwordsiso
-
-    return frozenset(stopwordsiso.langs())
+    return frozenset(path.stem for path in _LISTS.glob("*.txt"))
 
 
 def language_code(name: str) -> str:
@@ -64,41 +67,62 @@ def language_code(name: str) -> str:
     return code
 
 
+def function_words(language: str) -> list[str]:
+    """Return a language's function words as they are spelled."""
+    return (_LISTS / f"{language}.txt").read_text("utf-8").split()
+
+
 @cache
 def stop_list(language: str) -> frozenset[str]:
-    """Our own list of function words or, where we have none, the broader Stopwords ISO list."""
-    own = _OWN_LISTS / f"{language}.txt"
-    if own.exists():
-        return frozenset(map(fold, own.read_text("utf-8").split()))
-    import stopwordsiso
-
-    return frozenset(map(fold, stopwordsiso.stopwords(language)))
+    """A language's function words, folded."""
+    return frozenset(fold(word, [language]) for word in function_words(language))
 
 
-def detect_languages(samples: Sequence[str]) -> tuple[str, ...]:
+@cache
+def table(name: str) -> dict[str, dict[str, Any]]:
+    """One of the tables by language that lie beside this file."""
+    return tomllib.loads(_LISTS.with_name(f"{name}.toml").read_text("utf-8"))
+
+
+def exceptions(language: str, kind: str) -> list[str]:
+    """Return a language's words or patterns of one kind, from `exceptions.toml`."""
+    entries = table("exceptions").get(language, {}).get(kind, [])
+    return entries.split() if isinstance(entries, str) else list(entries)
+
+
+def spelled_out(patterns: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    """Yield ("a", "c") and ("b", "c") for the pattern "a|b c" of a table."""
+    for pattern in patterns:
+        yield from product(*(choice.strip("[]").split("|") for choice in pattern.split()))
+
+
+def detect_languages(
+    samples: Iterable[str],
+    stop_list: Callable[[str], frozenset[str]] = stop_list,
+    fold: Callable[[str, Sequence[str]], str] = fold,
+) -> tuple[str, ...]:
     """Return the languages of these texts, commonest first; none if they are mere keywords."""
     words_in: dict[str, list[str]] = defaultdict(list)
     for sample in samples:
-        words_in[_identifier().classify(sample)[0]] += [word for *_, word in find_words(sample)]
+        language = _identifier().classify(sample)[0]
+        words_in[language] += [fold(word, [language]) for *_, word in find_words(sample)]
     total = sum(map(len, words_in.values()))
     languages: list[str] = []
     stopped: frozenset[str] = frozenset()
     for language, words in sorted(words_in.items(), key=lambda entry: -len(entry[1])):
-        if len(words) >= _MIN_TEXT_SHARE * total and _bears_out(language, words, stopped):
+        if len(words) < _MIN_TEXT_SHARE * total:
+            break
+        # Short texts are often misjudged, so the language's function words must bear it out.
+        own, english = stop_list(language) - stopped, stop_list("en") - stopped
+        hits = [word for word in words if word in own]
+        if (
+            len(hits) > _MIN_STOP_SHARE * len(words)
+            and len(hits) >= sum(word in english for word in words)
+            and len(set(hits)) >= (5 if stopped else 2)
+        ):
             languages.append(language)
-            stopped |= stop_list(language)
+            stopped |= own
     return tuple(languages)
-
-
-def _bears_out(language: str, words: list[str], stopped: frozenset[str]) -> bool:
-    """Short texts are often misjudged, and the German list would drop an English "war"."""
-    own, english = stop_list(language) - stopped, stop_list("en") - stopped
-    hits = [word for word in words if word in own]
-    return (
-        len(hits) > _MIN_STOP_SHARE * len(words)
-        and len(hits) >= sum(word in english for word in words)
-        and len(set(hits)) >= (5 if stopped else 2)
-    )
 
 
 @cache
@@ -118,12 +142,52 @@ def strip_clitics(word: str, languages: Sequence[str]) -> str:
     return word
 
 
-def lemma(word: str, languages: tuple[str, ...]) -> str:
-    """Return the dictionary form of a word."""
+def is_word_of(spelling: str, language: str) -> bool:
+    """Tell whether a language's dictionary has a spelling or, with none, whether its script has."""
+    if (dictionary := _dictionary(language)) is None:
+        return _script(spelling) in _scripts(language)
+    return _script(spelling) in _scripts(language) and spelling in dictionary
+
+
+@cache
+def _dictionary(language: str) -> Any:
+    from simplemma.strategies.dictionaries import LOW_MEMORY_DICTIONARY_FACTORY
+
+    try:
+        return LOW_MEMORY_DICTIONARY_FACTORY.get_dictionary(
+            _SIMPLEMMA_CODES.get(language, language)
+        )
+    except ValueError:
+        return None
+
+
+@cache
+def _scripts(language: str) -> frozenset[str]:
+    return frozenset(_script(word) for word in stop_list(language) if word.isalpha())
+
+
+def _script(word: str) -> str:
+    return unicodedata.name((word or " ")[0], "").partition(" ")[0]
+
+
+def lemma(spelling: str, languages: Sequence[str]) -> str:
+    """Return a word's dictionary form. Case matters: "Schule" is a noun, and "schule" a verb."""
+    if spelling.isupper() and not any(is_word_of(spelling, language) for language in languages):
+        spelling = spelling[0] + fold(spelling[1:], languages)
+    found = look_up(spelling, languages)
+    # The German dictionary has the bare stems of verbs: "arbeit" leads to "abarbeiten".
+    is_far = languages[0] == "de" and spelling.islower() and not found.startswith(spelling[:2])
+    if is_far and is_word_of(spelling.capitalize(), "de"):
+        return look_up(spelling.capitalize(), languages)
+    return found
+
+
+def look_up(word: str, languages: Sequence[str]) -> str:
+    """Return the lemma of exactly this spelling, in the first of the languages that has one."""
     import simplemma
 
     try:
-        return fold(simplemma.lemmatize(word, languages))
+        return simplemma.lemmatize(word, tuple(_SIMPLEMMA_CODES.get(c, c) for c in languages))
     except ValueError:
         raise InputError(
             f"there are no lemmas for the language {', '.join(languages)}: "

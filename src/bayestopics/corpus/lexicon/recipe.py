@@ -1,21 +1,27 @@
 """How text becomes words, in a form that a model file can hold."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
+from bayestopics.arrays import Integers
 from bayestopics.corpus.lexicon import words
-from bayestopics.corpus.lexicon.languages import lemma, strip_clitics
+from bayestopics.corpus.lexicon.bilingual import Homographs
+from bayestopics.corpus.lexicon.context import Exceptions
+from bayestopics.corpus.lexicon.languages import lemma, look_up, strip_clitics
+from bayestopics.corpus.lexicon.non_answers import NonAnswers
+from bayestopics.corpus.lexicon.senses import Drop, Senses
+from bayestopics.corpus.lexicon.spelling import MAX_WORD_LENGTH, fold, fold_case, tidy
+from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, Tokens
+from bayestopics.corpus.lexicon.unspaced import Cutter
 
-
-class Drop(Enum):
-    """Why a token does not count, in the words of the summary."""
-
-    STOP_WORD = "stop words"
-    NUMBER = "numbers"
-    LINK = "URLs and e-mail addresses"
-    FRAGMENT = "single letters"
-    OVERLONG = f"longer than {words.MAX_WORD_LENGTH} characters"
+# What a token's neighbours make of it.
+_AS_USUAL, _CONTENT, _STOP_PHRASE, _NON_ANSWER, _N_ROLES = range(5)
+_DROPS = {_STOP_PHRASE: Drop.STOP_PHRASE, _NON_ANSWER: Drop.NON_ANSWER}
+_USUAL = range(3, MAX_WORD_LENGTH + 1)  # The lengths of words that need no second look.
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Recipe:
     Attributes
     ----------
     languages : tuple of str
-        They decide the lemmas, and the clitics that are cut off.
+        They decide the lemmas, the clitics that are cut off, and the letters that are one.
     stop_words, common_words : frozenset of str
         Words left out by a list, and for being in too many documents.
     keep : frozenset of str
@@ -42,6 +48,18 @@ class Recipe:
         The columns of the table that held the text. A new table that has them is read alike.
     id_column, table : str or None
         Likewise the column of ids, and the sheet or list that was named.
+    stop_phrases : frozenset of tuple of str
+        Runs of words that are left out as a whole.
+    exceptions, homographs
+        Where a stop word counts after all: by its capitals or neighbours, and by its language.
+    non_answers
+        The stock phrases that make a document count as empty.
+    cutter, compounds
+        The user's own words: in scripts without spaces, and of several parts.
+    spellings : dict of str to str
+        How the corpus commonly writes the words of its vocabulary, where not as they are folded.
+    version : int
+        Of the rules. Version 1 folds all languages alike, and does so before it looks a lemma up.
     """
 
     languages: tuple[str, ...] = ()
@@ -49,35 +67,173 @@ class Recipe:
     common_words: frozenset[str] = field(default=frozenset(), repr=False)
     keep: frozenset[str] = frozenset()
     lemmas: bool = False
-    phrases: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)
+    phrases: frozenset[Phrase] = field(default=frozenset(), repr=False)
     tokenized: bool = False
     columns: tuple[str, ...] = field(default=(), compare=False)
     id_column: str | None = field(default=None, compare=False)
     table: str | None = field(default=None, compare=False)
+    stop_phrases: Phrases = field(default=Phrases(), repr=False)
+    exceptions: Exceptions = field(default=Exceptions(), repr=False)
+    homographs: Homographs = field(default=Homographs(), repr=False)
+    non_answers: NonAnswers = field(default=NonAnswers(), repr=False)
+    cutter: Cutter = field(default=Cutter(), repr=False)
+    compounds: Mapping[Phrase, str] = field(default_factory=dict, repr=False, hash=False)
+    spellings: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    version: int = field(default=2, repr=False)
 
-    def term(self, word: str) -> str | Drop:
-        """Return the form in which a folded word counts, or the reason why it does not."""
-        if word in self.stop_words:
+    def fold(self, spelling: str, languages: Sequence[str] = ()) -> str:
+        """Return the one spelling under which a word counts. A listed token stays as it is."""
+        if self.tokenized:
+            return spelling
+        if self.version == 1:
+            return fold_case(spelling)
+        return fold(spelling, languages or self.languages)
+
+    def term(self, spelling: str, is_content: bool = False) -> str | Drop:
+        """Return the form in which a word on its own counts, or the reason why it does not."""
+        return self._term(self.fold(spelling), spelling, self.languages, is_content)
+
+    def _term(
+        self, word: str, spelling: str, languages: tuple[str, ...], is_content: bool = False
+    ) -> str | Drop:
+        if word in self.stop_words and not is_content:
             return Drop.STOP_WORD
-        is_ordinary = word.isalpha() and 2 < len(word) <= words.MAX_WORD_LENGTH
+        is_ordinary = word.isalpha() and len(word) in _USUAL
         if not (is_ordinary or self.tokenized):
             if not word.isalpha():
                 if words.is_link(word):
                     return word if "links" in self.keep else Drop.LINK
-                word = strip_clitics(word, self.languages) if "'" in word else word
+                word = strip_clitics(word, languages) if "'" in word else word
                 if words.is_number(word):
-                    return word if "numbers" in self.keep else Drop.NUMBER
-            if len(word) > words.MAX_WORD_LENGTH:
+                    return word if word and "numbers" in self.keep else Drop.NUMBER
+            if len(word) > MAX_WORD_LENGTH:
                 return Drop.OVERLONG
-            if words.is_fragment(word) and word not in self.stop_words:
+            if word in self.stop_words and not is_content:
+                return Drop.STOP_WORD
+            if words.is_fragment(word):
                 return Drop.FRAGMENT
-        if self.lemmas and word not in self.stop_words:
-            word = lemma(word, self.languages)
-        return Drop.STOP_WORD if word in self.stop_words else word
+        if not self.lemmas:
+            return word
+        if self.version == 1:
+            found = fold_case(look_up(word, languages))
+        else:
+            found = fold(lemma(self._bare(spelling), languages), languages)
+        if found not in self.stop_words:
+            return found
+        if is_content or word in self._ambiguous:  # The summer, "été", is no form of "être".
+            return word
+        is_plural = found in self._ambiguous and word.startswith(found)  # "cans", "wills"
+        return found if is_plural or found in self.homographs.words else Drop.STOP_WORD
+
+    @cached_property
+    def _ambiguous(self) -> frozenset[str]:
+        return self.exceptions.cued_words.union(phrase[-1] for phrase in self.stop_phrases)
+
+    def _bare(self, spelling: str) -> str:
+        return spelling if self.tokenized else strip_clitics(tidy(spelling), self.languages)
+
+    def written(self, term: str, spelling: str) -> str:
+        """Return a term with the capitals and letters of a token that counted as it."""
+        parts = [self._bare(part) for part in spelling.split(" ")]
+        forms = [" ".join(parts), spelling]
+        if self.lemmas:
+            forms.append(" ".join(part and lemma(part, self.languages) for part in parts))
+        return next((form for form in forms if self.fold(form) == term), term)
+
+    def shown(self, word: str) -> str:
+        """Return a word of the vocabulary as the corpus commonly writes it."""
+        return self.spellings.get(word, word)
 
     def prepare(self, text: str) -> str:
         """Return the text in which to look for words. Positions are as in `text`."""
         return text if "markup" in self.keep else words.blank_markup(text)
+
+    def tokens(self, text: str) -> Iterator[tuple[int, int, str]]:
+        """Yield the start, end and spelling of each word and punctuation mark of a text."""
+        if self.tokenized:
+            return words.find_tokens(text)
+        text = self.prepare(text)
+        cut = words.uncut if self.cutter.keeps_whole(text) else self.cutter.cut
+        return words.punctuated(text, words.find_words(text, cut))
+
+    def phrase(self, text: str) -> Phrase:
+        """Return a text as a list of phrases holds it: folded, and with no outer punctuation."""
+        found = self._unclitic([self.fold(spelling) for *_, spelling in self.tokens(text)])
+        inner = [place for place, word in enumerate(found) if word not in words.MARKS]
+        return tuple(found[inner[0] : inner[-1] + 1]) if inner else ()
+
+    def _unclitic(self, folded: list[str]) -> list[str]:
+        if self.tokenized:
+            return folded
+        return [strip_clitics(word, self.languages) if "'" in word else word for word in folded]
+
+    def senses(self, spelled: Tokens) -> Senses:
+        """Return what each token counts as."""
+        spellings, stop_words = list(spelled.words), self.stop_words
+        # Most words are ordinary, and it pays to see to those without a call.
+        is_plain = not (self.tokenized or self.lemmas or "tr" in self.languages)
+        found = [w.lower() if is_plain and w.isascii() else self.fold(w) for w in spellings]
+        terms: list[str | Drop | None] = [
+            word
+            if is_plain and word.isalpha() and len(word) in _USUAL and word not in stop_words
+            else self._term(word, spelling, self.languages)
+            for word, spelling in zip(found, spellings, strict=True)
+        ]
+        terms[: len(words.MARKS)] = [None] * len(words.MARKS)
+        folded = spelled.renamed(self._unclitic(found))
+        senses = Senses(spelled.sequence.copy(), spelled.starts, spellings, found, terms)
+        self._reconsider(senses, self._cases(spelled, folded))
+        if self.compounds:
+            senses.join_compounds(self._compounds_in(folded))
+        if self.phrases:
+            senses.join_pairs(self._pairs)
+        return senses
+
+    def _cases(self, spelled: Tokens, folded: Tokens) -> Integers:
+        """Return, as one number for each token, its language and what its neighbours make of it."""
+        roles = np.zeros(len(spelled.sequence), np.int16)
+        languages, is_homograph = self.homographs.judge(spelled, folded)
+        roles[is_homograph] = _CONTENT
+        excepted = self.exceptions.places(spelled, folded, self.stop_words, self.languages)
+        roles[list(excepted)] = _CONTENT
+        for length in self.stop_phrases.choices:
+            places = folded.places(self.stop_phrases, length)
+            roles[places[:, None] + np.arange(length)] = _STOP_PHRASE
+        for document in self.non_answers.documents(folded):
+            roles[folded.starts[document] : folded.starts[document + 1]] = _NON_ANSWER
+        return np.asarray(roles + _N_ROLES * languages)
+
+    def _reconsider(self, senses: Senses, cases: Integers) -> None:
+        """Give a sense of its own to each word that is not as usual, or in a later language."""
+        places = np.flatnonzero(cases)
+        places = places[senses.sequence[places] >= len(words.MARKS)]
+        if not places.size:
+            return
+        n_words = len(senses.terms)
+        codes = cases[places].astype(np.int64) * n_words + senses.sequence[places]
+        distinct, which = np.unique(codes, return_inverse=True)
+        added = []
+        for case, number in (divmod(code, n_words) for code in distinct.tolist()):
+            (own, role), spelling = divmod(case, _N_ROLES), senses.spellings[number]
+            languages = self.languages[own:] + self.languages[:own]
+            word = self.fold(spelling, languages)
+            term = _DROPS.get(role) or self._term(word, spelling, languages, role == _CONTENT)
+            added.append(senses.add(spelling, word, term))
+        senses.sequence[places] = np.array(added, np.int32)[which]
+
+    def _compounds_in(self, folded: Tokens) -> Iterator[tuple[int, Phrase, str, str]]:
+        for length in self._compound_phrases.choices:
+            for place in folded.places(self._compound_phrases, length).tolist():
+                phrase = folded.phrase(place, length)
+                yield place, phrase, self.compounds[phrase], self.fold(self.compounds[phrase])
+
+    @cached_property
+    def _compound_phrases(self) -> Phrases:
+        return Phrases(self.compounds)
+
+    @cached_property
+    def _pairs(self) -> Phrases:
+        return Phrases(self.phrases)
 
     def spans(self, text: str) -> list[tuple[int, int, str]]:
         """Return (start, end, word) for each word of `text` that this recipe counts.
@@ -87,29 +243,28 @@ class Recipe:
         >>> Recipe(stop_words=frozenset({"the"})).spans("The <b>Cat</b>")
         [(7, 10, 'cat')]
         """
-        prepared = self.prepare(text)
-        found = words.find_tokens(text) if self.tokenized else words.find_words(prepared)
-        spans: list[tuple[int, int, str]] = []
-        is_open = False  # Whether the last span can start a phrase.
-        for start, end, word in found:
-            term = self.term(word)
-            if isinstance(term, Drop):
-                is_open = False
-            elif (
-                is_open
-                and (spans[-1][2], term) in self.phrases
-                and not words.is_pause(prepared[spans[-1][1] : start])
-            ):
-                spans[-1] = (spans[-1][0], end, words.join(spans[-1][2], term))
-                is_open = False
-            else:
-                spans.append((start, end, term))
-                is_open = True
-        return [span for span in spans if span[2] not in self.common_words]
+        return [
+            (start, end, term)
+            for start, end, term in self.readings(text)
+            if isinstance(term, str) and term not in self.common_words
+        ]
+
+    def readings(self, text: str) -> list[tuple[int, int, str | Drop]]:
+        """Return the start and end of each word of `text`, and its term or why it is dropped."""
+        tokens = list(self.tokens(text))
+        senses = self.senses(Tokens.from_lists([[spelling for *_, spelling in tokens]]))
+        found: list[tuple[int, int, str | Drop]] = []
+        for (start, end, _), number in zip(tokens, senses.sequence[1:].tolist(), strict=True):
+            if (term := senses.terms[number]) is not None:
+                found.append((start, end, term))
+            elif number >= len(words.MARKS):
+                found[-1] = (found[-1][0], end, found[-1][2])
+        return found
 
     def to_json(self) -> dict[str, Any]:
         """Return a plain dict that `from_json` turns back."""
         return {
+            "version": self.version,
             "languages": list(self.languages),
             "stop_words": sorted(self.stop_words),
             "common_words": sorted(self.common_words),
@@ -120,12 +275,21 @@ class Recipe:
             "columns": list(self.columns),
             "id_column": self.id_column,
             "table": self.table,
+            "stop_phrases": sorted(map(list, self.stop_phrases)),
+            "exceptions": self.exceptions.to_json(),
+            "homographs": self.homographs.to_json(),
+            "non_answers": self.non_answers.to_json(),
+            "dictionary": sorted(self.cutter.dictionary),
+            "is_split": self.cutter.is_split,
+            "compounds": sorted([entry, *parts] for parts, entry in self.compounds.items()),
+            "spellings": dict(self.spellings),
         }
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Self:
-        """Rebuild a recipe from `to_json`."""
+        """Rebuild a recipe from `to_json`. One of version 1 has none of the later parts."""
         return cls(
+            version=content.get("version", 1),
             languages=tuple(content["languages"]),
             stop_words=frozenset(content["stop_words"]),
             common_words=frozenset(content["common_words"]),
@@ -136,4 +300,11 @@ class Recipe:
             columns=tuple(content.get("columns", ())),
             id_column=content.get("id_column"),
             table=content.get("table"),
+            stop_phrases=Phrases.of(content.get("stop_phrases", ())),
+            exceptions=Exceptions.from_json(content.get("exceptions", {})),
+            homographs=Homographs.from_json(content.get("homographs", [])),
+            non_answers=NonAnswers.from_json(content.get("non_answers", {})),
+            cutter=Cutter(frozenset(content.get("dictionary", ())), content.get("is_split", False)),
+            compounds={tuple(parts): entry for entry, *parts in content.get("compounds", ())},
+            spellings=content.get("spellings", {}),
         )

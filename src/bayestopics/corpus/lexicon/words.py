@@ -2,11 +2,13 @@
 
 import html
 import re
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 import regex
+
+# Punctuation as a token: what ends a sentence, and what only keeps two words from being a phrase.
+END, PAUSE = MARKS = "\0.", "\0,"
 
 # No pattern may look past the next place where it could start again, so time stays linear.
 _MARKUP = re.compile(
@@ -32,26 +34,23 @@ _LINK = rf"""(?i: (?: (?:https?|s?ftp):// | www\. | mailto: ) {_ADDRESS}+ {_END}
       (?: / {_ADDRESS}* {_END} )? )"""
 # Scripts written without spaces, whose words only a dictionary can tell apart.
 _SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰﾞﾟ]"
-_UNSPACED = rf"[{_SCRIPTS}&&[\p{{L}}\p{{M}}\p{{Nl}}]]"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+UNSPACED = rf"[{_SCRIPTS}&&[\p{{L}}\p{{M}}\p{{Nl}}]]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
 # Accents, and invisible hyphens and joiners.
 _ATTACHED = r"[\p{M}\xad\u200c\u200d\u2060]"
+UNSPACED_RUN = rf"{UNSPACED}[{UNSPACED}{_ATTACHED}]*+"
 _TOKEN = regex.compile(
     rf"""{_LINK}
-    | (?P<unspaced> {_UNSPACED} [{_UNSPACED}{_ATTACHED}]*+ )
+    | (?P<unspaced> {UNSPACED_RUN} )
     | \p{{Latin}} (?: \. \p{{Latin}} (?!{_LETTER}|['’]) )++
     | {_LETTER} (?: [{_LETTER}{_ATTACHED}]++ | ['’´·] \u2060*+ (?={_LETTER}) | (?<=\d)[.,](?=\d) )*+
     """,
     regex.VERBOSE | regex.VERSION1,
 )
 _IS_LINK = regex.compile(_LINK, regex.VERBOSE | regex.VERSION1)
-_IS_UNSPACED = regex.compile(_UNSPACED, regex.VERSION1)
+_IS_UNSPACED = regex.compile(UNSPACED, regex.VERSION1)
 _FRAGMENT = regex.compile(r"[^\p{Han}\p{Hangul}]|\p{Hiragana}{2}")
-_RESPELLING = str.maketrans("’´ʼ", "'''", "\xad\u200d\u2060\ufe0e\ufe0f")
-# Normalising takes apart the Thai and Lao vowel "am", and folding leaves Turkish İ a second dot.
-_REPAIRS = (("\u0e4d\u0e32", "\u0e33"), ("\u0ecd\u0eb2", "\u0eb3"), ("i\u0307", "i"))
-# Nothing longer is a word in any language, and normalising a pile of accents is quadratic.
-MAX_WORD_LENGTH = 100
+SENTENCE_END = re.compile('[.!?:"…“”„«»¿¡。！？：؟।]')
 
 
 def blank_markup(text: str) -> str:
@@ -75,32 +74,50 @@ def _decoded_entity(entity: re.Match[str]) -> str:
     return character.ljust(len(entity[0]), _WORD_JOINER if is_in_word else " ")
 
 
-def fold(word: str) -> str:
-    """Return the one spelling of a word, whatever its case and its Unicode form."""
-    if word.isascii():
-        return word.lower()
-    word = word.translate(_RESPELLING)[: 4 * MAX_WORD_LENGTH]
-    word = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold())
-    for broken, whole in _REPAIRS:
-        word = word.replace(broken, whole)
-    return word[:-1] + "ς" if word.endswith("σ") else word
+def cut(run: str) -> Iterable[str]:
+    """Break a run of a script that has no spaces, by ICU's dictionaries."""
+    from icu4py.breakers import WordBreaker
+
+    return WordBreaker(run, "und")
 
 
-def find_words(text: str) -> Iterator[tuple[int, int, str]]:
-    """Yield the start, end and folded spelling of each word, number and link."""
+def uncut(run: str) -> Iterable[str]:
+    """Take a run of a script that has no spaces for one word."""
+    return (run,)
+
+
+def find_words(
+    text: str, cut: Callable[[str], Iterable[str]] = cut
+) -> Iterator[tuple[int, int, str]]:
+    """Yield the start, end and spelling of each word, number and link."""
     for token in _TOKEN.finditer(text):
         start, end = token.span()
         if token.lastgroup is None:
-            yield start, end, fold(token[0])
+            yield start, end, token[0]
             continue
-        from icu4py.breakers import WordBreaker
-
-        for word in WordBreaker(token[0], "und"):
-            yield start, start + len(word), _fold_unspaced(word)
+        for word in cut(token[0]):
+            yield start, start + len(word), word
             start += len(word)
 
 
-_fold_unspaced = lru_cache(2**16)(fold)
+def punctuated(text: str, found: Iterable[tuple[int, int, str]]) -> Iterator[tuple[int, int, str]]:
+    """Yield the words found in a text, and `END` or `PAUSE` for the punctuation around them."""
+    last_end = 0
+    for start, end, word in found:
+        if start > last_end and (mark := mark_for(text[last_end:start])):
+            yield last_end, start, mark
+        yield start, end, word
+        last_end = end
+    if mark := mark_for(text[last_end:]):
+        yield last_end, len(text), mark
+
+
+@lru_cache(1024)
+def mark_for(gap: str) -> str | None:
+    """Return the token, if any, for what stands between two words."""
+    if not gap.replace("-", "").strip():
+        return None
+    return END if SENTENCE_END.search(gap) else PAUSE
 
 
 def is_link(word: str) -> bool:
@@ -126,11 +143,6 @@ def is_unspaced(word: str) -> bool:
 def find_tokens(text: str) -> Iterator[tuple[int, int, str]]:
     """Yield the start, end and spelling of each token of a list that was joined by spaces."""
     return ((*token.span(), token[0]) for token in re.finditer(r"\S+", text))
-
-
-def is_pause(gap: str) -> bool:
-    """Tell whether what stands between two words keeps them from being a phrase."""
-    return bool(gap.replace("-", "").strip())
 
 
 def join(first: str, second: str) -> str:

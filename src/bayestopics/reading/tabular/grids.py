@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from bayestopics.corpus.lexicon.words import fold
+from bayestopics.corpus.lexicon.spelling import fold
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
 

@@ -13,21 +13,28 @@ import numpy as np
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.corpus.lexicon.recipe import Recipe
-from bayestopics.corpus.target import Target
+from bayestopics.corpus.lexicon.tokens import Tokens
+from bayestopics.corpus.target import CONTENT, Target
 from bayestopics.errors import InputError
 from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.documents import Documents
 from bayestopics.reading.streams import peek
 from bayestopics.reading.text.limits import Selection, default_min_documents, select_words
-from bayestopics.reading.text.options import TextOptions, listed
-from bayestopics.reading.text.terms import Terms, columns_of, find_phrases, to_terms
-from bayestopics.reading.text.tokens import Tokens, tokenize
+from bayestopics.reading.text.options import TextOptions
+from bayestopics.reading.text.spellings import common_spellings
+from bayestopics.reading.text.terms import (
+    Terms,
+    columns_of,
+    find_phrases,
+    to_terms,
+)
+from bayestopics.reading.text.tokens import tokenize
 from bayestopics.reading.text.workers import spread
 from bayestopics.storage.memory import require_memory
 
 EXCERPT_LENGTH = 400
 _SAMPLES = 200
-_BYTES_PER_DOCUMENT, _BYTES_PER_ENTRY = 400, 24
+_BYTES_PER_DOCUMENT, _BYTES_PER_TOKEN = 400, 14
 
 
 def count_new(
@@ -41,10 +48,11 @@ def count_new(
     Between passes, the counts wait in memory or, if `scratch` is a folder, in files there.
     """
     first, batches = peek(batches, "there is no document to read")
-    plain = Recipe(keep=frozenset(listed(options.keep)), tokenized=first.is_tokenized)
+    plain = options.plain_recipe(first.as_strings(), first.is_tokenized)
+    del first
     tokens, details = Backlog[Tokens](scratch), Backlog[dict[str, Any]](scratch)
-    samples, n_documents, n_entries = _Samples(plain), 0, 0
-    for documents, batch in _tokenized(batches, plain, options.phrases, n_jobs):
+    samples, n_documents, n_tokens = _Samples(plain), 0, 0
+    for documents, batch in _tokenized(batches, plain, n_jobs):
         # Batches have most of their words in common, and need not each hold a copy.
         tokens.append(
             batch if scratch else replace(batch, words=list(map(sys.intern, batch.words)))
@@ -52,31 +60,35 @@ def count_new(
         details.append(_details(documents))
         samples.add(documents)
         n_documents += len(documents.ids)
-        n_entries += batch.matrix.nnz
+        n_tokens += len(batch.sequence)
         if scratch is None:
-            needed = _BYTES_PER_DOCUMENT * n_documents + _BYTES_PER_ENTRY * n_entries
+            needed = _BYTES_PER_DOCUMENT * n_documents + _BYTES_PER_TOKEN * n_tokens
             advice = "build the corpus on disk with `bayestopics prepare`, or read(..., out=PATH)"
             require_memory(needed, f"counting the first {n_documents:,} documents", advice)
 
-    recipe, notes = options.recipe(samples.spread_out(), plain.tokenized)
+    recipe, notes = options.recipe(plain, samples.spread_out())
     if options.phrases:
         min_count = options.min_documents or default_min_documents(n_documents)
         recipe = replace(recipe, phrases=find_phrases(tokens.__iter__, recipe, min_count))
         notes.append(f"Joined {len(recipe.phrases):,} phrases.")
     terms, dropped, n_terms = Backlog[Terms](scratch), Counter[str](), 0
+    non_answers = Counter[str]()
     for batch in tokens.drain():
         termed = to_terms(batch, recipe)
         terms.append(termed)
         dropped += termed.dropped
+        non_answers += termed.non_answers
         n_terms += termed.counts.nnz
     if not n_terms:
         raise _nothing_left(dropped)
 
     selection = select_words(lambda: map(_document_frequencies, terms), n_documents, options)
-    recipe = replace(recipe, common_words=selection.common_words)
     columns = {word: column for column, word in enumerate(selection.vocabulary)}
+    spellings = common_spellings(((t.terms, t.votes) for t in terms), columns, recipe)
+    recipe = replace(recipe, common_words=selection.common_words, spellings=spellings)
+    notes += _on_non_answers(non_answers)
     for termed, detail in zip(terms.drain(), details.drain(), strict=True):
-        parts = _in_vocabulary(termed, columns, selection)
+        parts = _in_vocabulary(termed, columns, selection, recipe)
         yield Corpus.assemble(
             **parts, **detail, vocabulary=selection.vocabulary, recipe=recipe, notes=notes
         )
@@ -93,7 +105,7 @@ def count_into(target: Target, batches: Iterable[Documents], n_jobs: int) -> Ite
     recipe = target.recipe
     if recipe is None or (recipe.tokenized and not first.is_tokenized):
         recipe = Recipe(tokenized=first.is_tokenized)
-    for documents, tokens in _tokenized(batches, recipe, bool(recipe.phrases), n_jobs):
+    for documents, tokens in _tokenized(batches, recipe, n_jobs):
         termed = to_terms(tokens, recipe)
         piece = Corpus.assemble(
             **_details(documents),
@@ -107,7 +119,7 @@ def count_into(target: Target, batches: Iterable[Documents], n_jobs: int) -> Ite
 
 
 def _tokenized(
-    batches: Iterable[Documents], recipe: Recipe, ordered: bool, n_jobs: int
+    batches: Iterable[Documents], recipe: Recipe, n_jobs: int
 ) -> Iterator[tuple[Documents, Tokens]]:
     waiting: deque[Documents] = deque()
 
@@ -116,7 +128,7 @@ def _tokenized(
             waiting.append(documents)
             yield documents.texts if recipe.tokenized else documents.as_strings()
 
-    for tokens in spread(partial(tokenize, recipe=recipe, ordered=ordered), texts(), n_jobs):
+    for tokens in spread(partial(tokenize, recipe=recipe), texts(), n_jobs):
         yield waiting.popleft(), tokens
 
 
@@ -153,18 +165,28 @@ def _document_frequencies(termed: Terms) -> dict[str, int]:
     return dict(zip(termed.terms, frequencies.tolist(), strict=True))
 
 
-def _in_vocabulary(termed: Terms, columns: dict[str, int], selection: Selection) -> dict[str, Any]:
+def _in_vocabulary(
+    termed: Terms, columns: dict[str, int], selection: Selection, recipe: Recipe
+) -> dict[str, Any]:
     targets = np.array([columns.get(term, -1) for term in termed.terms], dtype=np.int64)
     cut = columns_of(termed.counts, termed.terms, np.flatnonzero(targets < 0).tolist())
     dropped = termed.dropped.copy()
     for word, total in zip(cut.words, totals(cut.counts, 0).tolist(), strict=True):
         is_common = word in selection.common_words
         dropped[selection.too_common if is_common else selection.too_rare] += total
+    cut = replace(cut, words=[CONTENT * (w in recipe.stop_words) + w for w in cut.words])
     return {
         "counts": regroup(termed.counts, targets, len(columns)),
         "leftover": termed.leftover.beside(cut),
         "dropped": list(dropped.items()),
     }
+
+
+def _on_non_answers(found: Counter[str]) -> list[str]:
+    commonest = sorted(found, key=lambda answer: (-found[answer], answer))[:5]
+    examples = ", ".join(f'"{answer}" ({found[answer]:,})' for answer in commonest)
+    note = f"{found.total():,} documents hold only a stock non-answer, and count as empty"
+    return [f"{note}: {examples}{', ...' if len(found) > 5 else '.'}"] if found else []
 
 
 def _nothing_left(dropped: Counter[str]) -> InputError:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup
-from bayestopics.corpus.lexicon.words import fold
+from bayestopics.corpus.lexicon.spelling import fold
 from bayestopics.errors import InputError
 from bayestopics.reading.text.limits import select_words
 from bayestopics.reading.text.options import TextOptions
@@ -16,16 +16,22 @@ def filter_counts(corpus: Corpus, options: TextOptions) -> Corpus:
     """Return the corpus without the words that the options rule out."""
     if replace(options, stop_words=True).is_default:
         return corpus
-    if options.lemmas or options.phrases or options.keep:
-        raise InputError("lemmas, phrases and keep need text, and this input is already counted")
+    if options.lemmas or options.phrases or options.keep or options.dictionary:
+        raise InputError(
+            "lemmas, phrases, keep and dictionary need text, and this input is already counted"
+        )
     if not corpus.has_words:
         raise InputError("words can be dropped from counts only if --vocabulary names them")
-    stop_words = options.recipe([], tokenized=True)[0].stop_words
+    lists = options.recipe(options.plain_recipe([], tokenized=True), [])[0]
+    # Counts have no neighbours to go by, so what may be a content word stays.
+    stop_words = lists.stop_words - lists.homographs.words
+    is_cased = any(word.islower() for word in corpus.vocabulary)
+    names = lists.exceptions.names if is_cased else frozenset()
     frequencies = np.bincount(corpus.counts.indices, minlength=corpus.shape[1]).tolist()
     candidates = {
         word: frequency
         for word, frequency in zip(corpus.vocabulary, frequencies, strict=True)
-        if fold(word) not in stop_words
+        if word in names or fold(word, lists.languages) not in stop_words
     }
     limits = replace(
         options,

@@ -1,14 +1,28 @@
 """A user's choices for turning text into counts, and the defaults behind them."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import Any
 
-from bayestopics.corpus.lexicon.languages import detect_languages, language_code, stop_list
+from bayestopics.corpus.lexicon.bilingual import Homographs
+from bayestopics.corpus.lexicon.context import Exceptions, stop_phrases
+from bayestopics.corpus.lexicon.languages import (
+    detect_languages,
+    function_words,
+    language_code,
+    stop_list,
+)
+from bayestopics.corpus.lexicon.non_answers import NonAnswers
 from bayestopics.corpus.lexicon.recipe import Recipe
-from bayestopics.corpus.lexicon.words import find_words, fold
+from bayestopics.corpus.lexicon.spelling import fold, tidy
+from bayestopics.corpus.lexicon.tokens import Phrase, Phrases
+from bayestopics.corpus.lexicon.unspaced import Cutter, is_one_run
+from bayestopics.corpus.lexicon.words import MARKS
 from bayestopics.errors import InputError
+from bayestopics.reading.text import version1
+from bayestopics.reading.text.word_lists import WordList, entries
 
 _KEEPABLE = ("markup", "links", "numbers")
 
@@ -19,17 +33,19 @@ class TextOptions:
 
     language: str | Sequence[str] | None = None
     stop_words: bool = True
-    extra_stop_words: str | Iterable[str] = ()
+    extra_stop_words: WordList = ()
     keep: str | Sequence[str] = ()
     lemmas: bool = False
     phrases: bool = False
     min_documents: int | None = None
     max_share: float | None = None
     max_words: int | None = None
+    dictionary: WordList = ()
 
     def __post_init__(self) -> None:
         # A generator could be read only once.
-        object.__setattr__(self, "extra_stop_words", listed(self.extra_stop_words))
+        for name in ("extra_stop_words", "dictionary"):
+            object.__setattr__(self, name, entries(getattr(self, name), name))
         for name in listed(self.language):
             language_code(name)
         for kind in set(listed(self.keep)).difference(_KEEPABLE):
@@ -49,32 +65,75 @@ class TextOptions:
         asked = (value for name, value in vars(self).items() if name != "stop_words")
         return self.stop_words and not any(asked)
 
-    def recipe(self, samples: Sequence[str], tokenized: bool) -> tuple[Recipe, list[str]]:
+    def plain_recipe(self, texts: Sequence[str], tokenized: bool) -> Recipe:
+        """Return as much of the recipe as breaking texts like these into words takes."""
+        recipe = Recipe(keep=frozenset(listed(self.keep)), tokenized=tokenized)
+        if version1.IS_ASKED_FOR.get():
+            # Whether there will be phrases bears on how version 1 breaks words.
+            return replace(recipe, version=1, phrases=frozenset([("", "")] * self.phrases))
+        if tokenized:
+            return recipe
+        whole = frozenset(filter(is_one_run, listed(self.dictionary)))
+        return replace(recipe, cutter=Cutter.for_texts(texts, whole))
+
+    def recipe(self, plain: Recipe, samples: Sequence[str]) -> tuple[Recipe, list[str]]:
         """Return the recipe for texts like these, and notes on what was chosen for the user."""
-        languages, notes = tuple(map(language_code, listed(self.language))), []
-        if not languages and (self.lemmas or not tokenized):
-            detected = detect_languages(samples)
-            languages = detected or ("en",)
-            how = "detected" if detected else "assumed, as none stood out"
+        languages, notes = tuple(dict.fromkeys(map(language_code, listed(self.language)))), []
+        if not languages and (self.lemmas or not plain.tokenized):
+            is_old = plain.version == 1
+            found = (
+                version1.languages_of(samples) if is_old else detect_languages(map(tidy, samples))
+            )
+            languages = found or ("en",)
+            how = "detected" if found else "assumed, as none stood out"
             notes.append(f"Language: {', '.join(languages)} ({how}; --language overrides).")
-        stop_words: set[str] = set()
-        for entry in listed(self.extra_stop_words):
-            # An entry such as "e-mail" reaches the counts in pieces.
-            pieces = [entry] if tokenized else [word for *_, word in find_words(entry)]
-            stop_words.update(pieces, [fold(entry)])
-        if self.stop_words:
-            stop_words.update(*map(stop_list, languages))
-        recipe = Recipe(
-            languages,
-            frozenset(stop_words),
-            keep=frozenset(listed(self.keep)),
-            lemmas=self.lemmas,
-            tokenized=tokenized,
-        )
-        return recipe, notes
+        if plain.cutter.is_split:
+            notes.append("The text has spaces between its words already, and stays as split.")
+        recipe = replace(plain, languages=languages, lemmas=self.lemmas, phrases=frozenset())
+        extra = listed(self.extra_stop_words)
+        if recipe.version == 1:
+            return version1.with_stop_words(recipe, extra, self.stop_words), notes
+        if phrases := [entry for entry in extra if " " in entry.strip()]:
+            notes.append(f"Dropped as whole phrases: {_some(phrases)}.")
+        several = (entry for entry in listed(self.dictionary) if not is_one_run(entry))
+        compounds = {parts: entry for entry in several if len(parts := recipe.phrase(entry)) > 1}
+        recipe = _with_stop_words(recipe, extra, languages if self.stop_words else ())
+        return replace(recipe, compounds=compounds), notes
 
 
-def listed(value: str | Iterable[str] | None) -> list[str]:
+def _with_stop_words(recipe: Recipe, extra: list[str], languages: tuple[str, ...]) -> Recipe:
+    """Add the languages' function words, with their exceptions, and the user's own, with none."""
+    own, phrases = {fold(entry.strip(), recipe.languages) for entry in extra}, set[Phrase]()
+    own.update(extra if recipe.tokenized else ())
+    for entry in extra:
+        # An entry such as "e-mail" reaches the counts in pieces.
+        if len(parts := recipe.phrase(entry)) > 1:
+            phrases.add(parts)
+        else:
+            own.update(recipe.fold(word) for *_, word in recipe.tokens(entry) if word not in MARKS)
+    lists = {language: stop_list(language) for language in languages}
+    if recipe.tokenized:
+        lists = {code: words.union(function_words(code)) for code, words in lists.items()}
+    usual = frozenset().union(*lists.values()) - own
+
+    def words_of(text: str) -> Phrase:
+        return tuple(word for word in recipe.phrase(text) if word not in MARKS)
+
+    return replace(
+        recipe,
+        stop_words=usual | own,
+        stop_phrases=Phrases(phrases.union(stop_phrases(languages))),
+        exceptions=Exceptions.of(languages, usual),
+        homographs=Homographs.of({code: words - own for code, words in lists.items()}),
+        non_answers=NonAnswers.of(() if recipe.tokenized else languages, words_of),
+    )
+
+
+def _some(phrases: list[str]) -> str:
+    return ", ".join(f'"{phrase}"' for phrase in phrases[:5]) + ", ..." * (len(phrases) > 5)
+
+
+def listed(value: Any) -> list[str]:
     """Return the entries of a list, or of a string that separates them by commas or spaces."""
     return (
         re.findall(r"[^,\s]+", value)

@@ -1,85 +1,96 @@
-"""A batch of documents as numbered words. This is the costly step, and workers run it."""
+"""A batch of texts as numbered words. This is the costly step, and workers run it."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain, count
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from bayestopics.arrays import Integers
-from bayestopics.corpus.counts import canonical
 from bayestopics.corpus.lexicon.recipe import Recipe
-from bayestopics.corpus.lexicon.words import PUNCTUATION, find_words, is_pause
+from bayestopics.corpus.lexicon.tokens import Tokens, numbered
+from bayestopics.corpus.lexicon.words import (
+    END,
+    PAUSE,
+    PUNCTUATION,
+    SENTENCE_END,
+    find_words,
+    mark_for,
+    punctuated,
+    uncut,
+)
 
-# Stands for punctuation, where the order of the words is kept for finding phrases.
-PAUSE = ""
 # With no digit, dot or colon there is no number or link, and a far quicker pattern will do.
-_SIMPLE_PIECE = re.compile(r"""[-a-z'"/,;!?()*&_]*""")
-_SIMPLE_WORD = re.compile("[a-z]+(?:'[a-z]+)*")
+_SIMPLE_PIECE = re.compile(r"""[-A-Za-z'"/,;!?()*&_]*""")
+_SIMPLE_WORD = re.compile("([A-Za-z]+(?:'[A-Za-z]+)*)")
+# What the punctuation on either side of a piece can come to.
+_SIDES = ((), (PAUSE,), (END,))
 
 
-@dataclass(frozen=True)
-class Tokens:
-    """Documents by words: plain counts or, for phrases, an entry per token in the text's order."""
-
-    matrix: sparse.csr_matrix
-    words: list[str]
-
-
-def tokenize(texts: Sequence[str] | Sequence[list[str]], recipe: Recipe, ordered: bool) -> Tokens:
-    """Break texts into folded words, or take token lists as they are."""
+def tokenize(texts: Sequence[str] | Sequence[list[str]], recipe: Recipe) -> Tokens:
+    """Break texts into words as they are spelled, or take token lists as they are."""
     if recipe.tokenized:
-        columns, starts, words = _number(texts)
-    else:
-        columns, starts, words = _break([recipe.prepare(str(text)) for text in texts], ordered)
-    cells = (np.ones(len(columns), np.int32), columns, starts)
-    matrix = sparse.csr_matrix(cells, shape=(len(texts), len(words)))
-    # The copy lets go of the room that the repeated entries took.
-    return Tokens(matrix if ordered else canonical(matrix).copy(), words)
+        return Tokens.from_lists(texts)
+    prepared = [recipe.prepare(str(text)) for text in texts]
+    cut: Callable[[str], Iterable[str]] = recipe.cutter.cut
+    if recipe.cutter.is_split:
+        prepared, cut = list(map(recipe.cutter.spaced, prepared)), uncut
+    # Version 1 left the punctuation on where it joined phrases, and "U.K'" is then two words.
+    outer = "" if recipe.version == 1 and recipe.phrases else PUNCTUATION
+    return Tokens.opened(*_break(prepared, cut, outer))
 
 
-def _number(lists: Sequence[Sequence[str]]) -> tuple[Integers, Integers, list[str]]:
-    """Return all the words as numbers, where each list starts, and the word of each number."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    flat = np.fromiter(map(numbers.__getitem__, chain.from_iterable(lists)), np.int32)
-    sizes = np.fromiter(map(len, lists), np.int64, len(lists))
-    return flat, np.concatenate([[0], np.cumsum(sizes)]), list(numbers)
-
-
-def _break(texts: list[str], ordered: bool) -> tuple[Integers, Integers, list[str]]:
+def _break(
+    texts: list[str], cut: Callable[[str], Iterable[str]], outer: str
+) -> tuple[Integers, Integers, list[str]]:
     """Split at spaces in compiled code, so that Python sees each distinct piece only once."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     split = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))
-    encoded = split.flatten().dictionary_encode()
-    pieces, spellings = encoded.indices.to_numpy(), encoded.dictionary
-    if not ordered:
-        # Case and outer punctuation account for half of the distinct pieces.
-        bare = pc.ascii_trim(pc.ascii_lower(spellings), PUNCTUATION).dictionary_encode()
-        pieces, spellings = bare.indices.to_numpy()[pieces], bare.dictionary
-    words_of = _words_and_pauses if ordered else _words
-    is_word = pc.and_(pc.ascii_is_alpha(spellings), pc.ascii_is_lower(spellings))
-    distinct = zip(spellings.to_pylist(), is_word.to_numpy(False).tolist(), strict=True)
-    columns, firsts, words = _number([(p,) if plain else words_of(p) for p, plain in distinct])
-    sizes = np.diff(firsts)[pieces]
-    starts = np.concatenate([[0], np.cumsum(sizes)])
-    positions = np.repeat(firsts[pieces] - starts[:-1], sizes) + np.arange(starts[-1])
-    return columns[positions], starts[split.offsets.to_numpy()], words
+    pieces = split.flatten().dictionary_encode()
+    # A piece is a core with punctuation on either side. There are far fewer cores than pieces.
+    rest = pc.ascii_ltrim(pieces.dictionary, outer)
+    cores = pc.ascii_rtrim(rest, outer).dictionary_encode()
+    left, right = (
+        _side(pieces.dictionary, pc.ascii_ltrim, outer),
+        _side(rest, pc.ascii_rtrim, outer),
+    )
+    parts = np.column_stack([left, cores.indices.to_numpy() + len(_SIDES), right])
+
+    is_word = pc.ascii_is_alpha(cores.dictionary).to_numpy(False).tolist()
+    distinct = zip(cores.dictionary.to_pylist(), is_word, strict=True)
+    lists = [*_SIDES, *((core,) if plain else _words(core, cut) for core, plain in distinct)]
+    numbers, firsts, words = numbered(lists)
+    numbers, firsts = _expanded(parts.ravel(), numbers, firsts)
+    numbers, firsts = _expanded(pieces.indices.to_numpy(), numbers, firsts[::3])
+    return numbers, firsts[split.offsets.to_numpy()], words
 
 
-def _words(piece: str) -> list[str]:
-    if _SIMPLE_PIECE.fullmatch(piece):
-        return _SIMPLE_WORD.findall(piece)
-    return [word for _, _, word in find_words(piece)]
+def _side(pieces: Any, trim: Callable[[Any, str], Any], outer: str) -> Integers:
+    """Return which of `_SIDES` each piece has, on the side that `trim` takes off."""
+    import pyarrow.compute as pc
+
+    whole, to_end, bare = (
+        pc.binary_length(trim(pieces, characters)).to_numpy()
+        for characters in ("", SENTENCE_END.sub("", outer), outer)
+    )
+    return np.where(bare < to_end, 2, bare < whole)
 
 
-def _words_and_pauses(piece: str) -> list[str]:
-    words, last_end = [], 0
-    for start, end, word in find_words(piece):
-        words += [PAUSE, word] if is_pause(piece[last_end:start]) else [word]
-        last_end = end
-    return [*words, PAUSE] if is_pause(piece[last_end:]) else words
+def _expanded(lists: Integers, items: Integers, firsts: Integers) -> tuple[Integers, Integers]:
+    """Return the items of these lists in a row, and where each starts. `firsts` bounds them."""
+    sizes = np.diff(firsts).astype(np.int32)[lists]
+    starts = np.zeros(len(lists) + 1, np.int32)
+    np.cumsum(sizes, out=starts[1:])
+    positions = np.repeat(firsts.astype(np.int32)[lists] - starts[:-1], sizes)
+    positions += np.arange(starts[-1], dtype=np.int32)
+    return items[positions], starts
+
+
+def _words(core: str, cut: Callable[[str], Iterable[str]]) -> Sequence[str]:
+    if _SIMPLE_PIECE.fullmatch(core):
+        parts: list[Any] = _SIMPLE_WORD.split(core)
+        parts[::2] = map(mark_for, parts[::2])
+        return [*filter(None, parts)]
+    return [word for *_, word in punctuated(core, find_words(core, cut))]

@@ -1,0 +1,123 @@
+"""Where a word's neighbours decide whether it counts: "the US", "tell us", and "New York"."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from bayestopics.corpus.lexicon.languages import exceptions, spelled_out, strip_clitics
+from bayestopics.corpus.lexicon.spelling import fold, tidy
+from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, Tokens
+from bayestopics.corpus.lexicon.words import END
+
+
+@dataclass(frozen=True)
+class Exceptions:
+    """The cases in which a stop word is a content word after all.
+
+    Attributes
+    ----------
+    names : frozenset of str
+        Spellings that are content words, such as "US" and "May".
+    cued_from_left, cued_from_right : frozenset of (str, str)
+        Pairs whose second word is a content word ("free will"), or whose first is ("back pain").
+    """
+
+    names: frozenset[str] = frozenset()
+    cued_from_left: Phrases = field(default=Phrases())
+    cued_from_right: Phrases = field(default=Phrases())
+
+    @classmethod
+    def of(cls, languages: tuple[str, ...], stop_words: frozenset[str]) -> Self:
+        """Return the languages' exceptions to these stop words."""
+        names = [name for code in ("any", *languages) for name in exceptions(code, "names")]
+        cues = [cue for code in languages for cue in exceptions(code, "cues")]
+        left = spelled_out(cue for cue in cues if cue.endswith("]"))
+        right = spelled_out(cue for cue in cues if cue.startswith("["))
+        return cls(
+            frozenset(name for name in names if _bare(frozenset([name]), languages) <= stop_words),
+            Phrases(pair for pair in left if pair[1] in stop_words),
+            Phrases(pair for pair in right if pair[0] in stop_words),
+        )
+
+    @cached_property
+    def cued_words(self) -> frozenset[str]:
+        """The stop words that a cue can make content words."""
+        return frozenset(pair[1] for pair in self.cued_from_left)
+
+    def places(
+        self, spelled: Tokens, folded: Tokens, stop_words: frozenset[str], languages: Sequence[str]
+    ) -> Iterator[int]:
+        """Yield the places of the stop words that are content words there."""
+        yield from (folded.places(self.cued_from_left, 2) + 1).tolist()
+        yield from folded.places(self.cued_from_right, 2).tolist()
+        is_folded_name = folded.among(_bare(self.names, tuple(languages)))
+        if not is_folded_name.any():
+            return
+        places = np.flatnonzero(is_folded_name[folded.sequence])
+        numbers = spelled.sequence[places]
+        names = {n: self._name(tidy(spelled.words[n]), languages) for n in set(numbers.tolist())}
+        for place, number in zip(places.tolist(), numbers.tolist(), strict=True):
+            if name := names[number]:
+                before, after = (_neighbours(spelled, place, step) for step in (-1, 1))
+                if self._is_meant(name, before, after, stop_words):
+                    yield place
+
+    def _name(self, spelling: str, languages: Sequence[str]) -> str | None:
+        """Return the name in "US", "WHO's" or "L'est", but not in "IT'S"."""
+        bare = spelling if spelling.isupper() else strip_clitics(spelling, languages)
+        return next((name for name in (bare, spelling.lower()) if name in self.names), None)
+
+    def _is_meant(
+        self, name: str, before: list[str], after: list[str], stop_words: frozenset[str]
+    ) -> bool:
+        """Tell whether a name's capitals are its own, and not those of the text around it."""
+        if name.isupper():
+            cased = [word for word in before + after if word.lower() != word.upper()]
+            is_shouted = bool(cased) and all(map(str.isupper, cased))
+            return not is_shouted and not any(
+                word.isupper() and word[1:] and word.lower() in stop_words
+                for word in {*before[:1], *after[:1]} - self.names
+            )
+        if not name[0].isupper():
+            return True
+        if not before:
+            return not after or not after[0][0].isalpha()
+        return not (after and before[0][0].isupper() and after[0][0].isupper())
+
+    def to_json(self) -> dict[str, Any]:
+        """Return a plain dict that `from_json` turns back."""
+        return {name: sorted(getattr(self, name)) for name in self.__dataclass_fields__}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Self:
+        """Rebuild the exceptions from `to_json`."""
+        return cls(
+            frozenset(content.get("names", ())),
+            Phrases.of(content.get("cued_from_left", ())),
+            Phrases.of(content.get("cued_from_right", ())),
+        )
+
+
+@lru_cache(64)
+def _bare(names: frozenset[str], languages: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(strip_clitics(fold(name, languages), languages) for name in names)
+
+
+def _neighbours(tokens: Tokens, place: int, step: int) -> list[str]:
+    """Return up to two tokens of the same sentence on one side, the nearest first."""
+    found = []
+    for other in (place + step, place + 2 * step):
+        if other == len(tokens.sequence) or (word := tokens.words[tokens.sequence[other]]) == END:
+            break
+        found.append(word)
+    return found
+
+
+def stop_phrases(languages: Sequence[str]) -> Iterator[Phrase]:
+    """Yield the runs of words in which a word that is on no list is a function word."""
+    for language in languages:
+        for phrase in spelled_out(exceptions(language, "stop_phrases")):
+            yield tuple(END if word == "." else word for word in phrase)

@@ -1,0 +1,66 @@
+"""Documents that hold nothing but a stock non-answer, such as "n/a" or "Sorry, don't know"."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from bayestopics.corpus.lexicon.languages import spelled_out, table
+from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, Tokens
+from bayestopics.corpus.lexicon.words import MARKS
+
+_MAX_TOKENS = 24
+
+
+@dataclass(frozen=True)
+class NonAnswers:
+    """The stock phrases, and the fillers that may stand anywhere among them."""
+
+    answers: Phrases = field(default=Phrases())
+    fillers: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, languages: Sequence[str], words_of: Callable[[str], Phrase]) -> Self:
+        """Return those of these languages and of English, whose "n/a" is written everywhere."""
+        codes = ("en", *languages) if languages else ()
+        entries = [table("non_answers").get(code, {}) for code in codes]
+        answers = spelled_out(pattern for entry in entries for pattern in entry.get("answers", ()))
+        fillers = frozenset(words_of(" ".join(entry.get("fillers", "") for entry in entries)))
+        phrases = (words_of(" ".join(answer)) for answer in answers)
+        bare = (tuple(word for word in phrase if word not in fillers) for phrase in phrases)
+        return cls(Phrases(filter(None, bare)), fillers)
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return self.fillers.union(MARKS, *self.answers)
+
+    def documents(self, folded: Tokens) -> Iterator[int]:
+        """Yield the numbers of the documents that are non-answers."""
+        is_short = np.diff(folded.starts) <= _MAX_TOKENS
+        if not (self.answers and is_short.any()):
+            return
+        is_stock = folded.among(self._words)[folded.sequence]
+        is_candidate = is_short & np.logical_and.reduceat(is_stock, folded.starts[:-1])
+        for document in np.flatnonzero(is_candidate).tolist():
+            numbers = folded.sequence[folded.starts[document] : folded.starts[document + 1]]
+            words = (folded.words[number] for number in numbers.tolist() if number >= len(MARKS))
+            if self._is_made_of_answers(tuple(w for w in words if w not in self.fillers)):
+                yield document
+
+    def _is_made_of_answers(self, words: Phrase) -> bool:
+        ends = [0]
+        for end in range(1, len(words) + 1):
+            if any(words[start:end] in self.answers for start in ends):
+                ends.append(end)
+        return ends[-1] == len(words) > 0
+
+    def to_json(self) -> dict[str, Any]:
+        """Return a plain dict that `from_json` turns back."""
+        return {"answers": sorted(self.answers), "fillers": sorted(self.fillers)}
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> Self:
+        """Rebuild the non-answers from `to_json`."""
+        return cls(Phrases.of(content.get("answers", ())), frozenset(content.get("fillers", ())))

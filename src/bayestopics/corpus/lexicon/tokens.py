@@ -1,0 +1,97 @@
+"""Documents as sequences of numbered words, and finding phrases in them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count
+from typing import Self
+
+import numpy as np
+
+from bayestopics.arrays import Array, Integers
+from bayestopics.corpus.lexicon.words import MARKS
+
+Phrase = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Each token's number in `words`, and where each document starts.
+
+    The first two words are `END` and `PAUSE`, and every document starts with an `END`.
+    """
+
+    sequence: Integers
+    starts: Integers
+    words: list[str]
+
+    @classmethod
+    def from_lists(cls, documents: Sequence[Sequence[str]]) -> Self:
+        """Number the words of each document."""
+        return cls.opened(*numbered(documents))
+
+    @classmethod
+    def opened(cls, sequence: Integers, starts: Integers, words: list[str]) -> Self:
+        """Put an `END` at the start of each document."""
+        return cls(np.insert(sequence, starts[:-1], 0), starts + np.arange(len(starts)), words)
+
+    def renamed(self, names: Sequence[str]) -> "Tokens":
+        """Give each word another name. Words that get the same name become one."""
+        numbers, _, words = numbered([names])
+        return Tokens(numbers[self.sequence], self.starts, words)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return dict(zip(self.words, count()))
+
+    def among(self, words: Collection[str]) -> Array:
+        """Mark which of `self.words` are among these."""
+        is_among = np.zeros(len(self.words), bool)
+        is_among[[self._numbers[word] for word in self._numbers.keys() & words]] = True
+        return is_among
+
+    def places(self, phrases: "Phrases", length: int) -> Integers:
+        """Return, in order, where the phrases of this length start."""
+        choices = phrases.choices.get(length, [])
+        if not choices or any(self._numbers.keys().isdisjoint(words) for words in choices):
+            return np.zeros(0, np.int64)
+        room = max(0, len(self.sequence) - length + 1)
+        places = np.flatnonzero(self.among(choices[0])[self.sequence[:room]])
+        # Each place gets the number of the words that start there, so Python sees each run once.
+        runs = self.sequence[places].astype(np.int64)
+        for offset, words in enumerate(choices[1:], 1):
+            fits = self.among(words)[self.sequence[places + offset]]
+            places = places[fits]
+            codes = runs[fits] * len(self.words) + self.sequence[places + offset]
+            _, firsts, runs = np.unique(codes, return_index=True, return_inverse=True)
+        is_phrase = [self.phrase(place, length) in phrases for place in places[firsts].tolist()]
+        return np.compress(np.array(is_phrase, bool)[runs], places)
+
+    def phrase(self, place: int, length: int) -> Phrase:
+        """Return the words from a place on."""
+        return tuple(self.words[n] for n in self.sequence[place : place + length].tolist())
+
+
+class Phrases(frozenset[Phrase]):
+    """A set of runs of words."""
+
+    @classmethod
+    def of(cls, lists: Iterable[Iterable[str]]) -> Self:
+        """Return lists of words as phrases."""
+        return cls(map(tuple, lists))
+
+    @cached_property
+    def choices(self) -> dict[int, list[frozenset[str]]]:
+        """For each length of phrase, longest first, the words that may stand in each place."""
+        by_length = defaultdict(list)
+        for phrase in sorted(self, key=len, reverse=True):
+            by_length[len(phrase)].append(phrase)
+        return {n: list(map(frozenset, zip(*same, strict=True))) for n, same in by_length.items()}
+
+
+def numbered(lists: Sequence[Sequence[str]]) -> tuple[Integers, Integers, list[str]]:
+    """Return all the words as numbers, where each list starts, and the word of each number."""
+    numbers: dict[str, int] = defaultdict(count(len(MARKS)).__next__, zip(MARKS, count()))
+    flat = np.fromiter(map(numbers.__getitem__, chain.from_iterable(lists)), np.int32)
+    return flat, np.cumsum([0, *map(len, lists)]), list(numbers)
