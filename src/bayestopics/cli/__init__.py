@@ -13,6 +13,7 @@ from typing import Any
 from cyclopts import App
 
 from bayestopics.cli.documents import cluster, documents, prevalence
+from bayestopics.cli.editing import drop, merge
 from bayestopics.cli.evaluate import evaluate
 from bayestopics.cli.fit import fit
 from bayestopics.cli.judging import compare, diagnose, select
@@ -41,6 +42,8 @@ app.command(select)
 app.command(diagnose)
 app.command(compare)
 app.command(name)
+app.command(merge)
+app.command(drop)
 app.command(documents)
 app.command(cluster)
 app.command(prevalence)

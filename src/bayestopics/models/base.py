@@ -2,7 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -28,6 +29,7 @@ from bayestopics.models import (
     diagnostics,
     display,
     documents,
+    editing,
     estimates,
     files,
     fitting,
@@ -37,7 +39,7 @@ from bayestopics.models import (
 from bayestopics.models.frames import as_asked
 from bayestopics.models.migrations import model_from_1
 from bayestopics.models.new_documents import RowFunction, rows_of
-from bayestopics.models.result import Fit, Names
+from bayestopics.models.result import Edit, Fit, Names
 from bayestopics.posterior.convergence import Convergence
 from bayestopics.posterior.draws import Draws
 from bayestopics.posterior.intervals import Bounds
@@ -95,6 +97,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         Whether each topic holds less than an average document, and under 1% of an even share.
     recipe_ : Recipe or None
         How text becomes counts.
+    edits_ : list of str
+        The merges, drops, refits and updates that led to this model, in order.
     """
 
     # False for the mixture, where a document has one topic and `doc_topic_` holds probabilities.
@@ -140,6 +144,26 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def topic_names_(self) -> list[str]:
         """The name of each topic, or "" where it has none."""
         return [name or "" for name in self.result_.names]
+
+    @property
+    def edits_(self) -> list[str]:
+        return [edit.text for edit in self.result_.edits]
+
+    @property
+    def unedited_(self) -> Self:
+        """The topics before any merge or drop, as a model for new documents only."""
+        if (before := self.result_.unedited) is None:
+            return self
+        names, posterior = [None] * len(before.groups), before.posterior
+        fit = replace(self.result_, posterior=posterior, names=names, unedited=None)
+        return self._with(fit, n_components=len(names))
+
+    def _with(self, fit: Fit, **changes: Any) -> Self:
+        """Return another model, with this fit and these changes to the settings."""
+        other = copy(self)
+        other._result = fit
+        other.set_params(**changes)
+        return other
 
     @property
     def draws_(self) -> Draws | None:
@@ -198,6 +222,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         given, identity = self.get_params(), resuming.identity(self, corpus.fingerprint)
         earlier = self._result if given.get("warm_start") and hasattr(self, "_result") else None
         if earlier:
+            resuming.require_chains(earlier)
             resuming.require_same_fit(identity, earlier.identity)
             plan = plan.continuing(earlier, given["max_iter"], given["tol"])
             saved = saved or {"seed": earlier.seed, "snapshots": earlier.snapshots}
@@ -263,8 +288,14 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def transform_in_runs(self, X: Any, client: Any = None) -> Iterator[Floats]:
         """Yield the rows of `transform` in runs, as they are ready, so that none need be kept."""
-        function = self.predictive_.proportions
-        return rows_of(function, self.match(X), self.topic_word_, self.n_jobs, client)
+        return rows_of(self._proportions, self.match(X), self.topic_word_, self.n_jobs, client)
+
+    @property
+    def _proportions(self) -> RowFunction:
+        own, before = self.predictive_, self.result_.unedited
+        if before is None:
+            return own.proportions
+        return partial(editing.proportions, self.unedited_.predictive_, before.groups, own)
 
     def _rows(self, function: RowFunction, corpus: Corpus) -> Array:
         """Stack a function's rows for a matched corpus, which is never in memory all at once."""
@@ -499,6 +530,35 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """
         self._result = self.result_.renamed(names)
         return self
+
+    def merge_topics(self, sets: Iterable[Iterable[int | str]]) -> Self:
+        """Return a new model in which each set of topics, as in `[[3, 7]]`, is one.
+
+        Topics are given by number or name. A merged topic stands where its first part stood, and
+        its share of every document, old or new, is the sum of its parts'. Later topics move up.
+        """
+        return self._edited(*editing.merging(self.result_, sets))
+
+    def drop_topics(self, topics: Iterable[int | str], *, corpus: Corpus | None = None) -> Self:
+        """Return a new model without these topics, given by number or name. Later topics move up.
+
+        What they held of a document goes to its other topics, in proportion to their shares. In
+        the mixture, a document goes to its next best class. For a long document that takes the
+        training `corpus`; without it, the class most like the dropped one stands in.
+        """
+        groups, edit = editing.dropping(self.result_, topics)
+        model = self._edited(groups, edit)
+        if corpus is not None and not self.mixes_topics:
+            if not self.was_fitted_to(corpus):
+                raise InputError("the corpus is not the one that the model was fitted to")
+            moved = np.flatnonzero(groups[self.doc_topic_.argmax(axis=1)] < 0)
+            if len(moved):
+                model.doc_topic_[moved] = model.transform(corpus.take(moved))
+        return model
+
+    def _edited(self, groups: Integers, edit: Edit) -> Self:
+        changes = editing.edited_settings(self.get_params(), groups)
+        return self._with(editing.edited(self.result_, groups, edit), **changes)
 
     def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return a table that has a `topic` column, with `name` beside it if any topic has one."""

@@ -6,7 +6,7 @@ from typing import Any
 from bayestopics.corpus import Recipe
 from bayestopics.corpus.indexes import packed, unpacked
 from bayestopics.inference.algorithm import State
-from bayestopics.models.result import Fit, Training
+from bayestopics.models.result import Edit, Fit, Training, Unedited
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.storage.archive import write_archive
 from bayestopics.storage.atomic import StrPath
@@ -21,6 +21,8 @@ def write_model(path: StrPath, name: str, settings: dict[str, Any], fit: Fit) ->
     del fitted["posterior"], fitted["training"]
     recipe, index = fitted.pop("recipe"), fitted["index"]
     fitted["index"] = None if index is None else packed(index)
+    if before := fit.unedited:
+        fitted["unedited"] = before.posterior.stored() | {"groups": before.groups}
     content = {"model": name, "settings": settings, "recipe": recipe and recipe.to_json()}
     write_archive(path, "model", FORMAT_VERSION, content | {"fitted": fitted})
 
@@ -31,7 +33,10 @@ def fit_in(content: State) -> Fit:
     fitted = fitted | {
         "recipe": recipe and Recipe.from_json(recipe),
         "index": None if fitted.get("index") is None else unpacked(fitted["index"]),
+        "edits": [Edit(*edit) for edit in fitted.get("edits", ())],
     }
+    if before := fitted.get("unedited"):
+        fitted["unedited"] = Unedited(Posterior.from_stored(before), before["groups"])
     parts = {"posterior": Posterior.from_stored(fitted), "training": _made_of(Training, fitted)}
     fit: Fit = _made_of(Fit, fitted | parts)
     return fit

@@ -16,12 +16,12 @@ from bayestopics.inference.lda import blocked, gibbs, online, variational
 from bayestopics.inference.method import Method
 from bayestopics.inference.start import Parameters, Random, Start
 from bayestopics.inference.stopping import OptimiserRule
-from bayestopics.models import settings
+from bayestopics.models import resuming, settings
 from bayestopics.models.base import TopicModel
 from bayestopics.models.result import STREAM, Fit, Training
-from bayestopics.models.resuming import identity
 from bayestopics.posterior.arguments import distributions
 from bayestopics.posterior.predictive import MixedTopics, VariationalTopics
+from bayestopics.posterior.regrouping import membership
 from bayestopics.posterior.theta_chains import theta_chains
 from bayestopics.reading import as_corpus
 
@@ -180,6 +180,7 @@ class LDA(TopicModel):
         """
         self.check_settings()
         earlier = self._fitted_by("partial_fit", "online") if hasattr(self, "_result") else None
+        resuming.require_chains(earlier)
         corpus = self.match(X) if earlier else as_corpus(X, Threads(self.n_jobs).count)
         if not corpus.lengths.any():
             return self
@@ -197,7 +198,8 @@ class LDA(TopicModel):
             replace(Training.of(corpus), fingerprint=STREAM),
             [None] * self.n_components,
         )
-        fit = Fit(posterior, training, "optimiser", seed, names, identity(self, STREAM), [snapshot])
+        identity = resuming.identity(self, STREAM)
+        fit = Fit(posterior, training, "optimiser", seed, names, identity, [snapshot])
         if earlier:
             fit = replace(fit, training=training.after(earlier.training), names=earlier.names)
         self._result = fit
@@ -218,7 +220,7 @@ class LDA(TopicModel):
     @property
     def last_draw_(self) -> tuple[Floats, Floats]:
         """The blocked sampler's last draw of Θ (D × K) and of Φ (K × V)."""
-        state = self._fitted_by("last_draw_", "blocked").snapshots[0]["state"]
+        state = self._fitted_by("last_draw_", "blocked").last_state
         return np.asarray(state["last_theta"]), np.asarray(state["last_phi"])
 
     @property
@@ -229,9 +231,10 @@ class LDA(TopicModel):
 
     def transform_dirichlet(self, X: Any) -> Floats:
         """Return the parameters of q(θ) for new documents, after a fit by VB or online VB."""
-        if not isinstance(predictive := self.predictive_, VariationalTopics):
+        if not isinstance(predictive := self.unedited_.predictive_, VariationalTopics):
             raise AttributeError('transform_dirichlet needs a fit with method="vb"')
-        return self._rows(predictive.dirichlets, self.match(X))
+        rows, unedited = self._rows(predictive.dirichlets, self.match(X)), self.result_.unedited
+        return rows if unedited is None else rows @ membership(unedited.groups)
 
     def sample_doc_topic(
         self,

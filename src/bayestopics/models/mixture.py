@@ -104,7 +104,7 @@ class Mixture(TopicModel):
 
     def predict(self, X: Any) -> Integers:
         """Return the most probable class of each new document."""
-        proportions = self.predictive_.proportions
+        proportions = self._proportions
         return self._rows(lambda *run: proportions(*run).argmax(axis=1), self.match(X))
 
     def fit_predict(self, X: Any, y: Any = None, **options: Any) -> Integers:
@@ -138,4 +138,4 @@ class Mixture(TopicModel):
         return self._recorded("assignments")
 
     def _recorded(self, name: str) -> Array:
-        return np.asarray(self.result_.snapshots[0]["state"]["record"][name])
+        return np.asarray(self.result_.last_state["record"][name])

@@ -4,7 +4,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -77,6 +77,28 @@ class Training:
         return np.asarray(self.doc_lengths / self.doc_lengths.sum())
 
 
+class Edit(NamedTuple):
+    """One step by which a model was made from another."""
+
+    action: str  # "merge", "drop", "refit" or "update".
+    text: str  # A sentence, with the topics' numbers as they were then.
+    call: str  # The method call that did it.
+    n_topics: int  # Before it.
+
+
+class Unedited(NamedTuple):
+    """The topics as they were fitted, which go on explaining new documents after an edit."""
+
+    posterior: Posterior  # Without its documents.
+    groups: Integers  # Each one's number now, or -1 if it was dropped.
+
+    @classmethod
+    def of(cls, posterior: Posterior, groups: Integers) -> Self:
+        """Keep what new documents need."""
+        no_rows = np.zeros((0, len(groups)))
+        return cls(replace(posterior, doc_means=no_rows, doc_dirichlet=None, draws=None), groups)
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
     """All that a fitted model knows."""
@@ -90,6 +112,8 @@ class Fit:
     identity: State
     snapshots: Sequence[State]
     version: str = __version__
+    edits: Sequence[Edit] = ()
+    unedited: Unedited | None = None  # After a merge or a drop.
 
     @property
     def n_topics(self) -> int:
@@ -100,6 +124,13 @@ class Fit:
     def history(self) -> History:
         """The course of chain 0, which stands for them all."""
         return self.posterior.runs[0].history
+
+    @property
+    def last_state(self) -> State:
+        """The state in which chain 0 ended."""
+        if not self.snapshots:
+            raise AttributeError("a model keeps no chain after a merge, a drop or an update")
+        return dict(self.snapshots[0]["state"])
 
     @property
     def chains(self) -> pd.DataFrame:

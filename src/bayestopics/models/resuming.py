@@ -11,6 +11,7 @@ from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import State
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.models.migrations import checkpoint_from_1
+from bayestopics.models.result import Fit
 
 # These settings change no state that a fit passes through.
 _INCIDENTAL = ("n_jobs", "verbose", "warm_start", "max_iter")
@@ -53,6 +54,15 @@ def _plain(value: Any) -> Any:
 def differences(one: State, other: State) -> list[str]:
     """Name what differs between two identities."""
     return [name for name in one | other if one.get(name) != other.get(name)]
+
+
+def require_chains(earlier: Fit | None) -> None:
+    """Refuse to continue a fit that has no chain to go on from."""
+    if earlier and not earlier.snapshots:
+        raise InputError(
+            "a model cannot be continued after a merge, a drop or an update: fit a new one that "
+            "starts from it, with fit(X, start=model) or --from"
+        )
 
 
 def require_same_fit(wanted: State, earlier: State) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from bayestopics.arrays import Floats
 from bayestopics.priors.dirichlet import Table, learn_prior, likeliest_prior, log_rising
@@ -26,6 +27,10 @@ class DocumentPrior:
     def moved_to(self, alpha: float | Floats) -> Self:
         """Return a learned prior with these values, and a given one as it is."""
         return replace(self, alpha=np.full(len(self.alpha), alpha)) if self.is_learned else self
+
+    def regrouped(self, into: sparse.csr_matrix) -> Self:
+        """Return the prior of sums of topics. `into` has a 1 for each (old, new) pair."""
+        return replace(self, alpha=self.alpha @ into)
 
     def log_terms(self, counts: Table) -> tuple[float, float]:
         """Return the logs of the numerator and the denominator of p(Z)."""

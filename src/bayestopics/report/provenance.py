@@ -30,6 +30,9 @@ def provenance(model: TopicModel, is_private: bool) -> dict[str, Any]:
     given = {name: value for name, value in model.get_params().items() if name not in _INCIDENTAL}
     if "random_state" in given:
         given["random_state"] = model.seed_
+    edits = model.result_.edits
+    if edits:
+        given["n_components"] = edits[0].n_topics
     defaults = type(model)().get_params()
     chosen = {
         name: value
@@ -40,16 +43,18 @@ def provenance(model: TopicModel, is_private: bool) -> dict[str, Any]:
     inside = f"\n{''.join(arguments)}" if arguments else ""
     is_stream = model.result_.training.fingerprint == STREAM
     fitting = "\nfor part in stream:\n    model.partial_fit(part)" if is_stream else ".fit(corpus)"
+    fitting += "".join(f"\nmodel = model.{edit.call}" for edit in edits)
     return {
         "kind": _kind(model),
         "summary": [
             _FOLDERS.sub("", line)
             for line in model.result_.training.summary.splitlines()
             if not is_private or _NAMELESS.fullmatch(line)
-        ],
+        ]
+        + model.edits_,
         "settings": _settings(model, given),
         "call": f"model = bayestopics.{type(model).__name__}({inside}){fitting}",
-        "command": None if is_stream else _command(model, chosen),
+        "command": None if is_stream or edits else _command(model, chosen),
     }
 
 

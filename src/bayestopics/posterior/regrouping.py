@@ -1,0 +1,125 @@
+"""Merging and dropping topics.
+
+`groups` gives each topic's new number, or -1 to drop it. A Dirichlet's parts add up to a Dirichlet,
+and those that remain are one again once they are rescaled. So counts and α are simply summed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus.counts import regroup
+from bayestopics.posterior.alignment import best_matching, similarities
+from bayestopics.posterior.draws import Draws, Nonzeros
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.priors import Priors
+from bayestopics.storage.scratch import Lazy, pieces, stacked
+
+
+def membership(groups: Integers) -> sparse.csr_matrix:
+    """Return the matrix that turns a column for each old topic into one for each new one."""
+    kept = np.flatnonzero(groups >= 0)
+    shape = len(groups), groups.max() + 1
+    return sparse.csr_matrix((np.ones(len(kept)), (kept, groups[kept])), shape)
+
+
+def regrouped_shares(rows: Floats, groups: Integers) -> Floats:
+    """Add up the shares of merged topics, and rescale what a drop leaves. Nothing left stays 0."""
+    shares: Floats = np.ascontiguousarray(rows @ membership(groups))
+    if (groups < 0).any():
+        left = shares.sum(axis=-1, keepdims=True)
+        np.divide(shares, left, out=shares, where=left > 0)
+    return shares
+
+
+def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Posterior:
+    """Return the posterior of the new topics. `background` has the words' frequencies."""
+    into, words = membership(groups), posterior.priors.words
+    tokens = np.maximum(posterior.concentration - words.total, 1e-300)
+    # A merged topic has the counts of all its parts, and β once.
+    components = into.T @ np.maximum(posterior.components - words.rows, 0) + words.rows
+    concentration = components.sum(axis=1)
+    topic_word = components / concentration[:, None]
+    for new, parts in enumerate(members(groups)):
+        if len(parts) == 1:  # To the last bit.
+            topic_word[new] = posterior.topic_word[parts[0]]
+            concentration[new] = posterior.concentration[parts[0]]
+    weights, dirichlets = posterior.class_weights, posterior.doc_dirichlet
+    support = posterior.support
+    return replace(
+        posterior,
+        topic_word=topic_word,
+        concentration=concentration,
+        doc_means=_doc_means(posterior.doc_means, groups, posterior.topic_word, topic_word),
+        priors=Priors(posterior.priors.docs.regrouped(into), words),
+        draws=posterior.draws and _draws(posterior.draws, groups),
+        class_weights=None if weights is None else regrouped_shares(weights, groups),
+        doc_dirichlet=None if dirichlets is None else _summed(dirichlets, into),
+        rivals=[
+            _rival(rival, posterior.topic_word, topic_word, groups, tokens, background)
+            for rival in posterior.rivals
+        ],
+        support=None if support is None else (support * tokens) @ into / (tokens @ into),
+    )
+
+
+def members(groups: Integers) -> Sequence[Integers]:
+    """List the old topics that make up each new one."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.searchsorted(groups[order], range(groups.max() + 1)))[1:]
+
+
+def _summed(table: Floats | Lazy, into: sparse.csr_matrix) -> Floats:
+    return stacked((rows @ into for rows in pieces(table)), table.shape[0])
+
+
+def _doc_means(means: Floats | Lazy, groups: Integers, old: Floats, new: Floats) -> Floats:
+    def shares(rows: Floats) -> Floats:
+        result = regrouped_shares(rows, groups)
+        # A long document is so surely in its class that the fit has no second choice for it. The
+        # class most like its own stands in.
+        lost = np.flatnonzero(~result.any(axis=1))
+        if len(lost):
+            classes, places = np.unique(rows[lost].argmax(axis=1), return_inverse=True)
+            result[lost, (old[classes] @ np.log(new).T).argmax(axis=1)[places]] = 1
+        return result
+
+    return stacked(map(shares, pieces(means)), means.shape[0])
+
+
+def _draws(draws: Draws, groups: Integers) -> Draws:
+    n_topics = int(groups.max()) + 1
+
+    def nonzeros(table: sparse.csr_matrix) -> Nonzeros:
+        table = regroup(table, groups, n_topics)
+        sizes, topics = np.diff(table.indptr).astype(np.uint16), table.indices.astype(np.uint16)
+        return Nonzeros(sizes, topics, table.data.astype(np.int32))
+
+    result = Draws(n_topics, np.arange(len(draws.word_rows)), draws.spacing)
+    for docs, words in zip(draws.doc_tables(), draws.word_tables(), strict=True):
+        result.keep(map(nonzeros, docs), [nonzeros(words)])
+    return result
+
+
+def _rival(
+    rival: Array, old: Floats, new: Floats, groups: Integers, tokens: Floats, background: Floats
+) -> Array:
+    """Edit another run's topics likewise.
+
+    That run may hold in one topic what ours held in two. So of the matches of a merged topic's
+    parts, only as many are merged as bring the result closer to it.
+    """
+    matches, _ = best_matching(similarities(old, rival, background))
+    result = np.empty(new.shape, rival.dtype)
+    for topic, parts in enumerate(members(groups)):
+        theirs = rival[matches[parts]]
+        if len(parts) > 1:
+            order = np.argsort(-similarities(new[[topic]], theirs, background)[0])
+            sums = np.cumsum(theirs[order] * tokens[parts][order, None], axis=0)
+            sums /= sums.sum(axis=1, keepdims=True)
+            theirs = sums[[similarities(new[[topic]], sums, background).argmax()]]
+        result[topic] = theirs[0]
+    return result
