@@ -98,7 +98,7 @@ def test_a_document_past_the_limit_is_refused(save, monkeypatch):
             read(given)
 
 
-def test_word_files_are_refused_by_name(save):
+def test_a_damaged_word_file_is_refused_by_name(save):
     path = save("word/a.docx", zipped(**{"[Content_Types].xml": "", "word/document.xml": "fox"}))
     for given in (path, path.parent):
         with pytest.raises(InputError, match="Word"):

@@ -91,8 +91,8 @@ def test_a_survey_is_not_a_table_of_counts(save):
     assert short.vocabulary == ["price", "quality"]
     seldom = "q1,q2,why\n" + "0,1,\n" * 30 + f"1,0,{TEXTS[0]}\n"
     assert "delivery" in read(save("b.csv", seldom)).vocabulary
-    with pytest.raises(InputError, match="'agree', 'why'"):
-        read(save("c.csv", "agree,why\n" + "Strongly agree,\n" * 30 + f"Agree,{TEXTS[0]}\n"))
+    scale = "agree,why\n" + "Strongly agree,\n" * 30 + f"Agree,{TEXTS[0]}\n"
+    assert "delivery" in read(save("c.csv", scale)).vocabulary
 
 
 @pytest.mark.parametrize("as_frame", [False, True])
@@ -218,7 +218,7 @@ def test_a_file_holds_what_its_name_says(save, tmp_path):
     main(["prepare", path, "-o", str(tmp_path / "a.mtx.bz2")])
     assert bz2.decompress((tmp_path / "a.mtx.bz2").read_bytes()).startswith(b"%%MatrixMarket")
     for command in (["prepare"], ["transform", "model.topics"]):
-        with pytest.raises(SystemExit, match="must end in"):
+        with pytest.raises(SystemExit, match=r"must (end in|be a)"):
             main([*command, path, "-o", str(tmp_path / "b.xlsx")])
 
 

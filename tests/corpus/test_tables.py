@@ -181,7 +181,7 @@ def test_tables_of_counts(save, bags, content, as_frame):
         ("a.xlsx", workbook(one=FRAME, two=FRAME), "'one', 'two' with --table"),
         ("a.xlsx", SAVED["book.xlsx"][:-40], "truncated"),
         ("a.parquet", SAVED["table.parquet"][:-40], "truncated"),
-        ("a.pdf", "%PDF-1.7 red fox", "a PDF file"),
+        ("a.rtf", "{\\rtf1 red fox}", "an RTF file"),
         ("a.txt", bytes(range(256)) * 9, "a binary file"),
     ],
     ids=lambda value: str(value)[:20],

@@ -19,6 +19,7 @@ EXAMPLE = "example:scipy"
 _FILES = Parameter(group=Group("Input", sort_key=1))
 _WORDS = Parameter(group=Group("Text to counts", sort_key=2))
 _NO_NEGATIVE = Parameter(negative=(), show_default=False)
+_ONE_OR_NONE = Parameter(consume_multiple=True)
 
 
 @Parameter(name="*")
@@ -39,7 +40,7 @@ class Reading:
     format
         The input's format if it is misjudged, such as csv, lines, or files (each is a document).
     layout
-        Whether a table holds text, counts with words as columns, or document-word-count rows.
+        Whether a table holds text, counts with words as columns or as rows, or triples.
     encoding
         The encoding of text files, such as cp1252, if it is misjudged.
     separator
@@ -48,6 +49,8 @@ class Reading:
         The character around cells, or "none", if it is misjudged.
     header
         Whether a table starts with the names of its columns, if that is unclear.
+    split
+        Cut long documents into passages of at most this many words; with no number, 200.
     language
         The text's language, such as "de" or "de,fr". By default it is detected.
     stop_words
@@ -75,11 +78,12 @@ class Reading:
     vocabulary: Annotated[Path | None, _FILES] = None
     table: Annotated[str | None, _FILES] = None
     format: Annotated[str | None, _FILES] = None
-    layout: Annotated[Literal["text", "wide", "long"] | None, _FILES] = None
+    layout: Annotated[Literal["text", "wide", "transposed", "long"] | None, _FILES] = None
     encoding: Annotated[str | None, _FILES] = None
     separator: Annotated[str | None, _FILES] = None
     quote: Annotated[str | None, _FILES] = None
     header: Annotated[bool | None, _FILES] = None
+    split: Annotated[list[int] | None, _WORDS, _NO_NEGATIVE, _ONE_OR_NONE] = None
     language: Annotated[str | None, _WORDS] = None
     stop_words: Annotated[bool, _WORDS] = True
     extra_stop_words: Annotated[tuple[str, ...], _WORDS, _NO_NEGATIVE] = ()
@@ -114,6 +118,7 @@ class Reading:
         for name in ("extra_stop_words", "dictionary"):
             option = "--" + name.replace("_", "-")
             options[name] = [entry for value in options[name] for entry in entries(value, option)]
+        options["split"] = self.split[-1] if self.split else self.split is not None
         corpus = read(source, **options, like=like, out=out, n_jobs=n_jobs)
         print(plain(str(corpus.summary)), file=sys.stderr)
         return corpus

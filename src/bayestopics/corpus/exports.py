@@ -2,7 +2,9 @@
 
 import bz2
 import gzip
+import json
 import lzma
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -39,7 +41,8 @@ def export(
     format = format or export_format(path)
     if format not in SUFFIXES:
         raise InputError(f"cannot export {path}: the formats are {', '.join(SUFFIXES)}")
-    lists = {".ids": ids} | ({".vocab": words} if words else {})
+    ids = [" ".join(name.splitlines()) for name in ids]
+    lists = {".ids": ids} | ({".vocab": _on_lines(words)} if words else {})
     paths = [path, *(f"{path}{suffix}" for suffix in lists)]
     with replacing_together(paths) as (scratch, *beside):
         opener = _OPENERS.get(scratch.suffix, open)
@@ -48,8 +51,18 @@ def export(
                 _ldac(batches) if format == "ldac" else _triples(batches, shape, format)
             )
         for list_file, names in zip(beside, lists.values(), strict=True):
-            lines = "".join(" ".join(name.splitlines()) + "\n" for name in names)
-            list_file.write_bytes(lines.encode())
+            list_file.write_bytes("".join(f"{name}\n" for name in names).encode())
+
+
+def _on_lines(words: list[str]) -> list[str]:
+    """Put in JSON's quotes the words that would be blank or alike on lines of their own."""
+    lines = [" ".join(word.splitlines()).strip() for word in words]
+    uses = Counter(lines)
+    pairs = zip(words, lines, strict=True)
+    return [
+        line if line and (line == word or uses[line] == 1) else json.dumps(word)
+        for word, line in pairs
+    ]
 
 
 def _triples(batches: Batches, shape: tuple[int, int], format: str) -> Iterator[str]:

@@ -8,12 +8,14 @@ from itertools import islice, repeat, takewhile
 
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.errors import InputError
-from bayestopics.reading.detection import container_of
+from bayestopics.reading.detection import container_of, document_format, is_document, marked_format
 from bayestopics.reading.documents import Document, encodable
+from bayestopics.reading.extras import MissingExtraError
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.formats.table import FORMAT_OF_SUFFIX
+from bayestopics.reading.formats.table import FORMAT_OF_SUFFIX, FORMATS
 from bayestopics.reading.members import Member, absolute_parts, in_folder, in_tar, in_zip
-from bayestopics.reading.source import NotTextError, Source
+from bayestopics.reading.source import Source, UnreadableError
+from bayestopics.reading.unread import SLACK_LISTS, refuse_dump, refuse_slack
 from bayestopics.storage.ledger import was_kept
 
 _SYSTEM = re.compile(
@@ -21,15 +23,18 @@ _SYSTEM = re.compile(
 )
 _ABOUT = re.compile(r"(read_?me|licen[cs]e|copying)(\.(txt|md|rst))?", re.IGNORECASE)
 _WORD_LIST = re.compile(r".*\.vocab|vocab\..*txt", re.IGNORECASE)
-_FOREIGN = re.compile(r".*\.(pdf|docx?|pptx?|odt|rtf|epub|png|jpe?g|gif|svg|mp[34])", re.IGNORECASE)
+_FOREIGN = re.compile(r".*\.(pptx?|odt|rtf|epub|sas7bcat|png|jpe?g|gif|svg|mp[34])", re.IGNORECASE)
 _RESULT = re.compile(
     r"model\.topics|data\.corpus|report\.html|(topics|documents|transformed)\.(csv|parquet)"
 )
 _PREVIEW = 1000
 # So many text files beside a far larger table are notes on it.
 _FEW_NOTES = 4
+_BYTES_PER_CHARACTER = 20  # Of a PDF or Word file, roughly.
+_LONG_CHARACTERS = 30_000
 
 _TEXT, _DATA = "a text file among tables", "a table among text files"
+_DOCUMENT = "a PDF or Word file among tables"
 _README = "a README or licence"
 
 
@@ -37,50 +42,64 @@ class Collection:
     """The files of folders, archives and lists: each a document, or each a table of them."""
 
     def __init__(self, sources: list[Source], options: FileOptions) -> None:
-        self._sources = sources
+        self._sources, self._options = sources, options
         self._skipped: dict[str, list[str]] = defaultdict(list)
+        self._unreadable: dict[str, list[str]] = defaultdict(list)
+        self._notes: list[str] = []
         self._n_read, self._depth, self._has_subfolders = 0, 0, False
+        # Looking into every file is slow, and goes on only if one of the first has records.
+        self._looks_inside, self._has_marked = options.format is None, False
         kinds, sizes = Counter[str](), Counter[str]()
         with closing(self._members()) as members:
             for member, given in islice(members, _PREVIEW):
                 kind = self._kind(member, given)
                 kinds[kind] += 1
                 sizes[kind] += member.size
+        self._looks_inside = self._has_marked
         if options.format is None and not options.text_columns:
+            n_texts = kinds[_TEXT] + kinds[_DOCUMENT]
+            text_size = sizes[_TEXT] + sizes[_DOCUMENT] / _BYTES_PER_CHARACTER
             is_data = kinds[_DATA] > 0 and (
-                kinds[_TEXT] <= 1
-                or (kinds[_TEXT] <= kinds[_DATA] and sizes[_TEXT] <= sizes[_DATA])
-                or (kinds[_TEXT] <= _FEW_NOTES and 3 * sizes[_TEXT] < sizes[_DATA])
+                n_texts <= 1
+                or (n_texts <= kinds[_DATA] and text_size <= sizes[_DATA])
+                or (n_texts <= _FEW_NOTES and 3 * text_size < sizes[_DATA])
             )
             # A lone file is the same file, packed or not.
-            is_lone = kinds[_TEXT] == 1 and not kinds[_DATA] and not sources[0].folder
+            is_lone = kinds[_TEXT] == n_texts == 1 and not kinds[_DATA] and not sources[0].folder
             self.holds_documents = not (is_data or is_lone)
         else:
-            self.holds_documents = options.format == "files"
+            asked = FORMATS.get(options.format or "")
+            self.holds_documents = asked.holds == "document" if asked else options.format == "files"
         self.is_several = kinds[_DATA] > 1 or (not kinds[_DATA] and kinds[_TEXT] > 1)
-        self._wanted = {_DATA} if kinds[_DATA] and not self.holds_documents else {_TEXT}
-        if options.format == "files":
-            self._wanted.add(_DATA)
+        self._wanted = {_DATA} if kinds[_DATA] else {_TEXT}
+        if self.holds_documents:
+            self._wanted = {_TEXT, _DOCUMENT, *[_DATA] * (options.format == "files")}
         if kinds[_README] > kinds[_TEXT] + kinds[_DATA]:
             self._wanted.add(_README)
 
     def _members(self) -> Generator[tuple[Member, int], None, None]:
         """Yield each file, with how many parts of its path the user gave."""
+        lists = set()
+        for member, given in self._all_members():
+            if member.parts[-1] in SLACK_LISTS and self._options.format is None:
+                lists.add(member.parts[-1])
+                refuse_slack(self._sources[0].name, lists)
+            yield member, given
+
+    def _all_members(self) -> Iterator[tuple[Member, int]]:
         for source in self._sources:
             if source.folder:
                 members = in_folder(source.folder, source.encoding)
                 yield from zip(members, repeat(len(absolute_parts(source.folder))))
                 continue
             container = None
-            with suppress(NotTextError):
+            with suppress(UnreadableError):
                 container = container_of(source)
             if container in ("zip", "tar"):
                 yield from zip((in_zip if container == "zip" else in_tar)(source), repeat(1))
             else:
                 parts = absolute_parts(source.path) if source.path else (source.name,)
-                with source.opener() as file:
-                    size = file.seek(0, 2)
-                yield Member(parts, source, size), len(parts) - 1
+                yield Member(parts, source, source.size), len(parts) - 1
 
     def _kind(self, member: Member, given: int) -> str:
         name = member.parts[-1]
@@ -98,8 +117,14 @@ class Collection:
         if _WORD_LIST.fullmatch(name):
             return "a word list"
         if _FOREIGN.fullmatch(name):
-            return "a PDF, Word or media file"
+            return "a picture, or of a format that is not read"
+        if is_document(member.source):
+            return _DOCUMENT
         is_data = member.source.suffix in FORMAT_OF_SUFFIX or name.startswith("docword.")
+        if self._looks_inside and not is_data and not member.source.start.startswith(b"PK"):
+            marked = marked_format(member.source)
+            is_data = marked is not None and not marked.is_binary
+            self._has_marked |= is_data
         if is_data and not member.size:
             return "an empty table"
         return _DATA if is_data else _TEXT
@@ -121,17 +146,27 @@ class Collection:
 
     def documents(self) -> Iterator[Document]:
         """Yield each file as a document, with its whole path as its id for now."""
-        folders = set()
+        folders, n_characters = set(), 0
+        missing: list[MissingExtraError] = []
         for parts, source in self._chosen():
             try:
-                text = source.whole_text()
-            except NotTextError as error:
-                self._skipped[error.kind].append(parts[-1])
-                continue
-            self._n_read += 1
-            folders.add(parts[:-1])
-            yield Document(text, "\0".join(parts))
+                text = text_of_file(source, self._options, self._notes)
+            except UnreadableError as error:
+                self._unreadable[f"{error.kind} ({error.way_out})"].append(parts[-1])
+            except MissingExtraError as error:
+                missing.append(error)
+                self._unreadable[f"not read without an extra ({error.command})"].append(parts[-1])
+            else:
+                self._n_read, n_characters = self._n_read + 1, n_characters + len(text)
+                folders.add(parts[:-1])
+                yield Document(text, "\0".join(parts))
+        if len(missing) > self._n_read:
+            raise missing[0]
         self._require_some()
+        if n_characters > _LONG_CHARACTERS * self._n_read and not self._options.split:
+            self._notes.append(
+                "The documents are long: passages (--split) often give better topics."
+            )
         if len(self._sources) == 1 and (folder := self._sources[0].folder):
             folders.add(absolute_parts(folder))
         levels = map(set, zip(*folders, strict=False))
@@ -152,14 +187,25 @@ class Collection:
             raise InputError(" ".join([f"found no file to read in {names}.", *self._skips()]))
 
     def _skips(self) -> list[str]:
+        """Name a few of the files that are no data, and many of those that were meant to be."""
         return [
             f"Skipped {len(names):,} file{'s' * (len(names) > 1)}, {kind}: "
-            f"{', '.join(names[:3])}{', ...' * (len(names) > 3)}."
-            for kind, names in self._skipped.items()
+            f"{', '.join(names[:most])}{', ...' * (len(names) > most)}."
+            for skipped, most in ((self._skipped, 3), (self._unreadable, 20))
+            for kind, names in skipped.items()
         ]
 
     def notes(self) -> list[str]:
         """Once all is read: say what was, and what was skipped."""
         how = ", each as one document" * self.holds_documents
         read = f"Read {self._n_read:,} file{'s' * (self._n_read > 1)}{how}."
-        return [encodable(note) for note in (read, *self._skips())]
+        return [encodable(note) for note in (read, *self._skips(), *self._notes[-20:])]
+
+
+def text_of_file(source: Source, options: FileOptions, notes: list[str]) -> str:
+    """Return a file as one document."""
+    format = document_format(source)
+    text: str = format.read(source, options, notes) if format else source.whole_text()
+    if options.format != "files":
+        refuse_dump(source.name, text)
+    return text

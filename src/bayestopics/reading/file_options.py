@@ -24,6 +24,7 @@ class FileOptions:
     separator: str | None = None
     quote: str | None = None
     header: bool | None = None
+    split: int | None = None
     # From `like`: the model's words, and where in a table its text and ids were.
     model_words: list[str] | None = None
     model_columns: Sequence[str] = ()
@@ -31,7 +32,7 @@ class FileOptions:
     model_table: str | None = None
 
     def __post_init__(self) -> None:
-        require_one_of(("text", "wide", "long"), "layout", self.layout)
+        require_one_of(("text", "wide", "transposed", "long"), "layout", self.layout)
         if self.encoding is not None:
             check_encoding(self.encoding)
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '\r\n"'):

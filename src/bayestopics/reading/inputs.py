@@ -15,7 +15,7 @@ from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.counts import is_pandas
 from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.errors import InputError
-from bayestopics.reading.collection import Collection
+from bayestopics.reading.collection import Collection, text_of_file
 from bayestopics.reading.detection import container_of, format_of
 from bayestopics.reading.documents import (
     Document,
@@ -39,7 +39,7 @@ from bayestopics.reading.tabular.columns import (
     long_columns,
     wide_columns,
 )
-from bayestopics.reading.tabular.grids import Table, distinct_names
+from bayestopics.reading.tabular.records import Table, distinct_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +82,14 @@ def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
         stored = StoredCorpus(first.path)
         stored.check()
         return stored
-    if container not in ("several", "zip", "tar") and options.format != "files":
+    if container is None and options.format != "files":
+        format = format_of(first, options)
+        if format.holds == "document" or (options.split and _is_wrapped(first, format, options)):
+            notes = [
+                "The file is one document." + " Use --split for passages." * (not options.split)
+            ]
+            whole = Document(text_of_file(first, options, notes), first.plain_name)
+            return Raw(in_batches([whole], first_id=1), lambda piece: _noted(piece, notes))
         return _from_files([first], options, list, is_several=False)
     collection = Collection(sources, options)
     if collection.holds_documents:
@@ -92,6 +99,16 @@ def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
         )
     files, notes = collection.files(), collection.notes
     return _from_files(files, options, notes, collection.is_several)
+
+
+def _is_wrapped(source: Source, format: Format, options: FileOptions) -> bool:
+    """Tell running text, whose lines end at a margin and in mid-sentence."""
+    if format.name != "lines" or options.format or len(source.filled_lines) < 10:
+        return False
+    lines = sorted(map(str.rstrip, source.filled_lines), key=len)
+    margin = len(lines[len(lines) * 9 // 10])
+    n_cut = sum(len(line) > 0.75 * margin and line[-1] not in ".?!" for line in lines)
+    return margin <= 130 and n_cut > len(lines) / 2
 
 
 def _is_paths(given: Any) -> bool:
@@ -147,7 +164,7 @@ def _from_files(
     first_table, tables = peek(filled, f"{first.name} has no document")
     layout = layout_of(first_table[1], options)
     if layout != "text":
-        read_counts = count_tables.read_wide if layout == "wide" else count_tables.read_long
+        read_counts = count_tables.read_long if layout == "long" else count_tables.read_wide
         return _noted(read_counts(tables, options, notes), [*file_notes(), *notes])
     columns = TextColumns.choose(first_table[1], options, notes)
     batches = in_batches(_documents(tables, columns, is_several), first_id=1)
@@ -155,6 +172,8 @@ def _from_files(
 
 
 def _like(first: Format, file: Source, format: Format) -> Format:
+    if format.holds == "document":
+        raise InputError(f"{file.name} is one document, and has no columns")
     if format.holds != first.holds:
         raise InputError(f"{file.name} is {format.name}, and cannot be joined to the files before")
     return format
@@ -169,7 +188,7 @@ def _sampled(table: Table) -> tuple[Table, Sample]:
         characters += sum(len(cell) for cell in record.values() if isinstance(cell, str))
         if len(first) >= 20 and (cells > _SAMPLE_CELLS or characters > _SAMPLE_CHARACTERS):
             break
-    sample = Sample.of(table.name, [record for _, record in first])
+    sample = Sample.of(table, [record for _, record in first])
     return replace(table, records=chain(first, table.records)), sample
 
 
@@ -194,10 +213,12 @@ def _from_frame(frame: pd.DataFrame, options: FileOptions) -> Corpus | Raw:
         documents = frame[long_columns(sample)[0]].drop_duplicates()
         labels = documents.to_frame().set_index(documents.name).index
         return _noted(corpus, notes).replace(index=labels if len(labels) == len(corpus) else None)
-    if layout == "wide":
+    if layout != "text":
         id, others = wide_columns(sample, options)
         counts = frame.drop(columns=[*others, *filter(None, [id])])
-        return Corpus(counts, ids=frame[id] if id else None, metadata=frame[others])
+        corpus = Corpus(counts, ids=frame[id] if id else None, metadata=frame[others])
+        corpus = count_tables.upright(corpus, id or frame.index.name, options, notes)
+        return _noted(corpus, notes)
     columns = TextColumns.choose(sample, options, notes)
     texts = (document.text for document in columns.documents(row for _, row in table.records))
     ids = frame.index if columns.id is None else map(as_text, frame[columns.id])

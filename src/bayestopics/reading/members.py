@@ -8,16 +8,18 @@ import sys
 import tarfile
 import tempfile
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from bayestopics.errors import InputError
-from bayestopics.reading.source import Source, require_sound_zip
+from bayestopics.reading.source import Source, require_sound_zip, require_unpackable
 
 _IN_MEMORY_BYTES = 2**25
+_UTF8_FLAG = 0x800
 _PLAIN_TAR_HEADER = re.compile(
     rb"(?P<name>.{100}).{24}(?P<size>[0-7]{11}).{13}(?P<sum>[0-7]{6})..0.{188}\0.{166}", re.DOTALL
 )
@@ -101,12 +103,20 @@ def in_zip(source: Source) -> Iterator[Member]:
     """Yield a zip archive's files, in the order of their names."""
     with source.open_seekable() as file, zipfile.ZipFile(file) as archive:
         require_sound_zip(source.name, archive)
-        for member in sorted(archive.infolist(), key=lambda member: _parts(member.filename)):
+        for member in sorted(archive.infolist(), key=lambda member: _parts(_name_of(member))):
             if member.compress_type not in _ZIP_METHODS:
                 raise InputError(f"{source.name} is packed by an unusual method: unpack it first")
             if not member.is_dir():
                 opener = partial(archive.open, member)
-                yield _member(source, member.filename, member.file_size, opener)
+                yield _member(source, _name_of(member), member.file_size, opener)
+
+
+def _name_of(member: zipfile.ZipInfo) -> str:
+    """Many zip programs write UTF-8 names without the flag that says so."""
+    if not member.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 class _Header(tarfile.TarInfo):
@@ -137,25 +147,64 @@ class _Header(tarfile.TarInfo):
 
 def in_tar(source: Source) -> Iterator[Member]:
     """Yield a tar archive's files in one pass, in the order in which they are stored."""
-    with source.open() as file, tarfile.open(None, "r:", file, tarinfo=_Header) as archive:
-        while (member := archive.next()) is not None:
-            archive.members.clear()  # type: ignore[attr-defined]
+    with ExitStack() as scratch, source.naming_damage():
+        linked = None
+        for member, file in _tar_members(source):
+            if member.islnk():
+                linked = _linked_files(source, scratch) if linked is None else linked
+                copy = linked.get(_parts(member.linkname))
+                if copy is not None:
+                    yield _member(
+                        source, member.name, copy.stat().st_size, partial(copy.open, "rb")
+                    )
+                    continue
             if not member.isfile() or member.issparse():
                 if not member.isdir():
                     yield Member((source.name, *_parts(member.name)), None)
             elif member.size <= _IN_MEMORY_BYTES:
-                file.seek(member.offset_data)
-                data = file.read(member.size)
-                if len(data) < member.size:
-                    raise EOFError(f"it ends inside {member.name}")
+                data = b"".join(_blocks(member, file))
                 yield _member(source, member.name, member.size, partial(io.BytesIO, data))
             else:
-                with ExitStack() as scratch:
-                    copy = _spooled("", archive.extractfile(member), None, scratch)
-                    yield _member(source, member.name, member.size, copy.opener)
+                with tempfile.TemporaryDirectory() as folder:
+                    copy = _copied(member, file, Path(folder, "member"))
+                    yield _member(source, member.name, member.size, partial(copy.open, "rb"))
+
+
+def _tar_members(source: Source) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
+    with source.open() as file, tarfile.open(None, "r:", file, tarinfo=_Header) as archive:
+        while (member := archive.next()) is not None:
+            archive.members.clear()  # type: ignore[attr-defined]
+            yield member, file
         # The checksum of a compressed file comes at its very end.
         while file.read(2**20):
             pass
+
+
+def _blocks(member: tarfile.TarInfo, file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(member.offset_data)
+    for start in range(0, member.size, 2**20):
+        size = min(2**20, member.size - start)
+        if len(block := file.read(size)) < size:
+            raise EOFError(f"it ends inside {member.name}")
+        yield block
+
+
+def _copied(member: tarfile.TarInfo, file: IO[bytes], path: Path) -> Path:
+    with path.open("wb") as copy:
+        copy.writelines(_blocks(member, file))
+    return path
+
+
+def _linked_files(source: Source, scratch: ExitStack) -> dict[tuple[str, ...], Path]:
+    """Copy aside what hard links point to: going back for each would unpack it all again."""
+    links = Counter(_parts(member.linkname) for member, _ in _tar_members(source) if member.islnk())
+    folder, copies, size = Path(scratch.enter_context(tempfile.TemporaryDirectory())), {}, 0
+    for number, (member, file) in enumerate(_tar_members(source)):
+        if member.isfile() and not member.issparse() and (name := _parts(member.name)) in links:
+            size += links[name] * member.size
+            require_unpackable(source.name, source.size, size)
+            copies[name] = _copied(member, file, folder / str(number))
+    return copies
 
 
 def _member(archive: Source, name: str, size: int, opener: Any) -> Member:

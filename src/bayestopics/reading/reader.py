@@ -15,11 +15,13 @@ from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.documents import from_python
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.inputs import Raw, load
+from bayestopics.reading.passages import in_passages, named_passages, passage_words
+from bayestopics.reading.repeats import RepeatedIds
 from bayestopics.reading.text.building import count_into, count_new
 from bayestopics.reading.text.filtering import filter_counts
 from bayestopics.reading.text.options import TextOptions
 from bayestopics.reading.text.word_lists import WordList
-from bayestopics.storage.atomic import StrPath
+from bayestopics.storage.atomic import StrPath, naming_faults
 
 
 def read(
@@ -35,6 +37,7 @@ def read(
     separator: str | None = None,
     quote: str | None = None,
     header: bool | None = None,
+    split: int | bool | None = None,
     language: str | Sequence[str] | None = None,
     stop_words: bool = True,
     extra_stop_words: WordList = (),
@@ -67,12 +70,14 @@ def read(
         The sheet of a workbook, the variable of a `.mat` file, or the list in a JSON object.
     format : str
         Such as "csv", "lines", or "files" (each is a document). A wrong name lists them all.
-    layout : {"text", "wide", "long"}
-        Whether a table holds text, counts with words as columns, or (document, word, count) rows.
+    layout : {"text", "wide", "transposed", "long"}
+        Whether a table holds text, counts with words as columns or as rows, or triples.
     encoding, separator, quote : str
         How a text file was saved. `quote` may be "none".
     header : bool
         Whether a table starts with the names of its columns.
+    split : int or True
+        Cut documents into passages of at most this many words; True is 200.
     language : str or list of str
         Codes such as "de", which choose the stop lists and the lemmas.
     stop_words : bool
@@ -103,8 +108,9 @@ def read(
     >>> read(["The cat sat on the mat.", "", "Dogs chase cats."]).lengths
     array([3, 0, 3])
     """
+    most = passage_words(split)
     files = FileOptions(
-        text, id, vocabulary, table, format, layout, encoding, separator, quote, header
+        text, id, vocabulary, table, format, layout, encoding, separator, quote, header, most
     )
     limits = (min_documents, max_share, max_words)
     words = TextOptions(
@@ -117,8 +123,8 @@ def read(
             files = replace(
                 files, model_columns=was.columns, model_id=was.id_column, model_table=was.table
             )
-    with ExitStack() as scratch:
-        return _finish(load(path, files, scratch), words, like, out, n_jobs)
+    with ExitStack() as scratch, naming_faults(out):
+        return _finish(_prepared(load(path, files, scratch), most), words, like, out, n_jobs)
 
 
 def from_texts(
@@ -126,6 +132,7 @@ def from_texts(
     ids: Any = None,
     metadata: Any = None,
     *,
+    split: int | bool | None = None,
     like: Any = None,
     out: StrPath | None = None,
     n_jobs: int = -1,
@@ -141,9 +148,28 @@ def from_texts(
     >>> Corpus.from_texts(["The cat sat.", "Cats, and a cat!"]).vocabulary
     ['cat', 'cats', 'sat']
     """
-    return _finish(
-        Raw(from_python(texts, ids, metadata)), TextOptions(**options), like, out, n_jobs
-    )
+    content = _prepared(Raw(from_python(texts, ids, metadata)), passage_words(split))
+    return _finish(content, TextOptions(**options), like, out, n_jobs)
+
+
+def _prepared(content: Corpus | Raw, most: int | None) -> Corpus | Raw:
+    """Note the ids that repeat, and cut the documents into passages of at `most` so many words."""
+    if isinstance(content, Corpus):
+        if most:
+            raise InputError("only text can be split into passages, and this is already counted")
+        return (
+            content
+            if isinstance(content, StoredCorpus)
+            else RepeatedIds(content.ids).noted(content)
+        )
+    repeats = RepeatedIds()
+    batches = repeats.watching(content.batches)
+
+    def finish(piece: Corpus) -> Corpus:
+        piece = content.finish(repeats.noted(piece))
+        return named_passages(piece, most) if most else piece
+
+    return Raw(in_passages(batches, most) if most else batches, finish)
 
 
 def _finish(

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -22,6 +23,8 @@ from bayestopics.errors import InputError
 MAX_RATIO = 500
 UNCHECKED_BYTES = 2**28
 MAX_DOCUMENT_BYTES = 2**27
+# A spreadsheet may write all of its million rows.
+MAX_BLANK_LINES = 4_000_000
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
@@ -36,29 +39,41 @@ _FOREIGN = {
     b"{\\rtf": "an RTF file",
     b"PK\x03\x04": "a Word, Office or zip file",
     b"\xd0\xcf\x11\xe0": "a Word or Office file",
+    b"SQLite format 3": "an SQLite database",
     b"\x28\xb5\x2f\xfd": "a Zstandard file",
 }
-_ASCII_STRETCH = re.compile(rb"(?<![\0-~])([\0-~]{80})[\0-~]+([\0-~]{80})")
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WIDE = re.compile(rb"\xff\xfe|\xfe\xff|.*\x1b\$|(?:[^\0]*\0){8}", re.DOTALL)
 _SAMPLE_BYTES = 2**16
 
 
-class NotTextError(InputError):
-    """A file that is not text. It is refused if named, and skipped inside a folder."""
+class UnreadableError(InputError):
+    """A file that gives no text. It is refused if named, and skipped by name inside a folder."""
 
-    def __init__(self, name: str, kind: str) -> None:
-        super().__init__(name, kind)
-        self.name, self.kind = name, kind
+    def __init__(
+        self, name: str, kind: str, way_out: str = "convert it to text or to a table"
+    ) -> None:
+        super().__init__(name, kind, way_out)
+        self.name, self.kind, self.way_out = name, kind, way_out
 
     def __str__(self) -> str:
-        return f"{self.name} is {self.kind}, not plain text: convert it to text or to a table first"
+        return f"{self.name} is {self.kind}: {self.way_out}"
+
+    @classmethod
+    def locked(cls, name: str) -> Self:
+        """The error for a document with a password."""
+        return cls(name, "locked by a password", "save a copy without one")
+
+    @classmethod
+    def scan(cls, name: str) -> Self:
+        """The error for a document that has only pictures."""
+        return cls(name, "a scan with no text", "run it through OCR first")
 
 
 def refuse_foreign(name: str, start: bytes) -> None:
-    """Refuse a document format that we know by its first bytes and do not read."""
+    """Refuse, where plain text is expected, what its first bytes show to be something else."""
     for magic, kind in _FOREIGN.items():
         if start.startswith(magic):
-            raise NotTextError(name, kind)
+            raise UnreadableError(name, f"{kind}, not plain text")
 
 
 def require_unpackable(name: str, packed: int, unpacked: int) -> None:
@@ -143,6 +158,12 @@ class Source:
         return self.path if self.path and self.path.is_dir() else None
 
     @property
+    def size(self) -> int:
+        """The number of bytes, as they are stored."""
+        with self.opener() as file:
+            return file.seek(0, 2)
+
+    @property
     def plain_name(self) -> str:
         """The file's own name, without the suffix of its compression."""
         name = self.name.replace("\\", "/").rpartition("/")[2]
@@ -157,16 +178,21 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Open the bytes, decompressed."""
+        with self.naming_damage(), self.opener() as file:
+            start = file.read(10)
+            file.seek(0)
+            if not start.startswith(_COMPRESSED):
+                yield file
+            else:
+                magic = next(filter(start.startswith, _COMPRESSED))
+                with _DECOMPRESSORS[magic](file) as unpacked:
+                    yield io.BufferedReader(_Unpacking(self.name, file, unpacked), 2**18)
+
+    @contextmanager
+    def naming_damage(self) -> Iterator[None]:
+        """Put any fault in unpacking down to this file."""
         try:
-            with self.opener() as file:
-                start = file.read(10)
-                file.seek(0)
-                if not start.startswith(_COMPRESSED):
-                    yield file
-                else:
-                    magic = next(filter(start.startswith, _COMPRESSED))
-                    with _DECOMPRESSORS[magic](file) as unpacked:
-                        yield io.BufferedReader(_Unpacking(self.name, file, unpacked), 2**18)
+            yield
         except (*_DAMAGE, tarfile.TarError) as error:
             raise InputError(f"{self.name} is truncated or damaged ({error})") from None
 
@@ -194,17 +220,24 @@ class Source:
             return zipfile.ZipFile(file).namelist()
 
     @cached_property
+    def head(self) -> str:
+        """The start of the text, good enough for finding a format's marks in ASCII."""
+        with self.open() as file:
+            start = file.read(_SAMPLE_BYTES).replace(b"\0", b"").decode("latin-1")
+        return start.lstrip("ÿþï»¿").replace("\r\n", "\n").replace("\r", "\n")
+
+    @cached_property
     def codec(self) -> str:
-        """The encoding of the text, told from its first accents, however far in they lie."""
+        """The encoding of the text, told from its first lines that are not plain ASCII."""
         if self.encoding:
             return self.encoding
-        sample = b""
         with self.open() as file:
-            while len(sample) < _SAMPLE_BYTES and b"\0" not in sample:
-                block = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)
-                if not block:
-                    break
-                sample += _telling(block)
+            if _WIDE.match(self.start):  # A byte that looks like ASCII may be half of a character.
+                return _detect(self.name, file.read(_SAMPLE_BYTES))
+            sample = b""
+            while len(sample) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES)):
+                if not (block := block + file.readline(_SAMPLE_BYTES)).isascii():
+                    sample += b"".join(filterfalse(bytes.isascii, block.splitlines(True)))
         return _detect(self.name, sample)
 
     @contextmanager
@@ -215,36 +248,55 @@ class Source:
             with self.open() as file, io.TextIOWrapper(file, codec, newline="") as text:
                 yield text
         except UnicodeError:
-            raise _undecodable(f"{self.name}, line {self._undecodable_line()},", codec) from None
+            raise InputError(
+                f"{self.name}, line {self._undecodable_line()}, is not valid {codec} text: retype "
+                "the odd character there, or name the file's encoding with --encoding"
+            ) from None
 
     def _undecodable_line(self) -> int:
-        with self.open() as file, io.TextIOWrapper(file, self.codec, "replace") as text:
-            return next((number for number, line in enumerate(text, 1) if "\ufffd" in line), 1)
+        decoder, number = codecs.getincrementaldecoder(self.codec)(), 1
+        with self.open() as file:
+            try:
+                for block in iter(partial(file.read, _SAMPLE_BYTES), b""):
+                    number += decoder.decode(block).count("\n")
+            except UnicodeDecodeError as error:
+                number += error.object[: error.start].decode(self.codec, "replace").count("\n")
+        return number
 
     def lines(self) -> Iterator[str]:
         """Yield the lines of the text, each with its line end."""
+        n_blank = 0
         with self.open_text() as text:
             for number, line in enumerate(iter(partial(text.readline, MAX_DOCUMENT_BYTES), ""), 1):
                 if len(line) == MAX_DOCUMENT_BYTES:
-                    raise _too_long(f"{self.name}, line {number},")
+                    raise too_long(f"{self.name}, line {number},")
+                if not line.strip(' \t\r\n,;|"'):
+                    n_blank += 1
+                    if n_blank > MAX_BLANK_LINES and n_blank > 0.9 * number:
+                        raise InputError(
+                            f"{self.name} is nearly all blank, past the limit of "
+                            f"{MAX_BLANK_LINES:,} blank lines: delete them"
+                        )
                 # Files joined end to end have a byte-order mark at each joint.
                 yield line.removeprefix("\ufeff")
 
+    def contains(self, wanted: str) -> bool:
+        """Tell whether a few characters occur anywhere in the text."""
+        with self.open_text() as text:
+            block = ""
+            while wanted not in block and (more := text.read(2**20)):
+                block = block[-len(wanted) :] + more
+        return wanted in block
+
     def whole_text(self) -> str:
-        """Return the text of a file that is one document."""
-        with self.open() as file:
-            data = file.read(_SAMPLE_BYTES)
-            refuse_foreign(self.name, data)
-            if len(data) == _SAMPLE_BYTES:
-                _detect(self.name, _telling(data))  # A video is turned away before it is loaded.
-                data += file.read(MAX_DOCUMENT_BYTES)
-        if len(data) > MAX_DOCUMENT_BYTES:
-            raise _too_long(self.name)
-        codec = self.encoding or _detect(self.name, _telling(data))
-        try:
-            return data.decode(codec).removeprefix("\ufeff")
-        except UnicodeError:
-            raise _undecodable(self.name, codec) from None
+        """Return all the text, up to the limit for one document."""
+        refuse_foreign(self.name, self.start)
+        with self.open_text() as text:
+            whole = text.read(_SAMPLE_BYTES)
+            whole += text.read(MAX_DOCUMENT_BYTES) if len(whole) == _SAMPLE_BYTES else ""
+        if len(whole) > MAX_DOCUMENT_BYTES:
+            raise too_long(self.name)
+        return whole.removeprefix("\ufeff")
 
     @cached_property
     def first_lines(self) -> list[str]:
@@ -271,32 +323,26 @@ def check_encoding(encoding: str) -> None:
         raise InputError(f"unknown encoding {encoding!r}: try utf-8, utf-16 or cp1252") from None
 
 
-def _too_long(place: str) -> InputError:
+def too_long(place: str) -> InputError:
+    """The error for a document past the limit."""
     return InputError(
         f"{place} is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for one document"
     )
 
 
-def _telling(data: bytes) -> bytes:
-    """Shorten the long stretches of ASCII, which are slow to weigh and drown out the rest."""
-    is_wide = data.count(0) > len(data) / 1000  # More than a stray NUL from a database.
-    if is_wide or b"\x1b$" in data or data.startswith(_UTF16_MARKS):
-        return data  # Here a byte that looks like ASCII may be half of something else.
-    return b"" if data.isascii() else _ASCII_STRETCH.sub(rb"\1\2", data)
-
-
-def _detect(name: str, data: bytes) -> str:
-    if not data:
+def _detect(name: str, sample: bytes) -> str:
+    # One stray byte makes a detector give up on UTF-8, and every accent would then be garbled.
+    as_utf8 = sample.decode(errors="ignore")
+    n_strays = len(sample) - len(as_utf8.encode())
+    n_sound = len(as_utf8) - len(as_utf8.encode("ascii", "ignore"))
+    if n_strays <= n_sound and not _WIDE.match(sample[:1024]):
         return "utf-8"
     import chardet
 
     # Mainframe and DOS code pages would otherwise win on a lone accent.
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
-    if found["encoding"] is None:
-        raise NotTextError(name, "a binary file")
-    return found["encoding"]
-
-
-def _undecodable(place: str, codec: str) -> InputError:
-    return InputError(f"{place} is not valid {codec} text: name its encoding with --encoding")
+    found = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+    if found is None:
+        raise UnreadableError(name, "a binary file")
+    is_mixed = found in ("Windows-1252", "Windows-1250") and re.search("[à-ÿ’“”]", as_utf8)
+    return "utf-8" if is_mixed else found

@@ -1,7 +1,9 @@
 """Files that are either wholly the old version or wholly the new one."""
 
+import errno
 import os
 import platform
+import re
 import secrets
 import shutil
 import zlib
@@ -46,9 +48,22 @@ def passing_path(target: Path) -> Iterator[Path]:
     # The name ends like the target's, since some writers choose their format by it.
     scratch = target.with_name(f"{_prefix()}{os.getpid()}-{secrets.token_hex(4)}-{target.name}")
     try:
-        yield scratch
+        with naming_faults(target):
+            yield scratch
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming_faults(path: StrPath | None) -> Iterator[None]:
+    """Name the file that was being written in the error of a full disk, which names none."""
+    try:
+        yield
+    except OSError as error:
+        if path is None or error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        name = re.sub(rf"({_prefix()}\d+-\w+-)+", "", os.fspath(path))
+        raise OSError(error.errno, f"cannot write {name}: {os.strerror(error.errno)}") from None
 
 
 @contextmanager

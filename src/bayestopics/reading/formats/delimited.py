@@ -2,46 +2,104 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import dropwhile, takewhile
-from typing import Any
+from itertools import chain, dropwhile, islice
 
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source
-from bayestopics.reading.tabular.grids import TEXT_NAMES, Row, Table, column_key, from_grid
+from bayestopics.reading.formats.dialects import Dialect, dialect_of, with_escapes
+from bayestopics.reading.source import Source
+from bayestopics.reading.tabular.grids import from_grid
+from bayestopics.reading.tabular.records import Row, Table, column_key, is_numeral
 
 SUFFIXES = (".csv", ".tsv", ".tab")
-_SAMPLE_CHARACTERS = 10_000
-_NO_SEPARATOR = "\uffff"
+_FIRST_ROWS = 200
+_QUOTED_NA = "\ufffeNA"
 
 
 def is_likely(source: Source, options: FileOptions) -> bool:
     """Tell rows of equal width, which have tabs or come under a row of short names."""
     if options.is_table_asked or options.text or options.id:
         return True
-    settings = dialect(source, options)
+    dialect = with_escapes(dialect_of(source, options), source)
     try:
-        rows = [row for row in csv.reader(source.first_lines, **settings) if any(row)]
+        rows = [row for row in dialect.reader(source.first_lines, strict=False) if any(row)]
     except csv.Error:
         return False
+    if _has_row_names(rows[: max(2, len(rows) - 1)], dialect, _quotes_all_text(source, dialect)):
+        return True
     # A title may come first, and the sample may end in mid-row.
     rows = list(dropwhile(lambda row: len(row) < 2, rows[:5])) + rows[5:]
     widths = {len(row) for row in rows[: max(2, len(rows) - 1)]}
     if len(rows) < 2 or len(widths) > 1 or widths == {1}:
         return False
     has_names = all(len(cell.split()) < 4 and not cell.startswith(" ") for cell in rows[0])
-    return has_names or (settings["delimiter"] == "\t" and bool(rows[0][0]))
+    return has_names or (dialect.separator == "\t" and bool(rows[0][0]))
 
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read a table whose cells stay exactly as typed."""
-    settings = dialect(source, options)
-    rows = _rows(source, settings)
-    if settings["delimiter"] == "\t" and options.quote is None:
+    dialect = with_escapes(dialect_of(source, options), source)
+    is_quoted = _quotes_all_text(source, dialect)
+    rows = (_rows_of_r if is_quoted else rows_of)(source.name, source.lines(), dialect)
+    if dialect.separator == "\t" and options.quote is None:
         rows = map(partial(_unswallowed, source.name), rows)
-    return from_grid(source.name, "line", rows, options, notes)
+    first = list(islice((row for row in rows if row[1]), _FIRST_ROWS))
+    top = [cells for _, cells in first]
+    if options.header is not False and _has_row_names(top, dialect, is_quoted):
+        top[0].insert(0, "row" if "id" in map(column_key, top[0]) else "id")
+        options = replace(options, header=True)
+        notes.append(f"{source.name}: the header has no cell for the row names, as R writes it.")
+    return from_grid(source.name, "line", chain(first, rows), options, notes)
+
+
+def rows_of(name: str, lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
+    """Yield each row, with the number of its first line."""
+    reader, number = dialect.reader(lines), 1
+    try:
+        for cells in reader:
+            if number > 1 or not (cells and cells[0].startswith("sep=")):
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {number}: a quote is left open or misplaced ({error}). "
+            "If the file is whole and does not quote its cells, use --quote none"
+        ) from None
+
+
+def _quotes_all_text(source: Source, dialect: Dialect) -> bool:
+    """Tell a writer like R, which puts every name and every text in quotes."""
+    header, *below = source.filled_lines or [""]
+    names = rf'"[^"]*"({re.escape(dialect.separator)}"[^"]*")*\s*'
+    return dialect.quote == '"' and bool(re.fullmatch(names, header)) and '"' in "".join(below[:3])
+
+
+def _rows_of_r(name: str, lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
+    """A bare NA is missing, and one in quotes is text. The parser does not say which it met."""
+    edge = re.escape(dialect.separator)
+    quoted = re.compile(rf'(?<![^{edge}])"NA"(?![^{edge}\r\n])')
+    marked = (quoted.sub(f'"{_QUOTED_NA}"', line) if '"NA"' in line else line for line in lines)
+    meaning = {"NA": "", _QUOTED_NA: "NA"}
+    for number, cells in rows_of(name, marked, dialect):
+        yield number, list(map(meaning.get, cells, cells))
+
+
+def _has_row_names(rows: list[list[str]], dialect: Dialect, is_quoted: bool) -> bool:
+    """Tell a header that is one cell short from a title, and from separators in unquoted text."""
+    header, *below = rows or [[]]
+    if {len(row) for row in below} != {len(header) + 1} or not any(row[-1] for row in below):
+        return False
+    if len({row[0] for row in below}) < len(below):
+        return False
+    if is_quoted and len(header) > 1:
+        return True
+    are_numbers = all(row[0].isdecimal() for row in below)
+    are_counts = len(header) > 1 and all(is_numeral(cell) for row in below for cell in row[1:])
+    is_plain = is_quoted or (dialect.separator == "\t" and len(header) > 1)
+    return are_counts or (are_numbers and is_plain)
 
 
 def _unswallowed(name: str, row: Row) -> Row:
@@ -54,68 +112,3 @@ def _unswallowed(name: str, row: Row) -> Row:
             "Use --quote none if they are rows, or --quote '\"' if they are not"
         )
     return row
-
-
-def dialect(source: Source, options: FileOptions) -> dict[str, Any]:
-    """Return the arguments of `csv.reader` for this file."""
-    from clevercsv import Sniffer
-
-    lines = [line for line in source.first_lines if line.strip()]
-    # Excel's own way to state the separator.
-    stated = re.fullmatch(r'"?sep=(.)"?\r?\n?', lines[0]) if lines else None
-    given = options.delimiter or (stated and stated[1])
-    candidates = given or ",;\t|"
-    sample = _shape("".join(lines[bool(stated) :]), candidates)
-    sniffed = Sniffer().sniff(sample, delimiters=list(candidates))
-    usual = "\t" if source.suffix == ".tsv" else ","
-    delimiter = given or (sniffed and sniffed.delimiter) or usual
-    if not given and _is_one_column(lines, delimiter, options):
-        delimiter = _NO_SEPARATOR
-    # Files separated by tabs often use no quoting, so that a quote in them is only a quote.
-    is_unquoted = delimiter == "\t" and '"' in sample and not (sniffed and sniffed.quotechar == '"')
-    quote = options.quote or ("none" if is_unquoted else '"')
-    header = next((line for line in source.first_lines if delimiter in line), "")
-    return {
-        "delimiter": delimiter,
-        "quotechar": None if quote == "none" else quote,
-        "quoting": csv.QUOTE_NONE if quote == "none" else csv.QUOTE_MINIMAL,
-        "escapechar": "\\" if sniffed and sniffed.escapechar == "\\" and '\\"' in sample else None,
-        "skipinitialspace": header.count(f"{delimiter} ") == header.count(delimiter) > 0,
-    }
-
-
-def _shape(text: str, separators: str) -> str:
-    """Keep only the punctuation that a dialect is made of: a long URL would stall the sniffer."""
-    content = f"[^{re.escape(separators)}\"'\\\\\r\n]+"
-    shape = re.sub(content, lambda run: "1" if run[0].isdecimal() else "x", text[: 2**20])
-    return shape[:_SAMPLE_CHARACTERS]
-
-
-def _is_one_column(lines: list[str], delimiter: str, options: FileOptions) -> bool:
-    """Tell texts under a lone name, which people type without quoting their commas."""
-    if not lines or delimiter in lines[0]:
-        return False
-    if column_key(lines[0].strip().strip('"')) in map(
-        column_key, options.text_columns or TEXT_NAMES
-    ):
-        return True
-    # Under a title instead, the next lines would be a header and rows, all with the separator.
-    below = list(takewhile(lambda line: not line.count('"') % 2, lines[5:]))
-    return sum(delimiter not in line for line in below) > max(1, len(below) / 4)
-
-
-def _rows(source: Source, dialect: dict[str, Any]) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_BYTES))
-    # Without `strict`, a quote left open would swallow the documents after it.
-    reader = csv.reader(source.lines(), strict=True, **dialect)
-    number = 1
-    try:
-        for cells in reader:
-            if number > 1 or not (cells and cells[0].startswith("sep=")):
-                yield number, cells
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{source.name}, line {number}: a quote is left open or misplaced ({error}). "
-            "If the file is whole and does not quote its cells, use --quote none"
-        ) from None

@@ -9,7 +9,7 @@ from bayestopics.errors import InputError
 from bayestopics.reading.documents import encodable
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source
-from bayestopics.reading.tabular.grids import TEXT_NAMES, Record, Table
+from bayestopics.reading.tabular.records import TEXT_NAMES, Record, Table
 
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False

@@ -1,12 +1,13 @@
 """Text files with a document on each line: bare, or after an id and a label as MALLET has it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.count_files import malformed
 from bayestopics.reading.source import Source
-from bayestopics.reading.tabular.grids import Record, Table
+from bayestopics.reading.tabular.records import Record, Table
 
 
 def read_lines(source: Source, options: FileOptions, notes: list[str]) -> Table:
@@ -21,6 +22,9 @@ def read_lines(source: Source, options: FileOptions, notes: list[str]) -> Table:
                 last = number
 
     notes.append("Each line is one document.")
+    starts = [line.split()[0] for line in source.filled_lines]
+    if len(set(starts)) == len(starts) > 3 and all(re.search(r"\d$", start) for start in starts):
+        notes.append("If each line starts with an id and a label, use --format mallet.")
     return Table(source.name, "line", records())
 
 
@@ -45,7 +49,7 @@ def _fields(line: str) -> list[str]:
 
 
 def is_mallet(source: Source, options: FileOptions) -> bool:
-    """Tell lines with no header that start with an id, and then a label that recurs."""
+    """Tell lines with no header that start with an id, and then a label."""
     wants_own_names = not {*options.text_columns, options.id or "id"} <= {"id", "label", "text"}
     if options.is_table_asked or wants_own_names:
         return False
@@ -56,10 +60,25 @@ def is_mallet(source: Source, options: FileOptions) -> bool:
     ids, labels = {row[0] for row in rows}, [row[1] for row in rows]
     if any(" " in name.strip() or '"' in name or name.endswith((".", ")", ":")) for name in ids):
         return False
-    is_numbered = all(re.search(r"\d", name) for name in ids)
+    is_numbered, are_distinct = all(re.search(r"\d", name) for name in ids), len(ids) == len(rows)
     tabs = [line.count("\t") for line in lines]
     if min(tabs) > 1:
-        is_headless = " " in rows[0][2].strip() and (is_numbered or labels[0] in labels[1:])
-        return min(tabs) == 2 and is_headless
-    are_ids = is_numbered and len(ids) == len(rows) and not re.search("[,;]", "".join(ids))
-    return are_ids and not any(tabs) and len(set(labels)) <= len(rows) / 3
+        # A header's name stands out only above labels that all recur.
+        is_name = labels[0] not in labels[1:] and min(Counter(labels[1:]).values()) > 1
+        is_text = len(rows[0][2].split()) > 4 and not rows[0][2].rstrip().endswith(("?", ":"))
+        is_first = (
+            is_numbered or labels[0] in labels[1:] or (are_distinct and is_text and not is_name)
+        )
+        return min(tabs) == 2 and " " in rows[0][2].strip() and is_first
+    if any(tabs) or not are_distinct or re.search("[,;]", "".join(ids)):
+        return False
+    texts, n_labels = ["".join(row[2:]) for row in rows], len(set(labels))
+    # A sentence starts with a capital, and its first word is met again in other sentences.
+    start_after = sum(text[:1].isupper() for text in texts) > 0.8 * len(rows)
+    is_set_off = start_after and not any(label.istitle() for label in labels) and len(rows) > 3
+    if not is_numbered:
+        return is_set_off and n_labels <= len(rows) / 2
+    are_codes = all(re.search(r"[^\W\d]\d|\w[._]\w", label) for label in labels)
+    shared = {*map(str.lower, labels)} & {*re.findall(r"\w+", " ".join(texts).lower())}
+    are_apart = len(rows) >= 20 and n_labels < 0.9 * len(rows) and len(shared) < 0.1 * n_labels
+    return n_labels <= len(rows) / 3 or is_set_off or are_codes or are_apart

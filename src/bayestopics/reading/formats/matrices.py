@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bayestopics.arrays import Array
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import require_room
 from bayestopics.errors import InputError
@@ -68,6 +69,9 @@ def read_mat(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
     matrix = matrices[table]
     if sparse.issparse(matrix) or matrix.shape[1:] != (3,) or not len(matrix):
         return numbered(source.name, matrix, words)
+    if options.layout == "wide" or (options.layout != "long" and not _are_triples(matrix, words)):
+        notes.append(f"The columns of {table} are three words (--layout long overrides).")
+        return numbered(source.name, matrix, words)
     triples = matrix.astype(np.float64)
     limits = (_MAX_ID, len(words) if words else _MAX_ID)
     check_triples(triples, limits, lambda row: f"{source.name}, row {row + 1} of {table}")
@@ -77,6 +81,21 @@ def read_mat(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
     require_room(shape, source.name)
     counts = sparse.coo_matrix((triples[:, 2], (documents - first, columns - 1)), shape)
     return numbered(source.name, counts, words, first)
+
+
+def _are_triples(rows: Array, words: list[str] | None) -> bool:
+    """Triples name each pair once, most documents often, and no count of 0. Few are in disorder."""
+    if words and len(words) != 3:
+        return True
+    documents, columns, counts = rows.astype(np.float64).T
+    if words and not np.isin(columns, (1, 2, 3)).all():
+        return False
+    is_sorted = any((np.diff(ids) >= 0).all() for ids in (documents, columns))
+    n_pairs = len(np.unique(rows[:, :2], axis=0))
+    if len(rows) > 100:  # Three counts would repeat themselves.
+        return bool(n_pairs > 0.9 * len(rows) and np.mean(counts > 0) > 0.9)
+    are_distinct = n_pairs == len(rows) > len(np.unique(documents))
+    return bool(are_distinct and is_sorted and counts.all())
 
 
 def _variables(source: Source) -> dict[str, Any]:

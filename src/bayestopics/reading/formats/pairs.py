@@ -55,16 +55,22 @@ def read_ldac(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
 
 
 def read_svmlight(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
-    """Read lines that start with a label. Word ids start at 1, unless the file has a word 0."""
+    """Read lines that start with a label. Word ids start at 1, unless a comment or a 0 says not."""
     pairs, labels = _Pairs(source), []
     for number, start, fields in _split(source):
         is_labelled = ":" not in start
         labels.append(start if is_labelled else "")
         fields = fields if is_labelled else [start, *fields]
         pairs.add(number, [field for field in fields if not field.startswith("qid:")])
-    first_word = 0 if 0 in pairs.words else 1
-    notes.append(f"Word ids start at {first_word}.")
-    corpus = pairs.corpus(words_for(source, options, notes) or options.model_words, first_word)
+    words = words_for(source, options, notes) or options.model_words
+    comments = "".join(line for line in source.filled_lines if line.startswith("#"))
+    stated = re.search(r"\b(zero|one)-based", comments)
+    first_word = int(stated[1] == "one" if stated else 0 not in pairs.words)
+    # Only the use of the first or the last word settles it.
+    is_open = not stated and first_word and len(words or ()) not in pairs.words
+    doubt = ' If they start at 0, put the line "# zero-based" first.' * bool(is_open)
+    notes.append(f"Word ids start at {first_word}.{doubt}")
+    corpus = pairs.corpus(words, first_word)
     corpus.metadata["label"] = labels
     return corpus
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import Source, require_unpackable
-from bayestopics.reading.tabular.grids import Record, Table, distinct_names
+from bayestopics.reading.tabular.records import Record, Table, distinct_names
 
 
 def is_marked(source: Source) -> bool:

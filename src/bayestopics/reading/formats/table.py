@@ -7,45 +7,65 @@ from typing import Any, Literal
 from bayestopics.corpus.exports import SUFFIXES as EXPORTED
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats import (
+    bibtex,
     delimited,
     json_records,
     lines,
     matrices,
+    medline,
     pairs,
     parquet,
+    pdf,
+    ris,
+    statistical,
     triples,
+    web_of_science,
+    word,
     workbooks,
 )
 from bayestopics.reading.source import Source
+
+Holds = Literal["records", "counts", "document"]
+Reader = Callable[[Source, FileOptions, list[str]], Any]
+Test = Callable[[Source], bool]
 
 
 @dataclass(frozen=True)
 class Format:
     """How to know a kind of file, and how to read it.
 
-    `read` returns what the file `holds`: a `Table` of records, or a `Corpus` of counts. It may add
-    notes for the summary. A file that `is_marked` is of this format whatever its name. Then the
-    `suffixes` decide, and last `is_likely`, which is asked of each format in the table's order.
+    `read` returns what the file `holds`: a `Table` of records, a `Corpus` of counts, or the text
+    of one document. It may add notes for the summary. A file that `is_marked` is of this format
+    whatever its name. Then the `suffixes` decide, and last `is_likely`, in the table's order.
     """
 
     name: str
-    holds: Literal["records", "counts"]
-    read: Callable[[Source, FileOptions, list[str]], Any]
+    holds: Holds
+    read: Reader
     suffixes: tuple[str, ...] = ()
-    is_marked: Callable[[Source], bool] = lambda source: False
+    is_marked: Test = lambda source: False
     is_likely: Callable[[Source, FileOptions], bool] = lambda source, options: False
     is_binary: bool = False
 
 
+def _binary(name: str, holds: Holds, read: Reader, is_marked: Test, *suffixes: str) -> Format:
+    return Format(name, holds, read, suffixes, is_marked, is_binary=True)
+
+
 _ROWS = [
-    Format(
-        "xlsx", "records", workbooks.read, workbooks.SUFFIXES, workbooks.is_marked, is_binary=True
-    ),
-    Format(
-        "parquet", "records", parquet.read, (".parquet", ".pq"), parquet.is_marked, is_binary=True
-    ),
-    Format("npz", "counts", matrices.read_npz, (".npz",), matrices.is_npz, is_binary=True),
-    Format("mat", "counts", matrices.read_mat, (".mat",), matrices.is_mat, is_binary=True),
+    _binary("xlsx", "records", workbooks.read, workbooks.is_marked, *workbooks.SUFFIXES),
+    _binary("parquet", "records", parquet.read, parquet.is_marked, ".parquet", ".pq"),
+    _binary("spss", "records", statistical.read_spss, statistical.is_spss, ".sav", ".zsav", ".por"),
+    _binary("stata", "records", statistical.read_stata, statistical.is_stata, ".dta"),
+    _binary("sas", "records", statistical.read_sas, statistical.is_sas, ".sas7bdat", ".xpt"),
+    _binary("npz", "counts", matrices.read_npz, matrices.is_npz, ".npz"),
+    _binary("mat", "counts", matrices.read_mat, matrices.is_mat, ".mat"),
+    _binary("pdf", "document", pdf.read, pdf.is_marked, ".pdf"),
+    _binary("docx", "document", word.read, word.is_marked, ".docx", ".doc"),
+    Format("ris", "records", ris.read, (".ris",), ris.is_marked),
+    Format("bibtex", "records", bibtex.read, (".bib", ".bibtex"), bibtex.is_marked),
+    Format("medline", "records", medline.read, (".nbib", ".medline"), medline.is_marked),
+    Format("wos", "records", web_of_science.read, (".ciw", ".isi"), web_of_science.is_marked),
     Format("mm", "counts", triples.read_mm, EXPORTED["mm"], is_likely=triples.is_mm),
     Format("uci", "counts", triples.read_uci, EXPORTED["uci"], is_likely=triples.is_uci),
     Format("ldac", "counts", pairs.read_ldac, EXPORTED["ldac"], is_likely=pairs.is_ldac),

@@ -2,6 +2,8 @@
 
 import re
 import zipfile
+from collections import deque
+from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import chain, islice
 from typing import IO, Any
@@ -10,7 +12,8 @@ from bayestopics.errors import InputError
 from bayestopics.reading.documents import as_text
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import Source, require_sound_zip
-from bayestopics.reading.tabular.grids import Table, column_key, from_grid
+from bayestopics.reading.tabular.grids import from_grid
+from bayestopics.reading.tabular.records import Row, Spanned, Table, column_key
 from bayestopics.storage.memory import require_memory
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -44,7 +47,9 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
             else:
                 wanted = column_key(str(options.table))
                 names = [name for name in book.sheet_names if column_key(name) == wanted]
-            loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            # Calamine does not know the merged cells of OpenDocument.
+            has_merges = "content.xml" not in (source.zipped_names or ())
+            loaded = (book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in names)
             sheets = [sheet for sheet in loaded if sheet.end]
         except CalamineError as error:
             raise InputError(
@@ -59,8 +64,28 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
             raise InputError(f"{source.name} is empty")
         listed = ", ".join(map(repr, book.sheet_names))
         raise InputError(f"{source.name}: {problem}; pick one of {listed} with --table")
-    rows = enumerate(([_shown(cell) for cell in row] for row in sheets[0].iter_rows()), 1)
-    return from_grid(source.name, "row", rows, options, notes)
+    merges = sheets[0].merged_cell_ranges if has_merges else []
+    tall = sorted(merge for merge in merges if merge[0][0] < merge[1][0])
+    if tall:
+        notes.append(f"{source.name}: a merged cell's value is given to each row that it spans.")
+    return from_grid(source.name, "row", _rows(sheets[0], deque(tall)), options, notes)
+
+
+def _rows(sheet: Any, merges: deque[tuple[tuple[int, int], tuple[int, int]]]) -> Iterator[Row]:
+    """Yield each row, filled from the merged cells above, unless it has no cell of its own."""
+    spans: dict[int, tuple[Spanned, int]] = {}
+    for number, row in enumerate(sheet.iter_rows()):
+        cells = list(map(_shown, row))
+        spans = {column: span for column, span in spans.items() if span[1] >= number}
+        if any(cells):
+            for column, (value, _) in spans.items():
+                cells[column] = value
+        while merges and merges[0][0][0] <= number:
+            (_, left), (bottom, _) = merges.popleft()
+            # The rows start at the first column that has a cell.
+            if 0 <= (column := left - sheet.start[1]) < len(cells) and cells[column]:
+                spans[column] = Spanned(cells[column]), bottom
+        yield number + 1, cells
 
 
 def _likely(sheets: list[Any], options: FileOptions) -> list[Any]:

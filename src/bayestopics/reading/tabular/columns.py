@@ -1,8 +1,9 @@
 """What the columns of a table are: the text, the id, or counts of words."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -13,10 +14,17 @@ from bayestopics.corpus.lexicon.words import blank_markup, find_words, is_link, 
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import Document, as_text, is_missing
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.tabular.grids import TEXT_NAMES, Record, column_key, is_numeral
+from bayestopics.reading.tabular.records import (
+    TEXT_NAMES,
+    Record,
+    Spanned,
+    Table,
+    column_key,
+    is_numeral,
+)
 
 _ID_NAME = re.compile(r"(doc|document)s? ?(id|name)?|id|column1|unnamed: 0|index|file(name)?")
-_WORD_NAME = re.compile(r"(word|term|token|lemma|feature)s? ?(id)?")
+WORD_NAME = re.compile(r"(word|term|token|lemma|feature)s? ?(id)?")
 _COUNT_NAME = re.compile(r"counts?|n|freq(uency)?|tf|value")
 # The text is obvious if it has this many times the words of any other column.
 _CLEAR_LEAD = 3
@@ -28,18 +36,33 @@ class Sample:
 
     name: str
     columns: dict[str, list[Any]]
+    text: tuple[str, ...] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, name: str, records: list[Record]) -> "Sample":
+    def of(cls, table: Table, records: list[Record]) -> "Sample":
         """Turn records into columns, with "" for the cells that they lack."""
         names = {key: None for record in records for key in record}
-        return cls(name, {key: [record.get(key, "") for record in records] for key in names})
+        columns = {key: [record.get(key, "") for record in records] for key in names}
+        aliases = {
+            column_key(alias): name for alias, name in table.aliases.items() if name in names
+        }
+        # The tags of Web of Science, in a table that was saved again.
+        tagged = ("TI", "AB") if names.keys() >= {"TI", "AB"} else ()
+        return cls(table.name, columns, table.text or tagged, aliases)
+
+    @property
+    def keys(self) -> set[str]:
+        """All that `find` finds."""
+        return {*map(column_key, self.columns), *self.aliases}
 
     def find(self, wanted: str) -> str:
         """Return the column of this name, whatever its case and its spaces."""
         if wanted in self.columns:
             return wanted
         found = [name for name in self.columns if column_key(name) == column_key(wanted)]
+        if not found and column_key(wanted) in self.aliases:
+            return self.aliases[column_key(wanted)]
         if len(found) != 1:
             problem = "several columns like" if found else "no column"
             raise InputError(
@@ -62,9 +85,21 @@ class Sample:
     def words_per_text(self, name: str) -> float:
         """Return the mean number of words in the cells of a column that hold text."""
         texts = list(filter(_is_text, self.columns[name]))
-        some = [blank_markup(text_of(text)[:3000]) for text in texts[:: 1 + len(texts) // 50]]
-        found = (word for text in some for *_, word in find_words(text))
-        return sum(not (is_number(word) or is_link(word)) for word in found) / max(1, len(some))
+        some = texts[:: 1 + len(texts) // 50]
+        return sum(len(_words(text_of(text)[:3000])) for text in some) / max(1, len(some))
+
+    def wordings(self, name: str) -> Counter[tuple[str, ...]]:
+        """Count the texts of a column by how they start, whatever their case and their numbers."""
+        texts = Counter(text_of(cell)[:200] for cell in self.columns[name] if _is_text(cell))
+        wordings = Counter[tuple[str, ...]]()
+        for text, n in texts.most_common(200):
+            wordings[_words(text)] += n
+        return wordings
+
+
+def _words(text: str) -> tuple[str, ...]:
+    found = (word for *_, word in find_words(blank_markup(text)))
+    return tuple(word for word in found if not (is_number(word) or is_link(word)))
 
 
 def is_numeric_cell(cell: Any) -> bool:
@@ -94,9 +129,12 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def layout_of(sample: Sample, options: FileOptions) -> str:
-    """Return "text", "wide" (words as columns) or "long" (document, word, count)."""
-    if options.layout or options.text_columns:
+    """Return "text", "wide" or "transposed" (words as columns, or rows), or "long" (triples)."""
+    if options.layout or options.text_columns or sample.text:
         return options.layout or "text"
+    of_model = [name for name in options.model_columns if column_key(name) in sample.keys]
+    if not all(map(sample.is_numeric, map(sample.find, of_model))):
+        return "text"
     if _named_long_columns(sample) or _looks_long(sample):
         return "long"
     filled = [name for name, cells in sample.columns.items() if any(map(as_text, cells))]
@@ -120,7 +158,7 @@ def _named_long_columns(sample: Sample) -> list[str] | None:
     keys = {name: column_key(name) for name in sample.columns}
     documents, words, counts = (
         [name for name, key in keys.items() if pattern.fullmatch(key)]
-        for pattern in (_ID_NAME, _WORD_NAME, _COUNT_NAME)
+        for pattern in (_ID_NAME, WORD_NAME, _COUNT_NAME)
     )
     if not (words and counts):
         return None
@@ -135,7 +173,9 @@ def _named_long_columns(sample: Sample) -> list[str] | None:
 def _looks_long(sample: Sample) -> bool:
     if len(sample.columns) != 3:
         return False
-    _, word, count = sample.columns
+    document, word, count = sample.columns
+    if column_key(document) in TEXT_NAMES or sample.words_per_text(document) > 5:
+        return False
     documents, words, counts = (list(map(as_text, cells)) for cells in sample.columns.values())
     are_words = all(cell.isascii() and " " not in cell.strip() for cell in words)
     is_bare = word == "column2" and "0" not in {*counts}  # Word ids, with no header.
@@ -196,11 +236,12 @@ class TextColumns:
     def choose(cls, sample: Sample, options: FileOptions, notes: list[str]) -> "TextColumns":
         """Return the columns that the options name, or else the obvious ones, and say so."""
         keys = {column_key(name): name for name in reversed(sample.columns)}
-        models_id = keys.get(column_key(options.model_id or "id"))
-        id = (models_id or keys.get("id")) if options.id is None else sample.find(options.id)
+        models_id = keys.get(column_key(options.model_id or ""))
+        usual_id = keys.get("ut" if "TI" in sample.text else "id")  # There, ID is for keywords.
+        id = (models_id or usual_id) if options.id is None else sample.find(options.id)
         if options.model_id and not (models_id or options.id):
             notes.append(f"There is no column {options.model_id!r}, which held the model's ids.")
-        text = _named_text(sample, options) or [_obvious_text(sample, id)]
+        text = _named_text(sample, options) or [*sample.text] or [_obvious_text(sample, id)]
         if len(sample.columns) > 1:
             ids = f"; ids from {id!r}" if id else ""
             notes.append(f"Text from the column{'s' * (len(text) > 1)} {_listed(text)}{ids}.")
@@ -208,15 +249,19 @@ class TextColumns:
 
     def within(self, sample: Sample) -> "TextColumns":
         """Return these columns as another table spells them."""
-        return TextColumns(
-            [sample.find(name) for name in self.text], self.id and sample.find(self.id)
-        )
+        has_ids = self.id and (not sample.text or column_key(self.id) in sample.keys)
+        id = sample.find(self.id) if self.id and has_ids else None
+        return TextColumns([sample.find(name) for name in self.text], id)
 
     def documents(self, records: Iterable[Record]) -> Iterator[Document]:
         """Split each record into its text, its id and the rest."""
         for record in records:
-            name = None if self.id is None else as_text(record.get(self.id))
-            text = "\n\n".join(filter(None, (text_of(record.pop(key, "")) for key in self.text)))
+            name = as_text(record[self.id]) if self.id in record else None
+            # A text that spans rows is one document, and counts once.
+            cells = [record.pop(key, "") for key in self.text]
+            text = "\n\n".join(
+                filter(None, (text_of(c) for c in cells if not isinstance(c, Spanned)))
+            )
             record.pop(self.spent_id or "", None)
             yield Document(text, name, record)
 
@@ -228,7 +273,7 @@ class TextColumns:
 
 def _named_text(sample: Sample, options: FileOptions) -> list[str]:
     """Return the columns that the user names, perhaps with commas, or else the model's own."""
-    keys = set(map(column_key, sample.columns))
+    keys = sample.keys
     if not options.text_columns and keys.issuperset(map(column_key, options.model_columns)):
         return list(map(sample.find, options.model_columns))
     names = []
@@ -239,10 +284,35 @@ def _named_text(sample: Sample, options: FileOptions) -> list[str]:
     return list(map(sample.find, names))
 
 
+def _sizes_of_texts(sample: Sample, id: str | None) -> dict[str, float]:
+    """Return the words per text of the columns that hold neither labels nor fixed choices."""
+    sizes = {name: sample.words_per_text(name) for name in sample.columns if name != id}
+    values = {name: sample.wordings(name) for name in sizes}
+    # In a closed list of answers, nearly every one recurs.
+    closed = {n for n, seen in values.items() if 4 * [*seen.values()].count(1) <= len(seen)}
+    paired = {n for n, seen in values.items() if len(seen) <= 2 < seen.total()}
+    least = max([1.5, *(sizes[name] for name in sizes.keys() - closed - paired)])
+
+    def is_label(name: str) -> bool:
+        if column_key(name) in TEXT_NAMES[:2] or (
+            column_key(name) in TEXT_NAMES and sizes[name] >= 2
+        ):
+            return False
+        return name in paired or (name in closed and sizes[name] < least)
+
+    texts = {name: size for name, size in sizes.items() if not is_label(name)}
+    if not any(size or column_key(name) in TEXT_NAMES for name, size in texts.items()):
+        raise InputError(
+            f"{sample.name}: no column holds text, only numbers, codes or a few labels. To read "
+            f"one all the same, name it with --text (in Python, text=): {_listed(sample.columns)}"
+        )
+    return texts
+
+
 def _obvious_text(sample: Sample, id: str | None) -> str:
     if len(sample.columns) == 1:
         return next(iter(sample.columns))
-    sizes = {name: sample.words_per_text(name) for name in sample.columns if name != id}
+    sizes = _sizes_of_texts(sample, id)
     lengths = {name: size * sample.text_share(name) for name, size in sizes.items()}
     longest = max(lengths.values())
     # An open question that few answered has fewer words than "Strongly agree" in every row.

@@ -15,9 +15,10 @@ from bayestopics.corpus.counts import why_not_a_count
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import as_frame, as_text
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.tabular.columns import Sample, long_columns, wide_columns
-from bayestopics.reading.tabular.grids import Table
+from bayestopics.reading.tabular.columns import WORD_NAME, Sample, long_columns, wide_columns
+from bayestopics.reading.tabular.records import Table, column_key
 
+_WIDE = "Counts with words as columns"
 _ZEROS = ("0", 0, "", "0.0")
 _IF_TEXT = ". If this table holds text and not counts, name its column with --text"
 _THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}[.,]\d{3}\s*")
@@ -73,7 +74,7 @@ def read_wide(
                     cells.add(len(ids) - 1, word, cell, table, number)
         kept = ", ".join(repr(name) for name in [id, *others] if name)
         but = f", all but {kept} (if one holds the text, name it with --text)" if kept else ""
-        notes.append(f"Counts with words as columns{but}.")
+        notes.append(f"{_WIDE}{but}.")
     corpus = cells.corpus(ids).replace(metadata=as_frame(rows))
     for kind, names, sums in (
         ("row", corpus.ids, corpus.lengths),
@@ -82,7 +83,34 @@ def read_wide(
         is_total = len(names) > 2 and names[-1].strip().lower() in ("total", "sum", "grand total")
         if is_total and 2 * sums[-1] == sums.sum():
             raise InputError(f"the last {kind}, {names[-1]!r}, is the sum of the others: delete it")
+    return upright(corpus, id, options, notes)
+
+
+def upright(corpus: Corpus, corner: Any, options: FileOptions, notes: list[str]) -> Corpus:
+    """Turn a table round if its rows are the words. `corner` is the name of its first column."""
+    rows, columns = corpus.ids, corpus.vocabulary
+    is_named = WORD_NAME.fullmatch(column_key(str(corner))) and not _are_numbered(rows)
+    is_evident = _are_words(rows) and corpus.has_words and _are_numbered(columns)
+    if options.layout == "transposed" or (options.layout is None and (is_named or is_evident)):
+        notes[:] = [note for note in notes if not note.startswith(_WIDE)]
+        notes.append(
+            "Counts with words as rows and documents as columns (--layout wide overrides)."
+        )
+        return Corpus(corpus.counts.T, rows, columns if corpus.has_words else None)
+    is_lower = [sum(map(str.islower, names)) / len(names) for names in (rows, columns)]
+    if options.layout is None and _are_words(rows) and is_lower[0] > 0.9 > 2 * is_lower[1]:
+        notes.append("The table looks transposed. If its rows are words, use --layout transposed.")
     return corpus
+
+
+def _are_words(names: list[str]) -> bool:
+    return sum(not re.search(r"\d", name) for name in names) > 0.7 * len(names)
+
+
+def _are_numbered(names: list[str]) -> bool:
+    """Tell names that are a document's and no word's: with a number, or those of files."""
+    is_word = re.compile(r"(w|word|term|token|feature)[\W_]?\d+", re.IGNORECASE).fullmatch
+    return all(re.search(r"\d|\.(txt|pdf|docx?)$", name) and not is_word(name) for name in names)
 
 
 def read_long(

@@ -3,58 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
 
-from bayestopics.corpus.lexicon.spelling import fold
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
-
-Row = tuple[int, list[str]]
-Record = dict[str, Any]
-TEXT_NAMES = (
-    *("text", "full text", "body", "content", "abstract", "message", "tweet"),
-    *("review", "comment", "comments", "feedback"),
+from bayestopics.reading.tabular.records import (
+    TEXT_NAMES,
+    Record,
+    Row,
+    Table,
+    column_key,
+    distinct_names,
+    is_numeral,
 )
+from bayestopics.reading.tabular.surveys import stacked_header
+
 _FIRST_ROWS = 200
 _MAX_TITLE_ROWS = 20
 _DIGITS = re.compile(r"\d+")
-_NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
-
-
-@dataclass(frozen=True)
-class Table:
-    """Records, each with its line or row number. A record may lack its blank cells."""
-
-    name: str
-    unit: str
-    records: Iterator[tuple[int, Record]]
-
-    def place(self, number: int) -> str:
-        """Name a record in a message."""
-        return f"{self.name}, {self.unit} {number}"
-
-
-def column_key(name: str) -> str:
-    """Return a column's name as it is compared: whatever its case and its spaces."""
-    return " ".join(re.sub("[_\u200b\ufeff]", " ", fold(name)).split())
-
-
-def is_numeral(cell: str) -> bool:
-    """Tell a cell that holds a number."""
-    return len(cell) < 40 and _NUMBER.fullmatch(cell) is not None
-
-
-def distinct_names(header: Iterable[str]) -> list[str]:
-    """Name the unnamed columns by their place, and number a name's later uses."""
-    names: dict[str, None] = {}
-    for place, cell in enumerate(header, 1):
-        name = cell.strip() or f"column{place}"
-        while name in names:
-            name = f"{name}.{place}"
-        names[name] = None
-    return list(names)
 
 
 def from_grid(
@@ -65,15 +31,20 @@ def from_grid(
     first = list(islice(filled, _FIRST_ROWS))
     if not first:
         raise InputError(f"{name} is empty")
+    top = [cells for _, cells in first[:_MAX_TITLE_ROWS]]
+    if options.header is not False and (stacked := stacked_header(top)):
+        notes.append(f"{name}: {stacked.note}.")
+        records = _records(
+            f"{name}, {unit}", stacked.names, chain(first[stacked.end :], filled), notes
+        )
+        aliases = dict(zip(stacked.aliases, distinct_names(stacked.names), strict=False))
+        return Table(name, unit, records, aliases=aliases)
     at = 0 if options.header is False else _header_position(first, options)
     if at:
         notes.append(f"{name}: skipped the title above {unit} {first[at][0]}.")
     number, header = first[at]
     if _is_header(f"{name}, {unit} {number},", header, first[at + 1 :], options, notes):
         at += 1
-        if any(cells[0].startswith('{"ImportId"') for _, cells in first[at + 1 : at + 2]):
-            notes.append(f"{name}: skipped the two rows that Qualtrics adds to the header.")
-            at += 2
     else:
         notes.append(f"{name} has no header: its columns are column1, column2 and so on.")
         header = [""] * max(len(cells) for _, cells in first)
@@ -188,6 +159,8 @@ def _is_header(
     wanted = set(map(column_key, options.text_columns))
     if not wanted.isdisjoint(map(column_key, header)) or _names_text(header, below):
         return True
+    if len(header) > 3 and header[1:] == list(map(str, range(1, len(header)))):
+        return True  # Numbered documents, over a row for each term.
     pairs = [(cell, column) for cell, column in _above_columns(header, below) if column]
     numeric = [is_numeral(cell) for cell, column in pairs if all(map(is_numeral, column))]
     if numeric:

@@ -1,0 +1,157 @@
+"""PDF files: their text without running headers, and with words whole across line ends."""
+
+import re
+import threading
+from collections import defaultdict
+from contextlib import closing
+from itertools import pairwise
+from statistics import median
+from typing import Any, NamedTuple
+
+import regex
+
+from bayestopics.reading.extras import imported
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source, UnreadableError, too_long
+
+_PDFIUM = threading.Lock()  # The library must not run on two threads, even for two files.
+_MARGIN = 0.2  # The share of a page, at its top and its bottom, in which headers are looked for.
+_MOST_ROWS = 3
+_SAME_HEIGHT = 0.005
+# PDFium marks a hyphen at a line's end, and runs the two lines together.
+_LINE = re.compile(r"[^\r\n\ufffe\x02]+[\ufffe\x02]?")
+_NUMBER = re.compile(r"\d+|^[ivxlc]+$")
+_BROKEN = regex.compile(r"\b([\p{L}\p{M}]++)([-\u2010\xad\ufffe\x02])\n([\p{L}\p{M}]+)")
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
+_WRAPPED = regex.compile(rf"(?<={_UNSPACED})\n(?={_UNSPACED})")
+_CONJUNCTIONS = ("and", "or", "und", "oder")  # As in "pre- and post-war".
+
+
+class _Line(NamedTuple):
+    """A line, and how far up the page it stands, from 0 to 1."""
+
+    text: str
+    height: float
+
+    @property
+    def wording(self) -> str:
+        return _NUMBER.sub("0", self.text.lower())
+
+
+def is_marked(source: Source) -> bool:
+    """Tell a PDF file."""
+    return source.start.lstrip().startswith(b"%PDF-")
+
+
+def read(source: Source, options: FileOptions, notes: list[str]) -> str:
+    """Return the text of all pages."""
+    pages = _pages(source)
+    if not any(pages):
+        raise UnreadableError.scan(source.name)
+    if 2 * (n_blank := pages.count([])) > len(pages):
+        notes.append(
+            f"{source.name}: {n_blank} of {len(pages)} pages have no text. Are they scans?"
+        )
+    running = _running(pages)
+    bodies = [[line for line in page if (n, line) not in running] for n, page in enumerate(pages)]
+    lines = (line.text for page in (bodies if any(bodies) else pages) for line in page)
+    return _rejoined("\n".join(lines))
+
+
+def _pages(source: Source) -> list[list[_Line]]:
+    pdfium = imported("pypdfium2", "documents", f"{source.name}, a PDF file,")
+    with source.open_seekable() as file, _PDFIUM:
+        try:
+            with closing(pdfium.PdfDocument(file.read())) as document:
+                pages, size = [], 0
+                for page in document:
+                    with closing(page):
+                        pages.append(_lines(page, pdfium.raw))
+                    if (
+                        size := size + sum(len(line.text) for line in pages[-1])
+                    ) > MAX_DOCUMENT_BYTES:
+                        raise too_long(source.name)
+                return pages
+        except pdfium.PdfiumError as error:
+            if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+                raise UnreadableError.locked(source.name) from None
+            raise UnreadableError(source.name, "a damaged PDF file", "get it again") from None
+
+
+def _lines(page: Any, raw: Any) -> list[_Line]:
+    text, lines = page.get_textpage(), []
+    axis = int(page.get_rotation() % 180 == 0)  # A page may be stored on its side.
+    low, high = page.get_bbox()[axis::2]
+    for found in _LINE.finditer(text.get_text_range()):
+        if words := found[0].strip():
+            first = raw.FPDFText_GetCharIndexFromTextIndex(
+                text, found.start() + found[0].index(words)
+            )
+            place = text.get_charbox(first, loose=True)[axis] if first >= 0 else (low + high) / 2
+            lines.append(_Line(words, (place - low) / (high - low or 1)))
+    return lines
+
+
+def _running(pages: list[list[_Line]]) -> set[tuple[int, _Line]]:
+    """Return the lines at a page's edges that other pages have there too, but for their numbers."""
+    places: dict[tuple[str, int], set[int]] = defaultdict(set)
+    for number, page in enumerate(pages):
+        for line in page:
+            if not _MARGIN < line.height < 1 - _MARGIN:
+                for step in (-1, 0, 1):
+                    places[line.wording, round(line.height / _SAME_HEIGHT) + step].add(number)
+    # Left and right pages may differ, and so may chapters.
+    enough = 2 if len(pages) < 7 else 3
+    running = set()
+    for number, page in enumerate(pages):
+        rows = _rows(page)
+        recurs = [
+            all(
+                len(places[line.wording, round(line.height / _SAME_HEIGHT)]) >= enough
+                for line in row
+            )
+            for row in rows
+        ]
+        for order in (1, -1):
+            edge = rows[::order][: _n_running(rows[::order], recurs[::order])]
+            running.update((number, line) for row in edge for line in row)
+    return running
+
+
+def _rows(page: list[_Line]) -> list[list[_Line]]:
+    """Group the lines that stand side by side, from the bottom up."""
+    rows: list[list[_Line]] = []
+    for line in sorted(page, key=lambda line: line.height):
+        if not rows or line.height - rows[-1][0].height > _SAME_HEIGHT:
+            rows.append([])
+        rows[-1].append(line)
+    return rows
+
+
+def _n_running(rows: list[list[_Line]], recurs: list[bool]) -> int:
+    """Count from the edge in. Where the body recurs too, as in a form, a gap marks its start."""
+    n_recurring = [*recurs, False].index(False)
+    gaps = [abs(one[0].height - other[0].height) for one, other in pairwise(rows)]
+    wide = min(1.5 * median(gaps), 0.04) if gaps else 0
+    is_set_off = [*(gap > wide for gap in gaps), True]
+    ends = [n for n in range(1, min(n_recurring, _MOST_ROWS) + 1) if is_set_off[n - 1]]
+    return ends[-1] if ends else n_recurring * (n_recurring <= _MOST_ROWS)
+
+
+def _rejoined(text: str) -> str:
+    """Drop a hyphen at a line's end, unless the rest of the text shows that it is a compound's."""
+    rest = _BROKEN.sub(" ", text).lower()
+    words, compounds = set(re.findall(r"\w+", rest)), set(re.findall(r"\b\w+-\w+", rest))
+
+    def join(found: regex.Match[str]) -> str:
+        start, hyphen, end = found.groups()
+        halves = start.lower(), end.lower()
+        if hyphen == "\xad" or "".join(halves) in words:
+            return start + end
+        if end in _CONJUNCTIONS:
+            return f"{start}- {end}"
+        are_words = all(len(half) > 3 and half in words for half in halves)
+        is_compound = are_words or "-".join(halves) in compounds or end.istitle()
+        return start + "-" * is_compound + end
+
+    return re.sub("[\ufffe\x02]", "-", _WRAPPED.sub("", _BROKEN.sub(join, text)))

@@ -1,0 +1,37 @@
+"""RIS, as Scopus, Ovid, EBSCO, ProQuest, EndNote and Zotero export it."""
+
+import re
+
+from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.references import references, tagged
+from bayestopics.reading.source import Source
+from bayestopics.reading.tabular.records import Table
+
+# The format's two editions have different tags, and exports mix them.
+_TAGS = {
+    "id": ("ID",),
+    "title": ("TI", "T1", "CT"),
+    "abstract": ("AB", "N2"),
+    "year": ("PY", "Y1", "DA"),
+    "journal": ("JF", "T2", "JO", "JA", "J2", "BT"),
+    "authors": ("AU", "A1"),
+    "keywords": ("KW",),
+    "doi": ("DO",),
+    "type": ("TY",),
+}
+# A few lines on the provider may come first.
+_START = re.compile(r"(?:.{0,300}\n){0,12}?\s*TY( {1,2})- ?\w[\w ]*\n\s*[A-Z][A-Z\d] {1,2}-")
+
+
+def is_marked(source: Source) -> bool:
+    """Tell a first record."""
+    return bool(_START.match(source.head))
+
+
+def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
+    """Read the records from TY to ER."""
+    start = _START.match(source.head)
+    gap = " {1,2}" if start and start[1] == " " else "  "
+    tag_line = re.compile(rf"\s*([A-Z][A-Z\d])(?:{gap}-|(?<=ER) *-?\s*$)")
+    entries = tagged(source, tag_line, "TY", "ER", lists=("KW", "AU", "A1"))
+    return references(source, entries, _TAGS, notes)

@@ -1,0 +1,106 @@
+"""Structured text that we do not read. Taken line by line, its markup would become topics."""
+
+import re
+from collections import Counter
+
+from bayestopics.errors import InputError
+from bayestopics.reading.source import Source, UnreadableError
+
+SLACK_LISTS = {"channels.json", "users.json"}
+_AS_TABLE = "make a CSV table with a row for each {}"
+_AS_ONE = "read it as one document with --format files, or save its table as CSV"
+_AS_RIS = "export the records as RIS, BibTeX or in PubMed format"
+_TIME = r"\d{1,2}[:.]\d\d(?::\d\d)?"
+
+# What a file's start gives away: a pattern, the kind, and the way out.
+_MARKUP = [
+    (
+        r"\s*(<\?xml.*?>\s*)?(<!DOCTYPE |<)(PubmedArticle|xml>\s*<records)",
+        "XML of references",
+        _AS_RIS,
+    ),
+    (r"(?i)\s*(<!--.*?-->\s*)?<(!doctype html|html|head|table)\b", "an HTML page", _AS_ONE),
+    (
+        r"\s*<(\?xml|!DOCTYPE|([\w:.-]+)( [^<>]*)?>([ \t]*\n\s*\S|<[^\n]*\s*$))",
+        "XML",
+        _AS_TABLE.format("document"),
+    ),
+]
+_OTHER = [
+    (r"WEBVTT|\s*1\n\d\d:\d\d:\d\d,\d+ -->", "a file of subtitles", "save its text alone"),
+    (
+        r"From \S+ .*\d{4}\n[\w-]+: "
+        r"|(Return-Path|Received|Delivered-To|Message-I[Dd]|MIME-Version): ",
+        "e-mail",
+        _AS_TABLE.format("message"),
+    ),
+    (r"\s*%0 .*\n%[A-Z\d] ", "EndNote's tagged format", _AS_RIS),
+    (r"(?s)\s*1[.:] .*\nPMID: \d+", "PubMed's text of abstracts", _AS_RIS),
+    (r"\s*Scopus\nEXPORT DATE", "Scopus's plain text", _AS_RIS),
+    (
+        r"(?s)\s*(--|/\*|PRAGMA |BEGIN|SET |DROP |(?=CREATE |INSERT ))"
+        r".*?(CREATE TABLE|INSERT INTO) ",
+        "an SQL dump",
+        "export the table as CSV",
+    ),
+]
+# What stands between the articles of LexisNexis, Nexis Uni, Factiva and ProQuest.
+_ARTICLE_MARK = re.compile(
+    r"\n[ \t]*+(?:\d+ of \d+ DOCUMENTS?|Do[ck]ument \d+ (?:of|von|de) \d+|End of Document"
+    r"|Do[ck]ument [A-Za-z\d]{6,10}\d{8}\w{9}|ProQuest document ID: \d+)[ \t\r]*(?=\n|$)"
+)
+_MESSAGE = re.compile(
+    rf"\W{{0,3}}(?:(?:\d{{1,4}}[./-]\w{{1,3}}[./-]\d{{1,4}}\.?[,T]? ?)?{_TIME}.{{0,14}}?[\])\s-]\s*"
+    rf"(?:<[^>]+>|[^:\t]{{1,60}} ?:)"
+    rf"|[^:\t]{{1,40}} \[?\(?\d{{1,4}}[./-]\d\d?[./-]\d{{1,4}},? {_TIME})\s"
+)
+_FIELD = re.compile(r"\s*(?:- )?([^\W\d][\w /.-]{0,30}):(?:\s|$)")
+
+
+def refuse_markup(source: Source) -> None:
+    """Refuse XML and HTML, even under the name of a table."""
+    _refuse_any(source, _MARKUP)
+    if source.suffix in (".xml", ".html", ".htm"):
+        raise _refusal(source.name, "XML or HTML", _AS_ONE)
+
+
+def _refuse_any(source: Source, kinds: list[tuple[str, str, str]]) -> None:
+    for pattern, kind, way_out in kinds:
+        if re.match(pattern, source.head):
+            raise _refusal(source.name, kind, way_out)
+
+
+def refuse_dump(name: str, text: str, most: int = 1) -> None:
+    """Refuse the text of a news database's download that holds more than `most` articles."""
+    marks = Counter(
+        re.sub(r"\S*\d\S*", "", mark).strip() for mark in _ARTICLE_MARK.findall(f"\n{text}")
+    )
+    if max(marks.values(), default=0) > most:
+        way_out = "download a file for each article and name their folder, or a spreadsheet"
+        raise UnreadableError(name, "a news database's dump of articles", way_out)
+
+
+def refuse_structured(source: Source) -> None:
+    """Refuse what would otherwise be read as a document on each line."""
+    _refuse_any(source, _OTHER)
+    refuse_dump(source.name, source.head, most=0)
+    lines = source.filled_lines
+    # A message may run over several lines.
+    if sum(bool(_MESSAGE.match(line)) for line in lines) >= max(2, len(lines) / 4):
+        raise _refusal(source.name, "a chat log", _AS_TABLE.format("message"))
+    fields = Counter(found[1] for line in lines if (found := _FIELD.match(line)))
+    recurring = [n for n in fields.values() if n > max(1, len(lines) / 50)]
+    if len(recurring) > 1 and sum(recurring) > max(5, 0.6 * len(lines)):
+        kind = 'lines of "name: text", as in a chat log, a transcript or a list of fields'
+        raise _refusal(source.name, kind, _AS_TABLE.format("document"))
+
+
+def refuse_slack(name: str, files: set[str]) -> None:
+    """Refuse a whole export: its lists of users and channels are no messages."""
+    if files >= SLACK_LISTS:
+        way_out = "unpack it, and name the messages alone: 'FOLDER/*/*.json' --text text"
+        raise InputError(f"{name} is a Slack export: {way_out}")
+
+
+def _refusal(name: str, kind: str, way_out: str) -> UnreadableError:
+    return UnreadableError(name, kind, f"{way_out}. If each line is a document, use --format lines")
