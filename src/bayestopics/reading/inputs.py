@@ -97,8 +97,7 @@ def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
             in_batches(collection.documents(), first_id=1),
             lambda piece: _noted(collection.labelled(piece), collection.notes()),
         )
-    files, notes = collection.files(), collection.notes
-    return _from_files(files, options, notes, collection.is_several)
+    return _from_files(collection.files(), options, collection.notes, collection.is_several)
 
 
 def _is_wrapped(source: Source, format: Format, options: FileOptions) -> bool:

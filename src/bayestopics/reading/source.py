@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -237,7 +236,9 @@ class Source:
             sample = b""
             while len(sample) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES)):
                 if not (block := block + file.readline(_SAMPLE_BYTES)).isascii():
-                    sample += b"".join(filterfalse(bytes.isascii, block.splitlines(True)))
+                    sample += b"".join(
+                        line for line in block.splitlines(True) if not line.isascii()
+                    )
         return _detect(self.name, sample)
 
     @contextmanager

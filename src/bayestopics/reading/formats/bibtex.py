@@ -47,7 +47,8 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
 
 
 def _entries(source: Source) -> Iterator[Entry]:
-    from bibtexparser import model, parse_string
+    from bibtexparser import model
+    from bibtexparser.entrypoint import parse_string
 
     for block in parse_string(re.sub(r"\r\n?", "\n", source.whole_text())).blocks:
         number = (block.start_line or 0) + 1

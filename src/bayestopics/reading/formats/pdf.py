@@ -102,7 +102,7 @@ def _running(pages: list[list[_Line]]) -> set[tuple[int, _Line]]:
                     places[line.wording, round(line.height / _SAME_HEIGHT) + step].add(number)
     # Left and right pages may differ, and so may chapters.
     enough = 2 if len(pages) < 7 else 3
-    running = set()
+    running: set[tuple[int, _Line]] = set()
     for number, page in enumerate(pages):
         rows = _rows(page)
         recurs = [
