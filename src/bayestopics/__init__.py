@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bayestopics.models import LDA, Mixture, Unigram, load
     from bayestopics.reading import read
     from bayestopics.storage.memory import memory_budget
+    from bayestopics.storage.tables import write_table
 
 __all__ = [
     "LDA",
@@ -30,6 +31,7 @@ __all__ = [
     "report",
     "select",
     "simulate",
+    "write_table",
 ]
 
 # Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
@@ -43,6 +45,7 @@ _HOMES = {
     "memory_budget": "storage.memory",
     "read": "reading",
     "select": "analysis",
+    "write_table": "storage.tables",
 }
 
 

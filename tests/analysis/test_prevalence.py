@@ -7,7 +7,6 @@ import pytest
 import bayestopics as bt
 from bayestopics.analysis import differences, prevalence
 from bayestopics.analysis.groups import column_of, groups_of
-from bayestopics.posterior.unmixing import unmix
 
 MEANS = np.array([[0.3, 0.3, 0.4], [0.4, 0.3, 0.3]])
 TOPICS = np.random.default_rng(0).dirichlet(np.full(60, 0.15), 3)
@@ -68,21 +67,11 @@ def test_the_interval_is_that_of_a_bootstrap_of_the_documents():
     model, corpus = fitted()
     random, shares = np.random.default_rng(4), corpus.counts.toarray() / 60
     resampled = [shares[random.integers(600, size=600)].mean(axis=0) for _ in range(200)]
-    spread = np.std([unmix(model.topic_word_.T, row)[0] for row in resampled], axis=0)
-    table = prevalence(model, corpus, np.zeros(600))
+    weights = np.full((200, 3), 1 / 3)
+    for _ in range(200):  # Maximum likelihood, by EM.
+        weights *= resampled / (weights @ model.topic_word_) @ model.topic_word_.T
+    spread, table = weights.std(axis=0), prevalence(model, corpus)
     np.testing.assert_allclose(table["upper"] - table["lower"], 2 * 1.96 * spread, rtol=0.15)
-
-
-@pytest.mark.parametrize("n_items", [1, 3, 50])
-def test_unmixing_reaches_what_slow_em_does(n_items):
-    random = np.random.default_rng(5)
-    likelihoods, shares = random.gamma(0.5, size=(n_items, 8)), random.dirichlet(np.ones(n_items))
-    likelihoods[:, 7] = likelihoods[:, 6]
-    weights = np.full(8, 1 / 8)
-    for _ in range(5000):
-        weights *= shares / (likelihoods @ weights) @ likelihoods
-    found = likelihoods @ unmix(likelihoods, shares)[0]
-    np.testing.assert_allclose(found, likelihoods @ weights, rtol=1e-4)
 
 
 def test_empty_documents_and_missing_values_are_left_out():
@@ -91,7 +80,7 @@ def test_empty_documents_and_missing_values_are_left_out():
     table = prevalence(model, counts, ["a"] * 30 + [None, " ", np.nan] * 3 + ["b", "a", "c"])
     assert dict(zip(table["group"], table["documents"], strict=True)) == {"a": 30, "b": 1}
     alone = prevalence(model, counts[:30], ["a"] * 30)
-    pd.testing.assert_frame_equal(table[:3], alone)
+    np.testing.assert_allclose(table["prevalence"][:3], alone["prevalence"], atol=1e-3)
     assert table[3:].eval("upper - lower > 0.9").all()  # One document tells next to nothing.
 
 

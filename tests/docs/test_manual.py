@@ -50,6 +50,7 @@ def inputs(tmp_path_factory):
         labels = random.choice(list(SUBJECTS), n)
         bodies = [" the ".join(random.choice(SUBJECTS[label].split(), 12)) for label in labels]
         columns = {"ticket": range(n), "title": labels, "body": bodies, "label": labels}
+        columns["speaker"] = np.arange(n) // 3
         dates = pd.date_range("2020-01-01", periods=n).astype(str)
         return pd.DataFrame(columns | {"party": random.choice(["red", "blue"], n), "date": dates})
 

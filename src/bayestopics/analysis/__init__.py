@@ -1,10 +1,12 @@
-"""Questions to ask of fitted models: quality, the number of topics, clusters and prevalence."""
+"""Questions to ask of fitted models: quality, the number of topics, clusters and effects."""
 
 from bayestopics.analysis.clustering import Clustering, cluster
+from bayestopics.analysis.estimation import contrasts, effects, predictions
 from bayestopics.analysis.evaluation import evaluate
 from bayestopics.analysis.selection import Selection, select
 from bayestopics.analysis.shares import differences, prevalence
 from bayestopics.analysis.topics import coherence, compare, quality, topic_distances
+from bayestopics.analysis.writeup import methods
 
 __all__ = [
     "Clustering",
@@ -12,8 +14,12 @@ __all__ = [
     "cluster",
     "coherence",
     "compare",
+    "contrasts",
     "differences",
+    "effects",
     "evaluate",
+    "methods",
+    "predictions",
     "prevalence",
     "quality",
     "select",

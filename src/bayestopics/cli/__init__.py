@@ -12,8 +12,9 @@ from typing import Any
 
 from cyclopts import App
 
-from bayestopics.cli.documents import cluster, documents, prevalence
+from bayestopics.cli.documents import cluster, documents
 from bayestopics.cli.editing import drop, merge
+from bayestopics.cli.effects import effects, methods, prevalence
 from bayestopics.cli.evaluate import evaluate
 from bayestopics.cli.fit import fit
 from bayestopics.cli.judging import compare, diagnose, select
@@ -47,6 +48,8 @@ app.command(drop)
 app.command(documents)
 app.command(cluster)
 app.command(prevalence)
+app.command(effects)
+app.command(methods)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

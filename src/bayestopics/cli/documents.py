@@ -1,21 +1,19 @@
-"""`bayestopics documents`, `cluster` and `prevalence`: what a model says about its documents."""
+"""`bayestopics documents` and `cluster`: what a model says about its documents."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import open_corpus, open_model
+from bayestopics.cli.folder import corpus_with_columns, open_corpus, open_model
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Quotes, Reporting
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
-from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
-    from bayestopics.models import TopicModel
+    pass
 
 _WORDS_SHOWN = 4
 
@@ -23,12 +21,14 @@ _WORDS_SHOWN = 4
 def documents(
     model: Path,
     /,
-    *,
+    *inputs: str,
+    all: Annotated[bool, Parameter(negative=())] = False,
     like: str | None = None,
     topic: int | None = None,
     number: Annotated[int, Parameter(name=["--number", "-n"])] = 5,
     quotes: Quotes = None,
     output: Output = None,
+    reading: Reading | None = None,
 ) -> None:
     """Print each topic's most typical documents, or those most like a given one.
 
@@ -36,6 +36,10 @@ def documents(
     ----------
     model
         A model file, or the folder that holds it.
+    inputs
+        With --all: the documents' file, for their whole text. The folder keeps only its start.
+    all
+        Write every document to --output, with its text, and the topics' names as headers.
     like
         The id of a document: print those whose topic proportions are nearest to its own.
     topic
@@ -45,8 +49,12 @@ def documents(
     """
     from bayestopics.models.settings import whole_number
 
-    if like is not None and topic is not None:
-        raise InputError("give --like or --topic, not both")
+    if (like is not None) + (topic is not None) + all > 1:
+        raise InputError("give --like or --topic or --all, not both")
+    if all:
+        return _write_all(model, inputs, reading or Reading(), quotes, output)
+    if inputs or reading not in (None, Reading()):
+        raise InputError("an input and its options go with --all")
     check_output(output, [model])
     fitted = open_model(model)
     corpus = open_corpus(model, (), None, fitted)
@@ -67,7 +75,34 @@ def documents(
                 text=table["position"].map(dict(zip(positions, excerpts, strict=True)))
             )
     show(table.drop(columns="position"), {"text": "{:.70}"})
-    write(table, output)
+    return write(table, output)
+
+
+def _write_all(
+    place: Path, inputs: Sequence[str], reading: Reading, quotes: bool | None, output: Path | None
+) -> None:
+    from bayestopics.covariates import selected
+    from bayestopics.models.tables import document_tables
+
+    if output is None:
+        raise InputError("--all writes a table: name its file with -o")
+    check_output(output, [place], inputs)
+    model, privacy = open_model(place), Reporting(quotes=quotes).over(Reporting.of(place))
+    may_quote = privacy.quotes is not False
+    if inputs:
+        corpus = reading.read(inputs, like=model, with_text=may_quote)
+    else:
+        corpus = corpus_with_columns(place, (), None, model)
+    is_own = model.was_fitted_to(corpus)
+    rows = model.doc_topic_ if is_own else model.transform(corpus)
+    if reading.where and not inputs:
+        is_kept = selected(corpus.metadata, reading.where)
+        corpus, rows = corpus.take(is_kept), rows[is_kept]
+    if may_quote and corpus.excerpts and "text" not in corpus.metadata:
+        corpus = corpus.replace(metadata=corpus.metadata.assign(text=corpus.excerpts))
+        print("The folder keeps the start of each text. For all of it, name the input too.")
+    with privacy.applied(corpus) as admitted:
+        write(document_tables(admitted, rows, model.topic_names_, named=True), output)
 
 
 def cluster(
@@ -95,7 +130,7 @@ def cluster(
     seed
         The seed.
     output
-        A .csv or .parquet file to write each document's cluster to.
+        A table to write each document's cluster to.
     """
     import pandas as pd
 
@@ -105,7 +140,7 @@ def cluster(
     check_output(output, [model], inputs)
     fitted, known = open_model(model), None
     if labels is not None or inputs:
-        corpus = _corpus_with_columns(model, inputs, reading, fitted)
+        corpus = corpus_with_columns(model, inputs, reading, fitted)
         if not fitted.was_fitted_to(corpus):
             raise InputError("these are not the documents that the model was fitted to")
         known = None if labels is None else column_of(corpus, labels, len(corpus))
@@ -122,73 +157,3 @@ def cluster(
     print(f"\n{result}")
     found = pd.Series(result.labels, dtype="Int64").mask(result.labels < 0)
     write(pd.DataFrame({"id": fitted.ids_, "cluster": found}), output)
-
-
-def prevalence(
-    model: Path,
-    /,
-    *inputs: str,
-    by: str,
-    period: Literal["day", "week", "month", "quarter", "year"] | None = None,
-    bins: int | None = None,
-    level: float = 0.95,
-    differences: Annotated[bool, Parameter(negative=())] = False,
-    reference: str | None = None,
-    output: Output = None,
-    reading: Reading | None = None,
-) -> None:
-    """Print each topic's share of each group or period, with intervals.
-
-    Parameters
-    ----------
-    model
-        A model file, or the folder that holds it.
-    inputs
-        The documents. By default, those that fit kept in the folder.
-    by
-        The column that holds each document's group, date or number.
-    period
-        For dates. By default, the shortest that gives at most 40 groups.
-    bins
-        For numbers: cut them into this many ranges of equal size.
-    level
-        The level of the intervals.
-    differences
-        Print the differences between every two groups instead.
-    reference
-        Print each group's difference from this one instead.
-    """
-    from bayestopics import analysis
-
-    check_output(output, [model], inputs)
-    fitted = open_model(model)
-    corpus = _corpus_with_columns(model, inputs, reading, fitted)
-    table = analysis.prevalence(fitted, corpus, by, level=level, period=period, bins=bins)
-    n_used = table.drop_duplicates("group")["documents"].sum()
-    form, notes = PERCENT, [f"The intervals are {100 * level:g}%, given the topics."]
-    if differences or reference is not None:
-        table, form = analysis.differences(table, reference), "{:+.1%}"
-        notes.append("A * marks one that excludes zero; of many, some will by chance.")
-    shown = table[~fitted.empty_topics_[table["topic"]]].sort_values("topic", kind="stable")
-    if "difference" in shown:
-        shown[""] = ((shown["lower"] > 0) | (shown["upper"] < 0)).map({True: "*", False: ""})
-    words = fitted.overview(_WORDS_SHOWN)["words"]
-    shown["words"] = shown["topic"].map(words).mask(shown["topic"].duplicated())
-    shown.insert(0, "topic", shown.pop("topic"))
-    shown["group"] = shown["group"].astype(str)
-    show(shown, dict.fromkeys(("prevalence", "difference", "lower", "upper"), form))
-    if n_used < len(corpus):
-        notes.append(
-            f"Left out, as empty or with no {by}: {len(corpus) - n_used:,} of the documents."
-        )
-    print(plain("\n" + "\n".join(notes)))
-    write(table, output)
-
-
-def _corpus_with_columns(
-    place: Path, inputs: Sequence[str], reading: Reading | None, model: "TopicModel"
-) -> "Corpus":
-    corpus = open_corpus(place, inputs, reading, model)
-    if corpus is None:
-        raise InputError("a model file holds no columns of its documents: name their file after it")
-    return corpus

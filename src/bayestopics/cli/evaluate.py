@@ -37,7 +37,7 @@ def evaluate(
     method
         Score whole documents, or one half of each given the other.
     output
-        A .csv or .parquet file, or a folder for scores.csv, for each document's log probabilities.
+        A table, or a folder for scores.csv, for each document's log probabilities.
     jobs
         The cores to use; -1 is all.
     """

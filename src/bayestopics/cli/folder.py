@@ -38,4 +38,16 @@ def open_corpus(
         return (reading or Reading()).read(inputs, like=model)
     file = (place if place.is_dir() else place.parent) / CORPUS
     corpus = read(file) if file.exists() else None
-    return corpus if corpus is not None and model.was_fitted_to(corpus) else None
+    if corpus is None or not model.was_fitted_to(corpus):
+        return None
+    return read(corpus, where=reading.where) if reading and reading.where else corpus
+
+
+def corpus_with_columns(
+    place: Path, inputs: Sequence[str], reading: Reading | None, model: "TopicModel"
+) -> "Corpus":
+    """Like `open_corpus`, for a command that can't do without the documents."""
+    corpus = open_corpus(place, inputs, reading, model)
+    if corpus is None:
+        raise InputError("a model file holds no columns of its documents: name their file after it")
+    return corpus

@@ -10,6 +10,7 @@ from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import drafting, swap, turn_at
 from bayestopics.storage.ledger import LEDGER, Ledger, digest, is_someones, keeping
+from bayestopics.storage.tables import ENDINGS
 
 
 def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:
@@ -19,7 +20,7 @@ def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> Non
     matched = [Path(path) for name in names for path in glob(name, recursive=True)]  # noqa: PTH207
     for output in filter(Path.exists, outputs):
         # A folder or a pattern passes over the results of an earlier fit, but not a user's table.
-        is_table = output.suffix in (".csv", ".parquet") and not output.with_name(MODEL).exists()
+        is_table = output.suffix in ENDINGS and not output.with_name(MODEL).exists()
         places = [*named, *matched] if is_table else named
         reached = [output, output.parent] if is_table else [output]
         if any(path.samefile(place) for path in reached for place in places if place.exists()):

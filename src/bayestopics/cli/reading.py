@@ -51,6 +51,9 @@ class Reading:
         Whether a table starts with the names of its columns, if that is unclear.
     split
         Cut long documents into passages of at most this many words; with no number, 200.
+    where
+        Use only the rows that meet a condition, such as "year >= 2010" or "party = SPD, FDP";
+        repeat it for several.
     language
         The text's language, such as "de" or "de,fr". By default it is detected.
     stop_words
@@ -84,6 +87,7 @@ class Reading:
     quote: Annotated[str | None, _FILES] = None
     header: Annotated[bool | None, _FILES] = None
     split: Annotated[list[int] | None, _WORDS, _NO_NEGATIVE, _ONE_OR_NONE] = None
+    where: Annotated[tuple[str, ...], _FILES, _NO_NEGATIVE] = ()
     language: Annotated[str | None, _WORDS] = None
     stop_words: Annotated[bool, _WORDS] = True
     extra_stop_words: Annotated[tuple[str, ...], _WORDS, _NO_NEGATIVE] = ()
@@ -102,6 +106,7 @@ class Reading:
         *,
         out: Path | None = None,
         n_jobs: int = -1,
+        with_text: bool = False,
     ) -> "Corpus":
         """Read the inputs as `bayestopics.read` does, and print the summary to standard error."""
         from bayestopics.reading import read
@@ -119,6 +124,6 @@ class Reading:
             option = "--" + name.replace("_", "-")
             options[name] = [entry for value in options[name] for entry in entries(value, option)]
         options["split"] = self.split[-1] if self.split else self.split is not None
-        corpus = read(source, **options, like=like, out=out, n_jobs=n_jobs)
+        corpus = read(source, **options, with_text=with_text, like=like, out=out, n_jobs=n_jobs)
         print(plain(str(corpus.summary)), file=sys.stderr)
         return corpus

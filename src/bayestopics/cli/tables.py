@@ -9,29 +9,33 @@ from cyclopts import Parameter
 from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL
 from bayestopics.cli.outputs import protect_inputs, safely
 from bayestopics.cli.terminal import plain
-from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Output = Annotated[
     Path | None,
-    Parameter(name=["--output", "-o"], help="A .csv or .parquet file to write the table to."),
+    Parameter(name=["--output", "-o"], help="A .csv, .parquet, .xlsx, .md or .tex file to write."),
 ]
 PERCENT = "{:.1%}"
 FIGURES = "{:>}"  # For text that lines up like numbers.
 
 
-def check_output(output: Path | None, places: Iterable[Path], inputs: Iterable[str] = ()) -> None:
+def check_output(
+    output: Path | None,
+    places: Iterable[Path],
+    inputs: Iterable[str] = (),
+    pictures: Iterable[str] = (),
+) -> None:
     """Refuse, before any work, an output that can't be written or would replace what is read."""
     from bayestopics.storage.atomic import check_writable
+    from bayestopics.storage.tables import check_ending
 
     if output is None:
         return
     kept = [place / name for place in places for name in ("", MODEL, CORPUS, DOCUMENTS)]
     protect_inputs([*inputs, *(path for path in kept if path.is_file())], [output])
-    if output.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"the output must be a .csv or .parquet file, not {output}")
+    check_ending(output, pictures)
     output.parent.mkdir(parents=True, exist_ok=True)
     check_writable(output)
 

@@ -44,7 +44,7 @@ def topics(
     level
         Print a line for each word, with a credible interval at this level, such as 0.9.
     output
-        A .csv or .parquet file to write a row for each word to.
+        A table to write a row for each word to.
     """
     check_output(output, [model])
     fitted = open_model(model)

@@ -32,7 +32,7 @@ def transform(
     inputs
         Files, folders, archives or patterns; - for standard input.
     output
-        A .csv or .parquet file, or a folder for transformed.csv.
+        A .csv, .parquet, .xlsx, .md or .tex file, or a folder for transformed.csv.
     jobs
         The cores to use; -1 is all.
     """

@@ -1,5 +1,6 @@
 """Per-document results as tables."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,15 +12,21 @@ from bayestopics.storage.scratch import pieces
 
 
 def document_tables(
-    corpus: Corpus, doc_topic: Floats | Iterator[Floats], names: Sequence[str] = ()
+    corpus: Corpus,
+    doc_topic: Floats | Iterator[Floats],
+    names: Sequence[str] = (),
+    named: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """Yield, in pieces, each document's id, own columns, tokens, top topic and proportions.
 
-    The proportions may come as runs of rows, which are then held one at a time.
+    The proportions may come as runs of rows, which are then held one at a time. Their headers are
+    `topic_0` and so on or, if `named`, the names that topics have.
     """
     runs = doc_topic if isinstance(doc_topic, Iterator) else pieces(doc_topic)
     for chunk, rows in _paired(corpus.chunks(), runs):
         results = pd.DataFrame(rows).add_prefix("topic_")
+        if named:
+            results.columns = _headers(results.columns, names)
         top_topic = pd.Series(rows.argmax(axis=1), dtype="Int64").mask(chunk.lengths == 0)
         if any(names):
             results.insert(0, "top_topic_name", top_topic.map(dict(enumerate(names))).fillna(""))
@@ -28,6 +35,15 @@ def document_tables(
         own = chunk.metadata.set_axis(_beside(chunk.metadata.columns, ["id", *results]), axis=1)
         own = own.reset_index(drop=True)
         yield pd.concat([pd.DataFrame({"id": chunk.ids}), own, results], axis=1)
+
+
+def _headers(plain: pd.Index, names: Sequence[str]) -> list[str]:
+    """A name that another column has too gets its topic's number."""
+    uses = Counter([*names, *plain, "id", "text", "tokens", "top_topic", "top_topic_name"])
+    return [
+        (name if uses[name] == 1 else f"{name} ({header})") if name else header
+        for name, header in zip(names, plain, strict=True)
+    ]
 
 
 def _paired(chunks: Iterator[Corpus], runs: Iterator[Floats]) -> Iterator[tuple[Corpus, Floats]]:

@@ -6,13 +6,14 @@ None calls `show` or changes a global setting.
 
 from bayestopics.plots.chains import class_weights, trace
 from bayestopics.plots.comparisons import scores, selection
-from bayestopics.plots.groups import prevalence
+from bayestopics.plots.groups import effects, prevalence
 from bayestopics.plots.maps import topic_map
 from bayestopics.plots.triangle import simplex, simplices
 from bayestopics.plots.words import top_words
 
 __all__ = [
     "class_weights",
+    "effects",
     "prevalence",
     "scores",
     "selection",

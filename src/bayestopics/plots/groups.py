@@ -1,4 +1,4 @@
-"""Topic prevalence by group or period."""
+"""Topic prevalence by group or period, and the effects of the documents' columns on it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,18 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bayestopics import analysis
 from bayestopics.analysis.captions import topic_captions
+from bayestopics.analysis.findings import keys_of
+from bayestopics.analysis.runs import excludes, is_doubtful
 from bayestopics.analysis.timeline import times_of
-from bayestopics.arrays import Floats
+from bayestopics.covariates.functions import label
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
-from bayestopics.plots.lettering import as_written, shortened
-from bayestopics.plots.style import COLORS, PALE, chosen_topics, panels
+from bayestopics.plots.lettering import as_written, legend, shortened
+from bayestopics.plots.style import COLORS, GREY, PALE, chosen_topics, line_of, panels
 
-_MOST_LABELS = 40
+_MOST_LABELS, _MOST_LINES, _MOST_TERMS = 40, 14, 24
+_FEWEST_STEPS = 9  # Fewer numbers may well be the codes of groups.
+_WEIGHTINGS = {"documents": "every document counts once", "tokens": "every token counts once"}
 
 
 def prevalence(
@@ -30,59 +37,249 @@ def prevalence(
     axes: Sequence[Axes] | None = None,
     **options: Any,
 ) -> list[Axes]:
-    """Draw each topic's prevalence with its intervals: as dots by group, or as a line over time.
+    """Draw each topic's prevalence with its intervals: as dots by group, or as lines over time.
 
     Parameters
     ----------
     model : fitted model
     corpus : Corpus
-        Or, with no `by`, the table that `bayestopics.analysis.prevalence` returned.
-    by : str, or a value for each document
-        A column of `corpus.metadata`.
+        Or, with no `by`, a table from `analysis.prevalence` or `analysis.predictions`.
+    by : str, a list of two, or a value for each document
+        One or two columns of `corpus.metadata`.
     topics, largest, axes
         As in `top_words`.
     **options
-        `level`, `period` and `bins`, for `bayestopics.analysis.prevalence`.
+        Those of `bayestopics.analysis.prevalence`.
     """
-    sizes = model.topic_sizes(None)["size"].to_numpy()
-    shown = chosen_topics(len(sizes), sizes, topics, largest)
+    shown = _chosen(model, topics, largest)
     table = corpus if by is None else analysis.prevalence(model, corpus, by, **options)
     if "prevalence" not in getattr(table, "columns", ()):
         raise InputError("name the column to group by, or give the table of analysis.prevalence")
-    groups = [str(group) for group in table["group"].unique()]
-    times, captions = times_of(groups), topic_captions(model, 3)
-    height = 2.1 if times is not None else 0.9 + 0.22 * min(len(groups), _MOST_LABELS)
+    return _by_topic(model, table, "prevalence", shown, axes)
+
+
+def effects(
+    model: TopicModel,
+    table: pd.DataFrame,
+    *,
+    topics: Sequence[int] | None = None,
+    largest: int | None = None,
+    axes: Sequence[Axes] | None = None,
+) -> list[Axes]:
+    """Draw a forest plot, with a panel for each term and a row for each topic.
+
+    An effect is grey if it could be chance, and hollow if its topic is unstable or the other runs
+    do not bear it out.
+    Differences over time are drawn as lines instead.
+
+    Parameters
+    ----------
+    model : fitted model
+    table : DataFrame
+        From `analysis.effects`, `contrasts` or `differences`. The intercept is left out, and so are
+        a spline's terms beside others: `analysis.predictions` shows what they mean.
+    topics, largest, axes
+        As in `top_words`.
+    """
+    value = next((n for n in ("estimate", "difference") if n in getattr(table, "columns", ())), "")
+    if not value:
+        raise InputError("give the table of analysis.effects, contrasts or differences")
+    shown = _chosen(model, topics, largest)
+    if value == "estimate":
+        for pattern in ("^Intercept$", r"\)\[\d+\]"):
+            is_plain = ~table["term"].str.contains(pattern)
+            table = table[is_plain] if is_plain.any() else table
+        titles = table["term"]
+    else:
+        group, *within = keys_of(table)
+        table = table.assign(**{group: _names(table, [group]) + " − " + _names(table, ["versus"])})
+        if within and _places(table[within[-1]]) is not None:
+            return _by_topic(model, table, value, shown, axes)
+        titles = _names(table, [group, *within])
+    if titles.nunique() > _MOST_TERMS and axes is None:
+        raise InputError(f"{titles.nunique()} panels are too many: draw {_MOST_TERMS} or fewer")
+    return _forest(model, table, value, titles, shown, axes)
+
+
+def _chosen(model: TopicModel, topics: Sequence[int] | None, largest: int | None) -> list[int]:
+    sizes = model.topic_sizes(None)["size"].to_numpy()
+    return chosen_topics(len(sizes), sizes, topics, largest)
+
+
+def _names(table: pd.DataFrame, keys: Sequence[str]) -> pd.Series:
+    """Name each row by its keys."""
+    rows = zip(*(table[key] for key in keys), strict=True) if keys else [()] * len(table)
+    names = [", ".join(label(key).removesuffix(" 00:00:00") for key in row) for row in rows]
+    return pd.Series(names, table.index)
+
+
+def _places(values: pd.Series) -> pd.Series | None:
+    """Return where values lie along an axis of time or quantity, or None for groups."""
+    distinct = values.drop_duplicates().sort_values() if values.dtype != object else values.unique()
+    if values.dtype.kind == "M":
+        return values if len(distinct) > 2 else None
+    times = times_of(list(map(label, distinct)))
+    if values.dtype.kind in "iuf":
+        return values if times is not None or len(distinct) >= _FEWEST_STEPS else None
+    return None if times is None else values.map(dict(zip(distinct, times, strict=True)))
+
+
+def _by_topic(
+    model: TopicModel, table: pd.DataFrame, value: str, shown: list[int], axes: Any
+) -> list[Axes]:
+    keys = keys_of(table)
+    along = next((key for key in reversed(keys) if _places(table[key]) is not None), None)
+    places = None if along is None else _places(table[along])
+    across = along or keys[-1]
+    groups = _names(table, [across])
+    series = _names(table, [key for key in keys if key != across])
+    names, rows_shown = list(series.unique()), list(groups.unique())
+    if len(names) > _MOST_LINES:
+        raise InputError(f"{len(names)} groups are too many for one picture: choose some by where")
+    row_height = 0.22 * max(1, 0.6 * len(names))
+    height = 2.3 if along else 1.3 + 0.3 * (len(names) > 1) + min(row_height * len(rows_shown), 9)
     drawn = panels(axes, len(shown), (6 if len(shown) == 1 else 3.3, height))
+    captions = topic_captions(model, 3)
     for topic, ax in zip(shown, drawn, strict=True):
-        rows = table[table["topic"] == topic]
-        if times is None:
-            _draw_groups(ax, groups, rows)
+        is_own = table["topic"] == topic
+        for number, name in enumerate(names):
+            rows, look = table[is_own & (series == name)], line_of(number)
+            if places is None:
+                shift = 0.7 * ((number + 0.5) / len(names) - 0.5)
+                at = pd.Index(rows_shown).get_indexer(groups[rows.index]) + shift
+                _draw_dots(ax, at, rows, value, look["color"])
+            else:
+                _draw_line(ax, places[rows.index], rows, value, look)
+        if places is None:
+            _label_rows(ax, rows_shown, 20)
         else:
-            _draw_periods(ax, groups, times, rows)
-        axis = ax.xaxis if times is None else ax.yaxis
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-        axis.grid(color=PALE)
-        ax.tick_params(labelsize="small")
+            _label_axis(ax, table[across], places)
+        _scale(ax, ax.xaxis if places is None else ax.yaxis, value)
         title = shortened(captions[topic], 32)
-        ax.set_title(title, loc="left", fontsize="medium", **as_written([title]))
+        ax.set_title(f"{title}\n", loc="left", fontsize="medium", **as_written([title]))
+        ax.text(0, 1.03, _verdict(table[is_own]), transform=ax.transAxes, size="small", color=GREY)
+    if any(names):
+        entries = [(Line2D([], [], **line_of(n)), shortened(s, 30)) for n, s in enumerate(names)]
+        if axes is None:
+            legend(drawn[0].figure, entries, loc="outside upper center", ncols=min(len(names), 5))
+        else:
+            legend(drawn[0], entries)
+    what = "Prevalence" if value == "prevalence" else "Difference in percentage points"
+    _explain(drawn, axes, table, what, ["", f" by {across}"][across != "group"])
     return drawn
 
 
-def _draw_groups(ax: Axes, groups: list[str], rows: pd.DataFrame) -> None:
-    places = np.arange(len(groups))
-    ax.hlines(places, rows["lower"], rows["upper"], color=COLORS[0])
-    ax.plot(rows["prevalence"], places, "o", color=COLORS[0], markersize=4.5, clip_on=False)
-    labelled = places[:: -(-len(places) // _MOST_LABELS)]
-    ax.set_yticks(labelled, [shortened(groups[n], 20) for n in labelled], **as_written(groups))
-    ax.set(xlim=(0, None), ylim=(len(groups) - 0.5, -0.5))
+def _forest(
+    model: TopicModel,
+    table: pd.DataFrame,
+    value: str,
+    titles: pd.Series,
+    shown: list[int],
+    axes: Any,
+) -> list[Axes]:
+    table = table.assign(place=pd.Index(shown).get_indexer(table["topic"])).query("place >= 0")
+    captions, stability = topic_captions(model, 3), model.stability()["stability"]
+    names = [
+        shortened(captions[topic], 32) + f" ({stability[topic]:.2f})" * bool(stability[topic] >= 0)
+        for topic in shown
+    ]
+    by_title = table.groupby(titles, sort=False)
+    size = (2.3 + 2.8 / min(by_title.ngroups, 4), 1.5 + 0.22 * len(shown))
+    drawn = panels(axes, by_title.ngroups, size)
+    for (title, rows), ax in zip(by_title, drawn, strict=True):
+        is_clear, is_weak = (
+            excludes(rows, 0) & (rows.get("p_adjusted", 0) < 0.05),
+            is_doubtful(rows),
+        )
+        for is_drawn, look in (
+            (is_clear & ~is_weak, [COLORS[0]]),
+            (is_clear & is_weak, [COLORS[5], "white"]),
+            (~is_clear, ["#999999"]),
+        ):
+            _draw_dots(ax, rows["place"][is_drawn], rows[is_drawn], value, *look)
+        _label_rows(ax, names, 40)
+        place = ax.get_subplotspec()
+        ax.tick_params(labelleft=axes is not None or place is None or place.is_first_col())
+        _scale(ax, ax.xaxis, value)
+        ax.set_title(shortened(title, 34), loc="left", fontsize="medium", **as_written([title]))
+    note = "adjusted p ≥ 0.05" if "p_adjusted" in table else "the interval holds zero"
+    note = f"\nGrey: {note}. " + (
+        "Stability was not assessed."
+        if stability.isna().all()
+        else "In brackets: stability.\nHollow: unstable, or not borne out by the other runs."
+    )
+    _explain(drawn, axes, table, "Effect in percentage points", "", note)
+    return drawn
 
 
-def _draw_periods(ax: Axes, groups: list[str], times: Floats, rows: pd.DataFrame) -> None:
-    ax.fill_between(times, rows["lower"], rows["upper"], color=COLORS[0], alpha=0.2, linewidth=0)
-    ax.plot(times, rows["prevalence"], color=COLORS[0], marker=".", markersize=4)
-    labels = [group.partition("/")[0] for group in groups]  # A week goes by its first day.
-    wanted = np.linspace(times[0], times[-1], 4 if len(labels[0]) < 8 else 3)
-    nearest = np.unique(np.abs(times - wanted[:, None]).argmin(axis=1))
-    ax.set_xticks(times[nearest], [labels[n] for n in nearest])
-    ax.set_ylim(0, None)
+def _verdict(rows: pd.DataFrame) -> str:
+    if "stability" not in rows or rows["stability"].isna().all():
+        return "stability not assessed"
+    verdicts = rows["holds"].dropna()
+    stability = f"stability {rows['stability'].iloc[0]:.2f}"
+    stability += " (low)" * bool(is_doubtful(rows.assign(holds=True)).any())
+    if verdicts.empty:
+        return stability
+    return f"{stability}; {'holds' if verdicts.mean() > 0.5 else 'not'} in other runs"
+
+
+def _explain(
+    drawn: list[Axes], axes: Any, table: pd.DataFrame, what: str, by: str, note: str = ""
+) -> None:
+    """Say under a figure of our own what it shows."""
+    if axes is None and "weighting" in table:
+        text = f"{what}{by}, with intervals; {_WEIGHTINGS[table['weighting'].iloc[0]]}.{note}"
+        drawn[0].figure.supxlabel(text, fontsize="small", color=GREY, **as_written([text]))
+
+
+def _draw_dots(
+    ax: Axes, places: Any, rows: pd.DataFrame, value: str, color: str, fill: str | None = None
+) -> None:
+    ax.hlines(places, rows["lower"], rows["upper"], color=color)
+    look: dict[str, Any] = {"markersize": 4.5, "markerfacecolor": fill or color, "clip_on": False}
+    if len(rows):
+        ax.plot(rows[value], places, "o", color=color, **look)
+
+
+def _draw_line(ax: Axes, places: pd.Series, rows: pd.DataFrame, value: str, look: Any) -> None:
+    rows, places = rows.iloc[np.argsort(places)], places.sort_values()
+    band = {"color": look["color"], "alpha": 0.16, "linewidth": 0}
+    ax.fill_between(places, rows["lower"], rows["upper"], **band)
+    is_smooth = "left_out" in rows  # Predictions, whose steps are no observations.
+    ax.plot(places, rows[value], marker="" if is_smooth else ".", markersize=4, **look)
+
+
+def _label_rows(ax: Axes, names: list[str], most: int) -> None:
+    labelled = range(0, len(names), -(-len(names) // _MOST_LABELS))
+    ax.set_yticks(labelled, [shortened(names[n], most) for n in labelled], **as_written(names))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _label_axis(ax: Axes, values: pd.Series, places: pd.Series) -> None:
+    if values.dtype.kind == "M":
+        locator = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    elif values.dtype.kind in "iuf":
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
+        ax.xaxis.set_major_formatter(lambda number, _: f"{number:.10g}")
+    else:
+        times = places.to_numpy()
+        labels = [str(period).partition("/")[0] for period in values]  # A week: its first day.
+        wanted = np.linspace(times.min(), times.max(), 4 if len(labels[0]) < 8 else 3)
+        nearest = np.unique(np.abs(times - wanted[:, None]).argmin(axis=1))
+        ax.set_xticks(times[nearest], [labels[n] for n in nearest])
+
+
+def _scale(ax: Axes, axis: Axis, value: str) -> None:
+    """Give the axis of the estimates its percentages, and its zero."""
+    is_level, is_across = value == "prevalence", axis is ax.xaxis
+    axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    form = "{:g}%" if is_level else "{:g}"
+    axis.set_major_formatter(lambda share, _: form.format(round(100 * share, 9)).replace("-", "−"))
+    axis.grid(color=PALE)
+    ax.tick_params(labelsize="small")
+    if is_level:
+        (ax.set_xlim if is_across else ax.set_ylim)(0, None)
+    else:
+        (ax.axvline if is_across else ax.axhline)(0, color=GREY, linewidth=0.8, zorder=1)

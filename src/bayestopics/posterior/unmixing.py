@@ -1,74 +1,106 @@
-"""A group's mean topic proportions, with the topics fixed and no prior to pull groups together.
+"""Topic proportions that no prior pulls together: noisy for one document, and right on average.
 
-Whatever the spread of θ within a group, a token picked from one of its documents comes from the
-mixture of the topics with the group's mean θ as weights. So maximum likelihood on the pooled
-tokens estimates that mean without bias from short documents. The tokens of a document are not
-independent, so the error comes from the scatter between documents: the sandwich estimate, which
-is the limit of a bootstrap of the documents.
-
-`likelihoods` has a row for each kind of item, a word or a whole document, and a column per topic.
+Give each word a score for each topic, and let a document's signal s be the mean score of its
+tokens. Whatever else is true of the document, E[s] = θ C, where row k of C is the mean score of
+topic k's tokens. So s C⁻¹ is unbiased for θ, however short the text, and can be averaged and
+regressed. The posterior mean of θ can't: the prior shrinks it, and so every effect on it.
 """
 
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
 import numpy as np
-from scipy import linalg
 from scipy.special import stdtrit
 
-from bayestopics.arrays import Floats
+from bayestopics.arrays import Array, Floats
 from bayestopics.posterior.intervals import Bounds, tail_of
 
-_WARM_UP_STEPS, _MOST_STEPS = 10, 200
-_SETTLED = 1e-8
+_EM_STEPS = 20
+_EVEN_PART = 0.01  # Of the mixture, so that the words of an absent topic keep a bounded score.
+_SINGULAR = 1e-9
 
 
-def unmix(likelihoods: Floats, shares: Floats) -> tuple[Floats, Floats]:
-    """Return the most likely weights, and the matrix that turns a score into its pull on them.
+def word_scores(topics: Floats, frequencies: Floats) -> Floats:
+    """Return the V × K scores with the least noise: φ_kv over the word's share in the mixture."""
+    weights = np.full(len(topics), 1 / len(topics))
+    for _ in range(_EM_STEPS):
+        weights *= topics @ (frequencies / (weights @ topics + 1e-300))
+    mixture = ((1 - _EVEN_PART) * weights + _EVEN_PART / len(topics)) @ topics
+    return np.ascontiguousarray((topics / (mixture + 1e-300)).T)
 
-    We minimise Σ w - Σ shares ln(likelihoods · w) over w ≥ 0, whose solution sums to 1, by a
-    primal-dual interior-point method. EM alone takes thousands of steps when topics overlap.
+
+def inverse(matrix: Floats) -> Floats:
+    """Invert C. Topics that are the very same share what they hold."""
+    return np.asarray(np.linalg.pinv(matrix, _SINGULAR))
+
+
+class Calibration(NamedTuple):
+    """C as the regression of the training documents' signals on a sampler's draws of their topics.
+
+    C = Φ × scores would do if the model were true and its topics known. This holds up where a
+    document's own words inflate its signal, and where short texts use other words than long ones.
+    It also makes the mean of all the documents equal to that of the draws.
     """
-    n_topics = likelihoods.shape[1]
-    weights = np.full(n_topics, 1 / n_topics)
-    for _ in range(_WARM_UP_STEPS):
-        weights *= shares / (likelihoods @ weights) @ likelihoods
-    weights, slack = weights + 0.01 / n_topics, np.full(n_topics, 0.1)
-    for _ in range(_MOST_STEPS):
-        mixed = likelihoods @ weights
-        gradient = 1 - shares / mixed @ likelihoods
-        scaled = likelihoods * (np.sqrt(shares) / mixed)[:, None]
-        curvature = scaled.T @ scaled
-        gap = weights @ slack
-        if gap < _SETTLED and np.abs(gradient - slack).max() < 100 * _SETTLED:
-            break
-        barrier = max(0.05 * gap, 0.1 * _SETTLED) / n_topics / weights
-        step = _inverse(curvature + np.diag(slack / weights)) @ (barrier - gradient)
-        slack_step = barrier - slack - slack / weights * step
-        # Keep all positive, and let no item's probability fall so far that Newton's model fails.
-        falls = np.concatenate([step / weights / 0.99, likelihoods @ step / mixed / 0.8])
-        weights = weights + step / max(1, -falls.min())
-        slack = slack + slack_step / max(1, -(slack_step / slack).min() / 0.99)
-    # A weight at zero responds to the data less, the more firmly they hold it there.
-    return weights / weights.sum(), _inverse(curvature + np.diag(slack * n_topics))
+
+    squares: Floats  # Zᵀ W Z for each draw, where Z has each document's shares of tokens.
+    products: Floats  # Zᵀ W S.
+    unmixer: Floats  # C⁻¹.
+
+    @classmethod
+    def of(cls, draws: Iterable[Iterable[Array]], signals: Floats, weights: Floats) -> Self:
+        """Regress on draws of the documents' counts by topic, each in runs of rows."""
+        sums = []
+        for runs in draws:
+            start, total = 0, np.zeros((2, signals.shape[1], signals.shape[1]))
+            for counts in runs:
+                rows = slice(start, start + counts.shape[0])
+                shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+                weighted = shares.T * weights[rows]
+                total += weighted @ shares, weighted @ signals[rows]
+                start = rows.stop
+            sums.append(total)
+        squares, products = np.swapaxes(sums, 0, 1)
+        return cls(squares, products, inverse(products.mean(axis=0)) @ squares.mean(axis=0))
+
+    def variances(self, estimates: Floats) -> Floats:
+        """Return, by Rubin's rules, what the topics' uncertainty adds to rows of K estimates."""
+        n_draws = len(self.squares)
+        leverage = estimates @ inverse(self.squares.mean(axis=0))
+        moves = (  # To first order, had C come from one draw alone.
+            leverage @ squares - leverage @ products @ self.unmixer
+            for squares, products in zip(self.squares, self.products, strict=True)
+        )
+        return np.asarray(sum(map(np.square, moves)) / max(1, n_draws - 1) * (1 + 1 / n_draws))
 
 
-def _inverse(matrix: Floats) -> Floats:
-    """Invert a positive semi-definite matrix, whose diagonal may span many powers of ten."""
-    scale = 1 / np.sqrt(matrix.diagonal())
-    balanced = matrix * np.outer(scale, scale) + 1e-11 * np.eye(len(matrix))
-    return np.asarray(
-        linalg.cho_solve(linalg.cho_factor(balanced), np.diag(scale)) * scale[:, None]
-    )
+def on_simplex(means: Floats, errors: Floats) -> Floats:
+    """Raise negative shares to 0. The others pay for it, each as many of its standard errors."""
+    errors = np.nan_to_num(errors, nan=1) + 1e-6
+    low, high = np.zeros((len(means), 1)), (means / errors).max(axis=1, keepdims=True)
+    for _ in range(50):
+        middle = (low + high) / 2
+        is_over = np.maximum(means - middle * errors, 0).sum(axis=1, keepdims=True) > 1
+        low, high = np.where(is_over, middle, low), np.where(is_over, high, middle)
+    shares = np.maximum(means - low * errors, 0)
+    shares[~shares.any(axis=1)] = 1  # A group with none of the words that the topics hold.
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
 def share_intervals(
-    shares: Floats, variances: Floats, n_documents: int, clumping: float, level: float
+    shares: Floats,
+    variances: Floats,
+    freedom: Floats,
+    trial: Floats,
+    trial_freedom: Floats,
+    level: float,
 ) -> Bounds:
     """Return Wilson's intervals, with measured variances in place of binomial ones.
 
-    `clumping` is one document's variance over a binomial trial's, pooled over the topics. It keeps
+    `trial` is a mean's variance over that of one binomial trial, pooled over the topics. It keeps
     an interval open above a topic that the group's few documents happen not to show.
     """
-    z = stdtrit(max(1, n_documents - 1), 1 - tail_of(level))
-    pull = z**2 * clumping / n_documents
+    z = stdtrit(freedom, 1 - tail_of(level))
+    pull = stdtrit(trial_freedom, 1 - tail_of(level)) ** 2 * trial
     centre = (shares + pull / 2) / (1 + pull)
-    reach = np.sqrt(z**2 * variances + pull**2 / 4) / (1 + pull)
+    reach = np.nan_to_num(np.sqrt(z**2 * variances + pull**2 / 4) / (1 + pull), nan=1)
     return np.clip(centre - reach, 0, shares), np.clip(centre + reach, shares, 1)

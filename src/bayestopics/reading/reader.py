@@ -12,6 +12,7 @@ from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.backlog import Backlog
+from bayestopics.reading.choosing import chosen, with_own_text
 from bayestopics.reading.documents import from_python
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.inputs import Raw, load
@@ -48,6 +49,8 @@ def read(
     min_documents: int | None = None,
     max_share: float | None = None,
     max_words: int | None = None,
+    where: str | Iterable[str] | None = None,
+    with_text: bool = False,
     like: Any = None,
     out: StrPath | None = None,
     n_jobs: int = -1,
@@ -96,6 +99,10 @@ def read(
         Drop words that are in more than this share of the documents.
     max_words : int
         Keep at most this many words, those in the most documents.
+    where : str or list of str
+        Conditions on the columns, such as "year >= 2010", that a document must meet to be read.
+    with_text : bool
+        Whether to keep each document's whole text, as the column `text`.
     like : fitted model or Corpus
         Treat the input exactly as its text was treated, and count into its vocabulary.
     out : path
@@ -124,7 +131,8 @@ def read(
                 files, model_columns=was.columns, model_id=was.id_column, model_table=was.table
             )
     with ExitStack() as scratch, naming_faults(out):
-        return _finish(_prepared(load(path, files, scratch), most), words, like, out, n_jobs)
+        content = _prepared(chosen(load(path, files, scratch), where), most)
+        return _finish(with_own_text(content) if with_text else content, words, like, out, n_jobs)
 
 
 def from_texts(

@@ -1,4 +1,4 @@
-"""Result tables: CSV that opens right in a spreadsheet, or Parquet."""
+"""Result tables: CSV that opens right in a spreadsheet, Parquet, and those of `publishing`."""
 
 from __future__ import annotations
 
@@ -8,28 +8,45 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bayestopics.errors import InputError
+from bayestopics.storage import publishing
 from bayestopics.storage.atomic import StrPath, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
+ENDINGS = (".csv", ".parquet", ".xlsx", ".md", ".tex")
 _CELLS_AT_ONCE = 1_000_000
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^ *[+-]?(\d+([.,]\d+)*[.,]?|[.,]\d+)([eE][+-]?\d+)?%? *$"
 
 
+def check_ending(path: StrPath, others: Iterable[str] = ()) -> None:
+    """Refuse a file whose ending is no table's, nor one of the others."""
+    if Path(path).suffix.lower() not in (*ENDINGS, *others):
+        rest = ", ".join([*ENDINGS[2:], *others])
+        raise InputError(f"{path} must be a .csv or .parquet file, or one of {rest}")
+
+
 def write_table(path: StrPath, rows: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
     """Write a frame, or frames with the same columns, atomically and without their index.
 
-    A path that ends in `.parquet` gets Parquet, and any other CSV. In CSV, a byte-order mark tells
+    The path ends in `.csv`, `.parquet`, `.xlsx`, `.md` or `.tex`. In CSV, a byte-order mark tells
     Excel that it is UTF-8, and an apostrophe goes before text that it would run as a formula.
     """
+    check_ending(path)
     tables = _tables([rows] if hasattr(rows, "columns") else rows)
     first = next(tables, None)
     if first is None:
         raise ValueError("a table needs at least one frame, for its columns")
-    write = _write_parquet if Path(path).suffix.lower() == ".parquet" else _write_csv
+    write = {
+        ".csv": _write_csv,
+        ".parquet": _write_parquet,
+        ".xlsx": publishing.write_workbook,
+        ".md": publishing.write_markdown,
+        ".tex": publishing.write_latex,
+    }[Path(path).suffix.lower()]
     with replacing(path) as scratch:
         write(scratch, first, tables)
 

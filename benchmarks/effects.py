@@ -1,0 +1,139 @@
+"""Whether estimates of effects are unbiased and calibrated, on studies with a known truth.
+
+    python benchmarks/effects.py planted LDA|Mixture|covariates|topica [STUDIES]
+    python benchmarks/effects.py scale
+
+Seeds run from 0. Everything uses one core, and times are CPU times.
+"""
+
+import sys
+import time
+import warnings
+
+import numpy as np
+import pandas as pd
+
+import bayestopics as bt
+
+BASE, DIRECTION = np.array([0.25, 0.45, 0.3]), np.array([1, -1, 0])
+EFFECT, URBAN = 0.15, 0.1
+SHAPES = {5: 2000, 100: 400}  # Words in a document, and documents.
+PLACEBOS = 5
+
+
+def study(length, seed, is_mixture=False):
+    """Three topics over 200 words, and speakers with 20 documents each.
+
+    `treated` moves 0.15 from one topic to another, and `urban` 0.1; the urban are half of the
+    population and four fifths of the sample. Each speaker has a taste of their own. The `noise`
+    columns vary by document and the `party` columns by speaker, and neither has any effect.
+    """
+    random, n_documents = np.random.default_rng(seed), SHAPES[length]
+    speaker = np.arange(n_documents) // 20
+    n_speakers = speaker[-1] + 1
+    columns = pd.DataFrame({"speaker": speaker, "treated": random.integers(2, size=n_documents)})
+    columns["urban"] = (random.random(n_documents) < 0.8).astype(int)
+    columns["weight"] = np.where(columns["urban"], 0.5 / 0.8, 0.5 / 0.2)
+    for number in range(PLACEBOS):
+        columns[f"noise{number}"] = random.normal(size=n_documents)
+        columns[f"party{number}"] = random.permutation(np.arange(n_speakers) % 2)[speaker]
+    shift = EFFECT * columns["treated"] + URBAN * columns["urban"]
+    tastes = 0.4 * (random.dirichlet(np.ones(3), n_speakers) - 1 / 3)
+    means = BASE + np.outer(shift, DIRECTION) + tastes[speaker]
+    if is_mixture:
+        theta = random.multinomial(1, means).astype(float)
+    else:
+        theta = np.array([random.dirichlet(1.5 * mean) for mean in means])
+    drawn = bt.simulate.lda(n_documents, length, doc_topic=theta, n_words=200, random_state=random)
+    return bt.Corpus(drawn.corpus.counts, metadata=columns), drawn.topic_word
+
+
+def covers(table, truth):
+    return np.mean((table["lower"] <= truth) & (truth <= table["upper"]))
+
+
+def ours(kind, corpus, topics, seed):
+    model = bt.Mixture(3) if kind == "Mixture" else bt.LDA(3)
+    if kind == "covariates":
+        model.set_params(covariates="treated + urban + noise0 + party0")
+    start = time.process_time()
+    model.set_params(n_jobs=1, random_state=seed).fit(corpus)
+    fitted = time.process_time()
+    table = bt.analysis.effects(model, corpus, "treated", cluster="speaker").query(
+        "term == 'treated'"
+    )
+    done = time.process_time()
+    order = bt.analysis.compare(model, topics)["match"].to_numpy(int)
+    direction, population = DIRECTION[order], (BASE + (EFFECT + URBAN) / 2 * DIRECTION)[order]
+
+    def alarms(name, **options):
+        terms = [f"{name}{number}" for number in range(1 if kind == "covariates" else PLACEBOS)]
+        tables = [bt.analysis.effects(model, corpus, term, **options) for term in terms]
+        return np.mean(pd.concat(tables).query("term != 'Intercept'")["p_value"] < 0.05)
+
+    weighted, unweighted = (
+        bt.analysis.effects(model, corpus, "1", cluster="speaker", weights=weights)
+        for weights in ("weight", None)
+    )
+    is_treated = corpus.metadata["treated"] == 1
+    averaged = model.doc_topic_[is_treated].mean(0) - model.doc_topic_[~is_treated].mean(0)
+    return {
+        "bias": table["estimate"] @ direction / 2 / EFFECT - 1,
+        "bias of averaging": averaged @ direction / 2 / EFFECT - 1,
+        "covered": covers(table, EFFECT * direction),
+        "alarms": alarms("noise"),
+        "clustered alarms": alarms("party", cluster="speaker"),
+        "unclustered alarms": alarms("party"),
+        "weighted error": (weighted["estimate"] - population) @ direction / 2,
+        "unweighted error": (unweighted["estimate"] - population) @ direction / 2,
+        "weighted covered": covers(weighted, population),
+        "fit s": fitted - start,
+        "effects s": done - fitted,
+    }
+
+
+def stm(_, corpus, topics, seed):
+    """topica's STM with its defaults, and its method of composition."""
+    import topica
+
+    words = np.array(corpus.vocabulary)
+    documents = [list(np.repeat(words[row.indices], row.data)) for row in corpus.counts]
+    columns, start = corpus.metadata, time.process_time()
+    model = topica.STM(3, seed=seed)
+    model.fit(documents, columns[["treated"]].to_numpy(float), num_threads=1, progress=False)
+    fitted = time.process_time()
+
+    def slopes(name, **options):
+        X = columns[[name]].to_numpy(float)
+        found = topica.estimate_effect(model, X, nsims=25, seed=seed, **options)
+        rows = [(e.coef[1], e.ci_low[1], e.ci_high[1]) for e in found]
+        return pd.DataFrame(rows, columns=["estimate", "lower", "upper"])
+
+    table = slopes("treated", cluster=columns["speaker"])
+    done = time.process_time()
+    theirs = np.asarray(model.topic_word), list(model.vocabulary)
+    direction = DIRECTION[bt.analysis.compare(theirs, (topics, words))["match"].to_numpy(int)]
+    return {
+        "bias": table["estimate"] @ direction / 2 / EFFECT - 1,
+        "covered": covers(table, EFFECT * direction),
+        "alarms": 1 - covers(slopes("noise0"), 0),
+        "clustered alarms": 1 - covers(slopes("party0", cluster=columns["speaker"]), 0),
+        "fit s": fitted - start,
+        "effects s": done - fitted,
+    }
+
+
+def planted(kind, n_studies=200):
+    rows = []
+    for length in SHAPES:
+        for seed in range(int(n_studies)):
+            corpus, topics = study(length, seed, kind == "Mixture")
+            measure = stm if kind == "topica" else ours
+            rows.append({"words": length} | measure(kind, corpus, topics, seed))
+    by_length = pd.DataFrame(rows).groupby("words")
+    print(pd.concat({"mean": by_length.mean(), "error": by_length.sem()}).T.round(3).to_string())
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    {"planted": planted}[sys.argv[1]](*sys.argv[2:])

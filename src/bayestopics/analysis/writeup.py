@@ -1,0 +1,120 @@
+"""A paragraph for a paper's methods section: the corpus, its preparation, the fit, what to cite."""
+
+import re
+
+import numpy as np
+
+from bayestopics.analysis.inputs import fitted
+from bayestopics.models import TopicModel
+from bayestopics.posterior.alignment import STABLE_FROM
+
+# Each is cited by its key.
+_WORKS = {
+    "Blei, Ng and Jordan 2003": "Blei, D. M., Ng, A. Y. and Jordan, M. I. (2003). Latent Dirichlet "
+    "allocation. Journal of Machine Learning Research 3, 993–1022.",
+    "Griffiths and Steyvers 2004": "Griffiths, T. L. and Steyvers, M. (2004). Finding scientific "
+    "topics. Proceedings of the National Academy of Sciences 101 (suppl. 1), 5228–5235.",
+    "Hoffman, Blei, Wang and Paisley 2013": "Hoffman, M. D., Blei, D. M., Wang, C. and Paisley, J. "
+    "(2013). Stochastic variational inference. Journal of Machine Learning Research 14, 1303–1347.",
+    "Mimno and McCallum 2008": "Mimno, D. and McCallum, A. (2008). Topic models conditioned on "
+    "arbitrary features with Dirichlet-multinomial regression. Proceedings of UAI 2008, 411–418.",
+    "Yin and Wang 2014": "Yin, J. and Wang, J. (2014). A Dirichlet multinomial mixture model-based "
+    "approach for short text clustering. Proceedings of KDD 2014, 233–242.",
+}
+_ALGORITHMS = {
+    "gibbs": "collapsed Gibbs sampling (Griffiths and Steyvers 2004)",
+    "blocked": "blocked Gibbs sampling",
+    "vb": "variational Bayes",
+    "online": "stochastic variational Bayes (Hoffman, Blei, Wang and Paisley 2013)",
+}
+
+
+def methods(model: TopicModel) -> str:
+    """Return a paragraph on how a model was made and how stable it is, with its references."""
+    fitted(model)
+    sentences = [*_corpus(model), *_fit(model), *model.edits_, _stability(model)]
+    paragraph = " ".join(filter(None, sentences))
+    software = f"bayestopics: Bayesian topic models, version {model.version_} [software]."
+    works = [work for key, work in _WORKS.items() if key in paragraph]
+    return "\n".join([paragraph, "", *sorted([software, *works], key=str.casefold)])
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def _corpus(model: TopicModel) -> list[str]:
+    lengths, recipe, summary = model.doc_lengths_, model.recipe_, model.result_.training.summary
+    n_empty = int(np.sum(lengths == 0))
+    chosen = re.search(r"^Chose \S+ of (\S+) documents: (.*)\.$", summary, re.MULTILINE)
+    sentences = [
+        f"We analysed {len(lengths):,} documents"
+        + (f", those of {chosen[1]} with {chosen[2]}." if chosen else ".")
+    ]
+    if recipe is None or recipe.tokenized:
+        sentences.append(f"They were given as {'counts of words' if recipe is None else 'tokens'}.")
+    else:
+        steps = ["split into words", "case-folded", *["lemmatised"] * recipe.lemmas]
+        language = f" (language: {', '.join(recipe.languages)})" * bool(recipe.languages)
+        phrases = f", and {len(recipe.phrases):,} frequent pairs of words were joined"
+        sentences.append(
+            f"The text{language} was {_listed(steps)}{phrases * bool(recipe.phrases)}."
+        )
+    dropped = re.findall(r"^Dropped (\S+) tokens?: (.*?)(?: \(--.*\))?\.$", summary, re.MULTILINE)
+    if dropped:
+        kinds = [f"{kind} ({n}{' tokens' * (not at)})" for at, (n, kind) in enumerate(dropped)]
+        sentences.append(f"We removed {_listed(kinds)}.")
+    return [
+        *sentences,
+        f"{'This left' if dropped else 'They hold'} {lengths.sum():,} tokens of "
+        f"{len(model.vocabulary_):,} distinct words, with a median of "
+        f"{np.median(lengths[lengths > 0]):,.0f} in a document"
+        + (f"; {n_empty:,} documents had none." if n_empty else "."),
+    ]
+
+
+def _fit(model: TopicModel) -> list[str]:
+    given, edits = model.get_params(), model.result_.edits
+    software = f"with bayestopics {model.version_}"
+    beta = _prior("the topics' words, β,", model.topic_word_prior_, given["topic_word_prior"])
+    if "n_components" not in given:
+        return [f"We fitted a unigram model {software}.", beta]
+    n_topics = edits[0].n_topics if edits else len(model.topic_word_)
+    if "method" in given:
+        kind = f"latent Dirichlet allocation (Blei, Ng and Jordan 2003) with {n_topics} topics"
+        algorithm = _ALGORITHMS[given["method"]]
+    else:
+        kind = f"a mixture of multinomials (Yin and Wang 2014) with {n_topics} classes"
+        algorithm = "collapsed Gibbs sampling"
+    burn_in = f", of which {model.burn_in_:,} were burn-in" if model.burn_in_ else ""
+    ending = "met its stopping rule" if model.converged_ else "stopped at its limit"
+    alpha = _prior("topic proportions, α,", model.doc_topic_prior_, given["doc_topic_prior"])
+    return [
+        f"We fitted {kind} by {algorithm}, {software} and the seed {model.seed_}.",
+        alpha,
+        beta,
+        f"The fit {ending} after {model.n_iter_:,} iterations{burn_in}.",
+    ]
+
+
+def _prior(on: str, values: object, given: object) -> str:
+    ends = dict.fromkeys(f"{end:.3g}" for end in np.quantile(np.asarray(values), [0, 1]))
+    return f"The prior on {on} was {'learned' if given is None else 'fixed'} ({' to '.join(ends)})."
+
+
+def _stability(model: TopicModel) -> str:
+    if "n_components" not in model.get_params():
+        return ""
+    scores = model.stability()["stability"].dropna()
+    if scores.empty:
+        return "The topics come from one run, and their stability was not assessed."
+    n_runs, n_empty = len(model.result_.posterior.rivals), int(model.empty_topics_.sum())
+    weak = [str(topic) for topic in scores.index[scores < STABLE_FROM]]
+    return (
+        f"We matched the topics with those of {n_runs} other run{'s' * (n_runs > 1)}: "
+        f"{len(scores) - len(weak)} of {len(scores)} were stable, with a score of {STABLE_FROM} "
+        f"or more on a scale from 0 to 1 (median {scores.median():.2f}, lowest {scores.min():.2f})"
+        + f"; topic{'s' * (len(weak) > 1)} {_listed(weak)} fell short" * (0 < len(weak) <= 10)
+        + f"; {n_empty} more stayed empty" * bool(n_empty)
+        + "."
+    )

@@ -1,0 +1,318 @@
+"""`bayestopics prevalence`, `effects` and `methods`: a study's findings, and how it was made."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from bayestopics.cli.folder import corpus_with_columns, open_model
+from bayestopics.cli.outputs import safely
+from bayestopics.cli.reading import Reading
+from bayestopics.cli.tables import FIGURES, PERCENT, check_output, show, write
+from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayestopics.corpus import Corpus
+    from bayestopics.models import TopicModel
+
+_PICTURES = (".png", ".svg", ".pdf")
+_WORDS_SHOWN, _MOST_ROWS_SHOWN = 4, 150
+_MANY = Parameter(negative=(), show_default=False)
+_WEIGHTINGS = {
+    "documents": "Every document counts once, whereas a topic's size counts tokens "
+    "(--weighting tokens).",
+    "tokens": "Every token counts once, so long documents weigh more.",
+}
+_HIDDEN = r"^(?!run_\d+$|weighting$|left_out$)"
+
+Outputs = Annotated[
+    tuple[Path, ...],
+    Parameter(
+        name=["--output", "-o"],
+        help="A table (.csv, .parquet, .xlsx, .md, .tex) or a picture (.png, .svg, .pdf) to "
+        "write; repeat it for several.",
+    ),
+    _MANY,
+]
+Topics = Annotated[
+    tuple[int, ...], Parameter(help="Show only this topic; repeat it for several."), _MANY
+]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """How the documents count.
+
+    Parameters
+    ----------
+    cluster
+        A column whose documents are alike, such as the speaker: the errors allow for that.
+    weights
+        A column of survey weights.
+    weighting
+        Whether each document counts once, or each token, as in a topic's size.
+    level
+        The level of the intervals.
+    """
+
+    cluster: str | None = None
+    weights: str | None = None
+    weighting: Literal["documents", "tokens"] = "documents"
+    level: float = 0.95
+
+
+def prevalence(
+    model: Path,
+    /,
+    *inputs: str,
+    by: Annotated[tuple[str, ...], _MANY] = (),
+    period: Literal["day", "week", "month", "quarter", "year"] | None = None,
+    bins: int | None = None,
+    differences: Annotated[bool, Parameter(negative=())] = False,
+    reference: str | None = None,
+    sampling: Sampling | None = None,
+    topic: Topics = (),
+    output: Outputs = (),
+    reading: Reading | None = None,
+) -> None:
+    """Print each topic's share of each group or period, with intervals.
+
+    Parameters
+    ----------
+    model
+        A model file, or the folder that holds it.
+    inputs
+        The documents. By default, those that fit kept in the folder.
+    by
+        The column that holds each document's group, date or number; repeat it for two.
+    period
+        For dates. By default, the shortest that gives at most 40 groups.
+    bins
+        For numbers: cut them into this many ranges of equal size.
+    differences
+        Print the differences between every two groups instead, of the first column.
+    reference
+        Print each group's difference from this one instead.
+    """
+    from bayestopics import analysis
+    from bayestopics.covariates import selected
+
+    fitted, corpus, options = _opened(model, inputs, reading, sampling, topic, output)
+    table = analysis.prevalence(fitted, corpus, by or None, period=period, bins=bins, **options)
+    n_used = table["documents"][table["topic"] == 0].sum()
+    n_left_out = selected(corpus.metadata, options["where"]).sum() - n_used
+    if differences or reference is not None:
+        table = analysis.differences(table, reference)
+    _deliver(fitted, table, options, (n_used, n_left_out), topic, output)
+
+
+def effects(
+    model: Path,
+    /,
+    *inputs: str,
+    formula: str,
+    over: Annotated[tuple[str, ...], _MANY] = (),
+    reference: str | None = None,
+    sampling: Sampling | None = None,
+    topic: Topics = (),
+    output: Outputs = (),
+    reading: Reading | None = None,
+) -> None:
+    """Regress the topics on the documents' columns, and print the effects.
+
+    Parameters
+    ----------
+    model
+        A model file, or the folder that holds it.
+    inputs
+        The documents. By default, those that fit kept in the folder.
+    formula
+        Such as "party * bs(date, df=4) + age". Text is a factor, and dates count in years.
+    over
+        Print the predicted prevalence over this column instead, or over some of its values, as
+        in year=2000,2020; repeat it for a grid.
+    reference
+        With --over: print the differences from this value of the first column.
+    """
+    from bayestopics import analysis
+    from bayestopics.covariates import Formula
+
+    Formula(formula)
+    if reference is not None and not over:
+        raise InputError("--reference is a value of the first column in --over: name that too")
+    fitted, corpus, options = _opened(model, inputs, reading, sampling, topic, output)
+    parts = [entry.partition("=") for entry in over]
+    grid = {
+        name: [v.strip() for v in values.split(",")] if values else None
+        for name, _, values in parts
+    }
+    if reference is not None:
+        table = analysis.contrasts(fitted, corpus, formula, grid, reference, **options)
+    elif grid:
+        table = analysis.predictions(fitted, corpus, formula, grid, **options)
+    else:
+        table = analysis.effects(fitted, corpus, formula, **options)
+    counts = table["documents"][0], table["left_out"][0]
+    _deliver(fitted, table, options, counts, topic, output)
+
+
+def _opened(
+    place: Path,
+    inputs: Sequence[str],
+    reading: Reading | None,
+    sampling: Sampling | None,
+    topics: Sequence[int],
+    outputs: Sequence[Path],
+) -> tuple["TopicModel", "Corpus", dict[str, Any]]:
+    """Check the options, and return the model, its documents, and the options for the library."""
+    from bayestopics.covariates import selected
+    from bayestopics.models.settings import whole_number
+
+    for output in outputs:
+        check_output(output, [place], inputs, _PICTURES)
+    model, reading = open_model(place), reading or Reading()
+    for topic in topics:
+        whole_number(topic, "--topic", 0, len(model.topic_word_) - 1)
+    # Estimates are best on all the training documents, of which --where then picks some.
+    corpus = corpus_with_columns(place, inputs, replace(reading, where=()), model)
+    if inputs and reading.where:
+        part = corpus.take(selected(corpus.metadata, reading.where))
+        corpus = part if model.was_fitted_to(part) else corpus
+    return model, corpus, asdict(sampling or Sampling()) | {"where": reading.where}
+
+
+def _deliver(
+    model: "TopicModel",
+    table: "pd.DataFrame",
+    options: dict[str, Any],
+    counts: tuple[int, int],
+    topics: Sequence[int],
+    outputs: Sequence[Path],
+) -> None:
+    """Print a table with what a reader must know about it, and write the files."""
+    table = table[table["topic"].isin(topics)] if topics else table
+    used, left_out = counts
+    notes = [
+        f"{used:,} documents"
+        + f"; left out, as empty or lacking a value: {left_out:,}" * bool(left_out)
+        + f". The intervals are {100 * options['level']:g}%"
+        + f", clustered by {options['cluster']}" * bool(options["cluster"])
+        + f", with weights from {options['weights']}" * bool(options["weights"])
+        + ".",
+        _WEIGHTINGS[options["weighting"]] * model.mixes_topics,
+    ]
+    shown = table[~model.empty_topics_[table["topic"]]].sort_values("topic", kind="stable")
+    if len(shown) <= _MOST_ROWS_SHOWN or not outputs:
+        notes += _show(model, shown, options["level"])
+    print(plain("\n" + "\n".join(filter(None, notes))))
+    for output in outputs:
+        if output.suffix.lower() in _PICTURES:
+            _draw(model, table, topics, output)
+        else:
+            write(
+                _for_print(model, table) if output.suffix.lower() in (".md", ".tex") else table,
+                output,
+            )
+
+
+def _for_print(model: "TopicModel", table: "pd.DataFrame") -> "pd.DataFrame":
+    """Leave out what would make a table too wide for a page, and tell its reader the topics."""
+    table = table.filter(regex=r"^(?!run_\d+$|left_out$)")
+    if "name" not in table:
+        words = table["topic"].map(model.overview(_WORDS_SHOWN - 1)["words"])
+        table.insert(table.columns.get_loc("topic") + 1, "words", words, allow_duplicates=True)
+    return table
+
+
+def _show(model: "TopicModel", table: "pd.DataFrame", level: float) -> list[str]:
+    """Print the table, and return the notes that explain it."""
+    from bayestopics.analysis.runs import excludes, is_doubtful
+    from bayestopics.covariates.functions import label
+
+    if "term" in table and (table["term"] != "Intercept").any():
+        table = table[table["term"] != "Intercept"]
+    shown, notes = table.filter(regex=_HIDDEN), []
+    if "left_out" in table:  # The same in every row.
+        shown = shown.drop(columns="documents")
+    is_assessed = table["stability"].notna().any()
+    if "prevalence" not in table:
+        if "p_adjusted" in table:
+            is_clear = table["p_adjusted"] < 1 - level
+            notes.append(f"A * marks p < {1 - level:.3g} once adjusted across the topics (Holm).")
+        else:
+            is_clear = excludes(table, 0)
+            notes.append("A * marks one that excludes zero; of many, some will by chance.")
+        marks = is_doubtful(table).map({True: "?", False: "*"}).where(is_clear, "")
+        shown.insert(shown.columns.get_loc("stability"), "", marks)
+        if (marks == "?").any():
+            notes.append("A ? takes its place where the topic is unstable, or it does not hold.")
+    else:
+        shown["holds"] = shown["holds"].mask(shown["topic"].duplicated())
+    notes.append(
+        "Stable topics score 0.70 or more. Holds: whether the fit's other runs show the same."
+        if is_assessed
+        else "Stability was not assessed, as the fit had one run: another may give other topics."
+    )
+    is_later = shown["topic"].duplicated()
+    shown["holds"] = shown["holds"].map({True: "yes", False: "no"})
+    shown["stability"] = shown["stability"].mask(is_later)
+    shown["words"] = shown["topic"].map(model.overview(_WORDS_SHOWN)["words"]).mask(is_later)
+    for name in shown.columns[: shown.columns.get_loc("topic")]:
+        is_date = shown[name].dtype.kind == "M"
+        shown[name] = shown[name].astype(str) if is_date else shown[name].map(_rounded).map(label)
+    for name in ("name", "topic"):
+        if name in shown:
+            shown.insert(0, name, shown.pop(name))
+    for name in {"p_value", "p_adjusted"} & set(shown):
+        shown[name] = shown[name].map(_p_value, na_action="ignore")
+    form = PERCENT if "prevalence" in table else "{:+.1%}"
+    formats = dict.fromkeys(("prevalence", "estimate", "difference", "lower", "upper"), form)
+    if "std_error" in table and table["std_error"].min() < 0.002:  # As for a slope by year.
+        formats = dict.fromkeys(formats, "{:+.2%}")
+    formats |= {"std_error": formats["lower"].replace("+", ""), "p_value": FIGURES}
+    show(shown, formats | {"p_adjusted": FIGURES})
+    return notes
+
+
+def _rounded(key: Any) -> Any:
+    return float(f"{key:.6g}") if isinstance(key, float) and not key.is_integer() else key
+
+
+def _p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _draw(model: "TopicModel", table: "pd.DataFrame", topics: Sequence[int], path: Path) -> None:
+    import matplotlib
+
+    matplotlib.use("agg")
+    from matplotlib import pyplot
+
+    from bayestopics import plots
+
+    plot = plots.prevalence if "prevalence" in table else plots.effects
+    figure: Any = plot(model, table, topics=topics or None)[0].figure
+    # Publishers refuse the Type 3 fonts that Matplotlib embeds by default.
+    with safely(path) as scratch, matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(scratch, dpi=200, bbox_inches="tight")
+    pyplot.close(figure)
+    print(plain(f"Wrote {path}"))
+
+
+def methods(model: Path, /) -> None:
+    """Print a paragraph for a paper: the corpus, its preparation, the fit, and what to cite.
+
+    Parameters
+    ----------
+    model
+        A model file, or the folder that holds it.
+    """
+    from bayestopics import analysis
+
+    print(plain(analysis.methods(open_model(model))))

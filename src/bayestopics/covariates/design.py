@@ -1,0 +1,127 @@
+"""From the documents' columns to a matrix with a column for each term of a formula."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from bayestopics.corpus.columns import label_key, typed
+from bayestopics.covariates.formula import MOST_TERMS, Formula
+from bayestopics.covariates.functions import in_years, is_factor, label, number
+from bayestopics.errors import InputError
+
+_COLLINEAR = 1e-9
+
+
+def variables(metadata: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """Return the named columns as numbers, dates or groups, with their rows numbered from 0."""
+    columns = {}
+    for name in names:
+        if name not in metadata.columns:
+            known = ", ".join(map(repr, metadata.columns[:20])) or "none"
+            raise InputError(f"the corpus has no column {name!r}; its columns are: {known}")
+        values = metadata[name].reset_index(drop=True)
+        columns[name] = values.astype(float) if types.is_bool_dtype(values) else typed(values)
+    return pd.DataFrame(columns, range(len(metadata)))
+
+
+class Design:
+    """A formula, with the levels and knots that it took from some documents, all as plain data."""
+
+    def __init__(self, formula: str, levels: dict[str, list[str]], states: dict[str, Any]) -> None:
+        self.formula, self.levels, self._states = Formula(formula), levels, states
+
+    def state(self) -> dict[str, Any]:
+        """Return the arguments that make this design again."""
+        return {"formula": self.formula.text, "levels": self.levels, "states": self._states}
+
+    @classmethod
+    def learn(cls, formula: str, frame: pd.DataFrame) -> tuple[Self, pd.DataFrame]:
+        """Return the design of these `variables`, none of them missing, and its matrix."""
+        if not len(frame):
+            raise InputError("no document has both words and a value in every column named")
+        levels = {}
+        for name, values in frame.items():
+            if values.nunique() < 2:
+                raise InputError(
+                    f"the column {name!r} is {label(values.iloc[0])!r} for every document, so it "
+                    "is collinear with the intercept and has no effect to estimate"
+                )
+            if is_factor(values):
+                levels[name] = list(
+                    map(label, values.cat.remove_unused_categories().cat.categories)
+                )
+        design = cls(formula, levels, {})
+        matrix = design.matrix(frame)
+        _require_full_rank(matrix)
+        return design, matrix
+
+    def encoded(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return `variables` with dates in years, and with levels that it never saw missing."""
+        columns = {}
+        for name in self.formula.columns:
+            values = frame[name]
+            if name in self.levels:
+                places = {label_key(level): n for n, level in enumerate(self.levels[name])}
+                codes, found = pd.factorize(values)
+                codes = np.array([*(places.get(label_key(v), -1) for v in found), -1])[codes]
+                columns[name] = pd.Categorical.from_codes(codes, self.levels[name])
+            elif types.is_datetime64_any_dtype(values):
+                columns[name] = in_years(values)
+            else:
+                columns[name] = values.astype(float) if values.isna().all() else number(values)
+        return pd.DataFrame(columns, frame.index).reset_index(drop=True)
+
+    def matrix(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return a row for each row of `variables`, and a named column for each term."""
+        from formulaic import SimpleFormula
+        from formulaic.parser.types import Factor, Term
+
+        frame = self.encoded(frame)
+        values = {name: f.values(frame, self._states) for name, f in self.formula.factors.items()}
+        widths = {name: _width(name, factor, len(frame)) for name, factor in values.items()}
+        terms = self.formula.terms
+        if sum(math.prod(widths.get(f.expr, 1) for f in t.factors) for t in terms) > MOST_TERMS:
+            widest = max(widths, key=widths.__getitem__)
+            raise InputError(
+                f"the formula has over {MOST_TERMS} terms, as {widest} has {widths[widest]:,} "
+                "levels. To allow for a column such as the speaker, cluster by it instead"
+            )
+        # Every factor is only looked up, by its text, among the values worked out above.
+        looked_up = SimpleFormula(
+            Term(Factor(f.expr, eval_method="lookup") if f.expr in values else f for f in factors)
+            for factors in (term.factors for term in terms)
+        )
+        matrix = looked_up.get_model_matrix(frame[[]], context=values, na_action="ignore")
+        matrix = pd.DataFrame(np.asarray(matrix, np.float64), columns=list(matrix.columns))
+        for term, n_bad in (~np.isfinite(matrix)).sum().items():
+            if n_bad:
+                raise InputError(f"{term} is infinite or undefined for {n_bad:,} of the documents")
+        return matrix
+
+
+def _width(name: str, values: Any, n_rows: int) -> int:
+    if isinstance(values, dict):
+        return len(values)
+    if getattr(values, "shape", ())[:1] != (n_rows,):
+        raise InputError(f"{name} in the formula does not give a value for each document")
+    return len(values.cat.categories) if is_factor(values) else math.prod(values.shape[1:])
+
+
+def _require_full_rank(matrix: pd.DataFrame) -> None:
+    """Name the first term that the earlier ones add up to."""
+    if len(matrix) <= matrix.shape[1]:
+        raise InputError(f"{len(matrix):,} documents are too few for {matrix.shape[1]} terms")
+    norms = np.linalg.norm(matrix, axis=0)
+    r: Any = np.linalg.qr(matrix.to_numpy() / np.where(norms > 0, norms, 1), mode="r")
+    for place in np.flatnonzero(np.abs(r.diagonal()) < _COLLINEAR)[:1]:
+        parts = np.linalg.solve(r[:place, :place], r[:place, place])
+        others = ", ".join(matrix.columns[:place][np.abs(parts) > 1e-6][:6])
+        cause = f"follows from {others}" if others else "is 0 for every document"
+        raise InputError(
+            f"the formula is collinear: {matrix.columns[place]} {cause}. Leave out a term, or "
+            "merge rare levels"
+        )

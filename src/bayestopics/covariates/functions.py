@@ -1,0 +1,151 @@
+"""The functions that a formula may call. Each takes first a dict for what it learns from data."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayestopics.corpus.columns import label_key
+from bayestopics.errors import InputError
+
+State = dict[str, Any]
+_MOST_DF, _MOST_DEGREE = 100, 10
+
+
+def in_years(dates: pd.Series) -> pd.Series:
+    """Return dates as numbers, such as 2020.5 for the middle of 2020."""
+    days = dates.dt.day_of_year - 1 + (dates - dates.dt.normalize()) / pd.Timedelta(days=1)
+    return (dates.dt.year + days / (365 + dates.dt.is_leap_year)).astype(float)
+
+
+def label(value: Any) -> str:
+    """Return the name of a level."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def level_named(value: Any, levels: Iterable[str], column: Any) -> str:
+    """Return the level that a value spells."""
+    known = {label_key(level): level for level in levels}
+    if label_key(value) not in known:
+        raise InputError(f"{value!r} is none of the levels of {column!r}: {[*known.values()][:20]}")
+    return known[label_key(value)]
+
+
+def is_factor(values: Any) -> bool:
+    """Tell a column of groups."""
+    return isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
+
+
+def number(value: Any) -> Any:
+    """Check that a value is a number, or a column of them."""
+    if is_factor(value):
+        texts = [level for level in value.cat.categories if not level.lstrip("-")[:1].isdigit()]
+        example = (texts or value.cat.categories)[0]
+        raise InputError(f"the column {value.name!r} must hold numbers or dates, not {example!r}")
+    if not isinstance(value, pd.Series | int | float | np.floating):
+        raise TypeError(f"expected a number or a column, not {value!r:.40}")
+    return value if isinstance(value, pd.Series) else float(value)
+
+
+def comparable(left: Any, right: Any) -> Any:
+    """Return the two sides of a comparison. Text beside numbers is a date."""
+    if is_factor(left):
+        return left.astype(str), level_named(right, left.cat.categories, left.name)
+    if isinstance(right, str):
+        right = in_years(pd.to_datetime(pd.Series([right]), format="ISO8601"))[0]
+    return number(left), number(right)
+
+
+def _limited(value: Any, name: str, most: int) -> Any:
+    if value is not None and not (isinstance(value, int) and 0 <= value <= most):
+        raise ValueError(f"{name} must be a whole number up to {most}")
+    return value
+
+
+def _b_spline(state: State, x: Any, df: Any = None, knots: Any = None, degree: Any = 3) -> Any:
+    from formulaic.transforms import basis_spline
+
+    df, degree = _limited(df, "df", _MOST_DF), _limited(degree, "degree", _MOST_DEGREE)
+    # Beyond the data that placed its knots, a spline stays level.
+    return basis_spline(number(x), df, knots, degree, extrapolation="clip", _state=state)
+
+
+def _natural_spline(
+    state: State, x: Any, df: Any = None, knots: Any = None, constraints: Any = "center"
+) -> Any:
+    from formulaic.transforms import natural_cubic_spline
+
+    options = {"df": _limited(df, "df", _MOST_DF), "knots": knots, "constraints": constraints}
+    if state.get("constraints") is not None:
+        state["constraints"] = np.asarray(state["constraints"], np.float64)
+    return natural_cubic_spline(number(x).to_numpy(), **options, _state=state)
+
+
+def _polynomial(state: State, x: Any, degree: Any = 1) -> Any:
+    from formulaic.transforms import poly
+
+    for name, by_degree in state.items():  # A stored model has text for keys.
+        state[name] = {int(key): value for key, value in by_degree.items()}
+    return poly(number(x).to_numpy(), _limited(degree, "degree", _MOST_DEGREE), _state=state)
+
+
+def _centre(state: State, x: Any) -> Any:
+    return x - state.setdefault("mean", float(number(x).mean()))
+
+
+def _scale(state: State, x: Any) -> Any:
+    return _centre(state, x) / state.setdefault("deviation", float(x.std()))
+
+
+class _Coding(NamedTuple):
+    """How a factor's levels become columns: against one of them, or summing to zero."""
+
+    sums_to_zero: bool
+    reference: Any = None
+
+
+def _treatment(_: State, base: Any = None, reference: Any = None) -> _Coding:
+    return _Coding(False, reference if base is None else base)
+
+
+def _categorical(state: State, x: Any, contrasts: Any = None, levels: Any = None) -> Any:
+    from formulaic.transforms import C, ContrastsRegistry
+
+    if not isinstance(x, pd.Series) or not isinstance(contrasts, _Coding | None):
+        raise TypeError("write C(column), or C(column, contr.treatment('reference'))")
+    groups = x if is_factor(x) else x.astype("category").cat.rename_categories(label)
+    found = groups.cat.categories if levels is None else map(label, levels)
+    known = state.setdefault("levels", list(found))
+    sums_to_zero, reference = contrasts or _Coding(False)
+    reference = known[0] if reference is None else level_named(reference, known, x.name)
+    if len(unknown := groups[~groups.isin(known)]):
+        raise InputError(f"{unknown.iloc[0]!r} is none of the levels of {x.name!r}: {known[:20]}")
+    coding = ContrastsRegistry.sum() if sums_to_zero else ContrastsRegistry.treatment(reference)
+    return C(groups.cat.set_categories(known), coding)
+
+
+def _elementwise(function: Callable[[Any], Any]) -> Callable[..., Any]:
+    return lambda _, x: function(number(x))
+
+
+_MATHEMATICS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "floor")
+CONTRASTS: dict[str, Callable[..., _Coding]] = {
+    **dict.fromkeys(("contr.treatment", "Treatment"), _treatment),
+    **dict.fromkeys(("contr.sum", "Sum"), lambda _: _Coding(True)),
+}
+_OWN: dict[str, Callable[..., Any]] = {
+    "bs": _b_spline,
+    "cr": _natural_spline,
+    "poly": _polynomial,
+    "center": _centre,
+    "scale": _scale,
+    "C": _categorical,
+    "I": lambda _, x: x,
+}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **_OWN,
+    **CONTRASTS,
+    **{at + name: _elementwise(getattr(np, name)) for name in _MATHEMATICS for at in ("", "np.")},
+}
+NAMES = ", ".join([*_OWN, *_MATHEMATICS])

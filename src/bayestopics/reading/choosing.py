@@ -1,0 +1,78 @@
+"""Which documents of an input to count, and whether their text stays with them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayestopics.corpus import Corpus
+from bayestopics.covariates.conditions import conditions, selected
+from bayestopics.reading.backlog import Backlog
+from bayestopics.reading.documents import Documents
+from bayestopics.reading.inputs import Raw
+from bayestopics.storage.scratch import scratch_folder
+
+
+def chosen(content: Corpus | Raw, where: str | Iterable[str] | None) -> Corpus | Raw:
+    """Keep the documents that meet the conditions, before any word is counted."""
+    where = [where] if isinstance(where, str) else list(where or ())
+    names = {condition.column for condition in conditions(where)}
+    if not names:
+        return content
+
+    def columns(piece: Corpus) -> pd.DataFrame:
+        frame = piece.metadata
+        if "id" in names and "id" not in frame:
+            frame = frame.assign(id=piece.ids)
+        return frame[list(names)] if names <= set(frame) else frame
+
+    if isinstance(content, Corpus):
+        is_kept = selected(columns(content), where)
+    else:
+        # What a column holds, and a folder's labels, are only known after the last document.
+        waiting = Backlog(scratch_folder(), content.batches)
+        frames = [columns(content.finish(_uncounted(batch))) for batch in waiting]
+        is_kept = selected(pd.concat(frames), where) if frames else np.zeros(0, bool)
+    note = f"Chose {is_kept.sum():,} of {len(is_kept):,} documents: {' and '.join(where)}."
+
+    def noted(piece: Corpus) -> Corpus:
+        return piece.replace(notes=[*piece.notes, note])
+
+    if isinstance(content, Corpus):
+        part = content.take(is_kept)
+        part.notes = [*content.notes, note]
+        return part
+    return Raw(_kept(waiting.drain(), is_kept), lambda piece: noted(content.finish(piece)))
+
+
+def _uncounted(batch: Documents) -> Corpus:
+    counts = sparse.csr_matrix((len(batch.ids), 0), dtype=np.int32)
+    return Corpus.assemble(counts=counts, vocabulary=[], ids=batch.ids, metadata=batch.metadata)
+
+
+def _kept(batches: Iterable[Documents], is_kept: np.ndarray) -> Iterator[Documents]:
+    for batch in batches:
+        own, is_kept = np.split(is_kept, [len(batch.ids)])
+        if own.any():
+            yield replace(
+                batch,
+                texts=list(compress(batch.texts, own)),
+                ids=list(compress(batch.ids, own)),
+                metadata=batch.metadata[own].reset_index(drop=True),
+                index=None if batch.index is None else batch.index[own],
+            )
+
+
+def with_own_text(content: Corpus | Raw) -> Corpus | Raw:
+    """Give each document its whole text as a column, `text`."""
+    if isinstance(content, Corpus):
+        return content
+
+    def with_column(batch: Documents) -> Documents:
+        others = batch.metadata.rename(columns={"text": "text_input"})
+        return replace(batch, metadata=others.assign(text=batch.as_strings()))
+
+    return replace(content, batches=map(with_column, content.batches))

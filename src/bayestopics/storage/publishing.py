@@ -1,0 +1,159 @@
+"""Tables for a workbook or a paper: Excel, Markdown and LaTeX. In each, users' text stays text."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_576, 16_384, 32_767
+_EXACT_IN_EXCEL = 10**15
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+# An underscore inside a word is plain. An address would become a link.
+_MARKDOWN = re.compile(r"[\\`*{}\[\]<>|&~$^@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "#$%&_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}  # After \\, these would be its options.
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': "''",
+    }
+)
+
+
+def _rows(first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[tuple[Any, ...]]:
+    """Yield rows of plain values, with None for a missing one."""
+    for table in chain([first], rest):
+        columns = (column.to_pandas().astype(object) for column in table.columns)
+        exact = (
+            column.to_pylist() if _is_number(column) else cells.where(cells.notna(), None)
+            for column, cells in zip(table.columns, columns, strict=True)
+        )
+        yield from zip(*exact, strict=True)
+
+
+def _is_number(column: pa.ChunkedArray) -> bool:
+    import pyarrow as pa
+
+    return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
+
+
+def write_workbook(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
+    """Write one sheet, a row at a time. No cell is a formula or a link."""
+    from xlsxwriter import Workbook
+
+    too_large = InputError(
+        f"a workbook holds {_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} columns: use .csv or .parquet"
+    )
+    if first.num_columns > _MOST_COLUMNS:
+        raise too_large
+    n_cut = 0
+    with Workbook(path, {"constant_memory": True, "remove_timezone": True}) as book:
+        book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same bytes each time.
+        sheet = book.add_worksheet()
+        day, moment = (book.add_format({"num_format": f"yyyy-mm-dd{t}"}) for t in ("", " hh:mm:ss"))
+        sheet.freeze_panes(1, 0)
+        for place, name in enumerate(first.column_names):
+            sheet.set_column(place, place, min(max(len(name) + 2, 12), 40))
+            sheet.write_string(0, place, name, book.add_format({"bold": True}))
+        for row, cells in enumerate(_rows(first, rest), 1):
+            if row == _MOST_ROWS:
+                raise too_large
+            for place, cell in enumerate(cells):
+                if isinstance(cell, bool):
+                    sheet.write_boolean(row, place, cell)
+                elif _fits_excel(cell):
+                    sheet.write_number(row, place, cell)
+                elif isinstance(cell, datetime.date) and cell.year >= 1900:
+                    sheet.write_datetime(row, place, cell, day if _is_day(cell) else moment)
+                elif cell is not None and cell == cell:
+                    n_cut += len(text := str(cell)) > _LONGEST_CELL
+                    _write_text(sheet, row, place, text[:_LONGEST_CELL])
+    if n_cut:
+        warnings.warn(
+            f"{n_cut:,} cells were cut at Excel's limit of {_LONGEST_CELL:,} characters: "
+            ".csv and .parquet hold them whole",
+            stacklevel=3,
+        )
+
+
+def _write_text(sheet: Any, row: int, place: int, text: str) -> None:
+    # XlsxWriter would take a text between these tags for its own markup, and not escape it.
+    sheet.write_string(row, place, text + " " * (text.startswith("<r>") and text.endswith("</r>")))
+
+
+def _fits_excel(cell: Any) -> bool:
+    """Excel keeps 15 digits, so a longer id must be text."""
+    if isinstance(cell, int):
+        return abs(cell) < _EXACT_IN_EXCEL
+    return isinstance(cell, float) and math.isfinite(cell)
+
+
+def _is_day(cell: datetime.date) -> bool:
+    return not isinstance(cell, datetime.datetime) or cell.time() == datetime.time()
+
+
+def _shown(cell: Any, escape: Callable[[str], str], number: Callable[[str], str] = str) -> str:
+    """Return a cell as a paper would print it: a fraction to three significant digits."""
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, float):
+        is_whole = cell.is_integer() or abs(cell) >= 99.95
+        return number(f"{cell + 0:.0f}" if is_whole else f"{cell:#.3g}")
+    if isinstance(cell, int):
+        return number(str(cell))
+    if isinstance(cell, datetime.date) and _is_day(cell):
+        return cell.isoformat()[:10]
+    return escape(_BLANKS.sub(" ", str(cell)).strip())
+
+
+def write_markdown(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
+    """Write a pipe table, as GitHub and Pandoc read them."""
+
+    def line(cells: Any) -> str:
+        shown = (_shown(cell, lambda text: _MARKDOWN.sub(r"\\\g<0>", text)) for cell in cells)
+        return f"| {' | '.join(shown)} |\n"
+
+    rule = line("---:" if _is_number(column) else "---" for column in first.columns)
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(chain([line(first.column_names), rule], map(line, _rows(first, rest))))
+
+
+def write_latex(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
+    r"""Write a `tabular` for \input, which needs no package."""
+
+    def line(cells: Any) -> str:
+        return " & ".join(_shown(cell, _latex_text, _latex_number) for cell in cells) + " \\\\\n"
+
+    sides = "".join("r" if _is_number(column) else "l" for column in first.columns)
+    with path.open("w", encoding="utf-8") as file:
+        file.write(f"\\begin{{tabular}}{{{sides}}}\n\\hline\n{line(first.column_names)}\\hline\n")
+        file.writelines(map(line, _rows(first, rest)))
+        file.write("\\hline\n\\end{tabular}\n")
+
+
+def _latex_text(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
+
+
+def _latex_number(text: str) -> str:
+    digits, _, power = text.replace("inf", r"\infty").partition("e")
+    return f"${digits} \\times 10^{{{int(power)}}}$" if power else f"${digits}$"

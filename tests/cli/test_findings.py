@@ -1,0 +1,145 @@
+"""`prevalence`, `effects`, `methods` and `--where`, and the files that they write."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+
+import bayestopics as bt
+from bayestopics.cli import main
+
+WORDS = {"red": "wage union strike pension worker", "blue": "tax market firm profit export"}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """Two parties that mostly keep to their own subject."""
+    folder, random = tmp_path_factory.mktemp("study"), np.random.default_rng(0)
+    party = np.repeat(list(WORDS), 120)
+    subject = np.where(random.random(240) < 0.8, party, party[::-1])
+    columns = {"party": party, "speaker": np.arange(240) // 8, "year": 2000 + np.arange(240) % 6}
+    text = [" ".join(random.choice(WORDS[s].split(), 90)) for s in subject]
+    pd.DataFrame(columns | {"text": text}).to_csv(folder / "in.csv", index=False)
+    options = f"-k 2 --max-share 1 --max-iter 200 --chains 2 --jobs 1 --no-report -o {folder}/out"
+    main(["fit", f"{folder}/in.csv", *options.split()])
+    return folder
+
+
+@pytest.fixture
+def run(study, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(study, tmp_path / "copy"))
+
+    def run(line):
+        main(shlex.split(line))
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_effects_are_printed_with_their_stability_and_written(run):
+    files = " ".join(f"-o e.{end}" for end in ("csv", "xlsx", "md", "tex", "png", "svg", "pdf"))
+    printed = run(f"effects out --formula 'party + year' --cluster speaker {files}")
+    [row, *_] = [line.split() for line in printed.splitlines() if "party[T.red]" in line]
+    assert row[-7:-4] == ["*", "1.00", "yes"]
+    assert "clustered by speaker" in printed
+    table = pd.read_csv("e.csv")
+    given = pd.read_csv("in.csv")
+    blue, red = given["text"].str.contains("wage").groupby(given["party"]).mean()
+    found = table["estimate"][table["term"] == "party[T.red]"]
+    assert found.max() == pytest.approx(red - blue, abs=0.005)
+    np.testing.assert_allclose(
+        pd.read_excel("e.xlsx", engine="openpyxl")["estimate"], table["estimate"]
+    )
+    for name, start in (("png", b"\x89PNG"), ("pdf", b"%PDF"), ("svg", b"<?xml"), ("tex", b"\\b")):
+        assert Path(f"e.{name}").read_bytes().startswith(start)
+
+
+def test_a_finding_on_an_unstable_topic_gets_no_star(run, monkeypatch):
+    scores = pd.DataFrame({"topic": [0, 1], "stability": [0.3, 0.9]})
+    monkeypatch.setattr(bt.LDA, "stability", lambda _: scores)
+    for line in ("prevalence out --by party --differences", "effects out --formula party"):
+        first, second = (row.split() for row in run(line).splitlines()[1:3])
+        assert ("?" in first, "*" in first, "*" in second) == (True, False, True)
+
+
+def test_two_columns_give_a_line_and_a_band_for_each_group(run):
+    run("prevalence out --by party --by year --weights year -o p.csv -o p.png")
+    assert len(pd.read_csv("p.csv").groupby(["party", "year", "topic"])) == 24
+    model, corpus = bt.load("out/model.topics"), bt.read("out/data.corpus")
+    predicted = bt.analysis.predictions(model, corpus, "party * year", ["party", "year"])
+    for axes in (
+        bt.plots.prevalence(model, corpus, ["party", "year"]),
+        bt.plots.prevalence(model, predicted),
+    ):
+        assert [(len(ax.lines), len(ax.collections)) for ax in axes] == [(2, 2)] * 2
+        assert axes[0].texts[0].get_text() == "stability 1.00; holds in other runs"
+    pyplot.close("all")
+
+
+def test_contrasts_at_chosen_values(run):
+    grid = "--over party --over year=2001,2004"
+    run(f"effects out --formula party*year {grid} --reference red -o c.csv")
+    table = pd.read_csv("c.csv")
+    assert table[["party", "versus", "year"]][::2].to_numpy().tolist() == [
+        ["blue", "red", 2001],
+        ["blue", "red", 2004],
+    ]
+
+
+def test_a_bad_ending_is_refused_before_any_work(run):
+    with pytest.raises(SystemExit, match=r"\.xlsx, \.md, \.tex, \.png"):
+        run("effects nowhere --formula party -o e.docx")
+
+
+def test_where_selects_rows_before_words_are_counted(run):
+    Path("in.csv").write_text(
+        Path("in.csv").read_text() + "green,99,2010,forest forest river\n" * 9
+    )
+    run("prepare in.csv --where 'party != green' --where year>=2004 --max-share 1 -o part.corpus")
+    part = bt.read("part.corpus")
+    assert (len(part), part.ids[:2], part.shape[1]) == (80, ["5", "6"], 10)
+    assert "Chose 80 of 249 documents" in str(part.summary)
+    assert "80 documents" in run("prevalence out --by party --where year>=2004")
+
+
+def test_where_knows_a_folders_labels_and_a_frames_index(tmp_path):
+    for label, text in WORDS.items():
+        (tmp_path / label).mkdir()
+        (tmp_path / label / "a.txt").write_text(text)
+    corpus = bt.read(tmp_path, where="label = red")
+    assert (corpus.ids, corpus.vocabulary) == (["red/a.txt"], sorted(WORDS["red"].split()))
+    frame = pd.DataFrame({"text": WORDS.values(), "n": [1, 2]}, index=WORDS)
+    assert bt.read(frame, text="text", where="n > 1").index.tolist() == ["blue"]
+
+
+def test_the_documents_table_can_carry_text_and_names(run):
+    run("name out 0==Work 1=tokens")
+    run("documents out in.csv --all -o all.xlsx")
+    table = pd.read_excel("all.xlsx", engine="openpyxl")
+    assert table["text"].equals(pd.read_csv("in.csv")["text"])
+    assert list(table)[-2:] == ["=Work", "tokens (topic_1)"]
+    np.testing.assert_allclose(table["=Work"], pd.read_csv("out/documents.csv")["topic_0"])
+    assert openpyxl.load_workbook("all.xlsx").active["I1"].data_type == "s"
+    run("documents out --all --where party=red -o some.csv")
+    assert pd.read_csv("some.csv")["text"].str.len().tolist() == [400] * 120
+    run("documents out in.csv --all --no-quotes -o private.csv")
+    assert "wage" not in Path("private.csv").read_text()
+
+
+def test_the_methods_paragraph_has_the_facts(run):
+    text = run("methods out")
+    for fact in (
+        "240 documents",
+        "21,600 tokens of 10",
+        "2 topics",
+        "seed 0",
+        "2 of 2 were stable",
+    ):
+        assert fact in text
+    assert "Griffiths, T. L." in text
+    assert "Yin" not in text
