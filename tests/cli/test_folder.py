@@ -19,12 +19,15 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 RESULTS = {"data.corpus", "documents.csv", "model.topics", "report.html", "topics.csv"}
 QUICK = "-k 2 --max-iter 5 --tol 0 --chains 1 --jobs 1"
 THEMES = ["rain wind cloud storm snow", "goal team match coach league"]
-SECRETS = ["Yesterday", "@example.org", "my neighbour", "Respondent"]
+SECRETS = ["but not so", "@example.org", "my neighbour", "Respondent"]
 
 
 def survey():
     rng = np.random.default_rng(0)
-    texts = [f"Yesterday {' '.join(rng.choice(THEMES[n % 2].split(), 9))}" for n in range(30)]
+    texts = [
+        f"Yesterday, but not so, the {' '.join(rng.choice(THEMES[n % 2].split(), 9))}"
+        for n in range(30)
+    ]
     texts[3] += " Okonkwo" * 20
     return pd.DataFrame(
         {
@@ -266,7 +269,7 @@ def test_every_command_keeps_the_privacy_options_until_told_otherwise(run):
         run(line)
         assert not leaks(page, secrets), line
     run("FIT --quotes --groups")
-    assert leaks("out/report.html", secrets) == ["Yesterday", "weather-desk"]
+    assert leaks("out/report.html", secrets) == ["but not so", "weather-desk"]
 
 
 def test_a_private_copy_of_the_page_stays_private_and_leaves_the_folder_as_it_was(run):
@@ -277,8 +280,8 @@ def test_a_private_copy_of_the_page_stays_private_and_leaves_the_folder_as_it_wa
     run("name out 0=Weather")
     assert leaks("out/report.html")
     run("report out --no-quotes")
-    assert "Yesterday" not in run("documents out")
-    assert "Yesterday" in run("documents out --quotes")
+    assert "but not so" not in run("documents out")
+    assert "but not so" in run("documents out --quotes")
 
 
 @pytest.mark.parametrize("has_page", [True, False])
@@ -288,6 +291,8 @@ def test_a_folder_of_the_first_release_keeps_its_names_and_its_privacy(run, has_
     if not has_page:
         Path("out/report.html").unlink()
     before = files("out")
+    run("transform out in.csv --jobs 1")
+    assert pd.read_csv("transformed.csv")["id"].tolist() == survey()["ticket"].tolist()
     run("report out in.csv")
     assert not leaks("out/report.html", SECRETS + ["weather-desk"] * has_page)
     run("FIT")

@@ -1,5 +1,6 @@
 """The commands that read a folder of results."""
 
+import re
 import shutil
 
 import numpy as np
@@ -121,3 +122,16 @@ def test_three_chains_run_by_default_up_to_a_million_tokens():
     small, large = bt.Corpus([[1_000_000]]), bt.Corpus([[1_000_001]])
     assert [Modelling().chains_for(corpus) for corpus in (small, large)] == [3, 1]
     assert Modelling(chains=2).chains_for(large) == 2
+
+
+def test_copies_are_typical_only_once_in_the_terminal_and_in_the_page(run, tmp_path):
+    posts = pd.read_csv("posts.csv").assign(id=[f"post-{n}" for n in range(60)])
+    posts.loc[:9, "text"] = " ".join(THEMES["weather"] * 20)
+    posts.loc[9, "text"] += " rain"
+    posts.to_csv("posts.csv", index=False)
+    run("fit posts.csv -k 2 --max-iter 20 --tol 0 --chains 1 --jobs 1 -o copies")
+    run("documents copies -o typical.csv")
+    typical = pd.read_csv("typical.csv")
+    assert (len(typical), typical["text"].nunique()) == (10, 10)
+    page = (tmp_path / "copies/report.html").read_text(encoding="utf-8")
+    assert re.findall(r"post-\d+", page) == typical["id"].tolist()

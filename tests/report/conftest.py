@@ -21,7 +21,7 @@ def corpus():
     themes = np.repeat(list(THEMES), [60, 40, 20])
     weights = np.arange(7, 0, -1) / 28
     texts = [
-        f"Yesterday the {' '.join(rng.choice(THEMES[theme].split(), 14, p=weights))}, "
+        f"Yesterday, but not so, the {' '.join(rng.choice(THEMES[theme].split(), 14, p=weights))}, "
         + "today " * 6
         for theme in themes
     ]

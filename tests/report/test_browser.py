@@ -1,29 +1,51 @@
-"""The report in headless Chromium. Every test fails on a console error or a request."""
+"""The report in headless browsers. Every test fails on a console error or a request."""
 
+import copy
 import os
+import re
 import shutil
+import socket
 
 import numpy as np
 import pytest
+from axe_playwright_python.sync_playwright import Axe
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
 import bayestopics as bt
+from bayestopics.cli import main
 from bayestopics.report import write_report
 from bayestopics.wording import with_options
 
+VIEWS = (
+    "topic/0",
+    "word/a",
+    "word/rain the",
+    "word/%",
+    "map",
+    "groups",
+    "edits",
+    "fit",
+    "topic/999",
+)
 QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
 HOSTILE = "</script><img src=x onerror=alert(1)><!--&amp;{{7*7}}"
 
 
+def program(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    if found is None:
+        reason = f"needs a browser: put {names[0]} on PATH"
+        (pytest.fail if os.environ.get("BAYESTOPICS_REQUIRE_ALL") else pytest.skip)(reason)
+    return found
+
+
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        reason = "needs Chromium: put chromium on PATH"
-        (pytest.fail if os.environ.get("BAYESTOPICS_REQUIRE_ALL") else pytest.skip)(reason)
+    path = program("chromium", "chromium-browser")
+    flags = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET)]
     with sync_playwright() as playwright:
-        flags = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET)]
-        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        browser = playwright.chromium.launch(executable_path=path, args=flags)
         yield browser
         browser.close()
 
@@ -51,7 +73,8 @@ def opened(tab, tmp_path):
 
     faults.clear()
     yield open_report
-    assert set(faults) == {path.as_uri()}
+    page.evaluate("localStorage.clear()")
+    assert {fault.partition("#")[0] for fault in faults} == {path.as_uri()}
 
 
 def go(page, address):
@@ -65,7 +88,7 @@ def go(page, address):
 
 
 def visit_every_view(page):
-    for address in ("topic/0", "word/a", "word/%", "groups", "fit", "topic/9999"):
+    for address in VIEWS:
         go(page, address)
         n_views, fits, shown = page.evaluate(
             """[document.querySelectorAll(".view:not([hidden])").length,
@@ -88,24 +111,27 @@ def test_click_a_topic_move_the_slider_and_search(opened, model, corpus):
 
     topic, words = by_size[0], page.locator("#topic-words th")
     page.locator("#topic-table tbody tr").first.click()
-    expect(words).to_have_text(words_of(model, topic, 20))
+    expect(words).to_have_text(words_of(model, topic, 20), ignore_case=True)
     expect(page.locator("#documents li")).to_have_count(5)
     expect(page.locator("#documents mark").first).to_be_visible()
-    expect(page.locator("#prevalence th")).to_have_text(["food", "sport", "weather"])
+    expect(page.locator("#prevalence th bdi")).to_have_text(["food", "sport", "weather"])
     page.locator(".column-picker:visible").select_option("day")
     expect(page.locator("#prevalence .line")).to_be_visible()
 
     distinctive = words_of(model, topic, 7, by="relevance", weight=0.2)
     assert distinctive != words_of(model, topic, 7)
     page.locator("input[type=range]:visible").fill("16")
-    assert words.all_inner_texts()[:7] == distinctive
+    assert [word.lower() for word in words.all_inner_texts()[:7]] == distinctive
 
     page.locator("#search").press_sequentially("UBERSCH")
-    expect(page.locator("#word-title")).to_have_text("“überschwemmung”")
+    expect(page.locator("#word-cards .found")).to_have_count(0)
+    page.locator("#word-others a").click()
+    expect(page.locator("#word-title")).to_have_text("“Überschwemmung”")
     user = model.topic_word_[:, model.vocabulary_.index("überschwemmung")].argmax()
-    expect(page.locator("#word-topics .badge").first).to_have_text(str(user))
+    expect(page.locator("#word-cards .badge").first).to_have_text(str(user))
     page.locator("#search").fill("zzz")
-    expect(page.locator("#word-missing")).to_be_visible()
+    expect(page.locator("#word-cards")).to_contain_text("No document uses it")
+    page.go_back()
     page.go_back()
     expect(page.locator("#topic-title .badge")).to_have_text(str(topic))
 
@@ -127,7 +153,7 @@ def test_the_keyboard_alone_will_do(opened, model, corpus):
     expect(page.locator("#topic-title")).to_be_focused()
     page.keyboard.press("ArrowLeft")
     expect(page.locator("#topic-title .badge")).to_have_text(order[1])
-    for key in ("Tab", "Tab", "Tab", "End", "ArrowLeft"):
+    for key in (*["Tab"] * 6, "End", "ArrowLeft"):
         page.keyboard.press(key)
     expect(page.locator("output:visible")).to_have_text("λ = 0.05")
     page.keyboard.press("Escape")
@@ -149,13 +175,13 @@ def test_users_text_stays_text(opened):
     topic = int(model.topic_word_[:, 0].argmax())
     page = opened(model.name_topics({topic: HOSTILE}), corpus, width=360, title=HOSTILE, by=HOSTILE)
     assert page.title() == page.locator("h1").inner_text() == HOSTILE
-    expect(page.locator("#topic-table .name")).to_have_text(HOSTILE)
+    expect(page.locator("#topic-table .name:not(:empty)")).to_have_text(HOSTILE)
     go(page, f"topic/{topic}")
     expect(page.locator("#topic-title bdi")).to_have_text(HOSTILE)
     expect(page.locator("#documents b").first).to_contain_text(HOSTILE)
-    expect(page.locator("blockquote")).to_have_text(text)
-    expect(page.locator("blockquote mark")).to_have_text("rain")
-    expect(page.locator("#prevalence th")).to_have_text(["</td>", "<b>bold</b>"])
+    expect(page.locator("blockquote").first).to_have_text(text)
+    expect(page.locator("blockquote mark").first).to_have_text("rain")
+    expect(page.locator("#prevalence th bdi")).to_have_text(["</td>", "<b>bold</b>"])
     page.locator("#topic-words a").first.click()
     expect(page.locator("#word-title bdi")).to_have_text(word)
     visit_every_view(page)
@@ -206,5 +232,183 @@ def test_a_viewer_with_no_scripts_shows_the_topics(browser, model, tmp_path):
     with browser.new_context(java_script_enabled=False, offline=True) as context:
         page = context.new_page()
         page.goto((tmp_path / "report.html").as_uri())
-        assert ", ".join(words_of(model, 0, 8)) in page.locator("#topic-table").inner_text()
+        assert ", ".join(words_of(model, 0, 8)) in page.locator("#topic-table").inner_text().lower()
         assert "random_state=0" in page.locator("#fit-view").inner_text()
+
+
+def answers(page, query):
+    """Return, for each word that a query is read as, the model's word or why there is none."""
+    page.locator("#search").fill(query)
+    expect(page.locator("#word-title bdi")).to_have_text(query)
+    return page.locator("#word-cards .card").evaluate_all(
+        """(cards) => cards.map((card) => card.matches(".found")
+            ? card.querySelector("h3 bdi").textContent
+            : `(${card.querySelector("[data-why]").dataset.why})`)"""
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        (
+            "The theatre of the prime minister, Blair, is in the US with Acme.",
+            {"language": "en", "extra_stop_words": ["acme"]},
+            {
+                "the": ["(stop)"],
+                "Acme": ["(own)"],
+                "Blair’s": ["Blair"],
+                "prime minister": ["prime", "minister"],
+                "theat": ["(absent)"],
+                "US": ["US"],
+                "2004 x www.a.org": ["(number)", "(letter)", "(link)"],
+                "constructor": ["(absent)"],
+            },
+        ),
+        (
+            "Die Kinder, die Kinderbetreuung, die Reaktorsicherheit und die Maßnahmen.",
+            {"language": "de", "lemmas": True},
+            {"Kinder": ["Kind"], "MASSNAHMEN": ["Maßnahme"], "Tor": ["(absent)"]},
+        ),
+        ("送餐很慢，味道不错", {"language": "zh"}, {"送餐": ["送", "餐"], "味道": ["味道"]}),
+        ("送餐很慢，味道不错", {"language": "zh", "dictionary": ["送餐"]}, {"送餐": ["送餐"]}),
+        ("ırmak الكتاب", {"language": "tr"}, {"IRMAK": ["ırmak"], "الكِتَاب": ["الكتاب"]}),
+    ],
+    ids=["English", "lemmas", "Chinese", "a dictionary", "folding"],
+)
+def test_a_query_is_read_as_the_corpus_was(opened, text, options, expected):
+    page = opened(bt.Unigram().fit(bt.Corpus.from_texts([text] * 3, **options)))
+    assert {query: answers(page, query) for query in expected} == expected
+
+
+def test_the_figures_read_as_in_the_terminal(opened, model, corpus):
+    page = opened(model, corpus)
+    sizes = model.topic_sizes()["size"].sort_values(ascending=False)
+    expect(page.locator("#topic-table .size span")).to_have_text([f"{s:.1%}" for s in sizes])
+    go(page, "topic/1")
+    top = model.topics(5, level=0.9).query("topic == 1")
+    cells = page.locator("#topic-words td.figure:nth-child(3)").all_text_contents()[:5]
+    assert cells == [
+        "{:#.3g}%{:#.3g} to {:#.3g}".format(*(100 * row))
+        for row in top[["probability", "lower", "upper"]].to_numpy()
+    ]
+
+
+def test_names_and_marks_outlive_a_reload_and_one_command_applies_them(
+    opened, model, corpus, tmp_path
+):
+    model.save(tmp_path / "model.topics")
+    page, order = opened(model, corpus), model.topic_sizes()["size"].argsort().tolist()[::-1]
+    names = dict(zip(order, ["Weather / storms", HOSTILE, "Food and drink"], strict=True))
+    go(page, f"topic/{order[0]}")
+    page.locator(".column-picker:visible").select_option("day")
+    page.locator("#topic-title").press("n")
+    for topic, name in names.items():
+        expect(page.locator("#topic-title .badge")).to_have_text(str(topic))
+        page.keyboard.type(f"{name}\n")
+    page.reload()
+    expect(page.locator(".column-picker:visible")).to_have_value("day")
+    go(page, "map")
+    assert "Food and drink" in " ".join(page.locator(".map .word").all_text_contents())
+
+    def apply():
+        go(page, "edits")
+        with page.expect_download() as download:
+            page.locator("#download").press("Enter")
+        main(["apply", str(tmp_path), str(download.value.path())])
+        return bt.load(tmp_path / "model.topics").topic_names_
+
+    assert apply() == [names[topic] for topic in range(3)]
+    page.reload()
+    for topic, fate in ((0, "2"), (1, "drop")):
+        go(page, f"topic/{topic}")
+        page.locator("#topic-fate").select_option(fate)
+    assert apply() == [names[2]]
+    assert len(bt.load(tmp_path / "earlier-1/model.topics").topic_word_) == 3
+
+
+def test_every_circle_has_its_number_and_every_name_a_label(opened):
+    drawn = bt.simulate.lda(300, 60, topic_word=np.full((1, 200), 0.005), random_state=0)
+    model = bt.LDA(200, doc_topic_prior=0.1, max_iter=2, tol=0, random_state=0, n_jobs=1)
+    model.fit(drawn.corpus).name_topics([f"Pensions and welfare {n}" for n in range(200)])
+    page = opened(model, width=360)
+    page.get_by_role("link", name="Map", exact=True).click()
+    assert page.locator(".map svg").bounding_box()["y"] < 400
+    sizes = page.locator(".map .number").evaluate_all(
+        "(all) => all.map((one) => one.getAttribute('font-size') * one.getScreenCTM().a)"
+    )
+    assert len(sizes) == page.locator(".map a:has(.word)").count() == 200
+    assert min(sizes) >= 9
+
+
+def test_a_small_year_stays_and_no_line_crosses_a_missing_one(opened, model, corpus):
+    years = np.repeat([2001, 2002, 2003, 2005, 2006], [40, 2, 38, 20, 20])
+    desks = np.repeat([f"Department for Environment and {x}" for x in ("Food", "Energy")], 60)
+    metadata = corpus.metadata[[]].assign(year=years, desk=desks)
+    page = opened(model, corpus.replace(metadata=metadata))
+    go(page, "topic/0")
+    for kind, number in {"dot": 5, "hollow": 1, "line": 2, "band": 2}.items():
+        expect(page.locator(f"#prevalence .{kind}")).to_have_count(number)
+    page.get_by_text("The figures").press("Enter")
+    expect(page.locator("#prevalence td.figure").first).to_have_text(re.compile(r"%.* to .*%"))
+    page.locator(".column-picker:visible").select_option("desk")
+    cut = "(all) => all.filter((one) => one.scrollWidth > one.clientWidth).length"
+    assert page.locator("#prevalence th").evaluate_all(cut) == 0
+
+
+def test_a_link_to_a_missing_topic_says_so(opened, model):
+    page = opened(model)
+    go(page, "topic/3")
+    expect(page.get_by_role("alert")).to_contain_text("no topic “3”")
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1300), ("dark", 360)])
+def test_no_view_breaks_a_rule_of_accessibility(browser, model, corpus, tmp_path, scheme, width):
+    write_report(copy.deepcopy(model).name_topics({1: "Games"}), tmp_path / "report.html", corpus)
+    size = {"width": width, "height": 800}
+    with browser.new_context(color_scheme=scheme, viewport=size, offline=True) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "report.html").as_uri() + "#topic/2")
+        page.locator("#topic-fate").select_option("drop")
+        for address in ("topic/0", "word/rain the", "map", "groups", "edits", "fit", "topic/9"):
+            go(page, address)
+            found = Axe().run(page)
+            assert not found.violations_count, found.generate_report()
+
+
+def test_firefox_shows_every_view_and_remembers_a_name(model, corpus, tmp_path):
+    """Playwright drives only its own build of Firefox, so Mozilla's driver does this."""
+    path, program_path = tmp_path / "report.html", program("firefox-esr", "firefox")
+    write_report(model, path, corpus)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    firefox = Marionette(
+        bin=program_path, port=port, headless=True, gecko_log=str(tmp_path / "log")
+    )
+
+    def shown(address, selector):
+        firefox.execute_async_script(
+            """const [hash, done] = arguments;
+            window.addEventListener("hashchange", () => done(), { once: true });
+            window.location.hash = hash;""",
+            [address],
+        )
+        return firefox.find_element("css selector", selector).text
+
+    try:
+        firefox.start_session()
+        firefox.navigate(path.as_uri())
+        for address, selector, text in [
+            ("word/Goal's the", "#word-cards", "“Goal's” is counted as “goal”"),
+            ("map", ".map", "goal"),
+            ("groups", "#group-table", "weather"),
+            ("edits", "#edits-view", "None yet"),
+            ("fit", "#trace", "burn-in"),
+            ("topic/1", "#documents", "but not so"),
+        ]:
+            assert text in shown(address, selector)
+        firefox.find_element("id", "topic-name").send_keys("Games")
+        firefox.refresh()
+        assert "Games" in shown("overview", "#topic-table")
+    finally:
+        firefox.quit(in_app=False)
+        firefox.cleanup()

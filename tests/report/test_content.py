@@ -1,5 +1,6 @@
 import html
 import re
+import shlex
 import subprocess
 import sys
 
@@ -9,42 +10,51 @@ import pytest
 import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.report import documents, write_report
-from bayestopics.report.words import SLIDER_STEPS, reachable_words
+from bayestopics.report.words import SLIDER_STEPS
 
 
-def test_the_figures_are_the_models_own(model, corpus, written):
+def test_the_figures_are_the_models_own_rounded_once(model, corpus, written):
     data = written(model, corpus)[1]
     quality, (lower, upper) = bt.analysis.quality(model, corpus), model.topic_word_interval(0.9)
-    for name, column in {"size": "size", "stability": "stability", "coherence": "npmi"}.items():
-        shown = [topic[name] for topic in data["topics"]]
-        assert shown == pytest.approx(quality[column].tolist(), rel=1e-3)
+    quality["size"] *= 100
+    for name, column, places in [
+        ("size", "size", 1),
+        ("stability", "stability", 2),
+        ("coherence", "npmi", 2),
+    ]:
+        assert [t[name] for t in data["topics"]] == [round(v, places) for v in quality[column]]
+    tables = {"probability": model.topic_word_, "lower": lower, "upper": upper}
     for number, topic in enumerate(data["topics"]):
         columns = [model.vocabulary_.index(data["words"]["text"][n]) for n in topic["words"]["id"]]
-        for name, table in {
-            "probability": model.topic_word_,
-            "lower": lower,
-            "upper": upper,
-        }.items():
-            assert topic["words"][name] == pytest.approx(table[number, columns], rel=0.01)
-    table = bt.analysis.prevalence(model, corpus, "desk", level=0.9)
+        for name, table in tables.items():
+            assert topic["words"][name] == [float(f"{100 * v:.3g}") for v in table[number, columns]]
+    table = bt.analysis.prevalence(model, corpus, "desk")
     expected = table.pivot(index="topic", columns="group", values="upper")
     desk = data["groupings"][0]
-    np.testing.assert_allclose(desk["upper"], expected[desk["groups"]], rtol=0.01)
+    np.testing.assert_allclose(desk["upper"], 100 * expected[desk["groups"]], atol=0.0501)
 
 
-def test_every_step_of_the_slider_has_its_best_words():
+def test_every_step_of_the_slider_has_the_models_own_order(written):
     topics = np.random.default_rng(0).dirichlet(np.full(300, 0.3), 4)
     drawn = bt.simulate.lda(60, 80, topic_word=topics, random_state=0)
     model = bt.LDA(4, max_iter=20, tol=0, random_state=0, n_jobs=1).fit(drawn.corpus)
-    reachable = [
-        {model.vocabulary_[v] for v in row}
-        for row in reachable_words(model, 10, model.word_totals_ > 0)
-    ]
-    expected = [set() for _ in reachable]
-    for weight in np.linspace(0, 1, SLIDER_STEPS + 1):
-        for row in model.topics(10, by="relevance", weight=weight).itertuples():
-            expected[row.topic].add(row.word)
-    assert reachable == expected
+    data = written(model)[1]
+    for step in range(SLIDER_STEPS + 1):
+        shown = [
+            data["words"]["text"][topic["words"]["id"][ord(letter) - ord("0")]]
+            for topic in data["topics"]
+            for letter in topic["words"]["ranks"][step]
+        ]
+        weight = round(1 - step / SLIDER_STEPS, 2)
+        assert shown == model.topics(20, by="relevance", weight=weight)["word"].tolist()
+
+
+def test_past_the_largest_topics_the_page_is_brief(model, corpus, written, monkeypatch):
+    monkeypatch.setattr("bayestopics.report.content.MOST_DETAILED", 2)
+    data = written(model, corpus)[1]
+    *large, small = (data["topics"][number] for number in data["bySize"])
+    assert all(topic["circle"] and len(topic["neighbours"]) == 1 for topic in large)
+    assert (small["circle"], len(small["words"]["id"]), len(small["documents"])) == (None, 10, 1)
 
 
 def test_quotations_are_the_text_with_the_topics_words_marked(model, corpus, written):
@@ -67,7 +77,7 @@ def test_a_long_text_ends_at_a_whole_word_and_copies_are_quoted_once(written):
 @pytest.mark.parametrize("with_corpus", [True, False])
 def test_quotations_can_be_left_out(model, corpus, written, with_corpus):
     text, data = written(model, corpus, quotes=False) if with_corpus else written(model)
-    assert "Yesterday" not in text
+    assert "but not so" not in text
     assert "This report quotes no documents" in text
     assert data["topics"][0]["documents"]
     assert (data["topics"][0]["coherence"] is not None) == bool(data["groupings"]) == with_corpus
@@ -101,11 +111,12 @@ def test_no_local_path_gets_into_the_page(corpus, written, folder):
     assert "Ids and/or labels." in text
 
 
-def test_the_call_in_the_page_repeats_the_fit(corpus, written):
+def test_the_call_in_the_page_repeats_the_fit(corpus, written, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    corpus.save("data.corpus")
     model = bt.LDA(2, doc_topic_prior=np.array([0.5, 2]), max_iter=20, tol=0, n_jobs=1).fit(corpus)
-    call = html.unescape(re.search("<pre><code>(.*?)</code>", written(model)[0], re.S)[1])
-    scope = {"bayestopics": bt, "corpus": corpus}
-    exec(call, scope)
+    scope = {}
+    exec(html.unescape(re.search("<code>(import .*?)</code>", written(model)[0], re.S)[1]), scope)
     np.testing.assert_array_equal(scope["model"].topic_word_, model.topic_word_)
 
 
@@ -130,8 +141,10 @@ def test_the_call_in_the_page_repeats_a_stream(corpus, written):
     model, stream = bt.LDA(2, method="online", n_jobs=1), [corpus[:60], corpus[60:]]
     for part in stream:
         model.partial_fit(part)
-    [call] = re.findall("<pre><code>(.*?)</code>", written(model, None)[0], re.S)
-    scope = {"bayestopics": bt, "stream": stream}
+    [call] = re.findall(
+        "<code>((?:import|bayestopics fit) .*?)</code>", written(model, None)[0], re.S
+    )
+    scope = {"stream": stream}
     exec(html.unescape(call), scope)
     np.testing.assert_array_equal(scope["model"].topic_word_, model.topic_word_)
 
@@ -142,9 +155,13 @@ def test_no_command_is_offered_for_settings_that_it_lacks(corpus, written):
     assert "try --max-iter 1000 --tol 0" in text
 
 
-def test_the_page_rounds_sizes_only_once(model, written):
-    sizes = [topic["size"] for topic in written(model)[1]["topics"]]
-    np.testing.assert_allclose(sizes, model.topic_sizes()["size"], rtol=1e-8)
+def test_with_very_many_topics_the_groups_are_plain_means(model, corpus, written, monkeypatch):
+    monkeypatch.setattr("bayestopics.report.groupings._MOST_WORK", 1)
+    [desk] = written(model, corpus)[1]["groupings"]
+    assert "plain means" in desk["note"]
+    means = [100 * model.doc_topic_[corpus.metadata["desk"] == g].mean(0) for g in desk["groups"]]
+    np.testing.assert_allclose(desk["prevalence"], np.transpose(means), atol=0.0501)
+    assert "plain means" not in written(model, corpus, by="desk")[0]
 
 
 def test_a_large_corpus_is_measured_on_a_sample(model, corpus, written, tmp_path, monkeypatch):
@@ -187,7 +204,7 @@ def test_the_command_rebuilds_what_fit_wrote(fit, tmp_path, capsys):
     fit()
     out = tmp_path / "out"
     first = (out / "report.html").read_bytes()
-    assert b"Yesterday" in first
+    assert b"but not so" in first
     assert str(tmp_path).encode() not in first
     main(["report", str(out), "-o", str(tmp_path / "again.html")])
     assert (tmp_path / "again.html").read_bytes() == first
@@ -195,7 +212,7 @@ def test_the_command_rebuilds_what_fit_wrote(fit, tmp_path, capsys):
     (out / "data.corpus").unlink()
     main(["report", str(out / "model.topics")])
     assert "without the documents" in capsys.readouterr().out
-    assert b"Yesterday" not in (out / "report.html").read_bytes()
+    assert b"but not so" not in (out / "report.html").read_bytes()
     main(["report", str(out), str(tmp_path / "in.csv")])
     assert (out / "report.html").read_bytes() == first
     with pytest.raises(SystemExit, match=r"end .* in \.html"):
@@ -205,10 +222,20 @@ def test_the_command_rebuilds_what_fit_wrote(fit, tmp_path, capsys):
 def test_no_quotes_keeps_the_text_out_of_every_result(fit, tmp_path):
     fit("--no-quotes", "--no-groups", "--title", "Our desks")
     text = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
-    assert "Yesterday" not in text
+    assert "but not so" not in text
     assert "weather" not in text
     assert "<title>Our desks</title>" in text
     assert bt.read(tmp_path / "out" / "data.corpus").excerpts is None
+
+
+def test_the_options_in_the_page_count_the_text_again(fit, tmp_path):
+    (tmp_path / "stop.txt").write_text("Okonkwo\nrain wind\nsoup\n")
+    fit("--extra-stop-words", str(tmp_path / "stop.txt"), "--min-documents", "10", "--lemmas")
+    page, first = tmp_path / "out/report.html", bt.read(tmp_path / "out/data.corpus").fingerprint
+    options = re.search('id="preparation">(.*?)<', page.read_text(encoding="utf-8"))[1]
+    fit(*shlex.split(html.unescape(options)), "--no-quotes")
+    assert bt.read(tmp_path / "out/data.corpus").fingerprint == first
+    assert "okonkwo" not in page.read_text(encoding="utf-8").lower()
 
 
 def test_a_wrong_column_stops_fit_before_it_starts(fit, tmp_path):

@@ -52,7 +52,7 @@ def quality(model: TopicModel, corpus: Any = None, *, n_words: int = 10) -> pd.D
     totals = np.maximum(topics.sum(axis=0)[top], 1e-300)
     table.loc[in_use, "exclusivity"] = np.mean(np.take_along_axis(topics, top, 1) / totals, axis=1)
     table["empty"] = ~in_use
-    table["duplicate_of"] = _originals(model, table["size"][in_use])
+    table["duplicate_of"] = originals(model, table["size"][in_use])
     return table
 
 
@@ -73,8 +73,8 @@ def coherence(model: TopicModel, corpus: Any, *, n_words: int = 10) -> pd.DataFr
     return model.with_names(pd.DataFrame({"topic": range(len(npmi)), "npmi": npmi, "umass": umass}))
 
 
-def _originals(model: TopicModel, sizes: pd.Series) -> pd.Series:
-    """Return, by topic, the largest topic of which it is a near copy."""
+def originals(model: TopicModel, sizes: pd.Series) -> pd.Series:
+    """Return, for the topics of these sizes, the largest of them of which each is a near copy."""
     order = sizes.sort_values(ascending=False, kind="stable").index.to_numpy()
     topics = model.topic_word_[order]
     is_near = similarities(topics, topics, model.word_frequencies_) >= _DUPLICATE_SIMILARITY

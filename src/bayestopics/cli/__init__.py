@@ -13,7 +13,7 @@ from typing import Any
 from cyclopts import App
 
 from bayestopics.cli.documents import cluster, documents
-from bayestopics.cli.editing import drop, merge
+from bayestopics.cli.editing import apply, drop, merge
 from bayestopics.cli.effects import effects, methods, prevalence
 from bayestopics.cli.evaluate import evaluate
 from bayestopics.cli.fit import fit
@@ -45,6 +45,7 @@ app.command(compare)
 app.command(name)
 app.command(merge)
 app.command(drop)
+app.command(apply)
 app.command(documents)
 app.command(cluster)
 app.command(prevalence)

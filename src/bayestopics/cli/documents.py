@@ -61,7 +61,7 @@ def documents(
     if like is not None:
         table = fitted.similar_documents(like, number, corpus=corpus)
     else:
-        table = fitted.typical_documents(number)
+        table = fitted.typical_documents(number, corpus=corpus)
     if topic is not None:
         table = table[
             table["topic"] == whole_number(topic, "--topic", 0, len(fitted.topic_word_) - 1)

@@ -1,4 +1,4 @@
-"""`bayestopics merge` and `drop`: a saved model with fewer topics."""
+"""`bayestopics merge`, `drop` and `apply`: a saved model with fewer topics."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -11,7 +11,7 @@ from bayestopics.cli.folder import MODEL, open_corpus, open_model
 from bayestopics.cli.outputs import safely
 from bayestopics.cli.results import Results
 from bayestopics.cli.terminal import plain
-from bayestopics.cli.topics import print_topics
+from bayestopics.cli.topics import print_topics, save_names
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,6 +60,28 @@ def drop(model: Path, /, *topics: Topics, output: Destination = None) -> None:
     _edit(model, output, fitted, lambda corpus: fitted.drop_topics(listed, corpus=corpus))
 
 
+def apply(model: Path, edits: Path, /, *, output: Destination = None) -> None:
+    """Apply the names, merges and drops that were made in the report.
+
+    Parameters
+    ----------
+    model
+        A model file, or the folder that holds it.
+    edits
+        The file that the report's Edits tab downloads.
+    """
+    from bayestopics.report.edits import Edits
+
+    fitted = open_model(model)
+    wanted = Edits.read(edits, fitted)
+    if wanted.merge or wanted.drop or output is not None:
+        _edit(model, output, fitted, lambda corpus: wanted.applied(fitted, corpus))
+        return
+    written = save_names(wanted.applied(fitted), model)
+    print_topics(fitted)
+    print(written)
+
+
 def _topics(entry: str, model: "TopicModel") -> list[int | str]:
     if entry in model.topic_names_ and not entry.isdecimal():  # A name may hold a comma.
         return [entry]
@@ -85,7 +107,7 @@ def _edit(
             results.write(edited, corpus, edited=True)
         written = str(results)
     print_topics(edited)
-    print(plain(f"\n{edited.edits_[-1]}"))
+    print(plain("\n".join(["", *edited.edits_[len(model.edits_) :]])))
     print(written)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,16 @@ _FIGURE = re.compile(
     r"|\d\d?\.? (?:de )?\w+\.? (?:de )?\d{4})",
     re.IGNORECASE,
 )
+# What a summary says, as far as it names no file, column or value.
+_NAMELESS = re.compile(
+    r"Language: .*|Joined \S+ phrases\.|Read \S+ files?(?:, each as one document)?\.$"
+    r"|Dropped \S+ tokens: [^'\":]*|\S+ documents \(.* tokens\.|\S+ documents hold only [^:]*"
+)
+
+
+def nameless(lines: Iterable[str]) -> list[str]:
+    """Return what the lines of a summary say without naming a file, a column or a value."""
+    return [found[0] for line in lines if (found := _NAMELESS.match(line))]
 
 
 @dataclass(frozen=True)
@@ -89,8 +99,8 @@ class Withheld:
                 numbers = [str(start + row + 1) for row in range(len(chunk))]
                 parts |= {"ids": numbers, "index": None}
                 parts["metadata"] = metadata.reset_index(drop=True)
-            account = {} if start else {"notes": corpus.notes, "dropped": corpus.dropped}
-            yield chunk.replace(**parts, **account)
+            account = {"notes": nameless(corpus.notes), "dropped": corpus.dropped}
+            yield chunk.replace(**parts, **({} if start else account))
             start += len(chunk)
 
     def __bool__(self) -> bool:

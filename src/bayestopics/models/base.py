@@ -491,13 +491,14 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """
         return arviz.to_arviz(self.result_, n_words)
 
-    def typical_documents(self, n: int = 5) -> pd.DataFrame:
+    def typical_documents(self, n: int = 5, *, corpus: Corpus | None = None) -> pd.DataFrame:
         """Return each topic's `n` documents with the largest proportions; of equals, the longest.
 
         The columns are `topic`, `rank`, `id`, `position` (the row, from 0) and `proportion`. An
-        empty topic has no rows, and a class of the mixture lists only its own members.
+        empty topic has no rows, and a class of the mixture lists only its own members. With the
+        training `corpus`, copies of a document are passed over.
         """
-        return documents.typical_documents(self.result_, n)
+        return documents.typical_documents(self.result_, n, corpus)
 
     def similar_documents(
         self, id: str | int, n: int = 10, *, corpus: Corpus | None = None

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
+from bayestopics.corpus.copies import are_copies
 from bayestopics.errors import InputError
 from bayestopics.models import settings
 from bayestopics.models.result import Fit
@@ -19,14 +20,17 @@ from bayestopics.storage.scratch import columns
 _DECIMALS = 6  # Values that agree this far are tied.
 
 
-def typical_documents(fit: Fit, n: int) -> pd.DataFrame:
+def typical_documents(fit: Fit, n: int, corpus: Corpus | None = None) -> pd.DataFrame:
     """Return the table of `TopicModel.typical_documents`."""
     n, doc_topic = settings.whole_number(n, "n"), fit.posterior.doc_topic
     lengths, parts, proportions = fit.training.doc_lengths, [], []
     classes = None if fit.posterior.mixes_topics else doc_topic.argmax(axis=1)
+    is_listed = lengths > 0
+    if corpus is not None:
+        is_listed &= ~are_copies(_checked(corpus, lengths))
     by_topic = zip(fit.empty_topics, columns(doc_topic), strict=True)
     for topic, (is_empty, values) in enumerate(by_topic):
-        allowed = (lengths > 0) & (not is_empty if classes is None else classes == topic)
+        allowed = is_listed & (not is_empty if classes is None else classes == topic)
         best = _best(values, lengths, allowed, n)
         proportions.append(values[best])
         parts.append(np.stack([np.full(len(best), topic), np.arange(len(best)), best]))
@@ -66,10 +70,15 @@ def _position(ids: list[str], id: str) -> int:
     raise InputError(f"no document has the id {id!r}; the first ids are {examples}")
 
 
-def _word_cosines(corpus: Corpus, lengths: Integers, own: int) -> Floats:
-    """Return the cosines with one document's counts, with rare words weighing more."""
+def _checked(corpus: Corpus, lengths: Integers) -> Corpus:
     if not isinstance(corpus, Corpus) or not np.array_equal(corpus.lengths, lengths):
         raise InputError("the corpus is not the one that the model was fitted to")
+    return corpus
+
+
+def _word_cosines(corpus: Corpus, lengths: Integers, own: int) -> Floats:
+    """Return the cosines with one document's counts, with rare words weighing more."""
+    corpus = _checked(corpus, lengths)
     weights = np.log1p(corpus.lengths.sum() / np.maximum(corpus.word_totals, 1)) ** 2
     target = corpus.rows(own, own + 1).toarray()[0] * weights
     cosines = []

@@ -1,5 +1,6 @@
 """What the models and checkpoints of format 1 mean today."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -40,7 +41,14 @@ def model_from_1(content: State, pruned: Pruner) -> State:
         "class_weights": extras.get("class_weights"),
         "doc_dirichlet": snapshots[0]["state"]["docs"] if is_variational else None,
     }
-    return content | {"settings": content["settings"] | implied, "fitted": fitted}
+    recipe = content["recipe"] and content["recipe"] | {"id_column": _id_column(old["summary"])}
+    return content | {"settings": content["settings"] | implied, "recipe": recipe, "fitted": fitted}
+
+
+def _id_column(summary: str) -> str | None:
+    """Format 1 named the column of ids only in its account of the reading."""
+    found = re.search(r"^Text from the column.*; ids from (['\"])(.*)\1\.$", summary, re.MULTILINE)
+    return found[2] if found else None
 
 
 def checkpoint_from_1(content: State, pruned: Pruner) -> State:

@@ -6,19 +6,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from bayestopics.analysis.groups import column_of, groups_of
 from bayestopics.analysis.shares import prevalence
 from bayestopics.analysis.timeline import times_of
+from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
+from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
-from bayestopics.report.figures import figures
+from bayestopics.report.figures import percent
 
-MOST_GROUPS = 60
+CONFIDENCE = 0.95
+MOST_GROUPS, _MOST_PERIODS = 60, 300
 _MOST_COLUMNS, _MOST_VALUES, _LONGEST_VALUE = 4, 25, 60
-_SMALLEST_GROUP = 5  # A rarer value may well be somebody's name.
 _MOST_WORK = 3_000_000  # Groups times topics squared, which is how the time grows.
+_ROUGH = (
+    "With this many topics, these are plain means of the documents’ proportions, which understate "
+    "differences: the command prevalence corrects for that."
+)
 _ALIKE = 0.95  # The share of documents for which each of two columns tells the other.
 _HOLDS_A_PATH_OR_ADDRESS = r"^[/~]|^[A-Za-z]:[\\/]|^\\\\|://|@"
 
@@ -33,27 +40,31 @@ def check_columns(corpus: Corpus, columns: Sequence[str]) -> None:
         groups_of(values, None, None)
 
 
-def named_groups(corpus: Corpus, columns: Sequence[str]) -> dict[str, pd.Categorical]:
-    """Return the groups of each of the columns, or raise if there is no such column."""
-    return {name: groups_of(column_of(corpus, name, len(corpus)), None, None) for name in columns}
+def groupings(
+    model: TopicModel, corpus: Corpus, rows: Integers, by: Sequence[str] | None, quotes: bool
+) -> list[dict[str, Any]]:
+    """Return the prevalences by the named columns, or else by the first few obvious ones.
 
-
-def obvious_groups(corpus: Corpus, n_topics: int) -> dict[str, pd.Categorical]:
-    """Return the groups of the first few columns that hold dates or a few common values."""
-    chosen: dict[str, pd.Categorical] = {}
-    work = 0
-    for name, groups in islice(_distinct(corpus), _MOST_COLUMNS):
+    The corpus holds these `rows` of the training documents.
+    """
+    if by is not None:
+        named = {name: groups_of(column_of(corpus, name, len(corpus)), None, None) for name in by}
+        return [_grouping(model, corpus, name, groups) for name, groups in named.items()]
+    n_topics, work, found = int(np.sum(~model.empty_topics_)), 0, list[dict[str, Any]]()
+    for name, groups in islice(_distinct(corpus, quotes), _MOST_COLUMNS if n_topics > 1 else 0):
         work += len(groups.categories) * n_topics**2
-        if not chosen or work <= _MOST_WORK:
-            chosen[name] = groups
-    return chosen
+        if work <= _MOST_WORK or not found:
+            found.append(
+                _grouping(model, corpus, name, groups, rows if work > _MOST_WORK else None)
+            )
+    return found
 
 
-def _distinct(corpus: Corpus) -> Iterator[tuple[str, pd.Categorical]]:
+def _distinct(corpus: Corpus, quotes: bool) -> Iterator[tuple[str, pd.Categorical]]:
     """Of columns that cut the documents alike, such as a party and its code, yield the first."""
     earlier: list[pd.Categorical] = []
     for name, column in corpus.metadata.items():
-        groups = _obvious(column_of(None, column, len(corpus)))
+        groups = _obvious(column_of(None, column, len(corpus)), quotes)
         if groups is not None and not any(_are_alike(groups, other) for other in earlier):
             earlier.append(groups)
             yield str(name), groups
@@ -64,7 +75,7 @@ def _are_alike(a: pd.Categorical, b: pd.Categorical) -> bool:
     return bool(min(table.max(axis=0).sum(), table.max(axis=1).sum()) >= _ALIKE * len(a))
 
 
-def _obvious(values: pd.Series) -> pd.Categorical | None:
+def _obvious(values: pd.Series, quotes: bool) -> pd.Categorical | None:
     texts = pd.Series(values.dropna().unique()[:1000], dtype=object).astype(str)
     if len(texts) < 2 or texts.str.len().max() > _LONGEST_VALUE:
         return None
@@ -78,30 +89,59 @@ def _obvious(values: pd.Series) -> pd.Categorical | None:
     if len(texts) > _MOST_VALUES and not is_dated:
         return None
     sizes = groups.value_counts()
-    common = groups.remove_categories(sizes.index[sizes < _SMALLEST_GROUP])
+    # A rare value may well be somebody's name. A period is not, though it may point to someone.
+    common = groups.remove_categories(sizes.index[sizes < FEWEST_DOCUMENTS])
     is_telling = len(common.categories) > 1 and common.notna().sum() >= sizes.sum() / 2
-    return common if is_telling else None
+    return (groups if is_dated and quotes else common) if is_telling else None
 
 
-def grouping(
-    model: TopicModel, corpus: Corpus, column: str, groups: pd.Categorical, level: float
+def _plain_means(doc_topic: Floats, groups: pd.Categorical) -> pd.DataFrame:
+    """Return the table of `prevalence` at a small part of its cost, and with the prior's pull."""
+    rows = pd.DataFrame(doc_topic, copy=False).groupby(groups, observed=True)
+    means, sizes = rows.mean(), rows.size().to_numpy()[:, None]
+    reach = rows.sem() * stdtrit(np.maximum(sizes - 1, 1), (1 + CONFIDENCE) / 2)
+    parts = {"prevalence": means, "lower": means - reach, "upper": means + reach}
+    group, topic = np.indices(means.shape).reshape(2, -1)
+    keys = {"group": means.index[group], "topic": topic, "documents": sizes[group, 0]}
+    return pd.DataFrame(keys | {k: part.to_numpy().clip(0, 1).ravel() for k, part in parts.items()})
+
+
+def _grouping(
+    model: TopicModel,
+    corpus: Corpus,
+    column: str,
+    groups: pd.Categorical,
+    rough: Integers | None = None,
 ) -> dict[str, Any]:
-    """Return one column's groups, and a row of prevalences and bounds for each topic."""
+    """Return one column's groups, and a row of prevalences and bounds for each topic in use."""
     sizes = groups.value_counts()
-    largest = groups.remove_categories(sizes.index.difference(sizes.nlargest(MOST_GROUPS).index))
-    table = prevalence(model, corpus, largest, level=level)
+    most = MOST_GROUPS if times_of(list(map(str, groups.categories))) is None else _MOST_PERIODS
+    largest = groups.remove_categories(sizes.index.difference(sizes.nlargest(most).index))
+    if rough is None:
+        table = prevalence(model, corpus, largest, level=CONFIDENCE)
+    else:
+        is_filled = corpus.lengths > 0
+        table = _plain_means(model.doc_topic_[rough[is_filled]], largest[is_filled])
     first = table[table["topic"] == 0]
     names = [str(group) for group in first["group"]]
     times = times_of(names)
     left_out = np.count_nonzero(corpus.lengths) - first["documents"].sum()
+    notes = [
+        f"Documents with no value or a rare one are left out: {left_out:,}." * bool(left_out),
+        _ROUGH * (rough is not None),
+    ]
     return {
         "column": column,
         "groups": names,
         "documents": first["documents"].tolist(),
         "times": None if times is None else times.tolist(),
-        "note": f"Documents with no value or a rare one are left out: {left_out:,}."
-        * bool(left_out),
+        "note": " ".join(filter(None, notes)),
     } | {
-        name: [figures(row.round(5), 3) for row in table[name].to_numpy().reshape(len(names), -1).T]
+        name: [
+            None if is_empty else list(map(percent, row.tolist()))
+            for row, is_empty in zip(
+                table[name].to_numpy().reshape(len(names), -1).T, model.empty_topics_, strict=True
+            )
+        ]
         for name in ("prevalence", "lower", "upper")
     }

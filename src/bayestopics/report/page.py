@@ -21,8 +21,8 @@ _MADE_WITH = re.compile('<meta name="bayestopics" content="([^"]*)">')
 _STYLES = ("theme", "parts", "charts", "layout")
 # In the order in which they run. They share one scope.
 _SCRIPTS = (
-    *("elements", "charts", "map", "relevance"),
-    *("overview", "topic", "groups", "search", "trace", "navigation"),
+    *("elements", "memory", "charts", "map", "relevance", "reading"),
+    *("overview", "topic", "groups", "search", "edits", "trace", "navigation"),
 )
 
 

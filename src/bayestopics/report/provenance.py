@@ -1,22 +1,27 @@
 """What it takes to repeat a fit: its data, settings and seed."""
 
 import re
+import shlex
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from bayestopics.corpus import Recipe
+from bayestopics.corpus.privacy import nameless
+from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
 from bayestopics.models.result import STREAM
+from bayestopics.reading.text import version1
 from bayestopics.wording import OPTIONS
 
 _INCIDENTAL = ("n_jobs", "verbose", "warm_start")
 _MOST_NUMBERS = 1000
 # From the root of an absolute path to its last slash, spaces and all.
 _FOLDERS = re.compile(r"(?<![^\s'\"(])(?:[A-Za-z]:|~|\.\.)?[\\/](?:\S.*[\\/])?(?=\S)")
-# The lines of a summary that name no file, column or value.
-_NAMELESS = re.compile(
-    r"Language: .*|Joined \S+ phrases\.|Dropped \S+ tokens: [^'\"]*|\S+ documents \(.* tokens\."
-)
+_LABEL = re.compile(
+    r" \([^()]*\)"
+)  # In the record of an edit: a name, or else words that may be rare.
 _METHODS = {
     "gibbs": "collapsed Gibbs sampling",
     "blocked": "blocked Gibbs sampling",
@@ -25,7 +30,7 @@ _METHODS = {
 }
 
 
-def provenance(model: TopicModel, is_private: bool) -> dict[str, Any]:
+def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, Any]:
     """Return the account of the data, the settings in force, and the call that repeats the fit."""
     given = {name: value for name, value in model.get_params().items() if name not in _INCIDENTAL}
     if "random_state" in given:
@@ -44,18 +49,50 @@ def provenance(model: TopicModel, is_private: bool) -> dict[str, Any]:
     is_stream = model.result_.training.fingerprint == STREAM
     fitting = "\nfor part in stream:\n    model.partial_fit(part)" if is_stream else ".fit(corpus)"
     fitting += "".join(f"\nmodel = model.{edit.call}" for edit in edits)
+    opening = "import bayestopics as bt\n\n" + 'corpus = bt.read("data.corpus")\n' * (not is_stream)
     return {
         "kind": _kind(model),
-        "summary": [
-            _FOLDERS.sub("", line)
-            for line in model.result_.training.summary.splitlines()
-            if not is_private or _NAMELESS.fullmatch(line)
-        ]
-        + model.edits_,
+        "summary": _summary(model.result_.training.summary, is_private),
+        "edits": [text if quotes else _LABEL.sub("", text) for text in model.edits_],
         "settings": _settings(model, given),
-        "call": f"model = bayestopics.{type(model).__name__}({inside}){fitting}",
+        "preparation": _preparation(model.recipe_, quotes),
+        "call": f"{opening}model = bt.{type(model).__name__}({inside}){fitting}",
         "command": None if is_stream or edits else _command(model, chosen),
     }
+
+
+def _summary(text: str, is_private: bool) -> list[str]:
+    lines = nameless(text.splitlines()) if is_private else text.splitlines()
+    return [_FOLDERS.sub("", line) for line in lines]
+
+
+def own_stop_words(recipe: Recipe) -> list[str]:
+    """Return the extra stop words. Format 1 has them only among the others."""
+    if recipe.version == 1:
+        with suppress(InputError):  # Its lists of some languages may be gone.
+            usual = version1.with_stop_words(recipe, (), use_lists=True).stop_words
+            return sorted(recipe.stop_words - usual)
+    return list(recipe.options.get("extra_stop_words", ()))
+
+
+def _preparation(recipe: Recipe | None, quotes: bool) -> str | None:
+    """Return the options that count the text again. Users' lists may hold people's names."""
+    if recipe is None:
+        return None
+    options = {"language": list(recipe.languages), "keep": sorted(recipe.keep)}
+    flags = {"lemmas": recipe.lemmas, "phrases": bool(recipe.phrases)}
+    given = {**options, **flags, **recipe.options, "extra_stop_words": own_stop_words(recipe)}
+    words = []
+    for name, value in given.items():
+        option = name.replace("_", "-")
+        if name == "stop_words":
+            words.append(f"--no-{option}")
+        elif value and name in ("extra_stop_words", "dictionary") and not quotes:
+            words.append(f"--{option} ({len(value):,}, not shown)")
+        elif value:
+            text = ",".join(value) if isinstance(value, list) else str(value)
+            words.append(f"--{option}" if value is True else f"--{option} {shlex.quote(text)}")
+    return " ".join(words)
 
 
 def _command(model: TopicModel, chosen: dict[str, Any]) -> str | None:

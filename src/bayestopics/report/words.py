@@ -1,6 +1,7 @@
 """The words in the page: those that the slider can reach, and those that can be searched."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,18 +17,17 @@ SLIDER_STEPS = 20
 MOST_SEARCHABLE = 30_000
 _MOST_USERS, _LEAST_SHARE = 8, 0.02
 _TELLING_LIFT = 3
-_WORDS_AT_ONCE = 4096
+_CELLS_AT_ONCE = 1_000_000
 
 
 def shown_words(model: TopicModel, corpus: Corpus | None, quotes: bool) -> Array:
     """Tell the words that the page may hold. With no quotations, none that may point to someone."""
     if quotes:
         return np.asarray(model.word_totals_ > 0)
-    if corpus is not None:
-        n_words = len(model.vocabulary_)
-        found = (np.bincount(c.counts.indices, minlength=n_words) for c in corpus.chunks())
-        is_common = sum(found) >= FEWEST_DOCUMENTS
-    else:
+    n_documents = model.result_.training.word_documents if corpus is None else corpus.word_documents
+    if n_documents is not None:
+        is_common = n_documents >= FEWEST_DOCUMENTS
+    else:  # A model of format 1 knows only its words' totals.
         warnings.warn(
             f"the page leaves out every word that may be in under {FEWEST_DOCUMENTS} documents: "
             "give the documents too, and it can show more",
@@ -37,82 +37,106 @@ def shown_words(model: TopicModel, corpus: Corpus | None, quotes: bool) -> Array
     return np.asarray(is_common & np.array(["@" not in word for word in model.vocabulary_]))
 
 
-def reachable_words(model: TopicModel, n_words: int, shown: Array) -> list[Integers]:
-    """Return, most probable first, the words that are among a topic's best at any slider step."""
-    seen = np.flatnonzero(shown)
-    log_overall = np.log(model.word_frequencies_[seen])
-    return [
-        seen[:0]
-        if is_empty or not len(seen)
-        else seen[_best_at_any_weight(row[seen], log_overall, n_words)]
-        for row, is_empty in zip(model.topic_word_, model.empty_topics_, strict=True)
-    ]
+@dataclass(frozen=True)
+class Ranking:
+    """A topic's words, most probable first, and the places of the best at each slider step."""
+
+    columns: Integers
+    steps: Integers
+
+    @classmethod
+    def of(cls, row: Floats, seen: Integers, overall: Floats, n: int, n_steps: int) -> "Ranking":
+        """Rank the `seen` words by relevance, exactly as `model.topics` does."""
+        if not (n and len(seen)):
+            return cls(seen[:0], np.zeros((0, 0), np.int64))
+        if not n_steps:
+            top = seen[top_columns(row[seen], n)]
+            return cls(top, np.arange(len(top))[None])
+        logs, log_overall = np.log(np.maximum(row[seen], 1e-300)), np.log(overall[seen])
+        lifts = logs - log_overall
+        # A word that loses to all the n most probable in lift too loses to them at every weight.
+        near = np.flatnonzero(lifts >= lifts[top_columns(logs, n)].min())
+        logs, log_overall = logs[near], log_overall[near]
+        weights = np.round(1 - np.arange(n_steps + 1) / n_steps, 10)
+        best = np.array([top_columns(logs - (1 - w) * log_overall, n) for w in weights])
+        reached = np.unique(best)
+        order = np.argsort(-logs[reached], kind="stable")
+        return cls(seen[near[reached[order]]], order.argsort()[reached.searchsorted(best)])
 
 
-def _best_at_any_weight(probabilities: Floats, log_overall: Floats, n: int) -> Integers:
-    logs = np.log(np.maximum(probabilities, 1e-300))
-    lifts = logs - log_overall
-    # A word that loses to all the n most probable in lift too loses to them at every weight.
-    contenders = np.flatnonzero(lifts >= lifts[top_columns(logs, n)].min())
-    logs, lifts = logs[contenders], lifts[contenders]
-    weights = np.linspace(0, 1, SLIDER_STEPS + 1)
-    best = np.unique([top_columns(w * logs + (1 - w) * lifts, n) for w in weights])
-    return np.asarray(contenders[best[np.argsort(-logs[best], kind="stable")]])
-
-
-def words_to_mark(model: TopicModel, topic: int, reachable: Integers) -> set[str]:
+def words_to_mark(model: TopicModel, topic: int, ranking: Ranking) -> set[str]:
     """Return the words that the slider can reach, and those that are mostly this topic's own."""
-    tokens = (
-        model.topic_word_[topic] * model.result_.posterior.concentration[topic]
-        - model.result_.posterior.priors.words.rows
-    )
-    is_own = (tokens > model.word_totals_ / 2) & (
+    is_own = (_tokens(model, slice(topic, topic + 1))[0] > model.word_totals_ / 2) & (
         model.topic_word_[topic] > _TELLING_LIFT * model.word_frequencies_
     )
-    return {model.vocabulary_[column] for column in (*reachable, *np.flatnonzero(is_own))}
+    return {model.vocabulary_[column] for column in (*ranking.columns, *np.flatnonzero(is_own))}
 
 
-def word_tables(
-    model: TopicModel, reachable: list[Integers], shown: Array, level: float
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """Return each topic's words with their figures, and the index that their ids point into."""
-    totals, overall = model.word_totals_, model.word_frequencies_
-    commonest = top_columns(overall, MOST_SEARCHABLE)
-    indexed = np.unique(np.concatenate([commonest[shown[commonest]], *reachable]))
-    width = max(1, *map(len, reachable))
-    padded = np.array([np.pad(columns, (0, width - len(columns))) for columns in reachable])
+def indexed_words(model: TopicModel, rankings: list[Ranking], shown: Array) -> Integers:
+    """Return the columns of the words in the page. A word's place among them is its id."""
+    commonest = top_columns(model.word_frequencies_, MOST_SEARCHABLE)
+    return np.unique(np.concatenate([commonest[shown[commonest]], *(r.columns for r in rankings)]))
+
+
+def word_lists(
+    model: TopicModel, rankings: list[Ranking], indexed: Integers, level: float
+) -> list[dict[str, Any]]:
+    """Return each topic's words, with their figures in percent."""
+    padded = np.zeros((len(rankings), max(1, *(len(r.columns) for r in rankings))), np.int64)
+    for row, ranking in zip(padded, rankings, strict=True):
+        row[: len(ranking.columns)] = ranking.columns
     lower, upper = model.topic_word_interval(level, padded)
-    lists = [
-        {
-            "id": indexed.searchsorted(columns).tolist(),
-            "probability": figures(model.topic_word_[topic, columns], 5),
-            "lift": figures(model.topic_word_[topic, columns] / overall[columns], 5),
-            "lower": figures(lower[topic, : len(columns)], 3),
-            "upper": figures(upper[topic, : len(columns)], 3),
-        }
-        for topic, columns in enumerate(reachable)
-    ]
-    blocks = np.split(indexed, range(_WORDS_AT_ONCE, len(indexed), _WORDS_AT_ONCE))
-    index = {
-        "text": [model.vocabulary_[column] for column in indexed],
-        "total": totals[indexed].tolist(),
-        "topics": [users for block in blocks if len(block) for users in _users(model, block)],
+    lists, overall = [], model.word_frequencies_
+    for topic, ranking in enumerate(rankings):
+        own, n = model.topic_word_[topic, ranking.columns], len(ranking.columns)
+        lifts = (own / overall[ranking.columns]).tolist()
+        lists.append(
+            {
+                "id": indexed.searchsorted(ranking.columns).tolist(),
+                "ranks": ["".join(map(chr, step)) for step in (ord("0") + ranking.steps).tolist()],
+                "probability": figures((100 * own).tolist(), 3),
+                "lift": [round(lift, 1 if lift < 9.95 else None) for lift in lifts],
+                "lower": figures((100 * lower[topic, :n]).tolist(), 3),
+                "upper": figures((100 * upper[topic, :n]).tolist(), 3),
+            }
+        )
+    return lists
+
+
+def word_index(model: TopicModel, indexed: Integers) -> dict[str, Any]:
+    """Return the words' spellings, their totals, and the topics that use them."""
+    words = [model.vocabulary_[column] for column in indexed]
+    spellings = model.recipe_.spellings if model.recipe_ else {}
+    return {
+        "text": words,
+        "written": {id: spellings[word] for id, word in enumerate(words) if word in spellings},
+        "total": model.word_totals_[indexed].tolist(),
+        "topics": _users(model, indexed),
     }
-    return lists, index
+
+
+def _tokens(model: TopicModel, topics: slice) -> Floats:
+    """Return the tokens of each word that some topics hold."""
+    posterior = model.result_.posterior
+    parameters = posterior.topic_word[topics] * posterior.concentration[topics, None]
+    parameters -= posterior.priors.words.rows
+    return np.asarray(np.maximum(parameters, 0, out=parameters))
 
 
 def _users(model: TopicModel, columns: Integers) -> list[list[int]]:
     """Return, for each word, its main topics and their thousandths of its tokens, by turns."""
-    parameters = model.topic_word_[:, columns].T * model.result_.posterior.concentration
-    tokens = np.maximum(
-        parameters - model.result_.posterior.priors.words.rows[columns, None], 1e-300
-    )
-    shares = tokens / tokens.sum(axis=1, keepdims=True)
-    most = min(_MOST_USERS, shares.shape[1])
-    main = np.argpartition(-shares, most - 1, axis=1)[:, :most]
-    shares = np.take_along_axis(shares, main, axis=1)
-    order = np.lexsort((main, -shares))
-    pairs = np.stack([main, np.rint(1000 * shares).astype(np.int64)], axis=2)
-    pairs = np.take_along_axis(pairs, order[:, :, None], axis=1).reshape(len(columns), -1)
-    n_kept = np.maximum((shares >= _LEAST_SHARE).sum(axis=1), 1)
-    return [row[: 2 * n] for row, n in zip(pairs.tolist(), n_kept.tolist(), strict=True)]
+    n_topics, n_words = model.topic_word_.shape
+    step = max(1, _CELLS_AT_ONCE // n_words)
+    runs = [slice(start, start + step) for start in range(0, n_topics, step)]
+    totals = np.maximum(sum(_tokens(model, run).sum(axis=0) for run in runs), 1e-300)
+    found = []
+    for run in runs:
+        tokens = _tokens(model, run)
+        topics, words = np.nonzero(tokens >= _LEAST_SHARE * totals)
+        found.append((words, topics + run.start, tokens[topics, words] / totals[words]))
+    words, topics, shares = map(np.concatenate, zip(*found, strict=True))
+    order = np.lexsort((topics, -shares, words))
+    flat = np.stack([topics, np.rint(1000 * shares).astype(np.int64)], 1)[order].ravel().tolist()
+    starts, stops = (words[order].searchsorted(columns, side) for side in ("left", "right"))
+    stops = np.minimum(stops, starts + _MOST_USERS)
+    return [flat[2 * a : 2 * b] for a, b in zip(starts.tolist(), stops.tolist(), strict=True)]

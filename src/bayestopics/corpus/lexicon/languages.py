@@ -134,6 +134,11 @@ def _identifier() -> Any:
     return identifier
 
 
+def clitic_patterns(languages: Sequence[str]) -> list[str]:
+    """Return the regular expressions that `strip_clitics` removes."""
+    return [_CLITICS[language].pattern for language in languages if language in _CLITICS]
+
+
 def strip_clitics(word: str, languages: Sequence[str]) -> str:
     """Turn "queen's" into "queen", and "l'europe" into "europe"."""
     for language in languages:

@@ -58,6 +58,10 @@ class Recipe:
         The user's own words: in scripts without spaces, and of several parts.
     spellings : dict of str to str
         How the corpus commonly writes the words of its vocabulary, where not as they are folded.
+    inflections : dict of str to (str, int)
+        With lemmas, the other forms that were met: each one's lemma, and its number of documents.
+    options : dict
+        The options about text that were given.
     version : int
         Of the rules. Version 1 folds all languages alike, and does so before it looks a lemma up.
     """
@@ -79,6 +83,10 @@ class Recipe:
     cutter: Cutter = field(default=Cutter(), repr=False)
     compounds: Mapping[Phrase, str] = field(default_factory=dict, repr=False, hash=False)
     spellings: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    inflections: Mapping[str, tuple[str, int]] = field(
+        default_factory=dict, repr=False, compare=False
+    )
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
     version: int = field(default=2, repr=False)
 
     def fold(self, spelling: str, languages: Sequence[str] = ()) -> str:
@@ -283,6 +291,8 @@ class Recipe:
             "is_split": self.cutter.is_split,
             "compounds": sorted([entry, *parts] for parts, entry in self.compounds.items()),
             "spellings": dict(self.spellings),
+            "inflections": dict(self.inflections),
+            "options": dict(self.options),
         }
 
     @classmethod
@@ -307,4 +317,6 @@ class Recipe:
             cutter=Cutter(frozenset(content.get("dictionary", ())), content.get("is_split", False)),
             compounds={tuple(parts): entry for entry, *parts in content.get("compounds", ())},
             spellings=content.get("spellings", {}),
+            inflections={form: tuple(was) for form, was in content.get("inflections", {}).items()},
+            options=content.get("options", {}),
         )

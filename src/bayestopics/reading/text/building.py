@@ -72,12 +72,13 @@ def count_new(
         recipe = replace(recipe, phrases=find_phrases(tokens.__iter__, recipe, min_count))
         notes.append(f"Joined {len(recipe.phrases):,} phrases.")
     terms, dropped, n_terms = Backlog[Terms](scratch), Counter[str](), 0
-    non_answers = Counter[str]()
+    non_answers, inflections = Counter[str](), Counter[tuple[str, str]]()
     for batch in tokens.drain():
         termed = to_terms(batch, recipe)
         terms.append(termed)
         dropped += termed.dropped
         non_answers += termed.non_answers
+        inflections.update(termed.inflections)
         n_terms += termed.counts.nnz
     if not n_terms:
         raise _nothing_left(dropped)
@@ -86,6 +87,9 @@ def count_new(
     columns = {word: column for column, word in enumerate(selection.vocabulary)}
     spellings = common_spellings(((t.terms, t.votes) for t in terms), columns, recipe)
     recipe = replace(recipe, common_words=selection.common_words, spellings=spellings)
+    ranked = sorted(inflections.items(), key=lambda entry: entry[::-1])  # The commonest wins.
+    forms = {form: (term, n) for (form, term), n in ranked if term in columns}
+    recipe = replace(recipe, inflections=forms, options=options.given())
     notes += _on_non_answers(non_answers)
     for termed, detail in zip(terms.drain(), details.drain(), strict=True):
         parts = _in_vocabulary(termed, columns, selection, recipe)

@@ -42,10 +42,15 @@ def filter_counts(corpus: Corpus, options: TextOptions) -> Corpus:
     chosen = set(select_words(lambda: [candidates], len(corpus), limits).vocabulary)
     is_kept = np.array([word in chosen for word in corpus.vocabulary])
     recipe = corpus.recipe
+    earlier, given = recipe.options if recipe else {}, options.given()
+    own = [*earlier.get("extra_stop_words", ()), *given.get("extra_stop_words", ())]
+    given = {**earlier, **given} | ({"extra_stop_words": own} if own else {})
     return corpus.replace(
+        notes=[*corpus.notes, *[f"Extra stop words: {', '.join(own)}."] * bool(own and not recipe)],
         counts=regroup(corpus.counts, np.where(is_kept, np.cumsum(is_kept) - 1, -1), len(chosen)),
         vocabulary=[word for word in corpus.vocabulary if word in chosen],
-        recipe=recipe and replace(recipe, common_words=recipe.common_words | stop_words),
+        recipe=recipe
+        and replace(recipe, common_words=recipe.common_words | stop_words, options=given),
         dropped=[
             *corpus.dropped,
             ("by the options given", int(corpus.word_totals[~is_kept].sum())),

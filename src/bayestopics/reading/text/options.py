@@ -25,6 +25,7 @@ from bayestopics.reading.text import version1
 from bayestopics.reading.text.word_lists import WordList, entries
 
 _KEEPABLE = ("markup", "links", "numbers")
+_LISTS = ("language", "extra_stop_words", "keep", "dictionary")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,12 @@ class TextOptions:
         """Whether nothing was asked for."""
         asked = (value for name, value in vars(self).items() if name != "stop_words")
         return self.stop_words and not any(asked)
+
+    def given(self) -> dict[str, Any]:
+        """Return the options that are not at their defaults, as JSON can hold them."""
+        lists = {name: listed(getattr(self, name)) for name in _LISTS}
+        defaults: dict[str, Any] = vars(TextOptions()) | {name: [] for name in _LISTS}
+        return {name: v for name, v in (vars(self) | lists).items() if v != defaults[name]}
 
     def plain_recipe(self, texts: Sequence[str], tokenized: bool) -> Recipe:
         """Return as much of the recipe as breaking texts like these into words takes."""

@@ -36,6 +36,7 @@ class Terms:
     dropped: Counter[str]
     votes: Votes
     non_answers: Counter[str]
+    inflections: Counter[tuple[str, str]]
 
 
 def to_terms(tokens: Tokens, recipe: Recipe) -> Terms:
@@ -57,7 +58,20 @@ def to_terms(tokens: Tokens, recipe: Recipe) -> Terms:
         Counter({reason.value: n for reason, n in dropped.items()}),
         Votes.of(senses, totals, targets, len(terms)),
         _non_answers(senses) if Drop.NON_ANSWER in dropped else Counter(),
+        _inflections(senses, targets) if recipe.lemmas else Counter(),
     )
+
+
+def _inflections(senses: Senses, targets: Integers) -> Counter[tuple[str, str]]:
+    """Count the documents of each spelling and term, where the term is another word."""
+    is_other = (targets >= 0) & np.not_equal(
+        np.array(senses.words, object), np.array(senses.terms, object)
+    )
+    counts = _counted(senses, np.where(is_other, np.arange(len(targets)), -1), len(targets))
+    found = Counter[tuple[str, str]]()
+    for sense, n_documents in Counter(counts.indices.tolist()).items():
+        found[senses.spellings[sense], str(senses.terms[sense])] += n_documents
+    return found
 
 
 def _counted(senses: Senses, columns: Integers, width: int) -> sparse.csr_matrix:

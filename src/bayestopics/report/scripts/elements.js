@@ -31,31 +31,46 @@ const count = (number) => number.toLocaleString("en", { maximumFractionDigits: 0
 
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-function percent(share) {
-  if (share > 0 && share < 1e-5) return "<0.001%";
-  const decimals = share >= 0.00995 || share === 0 ? 1 : share >= 0.000995 ? 2 : 3;
-  return `${(100 * share).toFixed(decimals)}%`;
+/** A percentage. The data holds each one already rounded, to just these places. */
+function percent(value, unit = "%") {
+  const size = Math.abs(value);
+  const places = size >= 0.995 || size === 0 ? 1 : size >= 0.0995 ? 2 : 3;
+  return `${value.toFixed(places).replace("-", "−")}${unit}`;
 }
 
-const between = (lower, upper) => `${percent(lower)} to ${percent(upper)}`;
+const between = (lower, upper, unit = "%", written = percent) =>
+  lower === null ? "" : `${written(lower, "")} to ${written(upper, unit)}`;
+
+/** A word as the corpus commonly writes it. */
+const wordText = (id) => data.words.written[id] ?? data.words.text[id];
 
 const topicAddress = (topic) => `#topic/${topic}`;
 
 const wordAddress = (word) => `#word/${encodeURIComponent(word)}`;
 
-const wordLink = (word) => html("a", { class: "clipped", href: wordAddress(word) }, theirs(word));
+const wordLink = (id) => html("a", { href: wordAddress(wordText(id)) }, theirs(wordText(id)));
+
+const flag = (text, kind = "") => html("span", { class: `flag ${kind}` }, text);
+
+/** What the model says of a topic, and then what the reader wants done with it. */
+const flagsOf = (topic) => [
+  ...data.topics[topic].tags.map((text) => flag(text, "plain")),
+  ...data.topics[topic].flags.map((text) => flag(text)),
+  ...(fateOf(topic) ? [flag(fateOf(topic), "own")] : []),
+].flatMap((one) => [" ", one]);
 
 const badge = (topic) => html("span", { class: "badge" }, String(topic));
 
 /** A topic's name or, if it has none, its first words. */
 function topicTitle(topic, nWords = 4) {
-  const { name, words } = data.topics[topic];
-  return name || words.id.slice(0, nWords).map((id) => data.words.text[id]).join(", ") || "no words";
+  const words = data.topics[topic].words.id.slice(0, nWords);
+  return nameOf(topic) || words.map(wordText).join(", ") || "no words";
 }
 
-function topicLink(topic) {
+function topicLink(topic, { flagged = false } = {}) {
   const title = html("span", { class: "clipped" }, theirs(topicTitle(topic)));
-  return html("a", { class: "topic-link", href: topicAddress(topic) }, badge(topic), title);
+  const doubt = flagged && data.topics[topic].flags.includes("unstable") ? flag("unstable") : null;
+  return html("a", { class: "topic-link", href: topicAddress(topic) }, badge(topic), title, doubt);
 }
 
 /** The topics' numbers, from the largest topic to the smallest. */

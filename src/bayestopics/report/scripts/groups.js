@@ -1,61 +1,91 @@
 // Prevalence by group or period: for the open topic, and for all topics at once.
 
 const columnPickers = [...document.querySelectorAll(".column-picker")];
-let grouping = data.groupings[0];
+const MOST_CELLS = 15_000;
+let grouping;
+
+function chooseColumn(column) {
+  const place = Math.max(0, data.groupings.findIndex((one) => one.column === column));
+  grouping = data.groupings[place];
+  for (const picker of columnPickers) picker.selectedIndex = place;
+}
 
 function watchColumnPickers(redraw) {
+  chooseColumn(memory.column);
   for (const picker of columnPickers) {
     picker.addEventListener("change", () => {
-      grouping = data.groupings[picker.selectedIndex];
-      for (const other of columnPickers) other.selectedIndex = picker.selectedIndex;
+      chooseColumn((memory.column = data.groupings[picker.selectedIndex].column));
+      remember();
       redraw();
     });
   }
+  byId("group-intervals")?.addEventListener("change", showGroups);
 }
 
 function drawPrevalence() {
   if (!grouping) return;
   const { groups, documents, times, note } = grouping;
   const [value, lower, upper] = ["prevalence", "lower", "upper"].map((k) => grouping[k][openTopic]);
+  byId("prevalence-card").hidden = !value;
+  if (!value) return;
   const most = Math.max(...value, ...upper) || 1;
-  const describe = (n) =>
-    `${groups[n]}: ${percent(value[n])}` +
-    (lower[n] === null ? "" : ` (${between(lower[n], upper[n])})`) +
-    `, ${counted(documents[n], "document")}`;
-  byId("prevalence-note").textContent = note;
-  if (times) return drawPeriods({ value, lower, upper, most, describe });
+  const doubt = data.topics[openTopic].flags.includes("unstable") ? " The topic is unstable: another run may not show this." : "";
+  byId("prevalence-note").textContent = note + doubt;
   const rows = groups.map((group, n) =>
     barRow(
-      html("span", { class: "clipped" }, theirs(group)),
+      [theirs(group), html("small", {}, ` n\u00a0=\u00a0${count(documents[n])}`)],
       bar(most, value[n], { lower: lower[n], upper: upper[n] }),
-      [`${(100 * value[n]).toFixed(1)}%`, html("small", {}, `n = ${count(documents[n])}`)],
-      { title: describe(n) },
+      [[percent(value[n]), html("small", { class: "below" }, between(lower[n], upper[n]))]],
     ),
   );
-  byId("prevalence").replaceChildren(html("table", { class: "bars" }, html("tbody", {}, rows)));
+  const table = html("table", { class: "bars" }, html("tbody", {}, rows));
+  if (!times) return byId("prevalence").replaceChildren(table);
+  const open = byId("prevalence").querySelector("details")?.open ? "" : null;
+  const picture = html("div");
+  const figures = html("details", { open }, html("summary", {}, "The figures"), table);
+  byId("prevalence").replaceChildren(picture, figures);
+  drawPeriods(picture, { value, lower, upper, most });
 }
 
-function drawPeriods({ value, lower, upper, most, describe }) {
-  const { groups, times } = grouping;
-  const { frame, x, y, points } = chart(byId("prevalence"), {
+/** The periods in runs with none missing, so that no line crosses a time with no documents. */
+function unbrokenRuns(times) {
+  const steps = times.slice(1).map((time, n) => time - times[n]);
+  const step = Math.min(...steps);
+  const runs = [[0]];
+  steps.forEach((gap, n) => (gap > 1.5 * step ? runs.push([n + 1]) : runs.at(-1).push(n + 1)));
+  return runs;
+}
+
+function drawPeriods(holder, { value, lower, upper, most }) {
+  const { groups, times, documents } = grouping;
+  // The wide interval of a period with few documents would flatten all the others.
+  const isFew = (n) => documents[n] < data.fewDocuments;
+  const top = Math.max(...value, ...upper.filter((_, n) => !isFew(n))) || most;
+  const { frame, x, y, points } = chart(holder, {
     height: 220,
-    label: `Prevalence by period. ${groups.map((_, n) => describe(n)).join("; ")}`,
+    label: "Prevalence by period. The figures follow.",
     xRange: extent(times),
-    yRange: [0, most],
-    yFormat: (share) => `${Number((100 * share).toPrecision(3))}%`,
+    yRange: [0, top],
+    yFormat: (share) => `${Number(share.toPrecision(3))}%`,
     // A week goes by its first day.
     xTicks: (wanted) => spacedPeriods(wanted).map((n) => [times[n], groups[n].split("/")[0]]),
   });
-  const edge = (bounds) => bounds.map((bound, n) => bound ?? value[n]);
-  const back = points([...times].reverse(), edge(lower).reverse());
-  frame.append(
-    svg("polygon", { class: "band", points: `${points(times, edge(upper))} ${back}` }),
-    svg("polyline", { class: "line", points: points(times, value) }),
-    ...times.map((time, n) => {
-      const place = { class: "dot", cx: x(time), cy: y(value[n]), r: 3 };
-      return svg("circle", place, svg("title", {}, describe(n)));
-    }),
-  );
+  for (const run of unbrokenRuns(times)) {
+    const at = run.map((n) => times[n]);
+    const edge = (bounds) => run.map((n) => Math.min(bounds[n] ?? value[n], top));
+    const back = points([...at].reverse(), edge(lower).reverse());
+    const band = { class: run.length > 1 ? "band" : "band lone" };
+    frame.append(
+      svg("polygon", { ...band, points: `${points(at, edge(upper))} ${back}` }),
+      svg("polyline", { class: "line", points: points(at, edge(value)) }),
+    );
+  }
+  const kind = (n) => (isFew(n) ? "dot hollow" : "dot");
+  frame.append(...times.map((t, n) => svg("circle", { class: kind(n), cx: x(t), cy: y(value[n]), r: 3 })));
+  if (times.some((_, n) => isFew(n))) {
+    const key = `A hollow dot has under ${data.fewDocuments} documents, and its band may be cut off.`;
+    holder.append(html("p", { class: "hint" }, key));
+  }
 }
 
 /** The periods to label, far enough apart in time for their labels not to touch. */
@@ -70,27 +100,30 @@ function spacedPeriods(wanted) {
 }
 
 function showGroups() {
-  const { groups, documents, prevalence, lower, upper, note } = grouping;
-  const most = Math.max(...prevalence.map((row) => Math.max(...row))) || 1;
+  const { groups, documents, prevalence, lower, upper, note, times } = grouping;
+  const inUse = bySize.filter((topic) => prevalence[topic]);
+  const topics = inUse.slice(0, Math.floor(MOST_CELLS / groups.length));
+  const most = Math.max(...topics.map((topic) => Math.max(...prevalence[topic]))) || 1;
+  const withIntervals = byId("group-intervals").checked;
   const cell = (topic, n) => {
     const share = prevalence[topic][n];
-    const interval = lower[topic][n] === null ? null : between(lower[topic][n], upper[topic][n]);
-    const strength = (share / most) ** 0.7;
-    const look = { class: strength > 0.7 ? "strong" : null, title: interval };
-    const element = html("td", look, (100 * share).toFixed(1));
-    element.style.setProperty("--strength", `${100 * strength}%`);
+    const interval = html("small", { class: "below" }, between(lower[topic][n], upper[topic][n], ""));
+    const element = html("td", {}, percent(share, ""), withIntervals ? interval : null);
+    element.style.setProperty("--strength", `${100 * (share / most) ** 0.7}%`);
     return element;
   };
   const headings = groups.map((group, n) =>
     html("th", { scope: "col" }, theirs(group), html("small", {}, count(documents[n]))),
   );
-  const rows = bySize.map((topic) => {
-    const heading = html("th", { scope: "row" }, topicLink(topic));
+  const rows = topics.map((topic) => {
+    const heading = html("th", { scope: "row" }, topicLink(topic, { flagged: true }));
     return html("tr", {}, heading, groups.map((_, n) => cell(topic, n)));
   });
   const corner = html("th", { scope: "col" }, "Topic", html("small", {}, "Documents"));
-  byId("groups-note").textContent = note;
+  const cut = ` These are the ${count(topics.length)} largest topics; each of the others has its figures on its own page.`;
+  byId("groups-note").textContent = note + (topics.length < inUse.length ? cut : "");
   byId("group-table").classList.toggle("dense", groups.length > 16);
+  byId("group-table").classList.toggle("periods", times !== null);
   byId("group-table").replaceChildren(
     html("thead", {}, html("tr", {}, corner, headings)),
     html("tbody", {}, rows),

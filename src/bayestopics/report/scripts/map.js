@@ -1,95 +1,120 @@
 // The map of topics. There is one, and it moves to whichever view is open.
 
-const MAP_SIZE = 400;
+const mapped = bySize.filter((topic) => data.topics[topic].circle);
+const mapPicture = html("div", { class: "map-picture" });
+const mapCaption = html("figcaption", {});
+const mapFigure = html("figure", { class: "map" }, mapPicture, mapCaption);
+const ruler = html("canvas").getContext("2d");
+const [LEGIBLE_RADIUS, LABEL_SIZE] = [10, 10];
+let mapMarks = new Map();
+let mapState = {};
 
-/** The type size at which a word fits a circle. Letters of East Asia are about twice as wide. */
-function fittingSize(word, radius) {
-  const width = [...word].reduce((sum, letter) => sum + (letter >= "\u2e80" ? 1 : 0.56), 0);
-  return Math.min(13, (1.65 * radius) / width);
+function textWidth(text, size) {
+  ruler.font = `${size}px ${getComputedStyle(document.body).fontFamily}`;
+  return ruler.measureText(text).width;
 }
 
-/** For each topic, its name or else a top word that fits and that no larger topic has taken. */
-function mapLabels() {
-  const labels = [];
-  for (const topic of bySize) {
-    const { name, words, radius } = data.topics[topic];
-    const choices = name ? [name] : words.id.slice(0, 4).map((id) => data.words.text[id]);
-    const r = radius * MAP_SIZE;
-    const fits = (word) => r >= 15 && fittingSize(word, r) >= 8 && !labels.includes(word);
-    labels[topic] = choices.find(fits) ?? null;
+/** A text as at most `most` lines of this width, with an ellipsis for what is left over. */
+function wrapped(text, width, size, most) {
+  const lines = [];
+  for (const word of text.split(/\s+/)) {
+    const joined = `${lines.at(-1)} ${word}`;
+    const joins = lines.length === most || (lines.length && textWidth(joined, size) <= width);
+    if (joins) lines[lines.length - 1] = joined;
+    else lines.push(word);
   }
-  return labels;
+  return lines.map((line) => {
+    if (textWidth(line, size) <= width) return line;
+    const letters = [...line].slice(0, 60);
+    while (letters.length > 1 && textWidth(`${letters.join("")}…`, size) > width) letters.pop();
+    return `${letters.join("").trimEnd()}…`;
+  });
 }
 
-const mapMarks = mapLabels().map((label, topic) => {
-  const { x, y, radius, size } = data.topics[topic];
-  const [cx, cy, r] = [x, y, radius].map((value) => value * MAP_SIZE);
-  const numberSize = Math.min(12, (2.6 * r) / Math.max(String(topic).length, 2));
-  const drop = Math.min(8, 0.38 * r);
-  const line = (text, kind, down, height) =>
-    svg("text", { class: kind, x: cx, y: cy + down, "font-size": height }, text);
+/** A topic's name, cut to fit; or else a top word that fits and that no larger topic has taken. */
+function mapLabel(topic, r, size, taken) {
+  if (r < LEGIBLE_RADIUS) return [];
+  const nLines = r < 19 ? 1 : r < 25 ? 2 : 3;
+  if (nameOf(topic)) return wrapped(nameOf(topic), Math.max(2.15 * r, 30), size, nLines);
+  const words = data.topics[topic].words.id.slice(0, 4).map(wordText);
+  const word = words.find((one) => r >= 15 && !taken.has(one) && textWidth(one, size) <= 1.9 * r);
+  taken.add(word);
+  return word ? [word] : [];
+}
+
+function mapMark(topic, scale, taken) {
+  const [cx, cy, r] = data.topics[topic].circle.map((value) => value * scale);
+  const size = r < 36 ? LABEL_SIZE : 12;
+  const numberSize = Math.min(12, (2.9 * r) / Math.max(String(topic).length, 2));
+  const lines = mapLabel(topic, r, size, taken);
+  const line = (text, kind, n, height) => {
+    const y = cy + (n - lines.length / 2) * (size + 1);
+    return svg("text", { class: kind, x: cx, y, "font-size": height }, text);
+  };
   return svg(
     "a",
     // The lists reach every topic by keyboard, in a better order than the map could.
     {
       href: topicAddress(topic),
       tabindex: -1,
-      onpointerenter: () => describeOnMap(topic),
+      "aria-label": `${topic} ${topicTitle(topic, 6)}`,
+      onpointerenter: () => mapCaption.replaceChildren(badge(topic), " ", theirs(topicTitle(topic, 7))),
       onpointerleave: () => shadeMap(mapState),
     },
     svg("circle", { cx, cy, r }),
-    svg("title", {}, `${topic}: ${topicTitle(topic, 6)} (${percent(size)})`),
-    numberSize < 5 ? null : line(String(topic), "number", label ? -drop : 0, numberSize),
-    label && line(label, "word", drop - 1.5, fittingSize(label, r)),
+    line(String(topic), "number", 0, numberSize),
+    lines.map((text, n) => line(text, "word", n + 1, size)),
   );
-});
-
-const mapCaption = html("figcaption", {});
-let mapState = {};
-
-const mapFigure = html(
-  "figure",
-  { class: "map" },
-  svg("svg", { viewBox: mapBounds(), role: "group", "aria-label": "Map of topics" }, mapMarks),
-  mapCaption,
-);
-
-function mapBounds() {
-  const edges = (axis) =>
-    extent(data.topics.flatMap((t) => [t[axis] - t.radius, t[axis] + t.radius]));
-  const [top, bottom] = edges("y").map((edge) => edge * MAP_SIZE);
-  return `-3 ${top - 3} ${MAP_SIZE + 6} ${bottom - top + 6}`;
 }
 
-function describeOnMap(topic) {
-  mapCaption.replaceChildren(badge(topic), " ", theirs(topicTitle(topic, 7)));
+/** Draw at this width or, if `legible`, wider where the smallest circle's number needs that. */
+function drawMap(width, legible) {
+  const circles = mapped.map((topic) => data.topics[topic].circle);
+  const margin = 12;
+  const least = legible ? LEGIBLE_RADIUS / Math.min(...circles.map(([, , r]) => r)) : 0;
+  const scale = Math.max(width - 2 * margin, least);
+  const edges = (axis) => extent(circles.flatMap((c) => [c[axis] - c[2], c[axis] + c[2]]));
+  const [[left, right], [top, bottom]] = [0, 1].map((axis) => edges(axis).map((e) => e * scale));
+  const frame = { width: right - left + 2 * margin, height: bottom - top + 2 * margin };
+  const viewBox = `${left - margin} ${top - margin} ${frame.width} ${frame.height}`;
+  const taken = new Set();
+  mapMarks = new Map(mapped.map((topic) => [topic, mapMark(topic, scale, taken)]));
+  const about = { viewBox, role: "group", "aria-label": "Map of topics" };
+  mapPicture.replaceChildren(svg("svg", { ...frame, ...about }, [...mapMarks.values()]));
+  if (frame.width > mapPicture.clientWidth + 1) mapPicture.tabIndex = 0;
+  else mapPicture.removeAttribute("tabindex");
 }
 
 /** Light up a topic and its neighbours, or the topics that use a word. */
 function shadeMap({ topic = null, word = null }) {
   const strengths = new Map();
   if (word !== null) {
-    for (const [user, share] of usersOf(word)) strengths.set(user, 0.15 + 0.85 * share);
+    for (const [user, share] of usersOf(word)) strengths.set(user, 25 + 0.75 * share);
   } else if (topic !== null) {
-    for (const [near] of data.topics[topic].neighbours) strengths.set(near, 0.25);
-    strengths.set(topic, 1);
+    for (const [near] of data.topics[topic].neighbours) strengths.set(near, 35);
+    strengths.set(topic, 100);
   }
-  mapMarks.forEach((mark, n) => {
-    const strength = strengths.get(n) ?? 0;
-    mark.style.setProperty("--strength", `${100 * strength}%`);
-    mark.classList.toggle("strong", strength > 0.7);
-    mark.classList.toggle("faint", strengths.size > 0 && strength === 0);
-  });
+  for (const [n, mark] of mapMarks) {
+    mark.style.setProperty("--strength", `${strengths.get(n) ?? 0}%`);
+    mark.classList.toggle("open", n === topic);
+    mark.classList.toggle("faint", strengths.size > 0 && !strengths.has(n));
+  }
+  const some = mapped.length < bySize.length ? `The ${count(mapped.length)} largest topics. ` : "";
   mapCaption.replaceChildren(
     ...(word === null
-      ? ["Topics with similar words lie close together. Area shows size; the axes mean nothing."]
-      : ["Stronger colour: more of the uses of “", theirs(data.words.text[word]), "”."]),
+      ? [`${some}Topics with similar words lie close together. Area shows size; the axes mean nothing.`]
+      : ["Stronger colour: more of the uses of “", theirs(wordText(word)), "”."]),
   );
 }
 
 /** Put the map in a view, shaded as it will be whenever nothing is pointed at. */
-function placeMap(view, state = {}) {
-  view.querySelector(".map-holder")?.append(mapFigure);
+function placeMap(view, state = mapState) {
+  const holder = view.querySelector(".map-holder");
+  if (!holder) return;
+  holder.append(mapFigure);
+  const isOwnView = view.id === "map-view";
+  const widest = isOwnView ? Math.max(innerHeight - 160, 640) : 544;
+  drawMap(Math.min(mapPicture.clientWidth || 400, widest), isOwnView);
   shadeMap((mapState = state));
 }
 

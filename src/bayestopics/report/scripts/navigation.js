@@ -13,9 +13,11 @@ function addressed() {
     return { name, draw: () => showTopic(Number(rest)) };
   }
   const query = decoded(rest ?? "");
+  if (name === "topic") return { name: "overview", draw: showOverview, missing: query };
   if (name === "word" && query) return { name, query, draw: () => showWord(query) };
-  if (name === "groups" && grouping) return { name, draw: showGroups };
-  if (name === "fit") return { name, draw: drawTrace };
+  const map = () => placeMap(byId("map-view"), {});
+  const draw = new Map(Object.entries({ map, groups: showGroups, edits: showEdits, fit: drawTrace }));
+  if (draw.has(name) && sectionOf({ name })) return { name, draw: draw.get(name) };
   return { name: "overview", draw: showOverview };
 }
 
@@ -39,10 +41,14 @@ function navigate() {
     link.ariaCurrent = link.getAttribute("href") === `#${tab}` ? "page" : null;
   }
   if (searchBox.value.trim() !== view.query) searchBox.value = view.query ?? "";
+  byId("no-such-topic").hidden = view.missing === undefined;
+  byId("missing-topic").textContent = view.missing ?? "";
   view.draw();
   if (last === null) return;
   scrollTo(0, view.name === "overview" ? overviewScroll : 0);
-  if (!document.activeElement.matches("#search, #previous, #next")) moveFocus(last);
+  const stays = view.name === "topic" ? "#previous, #next, #topic-name" : "#search";
+  if (!document.activeElement.matches(stays)) moveFocus(last);
+  else if (document.activeElement === nameBox) nameBox.select();
 }
 
 /** Tell keyboards and screen readers where they now are. */
@@ -74,12 +80,19 @@ searchBox.addEventListener("keydown", (event) => {
   byId("word-view").querySelector("h2").focus();
 });
 
+function focusOn(box) {
+  box.focus();
+  box.select();
+}
+
 addEventListener("keydown", (event) => {
-  if (event.altKey || event.ctrlKey || event.metaKey) return;
-  const isTyping = event.target.matches("input, select");
+  if (event.altKey || event.ctrlKey || event.metaKey || event.isComposing) return;
+  const isTyping = event.target.matches("input, select, .scroller, .map-picture");
+  const isWriting = event.target === searchBox || event.target === nameBox;
   const step = { ArrowLeft: "previous", ArrowRight: "next" }[event.key];
   if (event.key === "Escape" && view.name !== "overview") location.hash = "#overview";
-  else if (event.key === "/" && event.target !== searchBox) searchBox.select();
+  else if (event.key === "/" && !isWriting) focusOn(searchBox);
+  else if (event.key === "n" && !isTyping && view.name === "topic") focusOn(nameBox);
   else if (step && !isTyping && view.name === "topic") byId(step).click();
   else return;
   event.preventDefault();
@@ -87,8 +100,21 @@ addEventListener("keydown", (event) => {
 
 history.scrollRestoration = "manual";
 addEventListener("hashchange", navigate);
-addEventListener("resize", () => ({ topic: drawPrevalence, fit: drawTrace })[view.name]?.());
+// A phone's keyboard changes the height, and must not redraw what is being typed in.
+let drawnWidth = innerWidth;
+addEventListener("resize", () => {
+  if (innerWidth !== drawnWidth) view.draw();
+  drawnWidth = innerWidth;
+});
+// The same report may be open twice.
+addEventListener("storage", ({ key }) => {
+  if (key !== MEMORY_KEY) return;
+  memory = recall();
+  countEdits();
+  view.draw();
+});
 watchSliders(() => (view.name === "topic" ? drawTopicWords() : drawOverviewWords()));
 watchColumnPickers(() => (view.name === "topic" ? drawPrevalence() : showGroups()));
 document.documentElement.classList.add("scripted");
+countEdits();
 navigate();

@@ -2,17 +2,22 @@
 
 const overviewBody = document.querySelector("#topic-table tbody");
 const overviewRows = [...overviewBody.rows];
+const sizeRanks = Object.fromEntries(bySize.map((topic, rank) => [topic, rank]));
 const topicOf = (row) => Number(row.dataset.topic);
 
 function showOverview() {
-  placeMap(byId("overview-view"));
+  placeMap(byId("overview-view"), {});
+  for (const row of overviewRows) {
+    row.querySelector(".name").textContent = nameOf(topicOf(row));
+    row.querySelector(".flags").replaceChildren(...flagsOf(topicOf(row)));
+  }
   drawOverviewWords();
 }
 
 function drawOverviewWords() {
   for (const row of overviewRows) {
     const { id } = data.topics[topicOf(row)].words;
-    const words = rankedWords(topicOf(row), data.overviewWords).map((n) => data.words.text[id[n]]);
+    const words = rankedWords(topicOf(row), data.overviewWords).map((n) => wordText(id[n]));
     row.querySelector(".words").replaceChildren(...separated(words.map(theirs)));
   }
 }
@@ -23,7 +28,10 @@ function sortOverview(heading) {
   const ascending = was ? was === "descending" : key === "topic";
   for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", ascending ? "ascending" : "descending");
-  const value = (row) => (key === "topic" ? topicOf(row) : data.topics[topicOf(row)][key]);
+  const value = (row) => {
+    const topic = topicOf(row);
+    return { topic, size: -sizeRanks[topic] }[key] ?? data.topics[topic][key];
+  };
   const order = (a, b) => (a === null) - (b === null) || (ascending ? a - b : b - a);
   overviewBody.append(...[...overviewRows].sort((a, b) => order(value(a), value(b))));
 }

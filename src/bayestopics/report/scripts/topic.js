@@ -4,10 +4,10 @@ let openTopic = 0;
 
 function showTopic(topic) {
   openTopic = topic;
-  const { size, lower, upper, stability, coherence, flag, neighbours, words } = data.topics[topic];
+  const { size, lower, upper, stability, coherence, notes, neighbours, words, isBrief } = data.topics[topic];
   const rank = bySize.indexOf(topic);
-  const flags = flag ? [" ", html("span", { class: "flag" }, flag)] : [];
-  byId("topic-title").replaceChildren(badge(topic), theirs(topicTitle(topic, 5)), ...flags);
+  drawTopicTitle();
+  showEditor(topic);
   byId("topic-rank").textContent = `${rank + 1} of ${bySize.length} by size`;
   byId("previous").href = topicAddress(bySize.at(rank - 1));
   byId("next").href = topicAddress(bySize[(rank + 1) % bySize.length]);
@@ -16,8 +16,13 @@ function showTopic(topic) {
     ...fact("Stability", stability?.toFixed(2)),
     ...fact("Coherence", coherence?.toFixed(2).replace("-", "−")),
   );
-  byId("topic-content").hidden = words.id.length === 0;
-  byId("topic-empty").hidden = words.id.length > 0;
+  byId("topic-notes").replaceChildren(...notes.map((note) => html("li", {}, linked(note))));
+  byId("topic-notes").hidden = notes.length === 0;
+  const isEmpty = data.topics[topic].flags.includes("empty");
+  byId("topic-content").hidden = isEmpty;
+  byId("topic-empty").hidden = !isEmpty;
+  byId("topic-brief").hidden = !isBrief;
+  byId("topic-wordless").hidden = words.id.length > 0;
   byId("neighbours-card").hidden = neighbours.length === 0;
   byId("neighbours").replaceChildren(
     ...neighbours.map(([near, similarity]) =>
@@ -30,6 +35,17 @@ function showTopic(topic) {
   drawPrevalence();
 }
 
+function drawTopicTitle() {
+  const title = theirs(topicTitle(openTopic, 5));
+  byId("topic-title").replaceChildren(badge(openTopic), title, ...flagsOf(openTopic));
+}
+
+/** A sentence, with a link for each topic that it names. */
+const linked = (sentence) =>
+  sentence
+    .split(/(?<=\btopics? (?:\d+(?:, | and ))*)(\d+)\b/)
+    .map((piece, n) => (n % 2 ? html("a", { href: topicAddress(piece) }, piece) : piece));
+
 function fact(name, value, aside = null) {
   if (value === undefined) return [];
   const figure = html("dd", {}, value, aside && html("small", {}, ` ${aside}`));
@@ -39,15 +55,17 @@ function fact(name, value, aside = null) {
 function drawTopicWords() {
   const { id, probability, lower, upper, lift } = data.topics[openTopic].words;
   const shown = rankedWords(openTopic, data.topicWords);
-  const overall = (n) => probability[n] / lift[n];
+  const overall = (n) => (100 * data.words.total[id[n]]) / data.tokens;
   const most = Math.max(...shown.flatMap((n) => [probability[n], upper[n], overall(n)]));
+  const precise = (value, unit) => `${value < 0.001 ? "<0.001" : value.toPrecision(3)}${unit}`;
   const rows = shown.map((n) => {
-    const word = data.words.text[id[n]];
     const row = barRow(
-      wordLink(word),
+      wordLink(id[n]),
       bar(most, probability[n], { lower: lower[n], upper: upper[n], against: overall(n) }),
-      [percent(probability[n]), `${lift[n] < 9.95 ? lift[n].toFixed(1) : count(lift[n])}×`],
-      { title: `${word}: ${between(lower[n], upper[n])}; ${percent(overall(n))} overall` },
+      [
+        [precise(probability[n], "%"), html("small", {}, between(lower[n], upper[n], "", precise))],
+        `${lift[n] < 9.95 ? lift[n].toFixed(1) : count(lift[n])}×`,
+      ],
     );
     return previewOnMap(row, { word: id[n] });
   });
@@ -58,18 +76,21 @@ function drawTopicWords() {
 const flowed = (text) =>
   text.replace(/\s+/g, (gap) => (gap.split("\n").length > 2 ? "\n" : " "));
 
+function documentItem({ id, quote }, about) {
+  // A quotation's pieces are plain and marked by turns.
+  const pieces = quote?.map((piece, n) => (n % 2 ? html("mark", {}, piece) : flowed(piece)));
+  return html(
+    "li",
+    {},
+    html("p", { class: "source" }, html("b", {}, theirs(id)), html("span", {}, about)),
+    pieces ? html("blockquote", { dir: "auto", lang: data.language }, pieces) : null,
+  );
+}
+
 function drawDocuments() {
-  const items = data.topics[openTopic].documents.map(({ id, proportion, tokens, quote }) => {
-    const about = `${percent(proportion)} ${data.proportionIs} · ${counted(tokens, "token")}`;
-    // A quotation's pieces are plain and marked by turns.
-    const pieces = quote?.map((piece, n) => (n % 2 ? html("mark", {}, piece) : flowed(piece)));
-    return html(
-      "li",
-      {},
-      html("p", { class: "source" }, html("b", {}, theirs(id)), html("span", {}, about)),
-      pieces ? html("blockquote", { dir: "auto", lang: data.language }, pieces) : null,
-    );
-  });
+  const items = data.topics[openTopic].documents.map((one) =>
+    documentItem(one, `${percent(one.proportion)} ${data.proportionIs} · ${counted(one.tokens, "token")}`),
+  );
   const none = html("li", { class: "hint" }, "No document belongs to this topic.");
   byId("documents").replaceChildren(...(items.length ? items : [none]));
 }

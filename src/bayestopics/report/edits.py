@@ -1,0 +1,95 @@
+"""The small file in which the page hands over a reader's names, merges and drops."""
+
+import hashlib
+import json
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from bayestopics.corpus import Corpus
+from bayestopics.errors import InputError
+from bayestopics.models import TopicModel
+
+_KIND, _VERSION = "edits", 1
+_LARGEST_FILE = 10_000_000
+_COLUMNS_IN_MARK = 64
+
+
+def fit_mark(model: TopicModel) -> str:
+    """Return a mark of the topics themselves, which naming them does not change."""
+    topics = model.topic_word_
+    some = topics[:, :: max(1, topics.shape[1] // _COLUMNS_IN_MARK)].astype("<f4")
+    return hashlib.sha256(
+        repr(topics.shape).encode() + np.ascontiguousarray(some).tobytes()
+    ).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Names, merges and drops, all by the topics' numbers before any of them is made."""
+
+    names: dict[int, str]
+    merge: list[list[int]]
+    drop: list[int]
+
+    @classmethod
+    def read(cls, path: Path, model: TopicModel) -> Self:
+        """Read a file, and check that it was made for this model."""
+        content = _content(path)
+        if content.get("fit") != fit_mark(model):
+            raise InputError(
+                f"{path} was made for another fit, whose topics have other numbers: name the "
+                "folder whose report it came from. If that has since been edited or fitted again, "
+                "its model is in a subfolder earlier-N"
+            )
+        try:
+            names = {int(topic): name for topic, name in content.get("names", {}).items()}
+            merge = [list(group) for group in content.get("merge", ())]
+            edits = cls(names, merge, list(content.get("drop", ())))
+        except (AttributeError, TypeError, ValueError):
+            raise InputError(
+                f'{path}: write "names" as {{"0": "Sport"}}, "merge" as [[1, 2]], and "drop" as [3]'
+            ) from None
+        edits._check(path, len(model.topic_word_))
+        return edits
+
+    def _check(self, path: Path, n_topics: int) -> None:
+        marked = [*self.drop, *(topic for group in self.merge for topic in group)]
+        for topic in (*self.names, *marked):
+            if type(topic) is not int or not 0 <= topic < n_topics:
+                raise InputError(f"{path}: topics go from 0 to {n_topics - 1}; got {topic!r:.40}")
+        if twice := [topic for topic, times in Counter(marked).items() if times > 1]:
+            raise InputError(f"{path}: topic {twice[0]} is merged or dropped twice")
+        if any(len(group) < 2 for group in self.merge):
+            raise InputError(f"{path}: a merge needs two topics or more")
+
+    def applied(self, model: TopicModel, corpus: Corpus | None = None) -> TopicModel:
+        """Name the model's topics, and return it or, after merges or drops, a new model."""
+        names = model.name_topics(self.names).topic_names_
+        left = list(range(len(names)))
+        if self.merge:
+            model = model.merge_topics(self.merge)
+            gone = {topic for group in self.merge for topic in group if topic != min(group)}
+            left = [topic for topic in left if topic not in gone]
+            chosen = {min(g): next(filter(None, (names[t] for t in g)), "") for g in self.merge}
+            model.name_topics({left.index(topic): name for topic, name in chosen.items()})
+        dropped = list(map(left.index, self.drop))
+        return model.drop_topics(dropped, corpus=corpus) if dropped else model
+
+
+def _content(path: Path) -> dict[str, Any]:
+    strange = f"{path} is not a file of edits, as the report's Edits tab downloads them"
+    if path.stat().st_size > _LARGEST_FILE:
+        raise InputError(strange)
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{strange} ({error})") from None
+    if not isinstance(content, dict) or content.get("kind") != _KIND:
+        raise InputError(strange)
+    if content.get("version") != _VERSION:
+        raise InputError(f"{path} is in a later format of edits: upgrade bayestopics")
+    return content

@@ -1,0 +1,85 @@
+// Reading a query as the corpus was read. The rules come with the data, from the model's recipe.
+
+const rules = data.reading;
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
+const LINK = /^(?:[a-z]+:\/\/|www\.|mailto:|[^@]+@[\w-]+\.|[\w.-]+\.(?:com|org|net|edu|gov|co\.uk)\b)/i;
+const WORD = /\p{sc=Latin}(?:\.\p{sc=Latin}(?![\p{L}\p{N}'’]))+|[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}\xad\u200c\u200d]|['’´·](?=[\p{L}\p{N}])|(?<=\d)[.,](?=\d))*/gu;
+
+/** The spelling under which a word counts. */
+function fold(word) {
+  if (rules.tokenized) return word;
+  const letters = [...word.normalize("NFKC")].map((one) => rules.letters[one] ?? one.toLowerCase());
+  return letters.join("").replaceAll("ς", "σ").replace(/σ$/, "ς").replace(/[\u0e4d\u0ecd][\u0e32\u0eb2]/g, (am) => (am[0] === "\u0e4d" ? "\u0e33" : "\u0eb3"));
+}
+
+/** "queen" for "queen's", and "europe" for "l'europe". */
+const withoutClitics = (word) =>
+  rules.clitics.reduce((bare, pattern) => bare.replace(new RegExp(pattern, "iu"), ""), word);
+
+let tables = null;
+
+function lexicon() {
+  if (tables) return tables;
+  const forms = Object.entries(rules.forms).flatMap(([id, all]) => all.map((form) => [form, Number(id)]));
+  tables = {
+    ids: new Map(data.words.text.map((word, id) => [word, id])),
+    // A vocabulary that came with counts may not be folded.
+    folded: new Map(data.words.text.map((word, id) => [fold(word), id])),
+    forms: new Map(forms),
+    foldedForms: new Map(forms.map(([form, id]) => [fold(form), id])),
+    dropped: new Map(Object.entries(rules.dropped).flatMap(([why, all]) => all.map((word) => [word, why]))),
+  };
+  return tables;
+}
+
+/** The word of the model that a spelling counts as, or undefined. */
+function idOf(spelling) {
+  const { ids, folded, forms, foldedForms } = lexicon();
+  const bare = withoutClitics(spelling.replace(/[’´ʼ]/g, "'"));
+  const word = fold(bare);
+  return forms.get(bare) ?? ids.get(word) ?? foldedForms.get(word) ?? ids.get(spelling) ?? folded.get(word);
+}
+
+/** Why a spelling is not in the model, as a key of the template's reasons. */
+function whyAbsent(spelling) {
+  const word = fold(spelling);
+  const listed = lexicon().dropped.get(word) ?? lexicon().dropped.get(withoutClitics(word));
+  if (listed || !rules.fromText || rules.tokenized) return listed ?? "absent";
+  if (LINK.test(word)) return rules.keep.includes("links") ? "absent" : "link";
+  if (!/\p{L}/u.test(word)) return rules.keep.includes("numbers") || !/\p{N}/u.test(word) ? "absent" : "number";
+  return /^(?:[^\p{sc=Han}\p{sc=Hangul}]|\p{sc=Hiragana}{2})$/u.test(word) ? "letter" : "absent";
+}
+
+function tokens(query) {
+  const chunks = query.split(/\s+/);
+  if (rules.tokenized) return chunks;
+  const words = chunks.flatMap((chunk) => (LINK.test(chunk) ? [chunk] : (chunk.match(WORD) ?? [])));
+  const segmenter = Intl.Segmenter && new Intl.Segmenter("und", { granularity: "word" });
+  const cut = (word) => [...segmenter.segment(word)].map(({ segment }) => segment);
+  return words.flatMap((word) => (segmenter && UNSPACED.test(word) ? cut(word) : [word]));
+}
+
+/** The phrase of the model, or the listed one, that some tokens make up; or null. */
+function asPhrase(parts) {
+  const terms = parts.map((part) => data.words.text[idOf(part)] ?? fold(part));
+  const spellings = [parts, terms].flatMap((words) => [" ", "-", ""].map((gap) => words.join(gap)));
+  const isWritten = (spelling) => /[ -]/.test(spelling) || parts.every((part) => UNSPACED.test(part));
+  const id = spellings.filter(isWritten).map(idOf).find((one) => one !== undefined);
+  const why = lexicon().dropped.get(parts.map(fold).join(" "));
+  const typed = parts.join(parts.every((part) => UNSPACED.test(part)) ? "" : " ");
+  return id !== undefined ? { typed, id } : why ? { typed, why } : null;
+}
+
+/** A query's words, each with the `id` that it counts as or the reason `why` it does not. */
+function readQuery(query) {
+  const one = (typed, id = idOf(typed)) => (id === undefined ? { typed, why: whyAbsent(typed) } : { typed, id });
+  const parts = tokens(query).slice(0, 12);
+  if (idOf(query) !== undefined || parts.length === 0) return [one(query)];
+  const found = [];
+  for (let start = 0, end; start < parts.length; start = end) {
+    end = parts.length;
+    while (end > start + 1 && !asPhrase(parts.slice(start, end))) end -= 1;
+    found.push(end > start + 1 ? asPhrase(parts.slice(start, end)) : one(parts[start]));
+  }
+  return found;
+}
