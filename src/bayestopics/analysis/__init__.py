@@ -3,6 +3,7 @@
 from bayestopics.analysis.clustering import Clustering, cluster
 from bayestopics.analysis.estimation import contrasts, effects, predictions
 from bayestopics.analysis.evaluation import evaluate
+from bayestopics.analysis.new_themes import novel_words, novelty
 from bayestopics.analysis.selection import Selection, select
 from bayestopics.analysis.shares import differences, prevalence
 from bayestopics.analysis.topics import coherence, compare, quality, topic_distances
@@ -19,6 +20,8 @@ __all__ = [
     "effects",
     "evaluate",
     "methods",
+    "novel_words",
+    "novelty",
     "predictions",
     "prevalence",
     "quality",

@@ -18,6 +18,7 @@ from bayestopics.cli.effects import effects, methods, prevalence
 from bayestopics.cli.evaluate import evaluate
 from bayestopics.cli.fit import fit
 from bayestopics.cli.judging import compare, diagnose, select
+from bayestopics.cli.novelty import novelty
 from bayestopics.cli.prepare import prepare
 from bayestopics.cli.report import report
 from bayestopics.cli.terminal import plain
@@ -46,6 +47,7 @@ app.command(name)
 app.command(merge)
 app.command(drop)
 app.command(apply)
+app.command(novelty)
 app.command(documents)
 app.command(cluster)
 app.command(prevalence)

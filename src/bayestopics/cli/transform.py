@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import open_model
+from bayestopics.cli.novelty import scores_if_possible
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Quotes, Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
@@ -36,6 +37,7 @@ def transform(
     jobs
         The cores to use; -1 is all.
     """
+    from bayestopics.analysis.new_themes import novelty_note
     from bayestopics.models.tables import document_tables
 
     memory = memory or Memory()
@@ -50,5 +52,8 @@ def transform(
             memory.corpus(reading, inputs, shared=bool(scheduler), **options) as read,
             privacy.applied(read) as corpus,
         ):
+            novelty = scores_if_possible(model, fitted, corpus, client)
             runs = fitted.transform_in_runs(corpus, client)
-            write(document_tables(corpus, runs, fitted.topic_names_), output)
+            write(document_tables(corpus, runs, fitted.topic_names_, more=novelty), output)
+    if novelty is not None:
+        print(novelty_note(novelty["is_novel"]))

@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from bayestopics.corpus.rows import unknown_tokens
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -95,6 +97,8 @@ class Withheld:
                     is_lost = cells.map(_has_words).astype(bool) & ~cells.isin(self.labels[name])
                     metadata[name] = cells.mask(is_lost, "")
             parts = {"metadata": metadata, "excerpts": None, "leftover": None}
+            if chunk.leftover is not None:  # Novelty needs their number.
+                parts["unknown"] = unknown_tokens(chunk)
             if self.ids:
                 numbers = [str(start + row + 1) for row in range(len(chunk))]
                 parts |= {"ids": numbers, "index": None}

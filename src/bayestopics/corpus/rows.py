@@ -12,11 +12,15 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Integers
-from bayestopics.corpus.counts import is_pandas, regroup
+from bayestopics.corpus.counts import is_pandas, regroup, totals
+from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# Put before a leftover word that counted where it stood, even if it is on the stop list: "US".
+CONTENT = "\0+"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,27 @@ class Leftover:
         """Join two sets of columns of the same documents."""
         counts = sparse.hstack([self.counts, other.counts], format="csr")
         return Leftover(counts, self.words + other.words)
+
+    def content(self, recipe: Recipe | None) -> Leftover:
+        """Keep the words that are only missing from the vocabulary, and that no rule dropped."""
+        columns: dict[str, int] = defaultdict(count().__next__)
+        targets = np.full(len(self.words), -1)
+        for column in np.unique(self.counts.indices).tolist():
+            word = self.words[column]
+            term = word.removeprefix(CONTENT)
+            is_dropped = recipe and term == word and not isinstance(recipe.term(word), str)
+            if not (is_dropped or (recipe and term in recipe.common_words)):
+                targets[column] = columns[term]
+        return Leftover(regroup(self.counts, targets, len(columns)), list(columns))
+
+
+def unknown_tokens(corpus: Any) -> Integers:
+    """Count each document's tokens that are only missing from the vocabulary of its corpus."""
+    if corpus.unknown is not None:
+        return np.asarray(corpus.unknown)
+    if corpus.leftover is None:
+        return np.zeros(len(corpus), np.int64)
+    return totals(corpus.leftover.content(corpus.recipe).counts, 1)
 
 
 def take_rows(part: Any, rows: slice | Integers) -> Any:

@@ -6,17 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from bayestopics.arrays import Array
 from bayestopics.corpus.checks import placeholders
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.senses import Drop
-from bayestopics.corpus.rows import Leftover
+from bayestopics.corpus.rows import CONTENT, Leftover
 from bayestopics.errors import InputError
 
 _UNKNOWN, _IGNORED = -1, -2
-# Put before a leftover word that is on the stop list, but was a content word where it stood: "US".
-CONTENT = "\0+"
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,10 @@ class Target:
         found = [self._column(word, corpus.recipe, True) for word in corpus.vocabulary]
         found += [self._leftover(word, corpus.recipe) for word in source.words[len(found) :]]
         columns = np.array(found, np.int64)
-        unknown = totals(regroup(source.counts, np.where(columns == _UNKNOWN, 0, -1), 1), 1)
+        missing = self._missing(source, columns == _UNKNOWN, corpus.recipe)
+        unknown, earlier = totals(missing.counts, 1), corpus.unknown
+        if earlier is not None and corpus.leftover:  # These have just been looked up again.
+            earlier = earlier - totals(corpus.leftover.counts, 1)
         common = self.recipe.common_words if self.recipe else frozenset()
         is_common = np.array([word in common for word in source.words], bool)
         dropped = [
@@ -76,10 +78,18 @@ class Target:
             counts=regroup(source.counts, columns, len(self.vocabulary)),
             vocabulary=self.vocabulary,
             recipe=self.recipe,
-            leftover=None,
-            unknown=unknown if corpus.unknown is None else unknown + corpus.unknown,
+            leftover=missing,
+            unknown=unknown if earlier is None else unknown + earlier,
             dropped=[entry for entry in dropped if entry[1]],
         )
+
+    def _missing(self, source: Leftover, is_unknown: Array, read_by: Recipe | None) -> Leftover:
+        """Set the unknown words aside, as we would count them: an update may take them in."""
+        words = [source.words[v].removeprefix(CONTENT) for v in np.flatnonzero(is_unknown)]
+        if self.recipe and self.recipe.lemmas and not (read_by and read_by.lemmas):
+            words = [str(self.recipe.term(word, True)) for word in words]
+        counts = regroup(source.counts, np.cumsum(is_unknown) * is_unknown - 1, len(words))
+        return Leftover(counts, [CONTENT + word for word in words])
 
     @cached_property
     def _columns(self) -> dict[str, int]:

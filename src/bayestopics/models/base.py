@@ -36,6 +36,7 @@ from bayestopics.models import (
     resuming,
     settings,
 )
+from bayestopics.models.baseline import baseline_of
 from bayestopics.models.frames import as_asked
 from bayestopics.models.migrations import model_from_1
 from bayestopics.models.new_documents import RowFunction, rows_of
@@ -228,6 +229,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             saved = saved or {"seed": earlier.seed, "snapshots": earlier.snapshots}
         saved = saved or {"seed": settings.seed(given.get("random_state", 0)), "snapshots": []}
         fit = fitting.run(plan, identity, saved, threads, cluster, keeper, given.get("verbose"))
+        fit = replace(fit, baseline=baseline_of(fit, corpus))
         self._result = fit.with_names_of(earlier) if earlier else fit
         if keeper is not None and keeper is not checkpoint:  # Whoever made it clears it.
             keeper.clear()

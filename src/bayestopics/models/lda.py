@@ -18,6 +18,7 @@ from bayestopics.inference.start import Parameters, Random, Start
 from bayestopics.inference.stopping import OptimiserRule
 from bayestopics.models import resuming, settings
 from bayestopics.models.base import TopicModel
+from bayestopics.models.baseline import baseline_of, continued
 from bayestopics.models.result import STREAM, Fit, Training
 from bayestopics.posterior.arguments import distributions
 from bayestopics.posterior.predictive import MixedTopics, VariationalTopics
@@ -202,7 +203,8 @@ class LDA(TopicModel):
         fit = Fit(posterior, training, "optimiser", seed, names, identity, [snapshot])
         if earlier:
             fit = replace(fit, training=training.after(earlier.training), names=earlier.names)
-        self._result = fit
+        baseline = continued(baseline_of(fit, corpus), earlier.baseline if earlier else None)
+        self._result = replace(fit, baseline=baseline)
         return self
 
     def _fitted_by(self, purpose: str, *methods: str) -> Fit:

@@ -17,6 +17,7 @@ from bayestopics.models import settings
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
 from bayestopics.posterior.convergence import Kind
 from bayestopics.posterior.history import History
+from bayestopics.posterior.novelty import Baseline
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.version import __version__
 
@@ -39,6 +40,7 @@ class Training:
     # Format 1 has neither.
     word_documents: Integers | None = None
     index: pd.Index | None = None
+    n_earlier: int = 0  # The documents that the model had learned from before these.
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
@@ -64,7 +66,13 @@ class Training:
             has_words=earlier.has_words,
             word_totals=self.word_totals + earlier.word_totals,
             word_documents=None if own is None or before is None else own + before,
+            n_earlier=earlier.n_documents,
         )
+
+    @property
+    def n_documents(self) -> int:
+        """All the documents that the model has learned from."""
+        return self.n_earlier + len(self.ids)
 
     @property
     def word_frequencies(self) -> Floats:
@@ -114,6 +122,7 @@ class Fit:
     version: str = __version__
     edits: Sequence[Edit] = ()
     unedited: Unedited | None = None  # After a merge or a drop.
+    baseline: Baseline | None = None  # For novelty. Format 1 has none.
 
     @property
     def n_topics(self) -> int:

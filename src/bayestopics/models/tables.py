@@ -16,17 +16,24 @@ def document_tables(
     doc_topic: Floats | Iterator[Floats],
     names: Sequence[str] = (),
     named: bool = False,
+    more: pd.DataFrame | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Yield, in pieces, each document's id, own columns, tokens, top topic and proportions.
 
     The proportions may come as runs of rows, which are then held one at a time. Their headers are
-    `topic_0` and so on or, if `named`, the names that topics have.
+    `topic_0` and so on or, if `named`, the names that topics have. The columns of `more` go first.
     """
+    start = 0
     runs = doc_topic if isinstance(doc_topic, Iterator) else pieces(doc_topic)
     for chunk, rows in _paired(corpus.chunks(), runs):
         results = pd.DataFrame(rows).add_prefix("topic_")
         if named:
             results.columns = _headers(results.columns, names)
+        if more is not None:
+            results = pd.concat(
+                [more[start : start + len(rows)].reset_index(drop=True), results], axis=1
+            )
+            start += len(rows)
         top_topic = pd.Series(rows.argmax(axis=1), dtype="Int64").mask(chunk.lengths == 0)
         if any(names):
             results.insert(0, "top_topic_name", top_topic.map(dict(enumerate(names))).fillna(""))

@@ -14,7 +14,8 @@ from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.tokens import Tokens
-from bayestopics.corpus.target import CONTENT, Target
+from bayestopics.corpus.rows import CONTENT
+from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.documents import Documents

@@ -1,0 +1,135 @@
+"""Which new documents a model explains badly, and what they have in common."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayestopics.analysis.inputs import fitted
+from bayestopics.arrays import Array
+from bayestopics.corpus import Corpus
+from bayestopics.corpus.rows import unknown_tokens
+from bayestopics.errors import InputError
+from bayestopics.models import TopicModel, settings
+from bayestopics.models.baseline import baseline_of
+from bayestopics.models.new_documents import rows_of
+from bayestopics.posterior.novelty import FLAGGED, Baseline, Explainer
+
+_FEWEST_TO_COMPARE = 5
+_LEAST_LIFT = 3  # Of a word's share of the novel documents over its share of the others.
+
+
+def novelty(
+    model: TopicModel, X: Any, *, corpus: Corpus | None = None, client: Any = None
+) -> pd.DataFrame:
+    """Score how badly a model explains each new document, unknown words included.
+
+    Parameters
+    ----------
+    model : fitted model
+    X : Corpus, count matrix, or list of strings or of token lists
+    corpus : Corpus, optional
+        The training documents. Only a model from version 0.1.0 needs them.
+    client : dask.distributed.Client, optional
+
+    Returns
+    -------
+    DataFrame
+        A row for each document: `id`, `tokens`, `unknown` (its share of words that the model never
+        saw), `novelty` and `is_novel`. Novelty is in standard deviations from what held-out
+        training documents of that length score, of which 5% would count as novel. An empty
+        document scores 0. No row depends on the others.
+    """
+    fit, baseline = fitted(model).result_, _baseline(model, corpus)
+    new, word_totals = model.match(X), fit.training.word_totals
+    # A dropped topic is still one that the model has seen.
+    explainer = Explainer.of((fit.unedited or fit).posterior, word_totals)
+    runs = rows_of(explainer.gains, new, explainer.topic_word, model.n_jobs, client)
+    gains, is_unseen = np.concatenate(list(runs)), (word_totals == 0).astype(np.int64)
+    outside, unseen = np.hstack([[unknown_tokens(c), c.counts @ is_unseen] for c in new.chunks()])
+    lengths = new.lengths + outside
+    scores, is_novel = baseline.novelty(lengths, gains / np.maximum(lengths, 1))
+    columns = {"tokens": lengths, "unknown": (outside + unseen) / np.maximum(lengths, 1)}
+    columns |= {"novelty": scores, "is_novel": is_novel}
+    return pd.DataFrame({"id": new.ids} | columns, new.index)
+
+
+def can_judge_novelty(model: TopicModel, corpus: Corpus | None = None) -> bool:
+    """Say whether `novelty` has enough training documents to compare with."""
+    baseline = model.result_.baseline
+    if baseline is None:
+        return corpus is not None and np.count_nonzero(corpus.lengths) >= _FEWEST_TO_COMPARE
+    return bool(baseline.is_whole.sum() >= _FEWEST_TO_COMPARE)
+
+
+def _baseline(model: TopicModel, corpus: Corpus | None) -> Baseline:
+    baseline = model.result_.baseline
+    if baseline is None and corpus is not None and model.was_fitted_to(corpus):
+        baseline = baseline_of(model.result_, corpus)
+    if baseline is None:
+        raise InputError(
+            "this model does not know how its own documents score: give their corpus too (on the "
+            "command line, keep data.corpus beside the model), or fit it again"
+        )
+    if not can_judge_novelty(model, corpus):
+        raise InputError(f"novelty needs a model of {_FEWEST_TO_COMPARE} documents or more")
+    return baseline
+
+
+def novel_words(
+    model: TopicModel, X: Any, n_words: int = 20, *, is_novel: Any = None
+) -> pd.DataFrame:
+    """List the words that the novel documents share, and that others seldom have.
+
+    The columns are `word`, the number of novel `documents` that have it, and whether the model
+    knows it (`is_known`). `is_novel` picks the documents, by default as `novelty` does.
+    """
+    n_words, new = settings.whole_number(n_words, "n_words"), fitted(model).match(X)
+    flags = np.asarray(novelty(model, new)["is_novel"] if is_novel is None else is_novel, bool)
+    if flags.shape != (len(new),):
+        raise InputError(f"is_novel needs a value for each of the {len(new):,} documents")
+    training, tallies = model.result_.training, _documents_by_word(new, flags)
+    before = training.word_totals if training.word_documents is None else training.word_documents
+    table = pd.DataFrame({"documents": pd.Series(tallies[True], dtype=np.int64)}).sort_index()
+    table = table[table["documents"] > 1]
+    trained = pd.Series(before, training.vocabulary).reindex(table.index, fill_value=0)
+    others = trained + np.array([tallies[False][word] for word in table.index], np.int64) + 1
+    lifts = table["documents"] / flags.sum() / (others / (training.n_documents + (~flags).sum()))
+    table = table.assign(is_known=trained > 0, score=table["documents"] * np.log(lifts))
+    table = table[lifts >= _LEAST_LIFT].nlargest(n_words, "score").drop(columns="score")
+    return table.rename_axis("word").reset_index()
+
+
+def _documents_by_word(corpus: Corpus, flags: Array) -> dict[bool, Counter[str]]:
+    """Count the documents that have each word, known or not, among the flagged and the others."""
+    tallies, start = {True: Counter[str](), False: Counter[str]()}, 0
+    for chunk in corpus.chunks():
+        own, start = flags[start : start + len(chunk)], start + len(chunk)
+        tables = [(chunk.counts, chunk.vocabulary)]
+        if chunk.leftover is not None:
+            unknown = chunk.leftover.content(chunk.recipe)
+            tables.append((unknown.counts, unknown.words))
+        for flag, tally in tallies.items():
+            for counts, words in tables:
+                numbers = counts[own == flag].getnnz(0)
+                tally.update({words[v]: int(numbers[v]) for v in np.flatnonzero(numbers)})
+    return tallies
+
+
+def novelty_note(is_novel: Any) -> str:
+    """Say how many documents are novel, beside how many would be by chance."""
+    flags = np.asarray(is_novel, bool)
+    note = (
+        f"Novel: {flags.sum():,} of {len(flags):,} documents ({flags.mean():.0%}); "
+        f"about {FLAGGED:.0%} of ordinary ones would be."
+    )
+    if is_too_many(flags):
+        note += " Their topics are only the nearest old ones, and inflate those topics' shares."
+    return note
+
+
+def is_too_many(is_novel: Any) -> bool:
+    """Say whether clearly more documents are novel than chance and a noisy limit explain."""
+    n, usual = len(is_novel), 1.5 * FLAGGED
+    return bool(np.sum(is_novel) > n * usual + 2 * np.sqrt(n * usual * (1 - usual)))

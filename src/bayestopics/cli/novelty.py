@@ -1,0 +1,94 @@
+"""`bayestopics novelty`: the new documents that a model explains badly."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from bayestopics.cli.folder import open_corpus, open_model
+from bayestopics.cli.reading import Reading
+from bayestopics.cli.reporting import Quotes, Reporting
+from bayestopics.cli.resources import Memory
+from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
+from bayestopics.cli.terminal import plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayestopics.corpus import Corpus
+    from bayestopics.models import TopicModel
+
+
+def novelty(
+    model: Path,
+    /,
+    *inputs: str,
+    number: Annotated[int, Parameter(name=["--number", "-n"])] = 10,
+    output: Output = None,
+    quotes: Quotes = None,
+    jobs: int = -1,
+    reading: Reading | None = None,
+    memory: Memory | None = None,
+) -> None:
+    """Print the new documents that a model explains worst, and the words that they share.
+
+    Parameters
+    ----------
+    model
+        A model file, or the folder that holds it.
+    inputs
+        Files, folders, archives or patterns; - for standard input.
+    number
+        The number of documents to print.
+    output
+        A .csv or .parquet file to write every document's score to.
+    jobs
+        The cores to use; -1 is all.
+    """
+    from bayestopics.analysis import new_themes
+    from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
+    from bayestopics.models.settings import whole_number
+
+    whole_number(number, "--number", 0)
+    check_output(output, [model], inputs)
+    memory, privacy = memory or Memory(), Reporting(quotes=quotes).over(Reporting.of(model))
+    fitted = open_model(model).set_params(n_jobs=jobs)
+    with (
+        memory.applied(output and output.parent),
+        memory.corpus(reading, inputs, like=fitted, n_jobs=jobs) as read,
+        privacy.applied(read) as corpus,
+    ):
+        table = new_themes.novelty(fitted, corpus, corpus=_own_if_needed(model, fitted))
+        table = table.reset_index(drop=True)
+        words = new_themes.novel_words(fitted, read, is_novel=table["is_novel"])
+        worst = table[table["is_novel"]].nlargest(number, "novelty").drop(columns="is_novel")
+        if len(worst):
+            texts = corpus.take(worst.index).excerpts
+            show(worst.assign(text=texts), {"unknown": PERCENT, "text": "{:.70}"})
+            print()
+    print(new_themes.novelty_note(table["is_novel"]))
+    if privacy.quotes is False:
+        words = words[words["documents"] >= FEWEST_DOCUMENTS]
+    if len(words):
+        listed = ", ".join(f"{row.word} ({row.documents:,})" for row in words.itertuples())
+        print(plain(f"Words that they share, with the number of documents: {listed}."))
+    if new_themes.is_too_many(table["is_novel"]):
+        print("To give them topics of their own, use `bayestopics update` with --new.")
+    write(table, output)
+
+
+def scores_if_possible(
+    place: Path, model: "TopicModel", corpus: "Corpus", client: Any = None
+) -> "pd.DataFrame | None":
+    """Return `novelty` and `is_novel`, unless the model has nothing to compare with."""
+    from bayestopics.analysis import new_themes
+
+    own = _own_if_needed(place, model)
+    if not new_themes.can_judge_novelty(model, own):
+        return None
+    table = new_themes.novelty(model, corpus, corpus=own, client=client)
+    return table[["novelty", "is_novel"]].reset_index(drop=True)
+
+
+def _own_if_needed(place: Path, model: "TopicModel") -> "Corpus | None":
+    return open_corpus(place, (), None, model) if model.result_.baseline is None else None

@@ -1,0 +1,90 @@
+"""Novelty finds new themes, and flags about 5% of ordinary documents."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.metrics import roc_auc_score
+
+import bayestopics as bt
+from bayestopics.analysis import novel_words, novelty
+
+OLD = "weather sport food"
+
+
+@pytest.fixture(scope="module")
+def planted():
+    """Documents of many lengths on six topics, and others on six more over the same words."""
+    lengths = np.random.default_rng(0).integers(20, 200, 1500)
+    usual = bt.simulate.lda(1500, lengths, n_components=6, n_words=600, random_state=0).corpus
+    other = bt.simulate.lda(100, 60, n_components=6, n_words=600, random_state=1).corpus
+    return usual[:700], usual[700:], other
+
+
+@pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
+def test_one_in_twenty_ordinary_documents_is_flagged_at_any_length(planted, kind):
+    train, test, other = planted
+    model = kind(6, max_iter=60, tol=0, n_jobs=1, random_state=0).fit(train)
+    usual, strange = novelty(model, test), novelty(model, other)
+    short = test.counts.copy()
+    short.data = np.random.default_rng(0).binomial(short.data, 0.1)
+    # The limit comes from 700 documents and is tried on 800: a standard error of 1.1%.
+    assert 0.015 < usual["is_novel"].mean() < 0.085
+    assert 0.01 < novelty(model, short)["is_novel"].mean() < 0.1
+    assert roc_auc_score([0] * 800 + [1] * 100, [*usual["novelty"], *strange["novelty"]]) > 0.99
+
+
+def test_unknown_words_count_and_are_listed(make, texts, tmp_path):
+    make(3).fit(texts(OLD, 90)).save(tmp_path / "m.topics")
+    model = bt.load(tmp_path / "m.topics")
+    new = pd.Series([*texts(OLD, 30, 1), *texts("space", 5), "the", ""], index=range(100, 137))
+    table = novelty(model, new)
+    assert table.index.equals(new.index)
+    assert table["is_novel"].tolist()[30:] == [True] * 5 + [False] * 2
+    assert table["unknown"].tolist() == [0] * 30 + [1] * 5 + [0] * 2
+    assert table["novelty"].iloc[30:35].min() > table["novelty"].iloc[:30].max()
+    assert_allclose(novelty(model, new[::-3])["novelty"], table["novelty"][::-3], atol=1e-9)
+    words = novel_words(model, new)
+    assert set(words["word"]) == set(" ".join(texts("space", 5)).split())
+    assert not words["is_known"].any()
+    assert_allclose(novelty(model.drop_topics([0]), new)["novelty"], table["novelty"])
+
+
+def test_rare_words_count_alike_however_the_documents_come(texts, tmp_path):
+    rare = ["".join(np.random.default_rng(n).choice(list("bdgkmpz"), 9)) for n in range(200)]
+    raw = [f"{text} {rare[n]}" for n, text in enumerate(texts(OLD, 200))]
+    corpus = bt.read(raw, min_documents=2)
+    corpus.save(tmp_path / "private.corpus", excerpts=False)
+    tables = []
+    for whole in (corpus, bt.read(tmp_path / "private.corpus")):
+        model = bt.LDA(3, max_iter=30, tol=0, n_jobs=1, random_state=0).fit(whole[:150])
+        forms = whole[150:], raw[150:], bt.read(raw[150:]), model.match(raw[150:])
+        tables += [novelty(model, form) for form in forms]
+    for table in tables:
+        assert_allclose(table["unknown"], 1 / 23)
+        assert_allclose(table["novelty"], tables[0]["novelty"], atol=1e-9)
+    assert tables[0]["is_novel"].mean() < 0.2
+
+
+def test_the_commands_say_how_many_are_novel(run):
+    run("fit old.csv -k 3 --no-report QUICK")
+    said = run("novelty out new.csv -o scores.csv")
+    scores = pd.read_csv("scores.csv")
+    assert scores["is_novel"][3::4].all()
+    assert f"Novel: {scores['is_novel'].sum()} of 120" in said
+    assert "rocket (" in said
+    assert "Novel: " in run("transform out new.csv")
+    assert_allclose(pd.read_csv("transformed.csv")["novelty"], scores["novelty"])
+
+
+def test_a_model_of_format_1_needs_its_corpus(run):
+    shutil.unpack_archive(Path(__file__).parents[1] / "fixtures/version1-folder.zip", "old")
+    [file] = Path("old").rglob("model.topics")
+    assert "Novel: " in run(f"novelty {file} new.csv")
+    file.with_name("data.corpus").unlink()
+    with pytest.raises(SystemExit, match=r"keep data\.corpus"):
+        run(f"novelty {file} new.csv")
+    assert "Novel" not in run(f"transform {file} new.csv")
