@@ -59,7 +59,7 @@ def can_judge_novelty(model: TopicModel, corpus: Corpus | None = None) -> bool:
     """Say whether `novelty` has enough training documents to compare with."""
     baseline = model.result_.baseline
     if baseline is None:
-        return corpus is not None and np.count_nonzero(corpus.lengths) >= _FEWEST_TO_COMPARE
+        return corpus is not None and int(np.sum(corpus.lengths > 0)) >= _FEWEST_TO_COMPARE
     return bool(baseline.is_whole.sum() >= _FEWEST_TO_COMPARE)
 
 

@@ -62,7 +62,7 @@ def edited(fit: Fit, groups: Integers, edit: Edit) -> Fit:
 def edited_settings(given: dict[str, Any], groups: Integers) -> dict[str, Any]:
     """Return the settings that have to follow the topics."""
     changes: dict[str, Any] = {"n_components": int(groups.max()) + 1, "warm_start": False}
-    if np.ndim(given.get("doc_topic_prior")):
+    if np.ndim(given.get("doc_topic_prior", 1)):
         changes["doc_topic_prior"] = np.asarray(given["doc_topic_prior"]) @ membership(groups)
     return changes | {name: None for name in given if name.endswith("_init")}
 
