@@ -363,7 +363,12 @@ def test_a_link_to_a_missing_topic_says_so(opened, model):
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1300), ("dark", 360)])
 def test_no_view_breaks_a_rule_of_accessibility(browser, model, corpus, tmp_path, scheme, width):
-    write_report(copy.deepcopy(model).name_topics({1: "Games"}), tmp_path / "report.html", corpus)
+    write_report(
+        copy.deepcopy(model).name_topics({1: "Games"}),
+        tmp_path / "report.html",
+        corpus,
+        formula="desk",
+    )
     size = {"width": width, "height": 800}
     with browser.new_context(color_scheme=scheme, viewport=size, offline=True) as context:
         page = context.new_page()

@@ -156,12 +156,30 @@ def test_no_command_is_offered_for_settings_that_it_lacks(corpus, written):
 
 
 def test_with_very_many_topics_the_groups_are_plain_means(model, corpus, written, monkeypatch):
-    monkeypatch.setattr("bayestopics.report.groupings._MOST_WORK", 1)
+    monkeypatch.setattr("bayestopics.report.findings._MOST_TO_UNMIX", 1)
     [desk] = written(model, corpus)[1]["groupings"]
     assert "plain means" in desk["note"]
     means = [100 * model.doc_topic_[corpus.metadata["desk"] == g].mean(0) for g in desk["groups"]]
     np.testing.assert_allclose(desk["prevalence"], np.transpose(means), atol=0.0501)
     assert "plain means" not in written(model, corpus, by="desk")[0]
+
+
+def test_trends_and_effects_are_those_of_the_analysis(model, corpus, written):
+    years = 2001 + np.arange(120) // 12
+    dated = corpus.replace(metadata=corpus.metadata[["desk"]].assign(year=years))
+    data = written(model, dated, by=["year", "desk"], formula="desk + bs(year, df=3)")[1]
+    curve = bt.analysis.predictions(model, dated, "bs(year, df=4)", "year")
+    expected = 100 * curve.pivot(index="topic", columns="year", values="upper")
+    np.testing.assert_allclose(data["groupings"][0]["trend"]["upper"], expected, atol=0.3)
+    assert data["groupings"][1]["holds"] == [True] * 3
+    table = bt.analysis.effects(model, dated, "desk + bs(year, df=3)")
+    table = table[table["term"].str.startswith("desk")]
+    shown = [row for rows in data["effects"]["topics"] for row in rows]
+    assert data["effects"]["baselines"] == ["desk = food"]
+    assert data["effects"]["terms"] == table["term"].unique().tolist()
+    expected = 100 * table[["estimate", "lower", "upper"]]
+    np.testing.assert_allclose([row[:3] for row in shown], expected, atol=0.0501)
+    assert [row[3] == "*" for row in shown] == (table["p_adjusted"] < 0.05).tolist()
 
 
 def test_a_large_corpus_is_measured_on_a_sample(model, corpus, written, tmp_path, monkeypatch):

@@ -72,6 +72,18 @@ def prevalence(
     if where is not None:
         is_complete = is_complete & selected(corpus.metadata, where)
     sample = Sample.of(corpus, is_complete, cluster, weights)
+    with one_core():
+        return group_prevalence(Proportions(model, corpus, weighting), columns, sample, level)
+
+
+def group_prevalence(
+    proportions: Proportions,
+    columns: pd.DataFrame,
+    sample: Sample,
+    level: float,
+    in_runs: bool = True,
+) -> pd.DataFrame:
+    """Return the table of `prevalence` for columns of groups. The other runs may be left out."""
     grouped = columns.iloc[sample.rows].groupby(list(columns), observed=True)
     if grouped.ngroups > MOST_GROUPS:
         raise InputError(
@@ -81,10 +93,10 @@ def prevalence(
     sizes = grouped.size()
     keys = sizes.index.to_frame(index=False).apply(lambda key: key.astype(key.cat.categories.dtype))
     with one_core():
-        proportions = Proportions(model, corpus, weighting)
         means = GroupMeans(proportions, sample, grouped.ngroup().to_numpy())
         shares, lower, upper = means.intervals(level)
-        runs = [on_all_topics(proportions, r, 0) for r in proportions.in_other_runs(means.of)]
+        found = proportions.in_other_runs(means.of) if in_runs else ()
+        runs = [on_all_topics(proportions, run, 0) for run in found]
         offset = shares - on_all_topics(proportions, means.of(proportions.values), 0)
     values = {"prevalence": shares, "lower": lower, "upper": upper}
     table = by_topic(proportions, keys, values | {"documents": sizes.to_numpy()[:, None]})

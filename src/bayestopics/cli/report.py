@@ -43,8 +43,8 @@ def report(
     fitted = open_model(model)
     corpus = open_corpus(model, inputs, reading, fitted)
     given = reporting or Reporting()
-    if given.by and corpus is None:
-        raise InputError("--by needs the documents: name their file after the model")
+    if given.columns() and corpus is None:
+        raise InputError("columns need the documents: name their file after the model")
     lacks = ", without the documents: no quotations, coherence or groups" * (corpus is None)
     is_own = model.is_dir() or model.name == MODEL
     if is_own and output.parent.resolve() / output.name == folder.resolve() / REPORT:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
 
+_AS_GIVEN = ("title", "formula", "cluster")
+
 Quotes = Annotated[
     bool | None,
     Parameter(help="Whether the documents' text may be shown. By default, as in the folder."),
@@ -40,16 +42,22 @@ class Reporting:
         Show prevalence by group (the default). With --no-groups the report holds no metadata.
     title
         The report's heading.
+    formula
+        Show the effects of these columns, as `effects` does. By default, the model's covariates.
+    cluster
+        For those effects: a column whose documents are alike, such as the speaker.
     """
 
     quotes: bool | None = None
     by: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = ()
     groups: bool | None = None
     title: str | None = None
+    formula: str | None = None
+    cluster: str | None = None
 
     def __post_init__(self) -> None:
-        if self.by and self.groups is False:
-            raise InputError("give either --by or --no-groups")
+        if (self.by or self.formula) and self.groups is False:
+            raise InputError(f"give either --{'by' if self.by else 'formula'} or --no-groups")
 
     @classmethod
     def of(cls, place: Path) -> Self:
@@ -78,13 +86,15 @@ class Reporting:
             quotes=False if options.get("quotes") is False else None,
             by=tuple(by or ()),
             groups=False if by == [] else None,
-            title=options.get("title"),
+            **{name: options.get(name) for name in _AS_GIVEN},
         )
 
     def options(self) -> dict[str, Any]:
         """Return the options as `write_report` takes them."""
         by = [] if self.groups is False else list(self.by) or None
-        return {"quotes": self.quotes is not False, "by": by, "title": self.title}
+        return {"quotes": self.quotes is not False, "by": by} | {
+            name: getattr(self, name) for name in _AS_GIVEN
+        }
 
     def privacy(self) -> Self:
         """Return only the options that leave something out."""
@@ -96,11 +106,19 @@ class Reporting:
         for options in earlier:
             if given["quotes"] is None:
                 given["quotes"] = options.quotes
-            if given["groups"] is None and not given["by"]:
+            if given["groups"] is None and not (given["by"] or given["formula"]):
                 given |= {"groups": options.groups, "by": options.by}
-            if given["title"] is None:
-                given["title"] = options.title
+            given |= {name: getattr(options, name) for name in _AS_GIVEN if given[name] is None}
+        if given["groups"] is False:
+            given["formula"] = None
         return type(self)(**given)
+
+    def columns(self) -> list[str]:
+        """Return the columns that these options name."""
+        from bayestopics.covariates import Formula
+
+        in_formula = Formula(self.formula).columns if self.formula else ()
+        return [*self.by, *in_formula, *filter(None, [self.cluster])]
 
     def flags(self) -> list[str]:
         """Return the privacy options as they are typed."""
@@ -129,7 +147,7 @@ class Reporting:
         """Write the report."""
         from bayestopics.report import write_report
 
-        usable = replace(self, by=()) if corpus is None else self
+        usable = replace(self, by=(), formula=None) if corpus is None else self
         write_report(model, path, corpus, **usable.options())
 
 

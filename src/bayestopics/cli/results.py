@@ -91,11 +91,12 @@ class Results:
         """Check the options against a corpus, and yield it as the results may hold it. Fit that."""
         from bayestopics.report.groupings import check_columns
 
-        if self.reporting.by and not self._given.by:
-            columns = next(corpus.chunks()).metadata.columns
-            by = tuple(name for name in self.reporting.by if name in columns)
-            self.reporting = replace(self.reporting, by=by, groups=bool(by))
-        check_columns(corpus, self.reporting.by)
+        columns, inherited = set(next(corpus.chunks()).metadata.columns), self.reporting
+        if not self._given.columns() and not columns.issuperset(inherited.columns()):
+            by = tuple(name for name in inherited.by if name in columns)
+            groups = bool(by) if inherited.by else inherited.groups
+            self.reporting = replace(inherited, by=by, groups=groups, formula=None, cluster=None)
+        check_columns(corpus, self.reporting.columns())
         if kept := [flag for flag in self.reporting.flags() if flag not in self._given.flags()]:
             undo = " ".join(flag.replace("no-", "") for flag in kept)
             note = f"Keeping {' '.join(kept)} from the earlier results ({undo} undoes that)."

@@ -16,7 +16,14 @@ _DEFAULT_WEIGHTS = {"relevance": 0.6, "frex": 0.5}
 def top_columns(scores: Floats, n: int) -> Integers:
     """Return the places of a row's `n` highest scores, best first; a tie goes to the earlier."""
     n = min(n, len(scores))
-    contenders = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    # Most of a small topic's words tie for last, and selecting among ties is slow.
+    is_above = scores > scores.min()
+    contenders = np.flatnonzero(is_above)
+    if len(contenders) >= n:
+        above = scores[contenders]
+        contenders = contenders[above >= np.partition(above, -n)[-n]]
+    else:
+        contenders = np.append(contenders, np.flatnonzero(~is_above)[:n])
     return contenders[np.argsort(-scores[contenders], kind="stable")[:n]]
 
 

@@ -17,7 +17,8 @@ from bayestopics.posterior.alignment import STABLE_FROM
 from bayestopics.report.documents import Quoter, read_some
 from bayestopics.report.edits import fit_mark
 from bayestopics.report.figures import figures, percent, percent_text
-from bayestopics.report.groupings import CONFIDENCE, groupings
+from bayestopics.report.findings import CONFIDENCE, Groupings, regression
+from bayestopics.report.groupings import chosen_groups
 from bayestopics.report.lexicon import absences, reading_rules
 from bayestopics.report.provenance import provenance
 from bayestopics.report.topics import described_topics
@@ -37,14 +38,21 @@ _OVERVIEW_WORDS, _MOST_TRACE_POINTS = 8, 1000
 _MANY_TOPICS = 150  # Beyond this each topic gets less, so that the page can still be mailed.
 # The map, the slider and the marks in quotations are for this many of the largest topics. Their
 # cost grows faster than a fit's does, and nobody reads a map of more.
-MOST_DETAILED, _BRIEF_WORDS = 250, 10
+MOST_DETAILED, _BRIEF_WORDS = 200, 10
 
 
 def gather(
-    model: TopicModel, documents: Any, quotes: bool, by: Sequence[str] | None
+    model: TopicModel,
+    documents: Any,
+    quotes: bool,
+    by: Sequence[str] | None,
+    formula: str | None,
+    cluster: str | None,
 ) -> dict[str, Any]:
     """Return the template's variables. The scripts get `data`."""
     corpus = _training_corpus(fitted(model), documents, by)
+    if formula and corpus is None:
+        raise InputError("a formula needs the corpus: a model holds no metadata")
     sizes = model.topic_sizes(CREDIBILITY)
     by_size = np.argsort(-sizes["size"].to_numpy(), kind="stable")
     detailed = by_size[~model.empty_topics_[by_size]][:MOST_DETAILED]
@@ -54,11 +62,13 @@ def gather(
 
     typical = model.typical_documents(n_documents, corpus=corpus)
     typical = typical[typical["topic"].isin(detailed) | (typical["rank"] == 1)]
-    sample, excerpts, by_group = None, dict[int, str](), []
+    sample, excerpts, by_group, effects = None, dict[int, str](), [], None
     if corpus is not None:
         wanted = typical["position"].to_numpy()
         sample, rows, excerpts = read_some(corpus, wanted if quotes else wanted[:0])
-        by_group = groupings(model, sample, rows, by, quotes)
+        columns = chosen_groups(sample, by, quotes) if by or len(detailed) > 1 else {}
+        by_group = Groupings(model, sample, model.doc_topic_, rows).of(columns, bool(by))
+        effects = regression(model, sample, formula, cluster) if formula else None
 
     shown = shown_words(model, corpus, quotes)
     rankings = _rankings(model, shown, detailed, n_words)
@@ -70,17 +80,17 @@ def gather(
     marked = {k: words_to_mark(model, k, rankings[k]) for k in detailed.tolist() if excerpts}
     to_mark = typical["position"][typical["topic"].isin(detailed)]
     quoter = Quoter(model.recipe_, excerpts, to_mark, is_private)
+    lengths = model.doc_lengths_
     for row in typical.itertuples():
         topics[row.topic]["documents"].append(
             quoter.entry(row.id, row.position, marked.get(row.topic, ()))
             | {"proportion": percent(row.proportion)}
-            | {"tokens": int(model.doc_lengths_[row.position])}
+            | {"tokens": int(lengths[row.position])}
         )
 
     convergence = model.convergence()
     languages = model.recipe_.languages if model.recipe_ else ()
     n_first, n_tokens = _OVERVIEW_WORDS if len(topics) > 1 else n_words, model.doc_lengths_.sum()
-    first_words = (topic["words"]["id"][:n_first] for topic in topics)
     return provenance(model, is_private, quotes) | {
         "data": {
             "fit": fit_mark(model),
@@ -90,6 +100,7 @@ def gather(
             "tokens": int(n_tokens),
             "reading": reading_rules(model.recipe_, index["text"], quotes),
             "groupings": by_group,
+            "effects": effects,
             "fewDocuments": FEWEST_DOCUMENTS,
             "chains": _chains(model),
             "language": languages[0] if len(languages) == 1 else "",
@@ -97,11 +108,7 @@ def gather(
             "overviewWords": n_first,
             "topicWords": n_words,
         },
-        "first_words": [
-            ", ".join(index["written"].get(id, index["text"][id]) for id in ids)
-            for ids in first_words
-        ],
-        "sizes": list(map(percent_text, sizes["size"])),
+        "rows": _overview(topics, by_size, sizes["size"].to_numpy(), index, n_first),
         "absences": absences(
             model.recipe_, model.result_.training.summary, len(model.vocabulary_), quotes
         ),
@@ -121,6 +128,21 @@ def gather(
         "stable_from": STABLE_FROM,
         "slider_steps": SLIDER_STEPS,
     }
+
+
+def _overview(
+    topics: list[dict[str, Any]], order: Integers, sizes: Array, index: dict[str, Any], n_words: int
+) -> list[tuple[Any, ...]]:
+    """Return the rows of the table of topics, which the page holds ready-made."""
+    rows, widths = [], sizes / sizes.max()
+    for number in order.tolist():
+        topic = topics[number]
+        words = (
+            index["written"].get(id, index["text"][id]) for id in topic["words"]["id"][:n_words]
+        )
+        size = percent_text(sizes[number]), f"{widths[number]:.1%}"
+        rows.append((number, topic, ", ".join(words), *size))
+    return rows
 
 
 def _rankings(model: TopicModel, shown: Array, detailed: Integers, n_words: int) -> list[Ranking]:

@@ -22,7 +22,7 @@ _STYLES = ("theme", "parts", "charts", "layout")
 # In the order in which they run. They share one scope.
 _SCRIPTS = (
     *("elements", "memory", "charts", "map", "relevance", "reading"),
-    *("overview", "topic", "groups", "search", "edits", "trace", "navigation"),
+    *("overview", "topic", "groups", "effects", "search", "edits", "trace", "navigation"),
 )
 
 
@@ -34,6 +34,8 @@ def write_report(
     quotes: bool = True,
     by: str | Sequence[str] | None = None,
     title: str | None = None,
+    formula: str | None = None,
+    cluster: str | None = None,
 ) -> None:
     """Write a fitted model's report, as one HTML file.
 
@@ -51,6 +53,9 @@ def write_report(
         By default, up to four that hold dates or a few values. No other metadata is in the page.
     title : str, optional
         The heading of the page.
+    formula, cluster : str, optional
+        Show each topic's effects, as `analysis.effects` gives them. By default, those of the
+        model's own covariates, unless `by` is empty.
 
     Examples
     --------
@@ -62,7 +67,8 @@ def write_report(
     """
     with replacing(path) as scratch:
         columns = [by] if isinstance(by, str) else None if by is None else list(by)
-        content = gather(model, corpus, quotes, columns)
+        own = model.get_params().get("covariates") if corpus is not None and columns != [] else None
+        content = gather(model, corpus, quotes, columns, formula or own, cluster)
         content["made_with"] = json.dumps({"quotes": bool(quotes), "by": columns, "title": title})
         scratch.write_bytes(_render(content, title).encode(errors="replace"))
 

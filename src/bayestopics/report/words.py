@@ -69,7 +69,7 @@ def words_to_mark(model: TopicModel, topic: int, ranking: Ranking) -> set[str]:
     is_own = (_tokens(model, slice(topic, topic + 1))[0] > model.word_totals_ / 2) & (
         model.topic_word_[topic] > _TELLING_LIFT * model.word_frequencies_
     )
-    return {model.vocabulary_[column] for column in (*ranking.columns, *np.flatnonzero(is_own))}
+    return set(map(model.vocabulary_.__getitem__, (*ranking.columns, *np.flatnonzero(is_own))))
 
 
 def indexed_words(model: TopicModel, rankings: list[Ranking], shown: Array) -> Integers:
@@ -105,7 +105,7 @@ def word_lists(
 
 def word_index(model: TopicModel, indexed: Integers) -> dict[str, Any]:
     """Return the words' spellings, their totals, and the topics that use them."""
-    words = [model.vocabulary_[column] for column in indexed]
+    words = list(map(model.vocabulary_.__getitem__, indexed.tolist()))
     spellings = model.recipe_.spellings if model.recipe_ else {}
     return {
         "text": words,

@@ -29,8 +29,7 @@ function drawPrevalence() {
   byId("prevalence-card").hidden = !value;
   if (!value) return;
   const most = Math.max(...value, ...upper) || 1;
-  const doubt = data.topics[openTopic].flags.includes("unstable") ? " The topic is unstable: another run may not show this." : "";
-  byId("prevalence-note").textContent = note + doubt;
+  byId("prevalence-note").textContent = `${verdictOnGroups()} ${note}`;
   const rows = groups.map((group, n) =>
     barRow(
       [theirs(group), html("small", {}, ` n\u00a0=\u00a0${count(documents[n])}`)],
@@ -47,6 +46,15 @@ function drawPrevalence() {
   drawPeriods(picture, { value, lower, upper, most });
 }
 
+function verdictOnGroups() {
+  if (data.topics[openTopic].flags.includes("unstable")) {
+    return "The topic is unstable, so another run may not show this.";
+  }
+  const holds = grouping.holds[openTopic];
+  if (holds === null) return "";
+  return holds ? "The fit’s other runs show the same differences." : "The fit’s other runs do not show these differences.";
+}
+
 /** The periods in runs with none missing, so that no line crosses a time with no documents. */
 function unbrokenRuns(times) {
   const steps = times.slice(1).map((time, n) => time - times[n]);
@@ -60,7 +68,11 @@ function drawPeriods(holder, { value, lower, upper, most }) {
   const { groups, times, documents } = grouping;
   // The wide interval of a period with few documents would flatten all the others.
   const isFew = (n) => documents[n] < data.fewDocuments;
-  const top = Math.max(...value, ...upper.filter((_, n) => !isFew(n))) || most;
+  // The line and its band are the trend's if there is one, and else the periods' own.
+  const [line, low, high] = grouping.trend
+    ? ["prevalence", "lower", "upper"].map((k) => grouping.trend[k][openTopic])
+    : [value, lower, upper];
+  const top = Math.max(...value, ...line, ...high.filter((_, n) => !isFew(n))) * 1.03 || most;
   const { frame, x, y, points } = chart(holder, {
     height: 220,
     label: "Prevalence by period. The figures follow.",
@@ -72,20 +84,23 @@ function drawPeriods(holder, { value, lower, upper, most }) {
   });
   for (const run of unbrokenRuns(times)) {
     const at = run.map((n) => times[n]);
-    const edge = (bounds) => run.map((n) => Math.min(bounds[n] ?? value[n], top));
-    const back = points([...at].reverse(), edge(lower).reverse());
+    const edge = (bounds) => run.map((n) => Math.min(bounds[n] ?? line[n], top));
+    const back = points([...at].reverse(), edge(low).reverse());
     const band = { class: run.length > 1 ? "band" : "band lone" };
     frame.append(
-      svg("polygon", { ...band, points: `${points(at, edge(upper))} ${back}` }),
-      svg("polyline", { class: "line", points: points(at, edge(value)) }),
+      svg("polygon", { ...band, points: `${points(at, edge(high))} ${back}` }),
+      svg("polyline", { class: "line", points: points(at, edge(line)) }),
     );
   }
-  const kind = (n) => (isFew(n) ? "dot hollow" : "dot");
-  frame.append(...times.map((t, n) => svg("circle", { class: kind(n), cx: x(t), cy: y(value[n]), r: 3 })));
-  if (times.some((_, n) => isFew(n))) {
-    const key = `A hollow dot has under ${data.fewDocuments} documents, and its band may be cut off.`;
-    holder.append(html("p", { class: "hint" }, key));
-  }
+  const dot = (time, n) =>
+    svg("circle", { class: isFew(n) ? "dot hollow" : "dot", cx: x(time), cy: y(value[n]), r: 3 });
+  frame.append(...times.map(dot));
+  const few = `A hollow dot has under ${data.fewDocuments} documents, and its band may be cut off.`;
+  const keys = [
+    grouping.trend && "Dots are the periods. The line and its band are a smooth trend, which hides short bursts.",
+    times.some((_, n) => isFew(n)) && few,
+  ];
+  holder.append(html("p", { class: "hint" }, keys.filter(Boolean).join(" ")));
 }
 
 /** The periods to label, far enough apart in time for their labels not to touch. */

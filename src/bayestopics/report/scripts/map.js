@@ -5,7 +5,7 @@ const mapPicture = html("div", { class: "map-picture" });
 const mapCaption = html("figcaption", {});
 const mapFigure = html("figure", { class: "map" }, mapPicture, mapCaption);
 const ruler = html("canvas").getContext("2d");
-const [LEGIBLE_RADIUS, LABEL_SIZE] = [10, 10];
+const LEGIBLE_RADIUS = 10;
 let mapMarks = new Map();
 let mapState = {};
 
@@ -44,7 +44,7 @@ function mapLabel(topic, r, size, taken) {
 
 function mapMark(topic, scale, taken) {
   const [cx, cy, r] = data.topics[topic].circle.map((value) => value * scale);
-  const size = r < 36 ? LABEL_SIZE : 12;
+  const size = r < 19 ? 9 : r < 36 ? 10 : 12;
   const numberSize = Math.min(12, (2.9 * r) / Math.max(String(topic).length, 2));
   const lines = mapLabel(topic, r, size, taken);
   const line = (text, kind, n, height) => {

@@ -33,6 +33,7 @@ function showTopic(topic) {
   drawTopicWords();
   drawDocuments();
   drawPrevalence();
+  drawEffects();
 }
 
 function drawTopicTitle() {

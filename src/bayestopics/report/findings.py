@@ -1,0 +1,157 @@
+"""Prevalences, trends and effects, as the page holds them."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from bayestopics.analysis.estimation import effects, predictions
+from bayestopics.analysis.proportions import Proportions
+from bayestopics.analysis.regression import Sample
+from bayestopics.analysis.runs import is_doubtful
+from bayestopics.analysis.shares import group_prevalence
+from bayestopics.analysis.timeline import times_of
+from bayestopics.arrays import Floats, Integers
+from bayestopics.corpus import Corpus
+from bayestopics.covariates import Formula, variables
+from bayestopics.covariates.functions import is_factor, label
+from bayestopics.models import TopicModel
+from bayestopics.posterior.cores import one_core
+from bayestopics.report.figures import figure, percent
+
+CONFIDENCE = 0.95
+_MOST_GROUPS, _MOST_PERIODS, _MOST_TERMS = 60, 300, 60
+# The cost grows with the square of the topics in use. Up to the first number the page has trends
+# and asks the other runs, and up to the second it corrects the prior's pull without being asked.
+_MOST_TO_STUDY, _MOST_TO_UNMIX = 100, 300
+_FEWEST_FOR_TREND, _TREND = 8, "bs(time, df=4)"
+_ROUGH = (
+    "With this many topics, these are plain means of the documents’ proportions, which understate "
+    "differences: the command prevalence corrects for that."
+)
+
+
+class Groupings:
+    """Prevalences in a corpus, which holds these `rows` of `doc_topic`."""
+
+    def __init__(
+        self, model: TopicModel, corpus: Corpus, doc_topic: Floats, rows: Integers
+    ) -> None:
+        self._model, self._corpus, self._doc_topic, self._rows = model, corpus, doc_topic, rows
+        self._n_topics = int(np.sum(~model.empty_topics_))
+
+    @cached_property
+    def _proportions(self) -> Proportions:
+        with one_core():
+            return Proportions(self._model, self._corpus)
+
+    def of(self, columns: Mapping[str, pd.Categorical], is_asked: bool) -> list[dict[str, Any]]:
+        """Return each column's groups, with a row of prevalences and bounds for each topic."""
+        is_rough = self._n_topics > _MOST_TO_UNMIX and not is_asked
+        chosen = list(columns.items())[: 1 if is_rough else None]
+        return [{"column": name} | self._grouping(groups, is_rough) for name, groups in chosen]
+
+    def _grouping(self, groups: pd.Categorical, is_rough: bool) -> dict[str, Any]:
+        sizes, is_filled = groups.value_counts(), self._corpus.lengths > 0
+        is_dated = times_of(list(map(str, groups.categories))) is not None
+        largest = sizes.nlargest(_MOST_PERIODS if is_dated else _MOST_GROUPS).index
+        groups = groups.remove_categories(sizes.index.difference(largest))
+        is_studied = self._n_topics <= _MOST_TO_STUDY
+        if is_rough:
+            table = _plain_means(self._doc_topic[self._rows[is_filled]], groups[is_filled])
+        else:
+            sample = Sample.of(self._corpus, groups.notna(), None, None)
+            keys = pd.DataFrame({"group": groups})
+            table = group_prevalence(self._proportions, keys, sample, CONFIDENCE, is_studied)
+        first = table[table["topic"] == 0]
+        names = [str(group) for group in first["group"]]
+        times, left_out = times_of(names), is_filled.sum() - first["documents"].sum()
+        notes = [
+            f"Documents with no value or a rare one are left out: {left_out:,}." * bool(left_out),
+            _ROUGH * is_rough,
+        ]
+        has_trend = times is not None and len(times) >= _FEWEST_FOR_TREND and is_studied
+        holds = table.get("holds", pd.Series(pd.NA, table.index))[: len(self._model.topic_word_)]
+        return self._by_topic(table) | {
+            "groups": names,
+            "documents": first["documents"].tolist(),
+            "times": None if times is None else times.tolist(),
+            "trend": self._trend(groups, pd.Series(times, names)) if has_trend else None,
+            "holds": [None if pd.isna(verdict) else bool(verdict) for verdict in holds],
+            "note": " ".join(filter(None, notes)),
+        }
+
+    def _trend(self, groups: pd.Categorical, times: pd.Series) -> dict[str, Any] | None:
+        """Return a smooth curve's values at the periods, unless too few documents can hold it."""
+        days = np.append(times.reindex(groups.categories.map(str)), np.nan)[groups.codes]
+        corpus = self._corpus.replace(metadata=pd.DataFrame({"time": days}), index=None)
+        with warnings.catch_warnings(action="ignore"):
+            table = predictions(self._model, corpus, _TREND, {"time": times}, level=CONFIDENCE)
+        is_sound = table["lower"][~self._model.empty_topics_[table["topic"]]].notna().all()
+        return self._by_topic(table, lambda share: figure(100 * share, 3)) if is_sound else None
+
+    def _by_topic(
+        self, table: pd.DataFrame, rounded: Callable[[float], float | None] = percent
+    ) -> dict[str, Any]:
+        empty = self._model.empty_topics_
+        return {
+            name: [
+                None if is_empty else list(map(rounded, row.tolist()))
+                for row, is_empty in zip(
+                    table[name].to_numpy().reshape(-1, len(empty)).T, empty, strict=True
+                )
+            ]
+            for name in ("prevalence", "lower", "upper")
+        }
+
+
+def _plain_means(doc_topic: Floats, groups: pd.Categorical) -> pd.DataFrame:
+    """Return the table of `prevalence` at a small part of its cost, and with the prior's pull."""
+    rows = pd.DataFrame(doc_topic, copy=False).groupby(groups, observed=True)
+    means, sizes = rows.mean(), rows.size().to_numpy()[:, None]
+    reach = rows.sem().to_numpy() * stdtrit(np.maximum(sizes - 1, 1), (1 + CONFIDENCE) / 2)
+    parts = {"prevalence": means, "lower": means - reach, "upper": means + reach}
+    group, topic = np.indices(means.shape).reshape(2, -1)
+    keys = {"group": means.index[group], "topic": topic, "documents": sizes[group, 0]}
+    return pd.DataFrame(keys | {k: part.to_numpy().clip(0, 1).ravel() for k, part in parts.items()})
+
+
+def regression(
+    model: TopicModel, corpus: Corpus, formula: str, cluster: str | None
+) -> dict[str, Any]:
+    """Return a formula's terms and, by topic, each one's estimate, bounds and mark."""
+    table = effects(model, corpus, formula, cluster=cluster, level=CONFIDENCE)
+    # One coefficient of a spline means nothing by itself.
+    is_curve = table["term"].str.contains(r"\b(?:bs|cr|cs|cc|poly)\(")
+    terms = table["term"][~is_curve & (table["term"] != "Intercept")].unique()
+    shown = table[table["term"].isin(terms[:_MOST_TERMS]) & table["estimate"].notna()]
+    is_clear = shown["p_adjusted"] < 1 - CONFIDENCE
+    shown = shown.assign(mark=is_doubtful(shown).map({True: "?", False: "*"}).where(is_clear, ""))
+    rows: list[list[Any]] = [[] for _ in model.topic_word_]
+    for row in shown.itertuples():
+        rows[row.topic].append([*map(percent, (row.estimate, row.lower, row.upper)), row.mark])
+    return {
+        "formula": formula,
+        "cluster": cluster,
+        "terms": list(terms[:_MOST_TERMS]),
+        "baselines": _baselines(corpus, formula, list(terms)),
+        "isPartial": bool(is_curve.any() or len(terms) > _MOST_TERMS),
+        "topics": rows,
+    }
+
+
+def _baselines(corpus: Corpus, formula: str, terms: list[str]) -> list[str]:
+    """Return the level that each factor's other levels are set against."""
+    columns = variables(corpus.metadata, Formula(formula).columns)[corpus.lengths > 0].dropna()
+    found = []
+    for name, column in columns.items():
+        own = "".join(term for term in terms if name in term)
+        levels = map(label, column.unique() if is_factor(column) else ())
+        unnamed = [level for level in levels if f"[T.{level}]" not in own]
+        if len(unnamed) == 1:
+            found.append(f"{name} = {unnamed[0]}")
+    return found
