@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 
 import bayestopics as bt
+from bayestopics.cli import main
+from bayestopics.corpus.target import Target
 
 
 def totals(texts, **options):
@@ -105,3 +107,30 @@ def test_a_word_is_shown_as_the_corpus_commonly_writes_it(tmp_path, texts, optio
     model = bt.load(tmp_path / "x.topics")
     assert [model.recipe_.shown(word) for word in model.vocabulary_] == expected
     assert list(model.vocabulary_) == [model.recipe_.fold(word) for word in expected]
+
+
+NEWS = ["The staff of the NHS met the US envoy, said Ann"] * 3 + ["A ward in the NHS said no"]
+
+
+def test_the_terminal_and_plots_show_spellings_and_tables_keep_folded_words(tmp_path, capsys):
+    model = bt.Unigram().fit(NEWS)
+    model.transform(NEWS)  # What this leaves behind must not get in the way of saving.
+    model.save(tmp_path / "x.topics")
+    for options in ([], ["--level", "0.9"]):
+        main(["topics", str(tmp_path / "x.topics"), "-o", str(tmp_path / "x.csv"), *options])
+        assert "NHS" in capsys.readouterr().out
+    assert "NHS" in str(model)
+    assert "nhs" in (tmp_path / "x.csv").read_text()
+    assert "nhs" in model.overview()["words"][0]
+    axes = bt.plots.top_words(model, words=["NHS", "us", "Staff"])
+    assert [label.get_text() for label in axes[0].get_yticklabels()] == ["NHS", "US", "staff"]
+    with pytest.raises(bt.InputError, match="stop words"):
+        bt.plots.top_words(model, words=["the"])
+
+
+def test_a_query_is_read_as_the_corpus_was_with_the_true_reason_for_a_miss():
+    corpus = bt.read(NEWS, lemmas=True, max_share=0.9, min_documents=2)
+    found = dict(Target.like(corpus).look_up("Envoys tell us 12 NHS wards in the US"))
+    assert [corpus.vocabulary[found[word]] for word in ("Envoys", "US")] == ["envoy", "us"]
+    for word, reason in {"us": "stop", "12": "numbers", "NHS": "too many", "wards": "few"}.items():
+        assert reason in found[word]

@@ -13,6 +13,7 @@ from bayestopics import Corpus, InputError, read
 from bayestopics.corpus import Recipe
 from bayestopics.reading import as_corpus, match
 from bayestopics.reading.text.tally import tally
+from bayestopics.reading.text.tokens import tokenize
 
 
 def words(text, **options):
@@ -169,3 +170,11 @@ def test_real_text_in_german_and_chinese(data):
         vocabulary = read(data / "languages" / name).vocabulary
         assert kept in vocabulary
         assert dropped not in vocabulary
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=4), st.sampled_from([1, 2]))
+def test_compiled_breaking_agrees_with_the_plain_way(texts, version):
+    recipe = Recipe(version=version, phrases=frozenset({("red", "fox")}))
+    plain, compiled = (tokenize([*texts, " " * padding], recipe) for padding in (0, 10_000))
+    assert plain.starts.tolist() == compiled.starts.tolist()
+    assert plain.phrase(0, len(plain.sequence)) == compiled.phrase(0, len(compiled.sequence))

@@ -15,7 +15,8 @@ def objective_name(model: TopicModel) -> str:
 
 def topic_captions(model: TopicModel, n_words: int) -> list[str]:
     """Return each topic's number with its name or, if it has none, its most probable words."""
-    words = model.topics(n_words).groupby("topic")["word"].agg(", ".join)
+    top = model.topics(n_words)
+    words = top["word"].map(model.result_.training.shown).groupby(top["topic"]).agg(", ".join)
     return [
         f"{topic}: {name or ('(empty)' if is_empty else words[topic])}"
         for topic, (name, is_empty) in enumerate(

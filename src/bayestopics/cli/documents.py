@@ -152,7 +152,7 @@ def cluster(
         table["main_label"] = result.crosstab.idxmax(axis=1).astype(str)
         table["purity"] = result.crosstab.max(axis=1) / result.crosstab.sum(axis=1)
     table = fitted.with_names(table.assign(topic=main, share=result.centres.max(axis=1)))
-    table["words"] = fitted.overview(_WORDS_SHOWN)["words"].to_numpy()[main]
+    table["words"] = fitted.overview(_WORDS_SHOWN, as_written=True)["words"].to_numpy()[main]
     show(table.rename(columns={"topic": "main_topic"}), dict.fromkeys(("share", "purity"), PERCENT))
     print(f"\n{result}")
     found = pd.Series(result.labels, dtype="Int64").mask(result.labels < 0)

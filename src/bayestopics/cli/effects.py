@@ -225,7 +225,7 @@ def _for_print(model: "TopicModel", table: "pd.DataFrame") -> "pd.DataFrame":
     """Leave out what would make a table too wide for a page, and tell its reader the topics."""
     table = table.filter(regex=r"^(?!run_\d+$|left_out$)")
     if "name" not in table:
-        words = table["topic"].map(model.overview(_WORDS_SHOWN - 1)["words"])
+        words = table["topic"].map(model.overview(_WORDS_SHOWN - 1, as_written=True)["words"])
         table.insert(table.columns.get_loc("topic") + 1, "words", words, allow_duplicates=True)
     return table
 
@@ -262,7 +262,8 @@ def _show(model: "TopicModel", table: "pd.DataFrame", level: float) -> list[str]
     is_later = shown["topic"].duplicated()
     shown["holds"] = shown["holds"].map({True: "yes", False: "no"})
     shown["stability"] = shown["stability"].mask(is_later)
-    shown["words"] = shown["topic"].map(model.overview(_WORDS_SHOWN)["words"]).mask(is_later)
+    words = model.overview(_WORDS_SHOWN, as_written=True)["words"]
+    shown["words"] = shown["topic"].map(words).mask(is_later)
     for name in shown.columns[: shown.columns.get_loc("topic")]:
         is_date = shown[name].dtype.kind == "M"
         shown[name] = shown[name].astype(str) if is_date else shown[name].map(_rounded).map(label)

@@ -1,7 +1,7 @@
 """`bayestopics diagnose`, `compare` and `select`: how far to believe a fit, and which K to use."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -34,7 +34,8 @@ def diagnose(
     fitted = open_model(model)
     corpus = open_corpus(model, inputs, reading, fitted)
     table = quality(fitted, corpus)
-    shown = table.drop(columns="empty").assign(words=fitted.overview(_WORDS_SHOWN)["words"])
+    words = fitted.overview(_WORDS_SHOWN, as_written=True)["words"]
+    shown = table.drop(columns="empty").assign(words=words)
     show(shown, {"size": PERCENT})
     if corpus is None:
         print("Coherence needs the documents: name them after the model.")
@@ -65,12 +66,15 @@ def compare(first: Path, second: Path, /, *, output: Output = None) -> None:
     check_output(output, [first, second])
     a, b = open_model(first), open_model(second)
     table = analysis.compare(a, b)
-    table["words"] = a.overview(_WORDS_SHOWN)["words"]
-    table["match_words"] = table["match"].map(b.overview(_WORDS_SHOWN)["words"])
-    show(table)
+
+    def with_words(as_written: bool) -> Any:
+        ours, theirs = (m.overview(_WORDS_SHOWN, as_written=as_written)["words"] for m in (a, b))
+        return table.assign(words=ours, match_words=table["match"].map(theirs))
+
+    show(with_words(True))
     n_alike = (table["similarity"] >= STABLE_FROM).sum()
     print(f"\n{n_alike} of {len(table)} topics have a match of {STABLE_FROM} or more.")
-    write(table, output)
+    write(with_words(False), output)
 
 
 def select(

@@ -50,18 +50,19 @@ def topics(
     fitted = open_model(model)
     table = fitted.topics(words, by=by, weight=weight, unit=unit or "probability", level=level)
     if unit is None and level is None:
-        show(fitted.overview(words, by=by, weight=weight), {"size": PERCENT})
+        show(fitted.overview(words, by=by, weight=weight, as_written=True), {"size": PERCENT})
     else:
         form = "{:.2f}" if unit == "shannons" else "{:.5f}"
         formats = dict.fromkeys((unit or "probability", "lower", "upper"), form)
-        show(table, formats | {"frex": "{:.4f}"})
+        written = table["word"].map(fitted.result_.training.shown)
+        show(table.assign(word=written), formats | {"frex": "{:.4f}"})
     write(table, output)
 
 
 def print_topics(model: "TopicModel") -> None:
     """Print a line for each topic in use."""
     is_empty = model.empty_topics_
-    show(model.overview()[~is_empty], {"size": PERCENT})
+    show(model.overview(as_written=True)[~is_empty], {"size": PERCENT})
     if is_empty.any():
         print(f"Not shown, as they are empty: {is_empty.sum()} of the {len(is_empty)} topics.")
 

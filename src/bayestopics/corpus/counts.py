@@ -118,8 +118,9 @@ def totals(counts: sparse.csr_matrix, axis: int) -> Integers:
 
 def regroup(counts: sparse.csr_matrix, targets: Integers, width: int) -> sparse.csr_matrix:
     """Add each column into the column that `targets` gives it, or drop it if that is negative."""
-    moved = targets[counts.indices]
-    kept = moved >= 0
-    starts = np.concatenate([[0], np.cumsum(kept)])[counts.indptr]
-    cells = (counts.data[kept].astype(np.int64), moved[kept], starts)
+    moved = targets.astype(np.int32)[counts.indices]
+    kept = np.flatnonzero(moved >= 0)
+    is_narrow = counts.data.sum(dtype=np.int64) <= _INT32_MAX  # Then no sum can overflow.
+    amounts = counts.data[kept].astype(np.int32 if is_narrow else np.int64, copy=False)
+    cells = (amounts, moved[kept], kept.searchsorted(counts.indptr))
     return canonical(sparse.csr_matrix(cells, shape=(counts.shape[0], width)))

@@ -83,7 +83,7 @@ def stack_rows(parts: Sequence[Any]) -> Any:
             names = sorted({name for part in parts for name in part})
             raise InputError(f"only some of the documents have {' and '.join(names)}")
         return {name: stack_rows([part[name] for part in parts]) for name in first}
-    if isinstance(first, Leftover):
+    if isinstance(first, Leftover) and len(parts) > 1:
         return _stack_leftovers(parts)
     if len(parts) == 1:
         return first

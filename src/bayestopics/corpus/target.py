@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayestopics.arrays import Array
+from bayestopics.arrays import Integers
 from bayestopics.corpus.checks import placeholders
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
@@ -51,45 +51,87 @@ class Target:
                 "this corpus was read with other phrases or lemmas than the model's text: "
                 "read the text itself again with bt.read(..., like=model)"
             )
-        return corpus.vocabulary == self.vocabulary
+        return corpus.vocabulary is self.vocabulary or corpus.vocabulary == self.vocabulary
 
     def project(self, corpus: Corpus) -> Corpus:
         """Return a corpus in memory in these columns, matched by word."""
         source = Leftover(corpus.counts, corpus.vocabulary)
         source = source.beside(corpus.leftover) if corpus.leftover else source
-        found = [self._column(word, corpus.recipe, True) for word in corpus.vocabulary]
-        found += [self._leftover(word, corpus.recipe) for word in source.words[len(found) :]]
-        columns = np.array(found, np.int64)
-        missing = self._missing(source, columns == _UNKNOWN, corpus.recipe)
+        columns = self.columns(corpus.vocabulary, source.words[corpus.shape[1] :], corpus.recipe)
+        places, words = self.missing(source.words, columns, corpus.recipe)
+        missing = Leftover(regroup(source.counts, places, len(words)), words)
         unknown, earlier = totals(missing.counts, 1), corpus.unknown
         if earlier is not None and corpus.leftover:  # These have just been looked up again.
             earlier = earlier - totals(corpus.leftover.counts, 1)
-        common = self.recipe.common_words if self.recipe else frozenset()
-        is_common = np.array([word in common for word in source.words], bool)
-        dropped = [
-            *(corpus.dropped if corpus.recipe == self.recipe else ()),
-            (
-                "words too common in the model's text",
-                int(totals(source.counts, 0)[is_common].sum()),
-            ),
-            ("words that the model does not know", int(unknown.sum())),
-        ]
+        own = corpus.dropped if corpus.recipe == self.recipe else ()
+        dropped = [*own, *self.losses(source.words, columns, totals(source.counts, 0))]
         return corpus.replace(
             counts=regroup(source.counts, columns, len(self.vocabulary)),
             vocabulary=self.vocabulary,
             recipe=self.recipe,
             leftover=missing,
             unknown=unknown if earlier is None else unknown + earlier,
-            dropped=[entry for entry in dropped if entry[1]],
+            dropped=dropped,
         )
 
-    def _missing(self, source: Leftover, is_unknown: Array, read_by: Recipe | None) -> Leftover:
-        """Set the unknown words aside, as we would count them: an update may take them in."""
-        words = [source.words[v].removeprefix(CONTENT) for v in np.flatnonzero(is_unknown)]
+    def columns(self, counted: list[str], left_out: list[str], read_by: Recipe | None) -> Integers:
+        """Return the column of each word that a recipe counted, and of each that it left out.
+
+        It is negative for a word that the model lacks, or would drop.
+        """
+        found = [self._column(word, read_by, True) for word in counted]
+        return np.array(found + [self._leftover(word, read_by) for word in left_out], np.int32)
+
+    def missing(
+        self, words: list[str], columns: Integers, read_by: Recipe | None
+    ) -> tuple[Integers, list[str]]:
+        """Set the unknown words aside, as we would count them: an update may take them in.
+
+        Return each word's place among them, or -1, and the unknown words.
+        """
+        is_unknown = columns == _UNKNOWN
+        found = [words[v].removeprefix(CONTENT) for v in is_unknown.nonzero()[0].tolist()]
         if self.recipe and self.recipe.lemmas and not (read_by and read_by.lemmas):
-            words = [str(self.recipe.term(word, True)) for word in words]
-        counts = regroup(source.counts, np.cumsum(is_unknown) * is_unknown - 1, len(words))
-        return Leftover(counts, [CONTENT + word for word in words])
+            found = [str(self.recipe.term(word, True)) for word in found]
+        return is_unknown.cumsum() * is_unknown - 1, [CONTENT + word for word in found]
+
+    def losses(self, words: list[str], columns: Integers, sizes: Integers) -> list[tuple[str, int]]:
+        """Return the tokens, by reason, of these words that found no column."""
+        common = self.recipe.common_words if self.recipe else frozenset()
+        lost = {
+            "words too common in the model's text": sizes[[word in common for word in words]],
+            "words that the model does not know": sizes[columns == _UNKNOWN],
+        }
+        return [(reason, int(sizes.sum())) for reason, sizes in lost.items() if sizes.any()]
+
+    def look_up(self, query: str) -> list[tuple[str, int | str]]:
+        """Read a query as the text was read. Return each word as typed, and its column or why none.
+
+        Examples
+        --------
+        >>> Target(["cat"], Recipe(stop_words=frozenset({"the"})), True).look_up("The Cat")
+        [('The', 'it is dropped with the stop words'), ('Cat', 0)]
+        """
+        recipe, query = self.recipe or Recipe(version=1), query.strip()
+        if query in self._columns:
+            return [(query, self._columns[query])]
+        found = [(query[a:b], self._fate(term, recipe)) for a, b, term in recipe.readings(query)]
+        # With no neighbours to go by, "Who" is the "who" that the vocabulary has.
+        is_read = len(found) == 1 and isinstance(found[0][1], int)
+        if not is_read and (whole := self._columns.get(recipe.fold(query))) is not None:
+            return [(query, whole)]
+        return found
+
+    def _fate(self, term: str | Drop, recipe: Recipe) -> int | str:
+        if isinstance(term, Drop):
+            is_long = term is Drop.OVERLONG
+            return f"it is {term.value}" if is_long else f"it is dropped with the {term.value}"
+        if term in recipe.common_words:
+            return "it is in too many of the documents (--max-share)"
+        column = self._column(term, recipe, True)
+        if column < 0 and self.recipe:
+            return "no document has it, or too few do (--min-documents)"
+        return column if column >= 0 else "it is not among the words of the counts"
 
     @cached_property
     def _columns(self) -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Self, TypeVar
 
 import joblib
@@ -23,18 +24,27 @@ class Threads:
         n_jobs = 1 if n_jobs is None else n_jobs
         if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
             raise InputError(f"n_jobs must be a number of cores, or -1 for all; got {n_jobs!r}")
-        self.count: int = int(n_jobs) if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
-        self._pool = ThreadPoolExecutor(self.count, thread_name_prefix="bayestopics")
+        self._n_jobs = int(n_jobs)
+
+    @cached_property
+    def count(self) -> int:
+        """The number of threads. Asking the system takes longer than a small job does."""
+        return self._n_jobs if self._n_jobs > 0 else max(1, joblib.cpu_count() + 1 + self._n_jobs)
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.count, thread_name_prefix="bayestopics")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        if "_pool" in vars(self):
+            self._pool.shutdown(cancel_futures=True)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Return the function's results in the order of the items."""
-        if self.count == 1 or len(items) <= 1:
+        if len(items) <= 1 or self.count == 1:
             return [function(item) for item in items]
         if len(items) > self.count:
             return list(self._pool.map(function, items))

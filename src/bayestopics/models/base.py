@@ -131,7 +131,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     @property
     def result_(self) -> Fit:
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():  # Far quicker than the check that words the error.
+            check_is_fitted(self)
         return self._result
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -270,8 +271,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def match(self, X: Any) -> Corpus:
         """Return new documents in the model's columns, with their `unknown` tokens counted."""
-        known, n_jobs = self.result_.training, Threads(self.n_jobs).count
-        return matched(X, known.vocabulary, known.recipe, known.has_words, n_jobs)
+        return matched(X, self.result_.training.target, self.n_jobs or 1)
 
     def transform(self, X: Any, *, client: Any = None) -> Floats:
         """Return the topic proportions of new documents, in rows that sum to 1.
@@ -458,12 +458,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """
         return estimates.topic_sizes(self.result_, level)
 
-    def overview(self, n_words: int = 10, **ranking: Any) -> pd.DataFrame:
+    def overview(
+        self, n_words: int = 10, *, as_written: bool = False, **ranking: Any
+    ) -> pd.DataFrame:
         """Return a row per topic: `topic`, `size`, `stability` and its `words` in one string.
 
-        `by` and `weight` choose the words, as in `topics`.
+        `by` and `weight` choose the words, as in `topics`. They are folded ("nhs") unless you ask
+        for them `as_written` in the corpus ("NHS").
         """
-        return display.overview(self.result_, n_words, **ranking)
+        return display.overview(self.result_, n_words, as_written, **ranking)
 
     def stability(self) -> pd.DataFrame:
         """Return `topic` and `stability`: how closely the other chains found each topic too.

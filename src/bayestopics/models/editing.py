@@ -81,7 +81,7 @@ def labels(fit: Fit, topics: list[int]) -> str:
     """Describe topics by number, with each one's name or else its top words."""
     top, words = top_words(fit.posterior.topic_word[topics], _WORDS_IN_LABEL), fit.training
     *others, last = (
-        f"{topic} ({fit.names[topic] or ', '.join(words.vocabulary[word] for word in row)})"
+        f"{topic} ({fit.names[topic] or ', '.join(words.shown(words.vocabulary[w]) for w in row)})"
         for topic, row in zip(topics, top, strict=True)
     )
     return f"topics {', '.join(others)} and {last}" if others else f"topic {last}"

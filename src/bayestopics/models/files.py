@@ -20,6 +20,7 @@ def write_model(path: StrPath, name: str, settings: dict[str, Any], fit: Fit) ->
     """Write a fit. Its parts share one table of keys, as they have since format 1."""
     fitted = fit.posterior.stored() | vars(fit.training) | vars(fit)
     del fitted["posterior"], fitted["training"]
+    fitted.pop("target", None)  # Worked out on first use.
     recipe, index = fitted.pop("recipe"), fitted["index"]
     fitted["index"] = None if index is None else packed(index)
     if before := fit.unedited:

@@ -4,6 +4,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus, Recipe
+from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import State
 from bayestopics.models import settings
@@ -68,6 +70,15 @@ class Training:
             word_documents=None if own is None or before is None else own + before,
             n_earlier=earlier.n_documents,
         )
+
+    @cached_property
+    def target(self) -> Target:
+        """The form that new documents have to take."""
+        return Target(self.vocabulary, self.recipe, self.has_words)
+
+    def shown(self, word: str) -> str:
+        """Return a word as the corpus commonly writes it."""
+        return self.recipe.shown(word) if self.recipe else word
 
     @property
     def n_documents(self) -> int:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from bayestopics.analysis.inputs import distributions
 from bayestopics.analysis.topics import compare
 from bayestopics.arrays import Floats
-from bayestopics.corpus import Corpus
+from bayestopics.corpus import Corpus, Recipe
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
 
@@ -25,6 +25,11 @@ class Distributions:
     vocabulary: list[str]
     titles: list[str]
     model: TopicModel | None = None
+    recipe: Recipe | None = None
+
+    def shown(self, column: int) -> str:
+        """Return a column's word as the corpus commonly writes it."""
+        return (self.recipe or Recipe()).shown(self.vocabulary[column])
 
     def matched_to(self, other: "Distributions") -> Floats:
         """Return, in another's columns, the best match of each of its rows; NaN if none is left."""
@@ -47,10 +52,12 @@ def as_distributions(source: Any, vocabulary: Sequence[str] | None) -> Distribut
         titles = [
             f"{n}: {name}" if name else f"topic {n}" for n, name in enumerate(source.topic_names_)
         ]
-        return Distributions(source.topic_word_, source.vocabulary_, titles, source)
+        return Distributions(source.topic_word_, source.vocabulary_, titles, source, source.recipe_)
     if isinstance(source, Corpus):
         titles = [f"id {id}" for id in source.ids]
-        return Distributions(_normalised(source.counts), source.vocabulary, titles)
+        return Distributions(
+            _normalised(source.counts), source.vocabulary, titles, None, source.recipe
+        )
     rows = _normalised(source)
     words = [str(word) for word in (range(rows.shape[1]) if vocabulary is None else vocabulary)]
     if len(words) != rows.shape[1]:

@@ -25,6 +25,7 @@ def topic_map(model: TopicModel, n_words: int = 2, *, ax: Axes | None = None) ->
     """
     sizes = model.topic_sizes(None)["size"].to_numpy()
     words = model.topics(n_words).groupby("topic")["word"].agg(list)
+    shown = model.result_.training.shown
     x, y, radii = topic_circles(topic_distances(model), sizes)
     side = float(np.clip(3 + 0.8 * np.sqrt(len(sizes)), 4, 12))
     ax = one_axes(ax, (side, side))
@@ -36,7 +37,7 @@ def topic_map(model: TopicModel, n_words: int = 2, *, ax: Axes | None = None) ->
         colors = ("white", GREY) if is_empty else ("#d3e6f3", COLORS[0])
         centre = (x[topic], 1 - y[topic])
         ax.add_patch(Circle(centre, radii[topic], facecolor=colors[0], edgecolor=colors[1]))
-        below = [name] if name else ["(empty)"] if is_empty else words[topic]
+        below = [name] if name else ["(empty)"] if is_empty else list(map(shown, words[topic]))
         room = max(int(diameters[topic] / 13) - 1, 0)
         lines = [str(topic), *(shortened(word, 14) for word in below[:room])]
         size = float(np.clip(diameters[topic] / 2, 4, 8.5))

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus.checks import checked_names
+from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.models import settings
 from bayestopics.plots.distributions import Distributions, as_distributions
@@ -91,7 +92,7 @@ def top_words(
     for topic, ax in zip(shown, drawn, strict=True):
         values = _in_unit(np.array([rows[topic, columns[topic]] for rows in series]), unit)
         interval = bounds and _in_unit(np.array([bound[topic] for bound in bounds]), unit)
-        _draw_bars(ax, [own.vocabulary[column] for column in columns[topic]], values, interval)
+        _draw_bars(ax, list(map(own.shown, columns[topic])), values, interval)
         title = _title(own, topic, sizes)
         ax.set_title(title, loc="left", fontsize="medium", **as_written([title]))
         ax.set_xlabel(unit, fontsize="small")
@@ -112,12 +113,16 @@ def _ranked(own: Distributions, n_words: int, by: str, weight: float | None) -> 
 
 
 def _named(own: Distributions, words: Sequence[str]) -> Integers:
-    columns = {word: column for column, word in enumerate(own.vocabulary)}
     if isinstance(words, str) or not len(words):
         raise InputError("words must be a list of one word or more")
-    if unknown := [word for word in words if word not in columns]:
-        raise InputError(f"{unknown[0]!r} is not in the vocabulary")
-    return np.tile([columns[word] for word in words], (len(own.rows), 1))
+    target, columns = Target(own.vocabulary, own.recipe, True), []
+    for word in words:
+        found = [fate for _, fate in target.look_up(str(word))]
+        if len(found) != 1 or isinstance(found[0], str):
+            reason = f": {found[0]}" if len(found) == 1 else ""
+            raise InputError(f"{word!r} is not in the vocabulary{reason}")
+        columns.append(found[0])
+    return np.tile(columns, (len(own.rows), 1))
 
 
 def _in_unit(probabilities: Floats, unit: str) -> Floats:

@@ -32,19 +32,17 @@ def match(
     X: Any, vocabulary: list[str], recipe: Recipe | None, has_words: bool, n_jobs: int = -1
 ) -> tuple[Corpus, Integers]:
     """Return `matched(...)`, and each document's number of unknown tokens."""
-    corpus = matched(X, vocabulary, recipe, has_words, n_jobs)
+    corpus = matched(X, Target(vocabulary, recipe, has_words), n_jobs)
     return corpus, np.zeros(len(corpus), np.int64) if corpus.unknown is None else corpus.unknown
 
 
-def matched(
-    X: Any, vocabulary: list[str], recipe: Recipe | None, has_words: bool, n_jobs: int = -1
-) -> Corpus:
+def matched(X: Any, target: Target, n_jobs: int = -1) -> Corpus:
     """Return new data in a model's columns.
 
     Text goes through the model's recipe, counts with words are matched by word, and bare counts
     by column. A corpus on disk stays there.
     """
-    X, target = _listed(X), Target(vocabulary, recipe, has_words)
+    X = _listed(X)
     if _is_text(X):
         return stack(count_into(target, from_python(X), n_jobs))
     if _is_text_table(X):

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from bayestopics.corpus.lexicon.spelling import fold
+from bayestopics.corpus.lexicon.spelling import fold, tidy
 from bayestopics.corpus.lexicon.words import find_words
 from bayestopics.errors import InputError
 
@@ -49,6 +49,8 @@ _SIMPLEMMA_CODES = {"hr": "hbs", "no": "nb"}
 # A language counts if it has this share of the text, and its stop words this share of that.
 _MIN_TEXT_SHARE = 0.1
 _MIN_STOP_SHARE = 0.08
+# English has about half of its words on its stop list, and other languages far fewer.
+_ENGLISH_STOP_SHARE = 0.3
 
 
 @cache
@@ -96,12 +98,29 @@ def spelled_out(patterns: Iterable[str]) -> Iterator[tuple[str, ...]]:
         yield from product(*(choice.strip("[]").split("|") for choice in pattern.split()))
 
 
-def detect_languages(
-    samples: Iterable[str],
-    stop_list: Callable[[str], frozenset[str]] = stop_list,
-    fold: Callable[[str, Sequence[str]], str] = fold,
-) -> tuple[str, ...]:
+def detect_languages(samples: Sequence[str]) -> tuple[str, ...]:
     """Return the languages of these texts, commonest first; none if they are mere keywords."""
+    samples = list(map(tidy, samples))
+    return ("en",) if _is_plainly_english(samples) else identify(samples, stop_list, fold)
+
+
+def _is_plainly_english(samples: Sequence[str]) -> bool:
+    """Tell text that leaves no room for another language, without the model that tells them."""
+    english = total = 0
+    for sample in samples:
+        words = [word.lower() for *_, word in find_words(sample)]
+        hits = [word for word in words if word in stop_list("en")]
+        is_english = len(hits) >= _ENGLISH_STOP_SHARE * len(words) and len(set(hits)) >= 5
+        english, total = english + len(words) * is_english, total + len(words)
+    return english > (1 - _MIN_TEXT_SHARE) * total
+
+
+def identify(
+    samples: Iterable[str],
+    stop_list: Callable[[str], frozenset[str]],
+    fold: Callable[[str, Sequence[str]], str],
+) -> tuple[str, ...]:
+    """Return the languages that a model finds in these texts, and that their stop lists confirm."""
     words_in: dict[str, list[str]] = defaultdict(list)
     for sample in samples:
         language = _identifier().classify(sample)[0]
@@ -123,6 +142,11 @@ def detect_languages(
             languages.append(language)
             stopped |= own
     return tuple(languages)
+
+
+def release_identifier() -> None:
+    """Give back the 90 MB of the model that tells languages. It takes half a second to load."""
+    _identifier.cache_clear()
 
 
 @cache

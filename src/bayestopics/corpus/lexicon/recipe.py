@@ -189,7 +189,7 @@ class Recipe:
         ]
         terms[: len(words.MARKS)] = [None] * len(words.MARKS)
         folded = spelled.renamed(self._unclitic(found))
-        senses = Senses(spelled.sequence.copy(), spelled.starts, spellings, found, terms)
+        senses = Senses(spelled.sequence.astype(np.int32), spelled.starts, spellings, found, terms)
         self._reconsider(senses, self._cases(spelled, folded))
         if self.compounds:
             senses.join_compounds(self._compounds_in(folded))

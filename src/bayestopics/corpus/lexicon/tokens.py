@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
+from itertools import accumulate, chain, count
 from typing import Self
 
 import numpy as np
@@ -34,11 +34,16 @@ class Tokens:
     @classmethod
     def opened(cls, sequence: Integers, starts: Integers, words: list[str]) -> Self:
         """Put an `END` at the start of each document."""
-        return cls(np.insert(sequence, starts[:-1], 0), starts + np.arange(len(starts)), words)
+        starts = starts + np.arange(len(starts))
+        is_word = np.ones(starts[-1], bool)
+        is_word[starts[:-1]] = False
+        opened = np.zeros(starts[-1], np.uint16 if len(words) <= 2**16 else np.int32)
+        opened[is_word] = sequence
+        return cls(opened, starts, words)
 
     def renamed(self, names: Sequence[str]) -> "Tokens":
         """Give each word another name. Words that get the same name become one."""
-        numbers, _, words = numbered([names])
+        numbers, words = _numbered(names)
         return Tokens(numbers[self.sequence], self.starts, words)
 
     @cached_property
@@ -92,6 +97,10 @@ class Phrases(frozenset[Phrase]):
 
 def numbered(lists: Sequence[Sequence[str]]) -> tuple[Integers, Integers, list[str]]:
     """Return all the words as numbers, where each list starts, and the word of each number."""
+    flat, words = _numbered(chain.from_iterable(lists))
+    return flat, np.fromiter(accumulate(map(len, lists), initial=0), np.int64), words
+
+
+def _numbered(words: Iterable[str]) -> tuple[Integers, list[str]]:
     numbers: dict[str, int] = defaultdict(count(len(MARKS)).__next__, zip(MARKS, count()))
-    flat = np.fromiter(map(numbers.__getitem__, chain.from_iterable(lists)), np.int32)
-    return flat, np.cumsum([0, *map(len, lists)]), list(numbers)
+    return np.fromiter(map(numbers.__getitem__, words), np.int32), list(numbers)

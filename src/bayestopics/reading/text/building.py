@@ -12,6 +12,7 @@ import numpy as np
 
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
+from bayestopics.corpus.lexicon.languages import release_identifier
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.tokens import Tokens
 from bayestopics.corpus.rows import CONTENT
@@ -27,6 +28,7 @@ from bayestopics.reading.text.terms import (
     Terms,
     columns_of,
     find_phrases,
+    to_columns,
     to_terms,
 )
 from bayestopics.reading.text.tokens import tokenize
@@ -35,6 +37,7 @@ from bayestopics.storage.memory import require_memory
 
 EXCERPT_LENGTH = 400
 _SAMPLES = 200
+_MANY_TOKENS = 3_000_000
 _BYTES_PER_DOCUMENT, _BYTES_PER_TOKEN = 400, 14
 
 
@@ -68,6 +71,8 @@ def count_new(
             require_memory(needed, f"counting the first {n_documents:,} documents", advice)
 
     recipe, notes = options.recipe(plain, samples.spread_out())
+    if n_tokens > _MANY_TOKENS:
+        release_identifier()
     if options.phrases:
         min_count = options.min_documents or default_min_documents(n_documents)
         recipe = replace(recipe, phrases=find_phrases(tokens.__iter__, recipe, min_count))
@@ -109,18 +114,11 @@ def count_into(target: Target, batches: Iterable[Documents], n_jobs: int) -> Ite
     first, batches = peek(batches, "there is no document to read")
     recipe = target.recipe
     if recipe is None or (recipe.tokenized and not first.is_tokenized):
-        recipe = Recipe(tokenized=first.is_tokenized)
+        recipe = Recipe(tokenized=first.is_tokenized, version=1)  # No language is known.
+    del first
     for documents, tokens in _tokenized(batches, recipe, n_jobs):
-        termed = to_terms(tokens, recipe)
-        piece = Corpus.assemble(
-            **_details(documents),
-            counts=termed.counts,
-            vocabulary=termed.terms,
-            leftover=termed.leftover,
-            dropped=list(termed.dropped.items()),
-            recipe=recipe,
-        )
-        yield target.project(piece)
+        parts = to_columns(tokens, recipe, target) | _details(documents)
+        yield Corpus.assemble(**parts, vocabulary=target.vocabulary, recipe=target.recipe)
 
 
 def _tokenized(

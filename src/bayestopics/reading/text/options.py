@@ -16,7 +16,7 @@ from bayestopics.corpus.lexicon.languages import (
 )
 from bayestopics.corpus.lexicon.non_answers import NonAnswers
 from bayestopics.corpus.lexicon.recipe import Recipe
-from bayestopics.corpus.lexicon.spelling import fold, tidy
+from bayestopics.corpus.lexicon.spelling import fold
 from bayestopics.corpus.lexicon.tokens import Phrase, Phrases
 from bayestopics.corpus.lexicon.unspaced import Cutter, is_one_run
 from bayestopics.corpus.lexicon.words import MARKS
@@ -88,9 +88,7 @@ class TextOptions:
         languages, notes = tuple(dict.fromkeys(map(language_code, listed(self.language)))), []
         if not languages and (self.lemmas or not plain.tokenized):
             is_old = plain.version == 1
-            found = (
-                version1.languages_of(samples) if is_old else detect_languages(map(tidy, samples))
-            )
+            found = version1.languages_of(samples) if is_old else detect_languages(samples)
             languages = found or ("en",)
             how = "detected" if found else "assumed, as none stood out"
             notes.append(f"Language: {', '.join(languages)} ({how}; --language overrides).")

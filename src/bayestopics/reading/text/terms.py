@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,12 +17,14 @@ from bayestopics.corpus.lexicon.senses import Drop, Senses
 from bayestopics.corpus.lexicon.tokens import Phrase, Tokens
 from bayestopics.corpus.lexicon.words import MARKS
 from bayestopics.corpus.rows import Leftover
+from bayestopics.corpus.target import Target
 from bayestopics.reading.text.spellings import Votes
 from bayestopics.reading.text.tally import tally
 
 # A phrase is a pair seen this often, with this normalised pointwise mutual information.
 _MIN_PHRASE_COUNT = 5
 _MIN_PHRASE_NPMI = 0.5
+_FEW_TOKENS = 1000
 # These went for where they stood, so no model may take them back as words.
 _GONE = (Drop.STOP_PHRASE, Drop.NON_ANSWER)
 
@@ -42,24 +45,61 @@ class Terms:
 def to_terms(tokens: Tokens, recipe: Recipe) -> Terms:
     """Apply a recipe."""
     senses = recipe.senses(tokens)
+    totals, targets, terms, aside, left, dropped = _sorted_out(senses)
+    return Terms(
+        _counted(senses, targets, len(terms)),
+        terms,
+        Leftover(_counted(senses, aside, len(left)), left),
+        dropped,
+        Votes.of(senses, totals, targets, len(terms)),
+        _non_answers(senses) if Drop.NON_ANSWER.value in dropped else Counter(),
+        _inflections(senses, targets) if recipe.lemmas else Counter(),
+    )
+
+
+def to_columns(tokens: Tokens, recipe: Recipe, target: Target) -> dict[str, Any]:
+    """Apply a recipe, and return the parts of a corpus in a model's columns."""
+    senses = recipe.senses(tokens)
+    totals, targets, terms, aside, left, dropped = _sorted_out(senses)
+    found, words = target.columns(terms, left, recipe), terms + left
+    among_unknown, unknown = target.missing(words, found, recipe)
+    # Each sense's place among the words, or one past them if it has none.
+    places = np.where(targets >= 0, targets, np.where(aside >= 0, len(terms) + aside, len(words)))
+    table = np.full((2, len(words) + 1), -1, np.int32)
+    table[:, :-1] = found, among_unknown
+    known, missing = table[:, places]
+    sizes = np.bincount(places, totals, len(words) + 1)[:-1].astype(np.int64)
+    own = dropped.items() if recipe is target.recipe else ()
+    return {
+        "counts": _counted(senses, known, len(target.vocabulary)),
+        "leftover": Leftover(_counted(senses, missing, len(unknown)), unknown),
+        "unknown": np.add.reduceat((missing >= 0)[senses.sequence], senses.starts[:-1]),
+        "dropped": [*own, *target.losses(words, found, sizes)],
+    }
+
+
+class _Sorted(NamedTuple):
+    """Each sense's tokens, and its place among the terms or the words left out, or -1."""
+
+    totals: Integers
+    targets: Integers
+    terms: list[str]
+    aside: Integers
+    left: list[str]
+    dropped: Counter[str]
+
+
+def _sorted_out(senses: Senses) -> _Sorted:
     totals = np.bincount(senses.sequence, minlength=len(senses.terms))
     present = [term if n else None for term, n in zip(senses.terms, totals.tolist(), strict=True)]
     terms, left = (defaultdict[str, int](count().__next__) for _ in range(2))
     targets = np.array([terms[term] if isinstance(term, str) else -1 for term in present], np.int32)
-    aside, dropped = np.full(len(totals), -1, np.int32), Counter[Drop]()
-    for sense in np.flatnonzero(targets < 0).tolist():
+    aside, dropped = np.full(len(totals), -1, np.int32), Counter[str]()
+    for sense in (targets < 0).nonzero()[0].tolist():
         if isinstance(reason := present[sense], Drop):
-            dropped[reason] += int(totals[sense])
+            dropped[reason.value] += int(totals[sense])
             aside[sense] = -1 if reason in _GONE else left[senses.words[sense]]
-    return Terms(
-        _counted(senses, targets, len(terms)),
-        list(terms),
-        Leftover(_counted(senses, aside, len(left)), list(left)),
-        Counter({reason.value: n for reason, n in dropped.items()}),
-        Votes.of(senses, totals, targets, len(terms)),
-        _non_answers(senses) if Drop.NON_ANSWER in dropped else Counter(),
-        _inflections(senses, targets) if recipe.lemmas else Counter(),
-    )
+    return _Sorted(totals, targets, list(terms), aside, list(left), dropped)
 
 
 def _inflections(senses: Senses, targets: Integers) -> Counter[tuple[str, str]]:
@@ -78,10 +118,15 @@ def _counted(senses: Senses, columns: Integers, width: int) -> sparse.csr_matrix
     """Count each sense into its column, or not at all if that is negative."""
     moved = columns[senses.sequence]
     is_kept = moved >= 0
-    starts = np.concatenate([[0], np.add.reduceat(is_kept, senses.starts[:-1]).cumsum()])
+    starts = np.zeros(len(senses.starts), np.int32)
+    np.add.reduceat(is_kept, senses.starts[:-1]).cumsum(out=starts[1:])
     cells = (np.ones(starts[-1], np.int32), moved[is_kept], starts)
-    # Turning the matrix sorts it in linear time.
-    by_word = sparse.csr_matrix(cells, shape=(len(starts) - 1, width)).tocsc()
+    counts = sparse.csr_matrix(cells, shape=(len(starts) - 1, width))
+    if starts[-1] < max(width, _FEW_TOKENS):
+        counts.sum_duplicates()
+        return counts
+    # Turning the matrix sorts it in linear time, but takes a pass over the columns.
+    by_word = counts.tocsc()
     by_word.sum_duplicates()
     return by_word.tocsr()
 

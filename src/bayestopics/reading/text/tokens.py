@@ -23,6 +23,9 @@ from bayestopics.corpus.lexicon.words import (
 # With no digit, dot or colon there is no number or link, and a far quicker pattern will do.
 _SIMPLE_PIECE = re.compile(r"""[-A-Za-z'"/,;!?()*&_]*""")
 _SIMPLE_WORD = re.compile("([A-Za-z]+(?:'[A-Za-z]+)*)")
+_PIECE = re.compile(r"\S+", re.ASCII)
+# Below this, starting the compiled code takes longer than doing without it.
+_FEW_CHARACTERS = 3000
 # What the punctuation on either side of a piece can come to.
 _SIDES = ((), (PAUSE,), (END,))
 
@@ -37,7 +40,20 @@ def tokenize(texts: Sequence[str] | Sequence[list[str]], recipe: Recipe) -> Toke
         prepared, cut = list(map(recipe.cutter.spaced, prepared)), uncut
     # Version 1 left the punctuation on where it joined phrases, and "U.K'" is then two words.
     outer = "" if recipe.version == 1 and recipe.phrases else PUNCTUATION
+    if sum(map(len, prepared)) < _FEW_CHARACTERS:
+        return Tokens.from_lists([_break_one(text, cut, outer) for text in prepared])
     return Tokens.opened(*_break(prepared, cut, outer))
+
+
+def _break_one(text: str, cut: Callable[[str], Iterable[str]], outer: str) -> list[str]:
+    """Do what `_break` does, the plain way."""
+    tokens: list[str | None] = []
+    for piece in _PIECE.findall(text):
+        rest = piece.lstrip(outer)
+        core = rest.rstrip(outer)
+        words = (core,) if core.isascii() and core.isalpha() else _words(core, cut)
+        tokens += [mark_for(piece.removesuffix(rest)), *words, mark_for(rest[len(core) :])]
+    return [*filter(None, tokens)]
 
 
 def _break(

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache
 
-from bayestopics.corpus.lexicon.languages import detect_languages, table
+from bayestopics.corpus.lexicon.languages import identify, table
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.spelling import fold_case
 from bayestopics.corpus.lexicon.words import find_words
@@ -26,7 +26,7 @@ def counting_as_version1() -> Iterator[None]:
 
 def languages_of(samples: Sequence[str]) -> tuple[str, ...]:
     """Return the languages that 0.1.0 would detect."""
-    return detect_languages(samples, _stop_list, lambda word, _: fold_case(word))
+    return identify(samples, _stop_list, lambda word, _: fold_case(word))
 
 
 def with_stop_words(recipe: Recipe, extra: Sequence[str], use_lists: bool) -> Recipe:
