@@ -42,6 +42,17 @@ def model(corpus):
     return bt.LDA(3, **settings, n_chains=2, random_state=0, n_jobs=1).fit(corpus)
 
 
+@pytest.fixture(scope="package")
+def new(corpus, model):
+    """Twelve ordinary documents, and six on a theme that the model never saw."""
+    texts = [
+        *corpus.excerpts[::10],
+        *(f"volcano lava ash rain {'Okonkwo' * (n < 2)} " * (3 + n) for n in range(6)),
+    ]
+    ids, metadata = [f"new-{n}" for n in range(18)], {"week": ["first"] * 12 + ["second"] * 6}
+    return bt.Corpus.from_texts(texts, ids, metadata, like=model)
+
+
 @pytest.fixture
 def written(tmp_path):
     """Write a report, and return its text and the data in it."""

@@ -362,19 +362,24 @@ def test_a_link_to_a_missing_topic_says_so(opened, model):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1300), ("dark", 360)])
-def test_no_view_breaks_a_rule_of_accessibility(browser, model, corpus, tmp_path, scheme, width):
-    write_report(
-        copy.deepcopy(model).name_topics({1: "Games"}),
-        tmp_path / "report.html",
-        corpus,
-        formula="desk",
-    )
+def test_no_view_breaks_a_rule_of_accessibility(browser, model, new, tmp_path, scheme, width):
+    named = copy.deepcopy(model).name_topics({1: "Games"})
+    write_report(named, tmp_path / "report.html", new, formula="week")
     size = {"width": width, "height": 800}
     with browser.new_context(color_scheme=scheme, viewport=size, offline=True) as context:
         page = context.new_page()
         page.goto((tmp_path / "report.html").as_uri() + "#topic/2")
         page.locator("#topic-fate").select_option("drop")
-        for address in ("topic/0", "word/rain the", "map", "groups", "edits", "fit", "topic/9"):
+        for address in (
+            "topic/0",
+            "word/rain the",
+            "map",
+            "groups",
+            "new",
+            "edits",
+            "fit",
+            "topic/9",
+        ):
             go(page, address)
             found = Axe().run(page)
             assert not found.violations_count, found.generate_report()

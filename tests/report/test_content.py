@@ -182,6 +182,23 @@ def test_trends_and_effects_are_those_of_the_analysis(model, corpus, written):
     assert [row[3] == "*" for row in shown] == (table["p_adjusted"] < 0.05).tolist()
 
 
+@pytest.mark.parametrize("quotes", [True, False])
+def test_new_documents_are_listed_with_their_novelty(model, new, written, quotes):
+    text, data = written(model, new, quotes=quotes)
+    scores = bt.analysis.novelty(model, new)
+    assert "Novel: 6 of 18 documents" in text
+    expected = scores["novelty"].nlargest(6).round(2).tolist()
+    assert [one["novelty"] for one in data["new"]["documents"]] == expected
+    assert ["volcano", 6] in data["new"]["words"]
+    assert ("okonkwo" in text.lower()) == quotes
+    assert data["groupings"][0]["documents"] == [12, 6]
+    assert sum(data["new"]["shares"]) == pytest.approx(100, abs=0.15)
+    if quotes:
+        listed = [one["id"] for topic in data["topics"] for one in topic["documents"]]
+        assert listed == model.typical_documents(corpus=new)["id"].tolist()
+        assert set(listed) <= set(new.ids)
+
+
 def test_a_large_corpus_is_measured_on_a_sample(model, corpus, written, tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "MOST_DOCUMENTS", 60)
     monkeypatch.setattr("bayestopics.corpus.corpus.CHUNK_DOCUMENTS", 25)
@@ -197,8 +214,8 @@ def test_a_large_corpus_is_measured_on_a_sample(model, corpus, written, tmp_path
 def test_bad_input_leaves_the_earlier_report(model, corpus, tmp_path):
     path = tmp_path / "report.html"
     path.write_text("earlier")
-    with pytest.raises(bt.InputError, match="not the 120 that the model was fitted to"):
-        write_report(model, path, corpus[:50])
+    with pytest.raises(bt.InputError, match="none of the model's words"):
+        write_report(model, path, ["Unheard of"])
     with pytest.raises(bt.InputError, match="no column 'dsk'"):
         write_report(model, path, corpus, by="dsk")
     with pytest.raises(bt.InputError, match="needs the corpus"):

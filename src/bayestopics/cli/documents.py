@@ -37,7 +37,7 @@ def documents(
     model
         A model file, or the folder that holds it.
     inputs
-        With --all: the documents' file, for their whole text. The folder keeps only its start.
+        New documents, or the model's own, for their whole text with --all.
     all
         Write every document to --output, with its text, and the topics' names as headers.
     like
@@ -47,27 +47,30 @@ def documents(
     number
         The number of documents to print, for each topic.
     """
+    from bayestopics.corpus.privacy import Withheld
     from bayestopics.models.settings import whole_number
 
     if (like is not None) + (topic is not None) + all > 1:
         raise InputError("give --like or --topic or --all, not both")
     if all:
         return _write_all(model, inputs, reading or Reading(), quotes, output)
-    if inputs or reading not in (None, Reading()):
-        raise InputError("an input and its options go with --all")
-    check_output(output, [model])
+    if not inputs and reading not in (None, Reading()):
+        raise InputError("the options for input need an input, or --all")
+    check_output(output, [model], inputs)
     fitted = open_model(model)
-    corpus = open_corpus(model, (), None, fitted)
+    corpus = open_corpus(model, inputs, reading, fitted)
+    privacy = Reporting(quotes=quotes).over(Reporting.of(model))
     if like is not None:
         table = fitted.similar_documents(like, number, corpus=corpus)
     else:
         table = fitted.typical_documents(number, corpus=corpus)
+    if privacy.quotes is False and corpus is not None and Withheld.of(corpus).ids:
+        table["id"] = table["position"] + 1
     if topic is not None:
         table = table[
             table["topic"] == whole_number(topic, "--topic", 0, len(fitted.topic_word_) - 1)
         ]
-    may_quote = Reporting(quotes=quotes).over(Reporting.of(model)).quotes is not False
-    if corpus is not None and len(table) and may_quote:
+    if corpus is not None and len(table) and privacy.quotes is not False:
         positions = sorted(set(table["position"]))
         excerpts = corpus.take(positions).excerpts
         if excerpts:

@@ -29,10 +29,12 @@ def report(
     model
         A model file, or the folder that holds it.
     inputs
-        The documents that it was fitted to. By default, the corpus that fit left beside it.
+        Its own documents, or new ones. By default, the corpus that fit left beside it.
     output
         The file, or a folder for report.html. By default, the model's folder.
     """
+    from bayestopics.report.groupings import check_columns
+
     folder = model if model.is_dir() else model.parent
     output = output or folder
     if output.is_dir() or not output.suffix:
@@ -45,11 +47,15 @@ def report(
     given = reporting or Reporting()
     if given.columns() and corpus is None:
         raise InputError("columns need the documents: name their file after the model")
+    if corpus is not None:
+        check_columns(corpus, given.columns())
+    is_old = inputs and fitted.result_.baseline is None
+    training = open_corpus(model, (), None, fitted) if is_old else None
     lacks = ", without the documents: no quotations, coherence or groups" * (corpus is None)
     is_own = model.is_dir() or model.name == MODEL
     if is_own and output.parent.resolve() / output.name == folder.resolve() / REPORT:
         results = Results(folder, given, source=folder)
-        results.write_report(fitted, corpus)
+        results.write_report(fitted, corpus, training=training)
         print(f"{results}{lacks}")
         if given.quotes is False and corpus is not None and next(corpus.chunks()).excerpts:
             print("Pass on the page alone: the other results hold text until `fit --no-quotes`.")
@@ -57,5 +63,5 @@ def report(
     own = Reporting.of(model)
     options = given.over(Reporting.of_page(output).privacy(), own if is_own else own.privacy())
     with safely(output) as scratch:
-        options.write(fitted, scratch, corpus)
+        options.write(fitted, scratch, corpus, training=training)
     print(plain(f"Wrote {output}{lacks}"))

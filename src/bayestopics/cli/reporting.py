@@ -143,12 +143,20 @@ class Reporting:
             write_pieces(path, withheld.chunks(corpus))
             yield StoredCorpus(path)
 
-    def write(self, model: "TopicModel", path: Path, corpus: "Corpus | None") -> None:
+    def within(self, corpus: "Corpus | None") -> Self:
+        """Return the options without the columns that a corpus lacks, as remembered ones may be."""
+        there = set() if corpus is None else set(next(corpus.chunks()).metadata.columns)
+        if there.issuperset(self.columns()):
+            return self
+        by = tuple(name for name in self.by if name in there)
+        groups = bool(by) if self.by else self.groups
+        return replace(self, by=by, groups=groups, formula=None, cluster=None)
+
+    def write(self, model: "TopicModel", path: Path, corpus: "Corpus | None", **more: Any) -> None:
         """Write the report."""
         from bayestopics.report import write_report
 
-        usable = replace(self, by=(), formula=None) if corpus is None else self
-        write_report(model, path, corpus, **usable.options())
+        write_report(model, path, corpus, **self.within(corpus).options(), **more)
 
 
 def _lost_its_text(file: Path) -> bool:

@@ -4,11 +4,10 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, REPORT, TOPICS
 from bayestopics.cli.outputs import protect_inputs, where_kept
@@ -91,12 +90,8 @@ class Results:
         """Check the options against a corpus, and yield it as the results may hold it. Fit that."""
         from bayestopics.report.groupings import check_columns
 
-        columns, inherited = set(next(corpus.chunks()).metadata.columns), self.reporting
-        if not self._given.columns() and not columns.issuperset(inherited.columns()):
-            by = tuple(name for name in inherited.by if name in columns)
-            groups = bool(by) if inherited.by else inherited.groups
-            self.reporting = replace(inherited, by=by, groups=groups, formula=None, cluster=None)
-        check_columns(corpus, self.reporting.columns())
+        check_columns(corpus, self._given.columns())
+        self.reporting = self.reporting.within(corpus)
         if kept := [flag for flag in self.reporting.flags() if flag not in self._given.flags()]:
             undo = " ".join(flag.replace("no-", "") for flag in kept)
             note = f"Keeping {' '.join(kept)} from the earlier results ({undo} undoes that)."
@@ -159,10 +154,10 @@ class Results:
         if has_report:
             self._try_report(model, corpus)
 
-    def write_report(self, model: "TopicModel", corpus: "Corpus | None") -> None:
+    def write_report(self, model: "TopicModel", corpus: "Corpus | None", **more: Any) -> None:
         """Write the folder's report alone, and remember its options."""
         started = Ledger.of(self.folder).results.get(MODEL)
-        writers = {REPORT: lambda path: self.reporting.write(model, path, corpus)}
+        writers = {REPORT: lambda path: self.reporting.write(model, path, corpus, **more)}
         with changing(self.folder, writers) as change:
             if change.ledger.results.get(MODEL) == started:  # Or else another run has the folder.
                 self._commit(change, change.changed([REPORT]), [])

@@ -500,10 +500,13 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """Return each topic's `n` documents with the largest proportions; of equals, the longest.
 
         The columns are `topic`, `rank`, `id`, `position` (the row, from 0) and `proportion`. An
-        empty topic has no rows, and a class of the mixture lists only its own members. With the
-        training `corpus`, copies of a document are passed over.
+        empty topic has no rows, and a class of the mixture lists only its own members. With a
+        `corpus`, of training documents or new ones, they come from it, and copies are passed over.
         """
-        return documents.typical_documents(self.result_, n, corpus)
+        corpus = None if corpus is None else self.match(corpus)
+        is_own = corpus is None or self.was_fitted_to(corpus)
+        rows = self.doc_topic_ if is_own else np.asarray(self.transform(corpus))
+        return documents.typical_documents(self.result_, n, corpus, rows)
 
     def similar_documents(
         self, id: str | int, n: int = 10, *, corpus: Corpus | None = None

@@ -20,14 +20,12 @@ from bayestopics.storage.scratch import columns
 _DECIMALS = 6  # Values that agree this far are tied.
 
 
-def typical_documents(fit: Fit, n: int, corpus: Corpus | None = None) -> pd.DataFrame:
-    """Return the table of `TopicModel.typical_documents`."""
-    n, doc_topic = settings.whole_number(n, "n"), fit.posterior.doc_topic
-    lengths, parts, proportions = fit.training.doc_lengths, [], []
+def typical_documents(fit: Fit, n: int, corpus: Corpus | None, doc_topic: Floats) -> pd.DataFrame:
+    """Return the table of `TopicModel.typical_documents`, for a corpus with these proportions."""
+    n, parts, proportions = settings.whole_number(n, "n"), [], []
     classes = None if fit.posterior.mixes_topics else doc_topic.argmax(axis=1)
-    is_listed = lengths > 0
-    if corpus is not None:
-        is_listed &= ~are_copies(_checked(corpus, lengths))
+    lengths = fit.training.doc_lengths if corpus is None else corpus.lengths
+    is_listed = (lengths > 0) & (corpus is None or ~are_copies(corpus))
     by_topic = zip(fit.empty_topics, columns(doc_topic), strict=True)
     for topic, (is_empty, values) in enumerate(by_topic):
         allowed = is_listed & (not is_empty if classes is None else classes == topic)
@@ -35,7 +33,8 @@ def typical_documents(fit: Fit, n: int, corpus: Corpus | None = None) -> pd.Data
         proportions.append(values[best])
         parts.append(np.stack([np.full(len(best), topic), np.arange(len(best)), best]))
     topic, rank, position = np.concatenate(parts, axis=1)
-    table = {"topic": topic, "rank": rank + 1} | _identified(fit, position)
+    ids = fit.training.ids if corpus is None else corpus.ids
+    table = {"topic": topic, "rank": rank + 1} | _identified(ids, position)
     return fit.with_names(pd.DataFrame(table | {"proportion": np.concatenate(proportions)}))
 
 
@@ -53,12 +52,12 @@ def similar_documents(fit: Fit, id: str, n: int, corpus: Corpus | None) -> pd.Da
     best = _best(
         similarity if fit.posterior.mixes_topics else similarity.round(1), ties, allowed, n
     )
-    table = {"rank": np.arange(len(best)) + 1} | _identified(fit, best)
+    table = {"rank": np.arange(len(best)) + 1} | _identified(fit.training.ids, best)
     return pd.DataFrame(table | {"similarity": similarity[best]})
 
 
-def _identified(fit: Fit, positions: Integers) -> dict[str, Any]:
-    return {"id": [fit.training.ids[position] for position in positions], "position": positions}
+def _identified(ids: list[str], positions: Integers) -> dict[str, Any]:
+    return {"id": [ids[position] for position in positions], "position": positions}
 
 
 def _position(ids: list[str], id: str) -> int:
@@ -70,15 +69,10 @@ def _position(ids: list[str], id: str) -> int:
     raise InputError(f"no document has the id {id!r}; the first ids are {examples}")
 
 
-def _checked(corpus: Corpus, lengths: Integers) -> Corpus:
-    if not isinstance(corpus, Corpus) or not np.array_equal(corpus.lengths, lengths):
-        raise InputError("the corpus is not the one that the model was fitted to")
-    return corpus
-
-
 def _word_cosines(corpus: Corpus, lengths: Integers, own: int) -> Floats:
     """Return the cosines with one document's counts, with rare words weighing more."""
-    corpus = _checked(corpus, lengths)
+    if not isinstance(corpus, Corpus) or not np.array_equal(corpus.lengths, lengths):
+        raise InputError("the corpus is not the one that the model was fitted to")
     weights = np.log1p(corpus.lengths.sum() / np.maximum(corpus.word_totals, 1)) ** 2
     target = corpus.rows(own, own + 1).toarray()[0] * weights
     cosines = []

@@ -1,7 +1,7 @@
 """Gathering all that the page shows."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,13 @@ from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
 from bayestopics.posterior.alignment import STABLE_FROM
-from bayestopics.report.documents import Quoter, read_some
+from bayestopics.report.documents import Quoter, sample_of
 from bayestopics.report.edits import fit_mark
-from bayestopics.report.figures import figures, percent, percent_text
+from bayestopics.report.figures import figures, percent_text
 from bayestopics.report.findings import CONFIDENCE, Groupings, regression
 from bayestopics.report.groupings import chosen_groups
 from bayestopics.report.lexicon import absences, reading_rules
+from bayestopics.report.new_documents import described_new
 from bayestopics.report.provenance import provenance
 from bayestopics.report.topics import described_topics
 from bayestopics.report.words import (
@@ -41,57 +42,66 @@ _MANY_TOPICS = 150  # Beyond this each topic gets less, so that the page can sti
 MOST_DETAILED, _BRIEF_WORDS = 200, 10
 
 
+@dataclass(frozen=True)
+class Options:
+    """The options of `write_report` that bear on the content."""
+
+    quotes: bool
+    by: list[str] | None
+    formula: str | None
+    cluster: str | None
+
+    @property
+    def is_private(self) -> bool:
+        """Whether to leave out ids and file names, which often tell an author and a group."""
+        return not self.quotes or self.by == []
+
+
 def gather(
-    model: TopicModel,
-    documents: Any,
-    quotes: bool,
-    by: Sequence[str] | None,
-    formula: str | None,
-    cluster: str | None,
+    model: TopicModel, documents: Any, training: Corpus | None, options: Options
 ) -> dict[str, Any]:
     """Return the template's variables. The scripts get `data`."""
-    corpus = _training_corpus(fitted(model), documents, by)
-    if formula and corpus is None:
-        raise InputError("a formula needs the corpus: a model holds no metadata")
+    fitted(model)
+    corpus, quotes = None if documents is None else in_columns_of(model, documents), options.quotes
+    if corpus is None and (options.by or options.formula):
+        raise InputError("a column needs the corpus: a model holds no metadata")
+    is_new = corpus is not None and not model.was_fitted_to(corpus)
+    if corpus is not None and not corpus.lengths.any():
+        raise InputError("these documents have none of the model's words")
+    doc_topic = np.asarray(model.transform(corpus)) if is_new else model.doc_topic_
     sizes = model.topic_sizes(CREDIBILITY)
     by_size = np.argsort(-sizes["size"].to_numpy(), kind="stable")
     detailed = by_size[~model.empty_topics_[by_size]][:MOST_DETAILED]
     n_words, n_documents = (20, 5) if len(sizes) <= _MANY_TOPICS else (15, 3)
-    # Ids and the names of files often tell who wrote a document, and its group.
-    is_private = not quotes or by == []
+    sample, rows = (None, None) if corpus is None else sample_of(corpus)
 
-    typical = model.typical_documents(n_documents, corpus=corpus)
-    typical = typical[typical["topic"].isin(detailed) | (typical["rank"] == 1)]
-    sample, excerpts, by_group, effects = None, dict[int, str](), [], None
-    if corpus is not None:
-        wanted = typical["position"].to_numpy()
-        sample, rows, excerpts = read_some(corpus, wanted if quotes else wanted[:0])
-        columns = chosen_groups(sample, by, quotes) if by or len(detailed) > 1 else {}
-        by_group = Groupings(model, sample, model.doc_topic_, rows).of(columns, bool(by))
-        effects = regression(model, sample, formula, cluster) if formula else None
-
-    shown = shown_words(model, corpus, quotes)
+    shown = shown_words(model, corpus if training is None else training, quotes)
     rankings = _rankings(model, shown, detailed, n_words)
     indexed = indexed_words(model, rankings, shown)
     index = word_index(model, indexed)
-    topics = described_topics(model, sample, sizes, detailed)
-    for topic, words in zip(topics, word_lists(model, rankings, indexed, CREDIBILITY), strict=True):
-        topic |= {"words": words, "documents": []}
-    marked = {k: words_to_mark(model, k, rankings[k]) for k in detailed.tolist() if excerpts}
-    to_mark = typical["position"][typical["topic"].isin(detailed)]
-    quoter = Quoter(model.recipe_, excerpts, to_mark, is_private)
-    lengths = model.doc_lengths_
-    for row in typical.itertuples():
-        topics[row.topic]["documents"].append(
-            quoter.entry(row.id, row.position, marked.get(row.topic, ()))
-            | {"proportion": percent(row.proportion)}
-            | {"tokens": int(lengths[row.position])}
+    topics = described_topics(model, None if is_new else sample, sizes, detailed)
+    marked = {k: words_to_mark(model, k, rankings[k]) for k in detailed.tolist()}
+    quoter = Quoter(model, corpus, quotes, options.is_private)
+    lists = word_lists(model, rankings, indexed, CREDIBILITY)
+    typical = quoter.typical(doc_topic, n_documents, marked)
+    for topic, words, listed in zip(topics, lists, typical, strict=True):
+        topic |= {"words": words, "documents": listed}
+
+    by_group, effects, new = [], None, None
+    if sample is not None and rows is not None:
+        columns = (
+            chosen_groups(sample, options.by, quotes) if options.by or len(detailed) > 1 else {}
         )
+        by_group = Groupings(model, sample, doc_topic, rows).of(columns, bool(options.by))
+        if options.formula:
+            effects = regression(model, sample, options.formula, options.cluster)
+    if corpus is not None and is_new:
+        new = described_new(model, corpus, doc_topic, training, quoter, quotes)
 
     convergence = model.convergence()
     languages = model.recipe_.languages if model.recipe_ else ()
     n_first, n_tokens = _OVERVIEW_WORDS if len(topics) > 1 else n_words, model.doc_lengths_.sum()
-    return provenance(model, is_private, quotes) | {
+    return provenance(model, options.is_private, quotes) | {
         "data": {
             "fit": fit_mark(model),
             "topics": topics,
@@ -101,6 +111,7 @@ def gather(
             "reading": reading_rules(model.recipe_, index["text"], quotes),
             "groupings": by_group,
             "effects": effects,
+            "new": new,
             "fewDocuments": FEWEST_DOCUMENTS,
             "chains": _chains(model),
             "language": languages[0] if len(languages) == 1 else "",
@@ -116,12 +127,13 @@ def gather(
         "verdict": _verdict(with_options(str(convergence))),
         "objective": objective_name(model),
         "n_documents": len(model.ids_),
+        "n_new": len(doc_topic) if is_new else None,
         "n_words": len(model.vocabulary_),
-        "n_sampled": len(sample) if sample is not None and len(sample) < len(model.ids_) else None,
+        "n_sampled": len(sample) if sample is not None and len(sample) < len(doc_topic) else None,
         "n_detailed": MOST_DETAILED,
         "has_map": len(detailed) > 1,
-        "has_quotes": any(excerpts.values()),
-        "is_private": is_private,
+        "has_quotes": quoter.has_quoted,
+        "is_private": options.is_private,
         "fewest_documents": None if quotes else FEWEST_DOCUMENTS,
         "mixes_topics": model.mixes_topics,
         "levels": {"credible": CREDIBILITY, "confidence": CONFIDENCE},
@@ -154,20 +166,6 @@ def _rankings(model: TopicModel, shown: Array, detailed: Integers, n_words: int)
         Ranking.of(row, seen, overall, n, n_steps)
         for row, n, n_steps in zip(model.topic_word_, lengths, steps, strict=True)
     ]
-
-
-def _training_corpus(model: TopicModel, documents: Any, by: Sequence[str] | None) -> Corpus | None:
-    if documents is None:
-        if by:
-            raise InputError(f"the column {by[0]!r} needs the corpus: a model holds no metadata")
-        return None
-    corpus = in_columns_of(model, documents)
-    if not model.was_fitted_to(corpus):
-        raise InputError(
-            f"these {len(corpus):,} documents are not the {len(model.ids_):,} that the model was "
-            "fitted to, in the same order and read in the same way: give those, or none"
-        )
-    return corpus
 
 
 def _verdict(text: str) -> dict[str, Any]:

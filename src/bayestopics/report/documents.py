@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bayestopics.arrays import Integers
+from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.corpus import stack
+from bayestopics.models import TopicModel
+from bayestopics.models.documents import typical_documents
 from bayestopics.reading.text.building import EXCERPT_LENGTH
+from bayestopics.report.figures import percent
 
 # Coherence and prevalence are measured on all the documents up to these, and beyond on a sample.
 MOST_DOCUMENTS, MOST_TOKENS = 50_000, 10_000_000
@@ -20,50 +23,70 @@ _BETWEEN = " . "
 Span = tuple[int, int, str]
 
 
-def read_some(corpus: Corpus, typical: Integers) -> tuple[Corpus, Integers, dict[int, str]]:
-    """Return, from one pass, a sample in memory, its rows, and the typical documents' excerpts."""
-    share = min(1, MOST_DOCUMENTS / len(corpus), MOST_TOKENS / corpus.lengths.sum())
+def sample_of(corpus: Corpus) -> tuple[Corpus, Integers]:
+    """Return the documents to measure on, in memory, and their rows."""
+    share = min(1, MOST_DOCUMENTS / len(corpus), MOST_TOKENS / max(1, corpus.lengths.sum()))
     is_sampled = np.ones(len(corpus), bool)
     if share < 1:
         filled = np.flatnonzero(corpus.lengths)
         n_left_out = max(0, len(filled) - max(round(share * len(corpus)), 1))
         is_sampled = corpus.lengths > 0
         is_sampled[np.random.default_rng(0).permutation(filled)[:n_left_out]] = False
-    start, pieces, excerpts = 0, [], dict[int, str]()
-    for chunk in corpus.chunks():
-        stop = start + len(chunk)
-        if chunk.excerpts is not None:
-            own = typical[(start <= typical) & (typical < stop)].tolist()
-            excerpts |= {position: chunk.excerpts[position - start] for position in own}
-        pieces.append(chunk.replace(excerpts=None, leftover=None).take(is_sampled[start:stop]))
-        start = stop
-    return stack(pieces), np.flatnonzero(is_sampled), excerpts
+    pieces = (
+        chunk.replace(excerpts=None, leftover=None).take(is_sampled[start:stop])
+        for chunk, (start, stop) in zip(corpus.chunks(), corpus.chunk_bounds(), strict=True)
+    )
+    return stack(pieces), np.flatnonzero(is_sampled)
 
 
 class Quoter:
-    """Documents as the page lists them. Those at the positions `to_mark` can have words marked."""
+    """Documents as the page lists them: an `id`, and a `quote` whose pieces are marked by turns."""
 
     def __init__(
-        self,
-        recipe: Recipe | None,
-        excerpts: Mapping[int, str],
-        to_mark: Iterable[int],
-        is_private: bool,
+        self, model: TopicModel, corpus: Corpus | None, quotes: bool, is_private: bool
     ) -> None:
-        self._excerpts, self._is_private = excerpts, is_private
-        texts = {position: excerpts[position] for position in to_mark if position in excerpts}
-        self._spans = dict(
-            zip(texts, _spans(recipe or Recipe(), list(texts.values())), strict=True)
-        )
+        self._model, self._corpus, self._quotes = model, corpus, quotes
+        self._is_private, self.has_quoted = is_private, False
 
-    def entry(self, id: str, position: int, marked: Collection[str]) -> dict[str, Any]:
-        """Return a document's `id`, and its `quote` in pieces, plain and marked by turns."""
-        name = f"Document {position + 1:,}" if self._is_private else id
-        excerpt, spans = self._excerpts.get(position), self._spans.get(position, [])
-        return {
-            "id": name if len(name) <= _LONGEST_ID else f"{name[:_LONGEST_ID]}…",
-            "quote": _pieces(excerpt, spans, marked) if excerpt else None,
-        }
+    def typical(
+        self, doc_topic: Floats, n: int, marked: Mapping[int, Collection[str]]
+    ) -> list[list[dict[str, Any]]]:
+        """Return each topic's typical documents: `n` if it has words to mark, and else one."""
+        model, corpus = self._model, self._corpus
+        table = typical_documents(model.result_, n, corpus, doc_topic)
+        table = table[table["topic"].isin(marked) | (table["rank"] == 1)]
+        lengths = model.doc_lengths_ if corpus is None else corpus.lengths
+        entries = self.entries(table["id"], table["position"], map(marked.get, table["topic"]))
+        found: list[list[dict[str, Any]]] = [[] for _ in model.topic_word_]
+        for row, entry in zip(table.itertuples(), entries, strict=True):
+            figures = {"proportion": percent(row.proportion), "tokens": int(lengths[row.position])}
+            found[row.topic].append(entry | figures)
+        return found
+
+    def entries(
+        self, ids: Iterable[str], positions: Iterable[int], marked: Iterable[Collection[str] | None]
+    ) -> list[dict[str, Any]]:
+        """Return the documents at some positions, each with its own words marked."""
+        wanted = list(zip(ids, positions, marked, strict=False))
+        excerpts = self._excerpts(sorted({position for _, position, _ in wanted}))
+        texts = {at: excerpts[at] for _, at, words in wanted if words and at in excerpts}
+        recipe = self._model.recipe_ or Recipe()
+        spans = dict(zip(texts, _spans(recipe, list(texts.values())), strict=True))
+        entries = []
+        for id, position, words in wanted:
+            name = f"Document {position + 1:,}" if self._is_private else id
+            excerpt = excerpts.get(position)
+            quote = _pieces(excerpt, spans.get(position, []), words or ()) if excerpt else None
+            self.has_quoted |= quote is not None
+            entries.append(
+                {"id": name[:_LONGEST_ID] + "…" * (len(name) > _LONGEST_ID), "quote": quote}
+            )
+        return entries
+
+    def _excerpts(self, positions: list[int]) -> dict[int, str]:
+        if not (self._quotes and positions) or self._corpus is None:
+            return {}
+        return dict(zip(positions, self._corpus.take(positions).excerpts or (), strict=False))
 
 
 def _spans(recipe: Recipe, texts: list[str]) -> list[list[Span]]:

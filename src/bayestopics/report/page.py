@@ -13,8 +13,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bayestopics.corpus import Corpus
 from bayestopics.models import TopicModel
-from bayestopics.report.content import gather
+from bayestopics.report.content import Options, gather
 from bayestopics.storage.atomic import StrPath, replacing
 
 _MADE_WITH = re.compile('<meta name="bayestopics" content="([^"]*)">')
@@ -22,7 +23,17 @@ _STYLES = ("theme", "parts", "charts", "layout")
 # In the order in which they run. They share one scope.
 _SCRIPTS = (
     *("elements", "memory", "charts", "map", "relevance", "reading"),
-    *("overview", "topic", "groups", "effects", "search", "edits", "trace", "navigation"),
+    *(
+        "overview",
+        "topic",
+        "groups",
+        "effects",
+        "novelty",
+        "search",
+        "edits",
+        "trace",
+        "navigation",
+    ),
 )
 
 
@@ -36,6 +47,7 @@ def write_report(
     title: str | None = None,
     formula: str | None = None,
     cluster: str | None = None,
+    training: Corpus | None = None,
 ) -> None:
     """Write a fitted model's report, as one HTML file.
 
@@ -44,7 +56,8 @@ def write_report(
     model : fitted model
     path : path
     corpus : Corpus, or anything that `fit` takes, optional
-        The training documents. Without them the report has no quotations, coherence or groups.
+        The training documents, or new ones, of which the page also lists the novel. Without any,
+        the report has no quotations, coherence or groups.
     quotes : bool, default True
         Whether to quote the start of each topic's typical documents. If not, the page also holds no
         ids, no names of files, and no word from fewer than 5 documents.
@@ -56,6 +69,8 @@ def write_report(
     formula, cluster : str, optional
         Show each topic's effects, as `analysis.effects` gives them. By default, those of the
         model's own covariates, unless `by` is empty.
+    training : Corpus, optional
+        Beside new documents, the training ones. Only a model from version 0.1.0 needs them.
 
     Examples
     --------
@@ -68,7 +83,7 @@ def write_report(
     with replacing(path) as scratch:
         columns = [by] if isinstance(by, str) else None if by is None else list(by)
         own = model.get_params().get("covariates") if corpus is not None and columns != [] else None
-        content = gather(model, corpus, quotes, columns, formula or own, cluster)
+        content = gather(model, corpus, training, Options(quotes, columns, formula or own, cluster))
         content["made_with"] = json.dumps({"quotes": bool(quotes), "by": columns, "title": title})
         scratch.write_bytes(_render(content, title).encode(errors="replace"))
 

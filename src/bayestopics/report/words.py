@@ -24,7 +24,9 @@ def shown_words(model: TopicModel, corpus: Corpus | None, quotes: bool) -> Array
     """Tell the words that the page may hold. With no quotations, none that may point to someone."""
     if quotes:
         return np.asarray(model.word_totals_ > 0)
-    n_documents = model.result_.training.word_documents if corpus is None else corpus.word_documents
+    n_documents = model.result_.training.word_documents
+    if n_documents is None and corpus is not None:
+        n_documents = corpus.word_documents
     if n_documents is not None:
         is_common = n_documents >= FEWEST_DOCUMENTS
     else:  # A model of format 1 knows only its words' totals.

@@ -5,7 +5,7 @@ const mapPicture = html("div", { class: "map-picture" });
 const mapCaption = html("figcaption", {});
 const mapFigure = html("figure", { class: "map" }, mapPicture, mapCaption);
 const ruler = html("canvas").getContext("2d");
-const LEGIBLE_RADIUS = 10;
+const [LEGIBLE_RADIUS, NAMED_RADIUS] = [10, 22];
 let mapMarks = new Map();
 let mapState = {};
 
@@ -67,11 +67,12 @@ function mapMark(topic, scale, taken) {
   );
 }
 
-/** Draw at this width or, if `legible`, wider where the smallest circle's number needs that. */
+/** Draw at this width or, if `legible`, wider where a small circle's number or name needs that. */
 function drawMap(width, legible) {
   const circles = mapped.map((topic) => data.topics[topic].circle);
   const margin = 12;
-  const least = legible ? LEGIBLE_RADIUS / Math.min(...circles.map(([, , r]) => r)) : 0;
+  const needed = (topic) => (nameOf(topic) ? NAMED_RADIUS : LEGIBLE_RADIUS + 0.1) / data.topics[topic].circle[2];
+  const least = legible ? Math.max(...mapped.map(needed)) : 0;
   const scale = Math.max(width - 2 * margin, least);
   const edges = (axis) => extent(circles.flatMap((c) => [c[axis] - c[2], c[axis] + c[2]]));
   const [[left, right], [top, bottom]] = [0, 1].map((axis) => edges(axis).map((e) => e * scale));
@@ -81,6 +82,7 @@ function drawMap(width, legible) {
   mapMarks = new Map(mapped.map((topic) => [topic, mapMark(topic, scale, taken)]));
   const about = { viewBox, role: "group", "aria-label": "Map of topics" };
   mapPicture.replaceChildren(svg("svg", { ...frame, ...about }, [...mapMarks.values()]));
+  mapPicture.scrollLeft = (frame.width - mapPicture.clientWidth) / 2;
   if (frame.width > mapPicture.clientWidth + 1) mapPicture.tabIndex = 0;
   else mapPicture.removeAttribute("tabindex");
 }

@@ -16,7 +16,7 @@ function addressed() {
   if (name === "topic") return { name: "overview", draw: showOverview, missing: query };
   if (name === "word" && query) return { name, query, draw: () => showWord(query) };
   const map = () => placeMap(byId("map-view"), {});
-  const draw = new Map(Object.entries({ map, groups: showGroups, edits: showEdits, fit: drawTrace }));
+  const draw = new Map(Object.entries({ map, groups: showGroups, new: showNew, edits: showEdits, fit: drawTrace }));
   if (draw.has(name) && sectionOf({ name })) return { name, draw: draw.get(name) };
   return { name: "overview", draw: showOverview };
 }
