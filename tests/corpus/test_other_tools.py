@@ -71,6 +71,30 @@ def test_merged_cells_fill_their_rows_and_a_merged_text_counts_once(tmp_path):
     assert corpus.metadata["person - group"].tolist() == ["North", "North", "North", ""]
 
 
+def test_merged_cells_of_opendocument(tmp_path):
+    def row(*cells):
+        return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+    def cell(text, more=""):
+        kind = f'office:value-type="string" {more}'
+        return f"<table:table-cell {kind}><text:p>{text}</text:p></table:table-cell>"
+
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    grid = f'<table:table-row table:number-rows-repeated="2">{gap}</table:table-row>'
+    grid += row(gap, cell("group"), cell("text"))
+    grid += row(gap, cell("North", 'table:number-rows-spanned="2"'), cell(TEXTS[0]))
+    grid += row(gap, "<table:covered-table-cell/>", cell(TEXTS[1]))
+    grid += row(gap, "<table:table-cell/>", cell(TEXTS[2]))
+    urn = "urn:oasis:names:tc:opendocument:xmlns"
+    spaces = " ".join(f'xmlns:{name}="{urn}:{name}:1.0"' for name in ("office", "table", "text"))
+    sheet = f'<table:table table:name="a">{grid}</table:table>'
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f"<office:body {spaces}>{sheet}</office:body>")
+    assert read(tmp_path / "a.ods").metadata["group"].tolist() == ["North", "North", ""]
+
+
 @pytest.mark.parametrize("suffix", ["sav", "dta", "xpt"])
 def test_statistics_files_give_labels_and_blanks(tmp_path, suffix):
     frame = pd.DataFrame({"id": [1.0, 2, 3, 4], "region": [1, 2, 7, np.nan], "q2": TEXTS})
@@ -88,6 +112,17 @@ def test_statistics_files_give_labels_and_blanks(tmp_path, suffix):
     assert corpus.metadata["region"].tolist() == regions
     path.write_bytes((tmp_path / "no-suffix").read_bytes()[:300])
     with pytest.raises(InputError, match=f"a.{suffix} is damaged"):
+        read(path)
+
+
+def test_a_header_that_crashes_the_library_is_refused(tmp_path):
+    path, labels = tmp_path / "a.sav", {"region": {1: "North"}}
+    frame = pd.DataFrame({"region": [1.0], "q": TEXTS[:1]})
+    pyreadstat.write_sav(frame, path, variable_value_labels=labels)
+    content = bytearray(path.read_bytes())
+    content[180] = 79  # The labelled number now claims to be a string.
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"a\.sav is damaged"):
         read(path)
 
 

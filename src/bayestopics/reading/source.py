@@ -32,7 +32,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _COMPRESSED = tuple(_DECOMPRESSORS)
 _COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2")
-_DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+DAMAGE: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+DAMAGE += (tarfile.TarError, NotImplementedError)  # A zip file may claim an unknown method.
 _FOREIGN = {
     b"%PDF-": "a PDF file",
     b"{\\rtf": "an RTF file",
@@ -192,7 +193,7 @@ class Source:
         """Put any fault in unpacking down to this file."""
         try:
             yield
-        except (*_DAMAGE, tarfile.TarError) as error:
+        except DAMAGE as error:
             raise InputError(f"{self.name} is truncated or damaged ({error})") from None
 
     @contextmanager

@@ -15,13 +15,13 @@ _TIME = r"\d{1,2}[:.]\d\d(?::\d\d)?"
 # What a file's start gives away: a pattern, the kind, and the way out.
 _MARKUP = [
     (
-        r"\s*(<\?xml.*?>\s*)?(<!DOCTYPE |<)(PubmedArticle|xml>\s*<records)",
+        r"\s*+(<\?xml.*?>\s*)?(<!DOCTYPE |<)(PubmedArticle|xml>\s*<records)",
         "XML of references",
         _AS_RIS,
     ),
-    (r"(?i)\s*(<!--.*?-->\s*)?<(!doctype html|html|head|table)\b", "an HTML page", _AS_ONE),
+    (r"(?i)\s*+(<!--.*?-->\s*)?<(!doctype html|html|head|table)\b", "an HTML page", _AS_ONE),
     (
-        r"\s*<(\?xml|!DOCTYPE|([\w:.-]+)( [^<>]*)?>([ \t]*\n\s*\S|<[^\n]*\s*$))",
+        r"\s*+<(\?xml|!DOCTYPE|([\w:.-]+)( [^<>]*)?>([ \t]*+\n\s*+\S|<[^\n]*+\s*+$))",
         "XML",
         _AS_TABLE.format("document"),
     ),
@@ -34,11 +34,11 @@ _OTHER = [
         "e-mail",
         _AS_TABLE.format("message"),
     ),
-    (r"\s*%0 .*\n%[A-Z\d] ", "EndNote's tagged format", _AS_RIS),
-    (r"(?s)\s*1[.:] .*\nPMID: \d+", "PubMed's text of abstracts", _AS_RIS),
-    (r"\s*Scopus\nEXPORT DATE", "Scopus's plain text", _AS_RIS),
+    (r"\s*+%0 .*\n%[A-Z\d] ", "EndNote's tagged format", _AS_RIS),
+    (r"(?s)\s*+1[.:] .*\nPMID: \d+", "PubMed's text of abstracts", _AS_RIS),
+    (r"\s*+Scopus\nEXPORT DATE", "Scopus's plain text", _AS_RIS),
     (
-        r"(?s)\s*(--|/\*|PRAGMA |BEGIN|SET |DROP |(?=CREATE |INSERT ))"
+        r"(?s)\s*+(--|/\*|PRAGMA |BEGIN|SET |DROP |(?=CREATE |INSERT ))"
         r".*?(CREATE TABLE|INSERT INTO) ",
         "an SQL dump",
         "export the table as CSV",
@@ -54,7 +54,7 @@ _MESSAGE = re.compile(
     rf"(?:<[^>]+>|[^:\t]{{1,60}} ?:)"
     rf"|[^:\t]{{1,40}} \[?\(?\d{{1,4}}[./-]\d\d?[./-]\d{{1,4}},? {_TIME})\s"
 )
-_FIELD = re.compile(r"\s*(?:- )?([^\W\d][\w /.-]{0,30}):(?:\s|$)")
+_FIELD = re.compile(r"\s*+(?:- )?([^\W\d][\w /.-]{0,30}):(?:\s|$)")
 
 
 def refuse_markup(source: Source) -> None:

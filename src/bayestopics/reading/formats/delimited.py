@@ -46,7 +46,7 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
     rows = (_rows_of_r if is_quoted else rows_of)(source.name, source.lines(), dialect)
     if dialect.separator == "\t" and options.quote is None:
         rows = map(partial(_unswallowed, source.name), rows)
-    first = list(islice((row for row in rows if row[1]), _FIRST_ROWS))
+    first = list(islice((row for row in rows if any(map(str.strip, row[1]))), _FIRST_ROWS))
     top = [cells for _, cells in first]
     if options.header is not False and _has_row_names(top, dialect, is_quoted):
         top[0].insert(0, "row" if "id" in map(column_key, top[0]) else "id")
@@ -89,17 +89,18 @@ def _rows_of_r(name: str, lines: Iterable[str], dialect: Dialect) -> Iterator[Ro
 
 def _has_row_names(rows: list[list[str]], dialect: Dialect, is_quoted: bool) -> bool:
     """Tell a header that is one cell short from a title, and from separators in unquoted text."""
-    header, *below = rows or [[]]
+    header, *below = [row for row in rows if any(map(str.strip, row))] or [[]]
     if {len(row) for row in below} != {len(header) + 1} or not any(row[-1] for row in below):
         return False
-    if len({row[0] for row in below}) < len(below):
-        return False
-    if is_quoted and len(header) > 1:
-        return True
-    are_numbers = all(row[0].isdecimal() for row in below)
-    are_counts = len(header) > 1 and all(is_numeral(cell) for row in below for cell in row[1:])
-    is_plain = is_quoted or (dialect.separator == "\t" and len(header) > 1)
-    return are_counts or (are_numbers and is_plain)
+    are_numbers = sum(is_numeral(row[0]) for row in below) > 0.8 * len(below)
+    if len(header) == 1:
+        return is_quoted and are_numbers
+    are_counts = all(is_numeral(cell) for row in below for cell in row[1:])
+    has_ids = "id" in column_key(header[0]).split()
+    is_prose = dialect.separator != "\t" and any(c[:1] == " " for row in below for c in row)
+    return is_quoted or (
+        are_counts != are_numbers and not (has_ids and are_numbers) and not is_prose
+    )
 
 
 def _unswallowed(name: str, row: Row) -> Row:

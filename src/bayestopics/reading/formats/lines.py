@@ -22,8 +22,10 @@ def read_lines(source: Source, options: FileOptions, notes: list[str]) -> Table:
                 last = number
 
     notes.append("Each line is one document.")
-    starts = [line.split()[0] for line in source.filled_lines]
-    if len(set(starts)) == len(starts) > 3 and all(re.search(r"\d$", start) for start in starts):
+    starts = [line.split()[:2] for line in source.filled_lines]
+    ids, labels = {start[0] for start in starts}, {start[-1] for start in starts}
+    are_numbered = all(name[-1].isdecimal() for name in ids)
+    if len(ids) == len(starts) > 3 and (are_numbered or 2 * len(labels) <= len(ids)):
         notes.append("If each line starts with an id and a label, use --format mallet.")
     return Table(source.name, "line", records())
 

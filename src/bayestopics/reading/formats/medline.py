@@ -20,7 +20,7 @@ _TAGS = {
 }
 _TAG_LINE = re.compile(r"(?=.{4}-(?:\s|$))([A-Z]{2,4}) *-")
 # The records of PubMed Central start with its own number.
-_START = re.compile(r"\s*(PMID(?=- *\d+\s*\n)|PMC(?= - PMC\d))")
+_START = re.compile(r"\s*+(PMID(?=- *\d+\s*\n)|PMC(?= - PMC\d))")
 
 
 def is_marked(source: Source) -> bool:

@@ -93,25 +93,23 @@ def _lines(page: Any, raw: Any) -> list[_Line]:
 
 
 def _running(pages: list[list[_Line]]) -> set[tuple[int, _Line]]:
-    """Return the lines at a page's edges that other pages have there too, but for their numbers."""
+    """Return the lines at a page's edges that pages nearby have there too, but for numbers."""
     places: dict[tuple[str, int], set[int]] = defaultdict(set)
     for number, page in enumerate(pages):
         for line in page:
             if not _MARGIN < line.height < 1 - _MARGIN:
                 for step in (-1, 0, 1):
                     places[line.wording, round(line.height / _SAME_HEIGHT) + step].add(number)
-    # Left and right pages may differ, and so may chapters.
-    enough = 2 if len(pages) < 7 else 3
+
+    def recurs_near(number: int, line: _Line) -> bool:
+        """Left and right pages may differ, and so may chapters."""
+        found = places[line.wording, round(line.height / _SAME_HEIGHT)]
+        return any(number + step in found for step in (-2, -1, 1, 2))
+
     running: set[tuple[int, _Line]] = set()
     for number, page in enumerate(pages):
         rows = _rows(page)
-        recurs = [
-            all(
-                len(places[line.wording, round(line.height / _SAME_HEIGHT)]) >= enough
-                for line in row
-            )
-            for row in rows
-        ]
+        recurs = [all(recurs_near(number, line) for line in row) for row in rows]
         for order in (1, -1):
             edge = rows[::order][: _n_running(rows[::order], recurs[::order])]
             running.update((number, line) for row in edge for line in row)

@@ -10,6 +10,7 @@ from bayestopics.reading.tabular.records import Record, Table
 Entry = tuple[int, dict[str, list[str]]]  # A record's first line, and the values of each tag.
 Tags = Mapping[str, tuple[str, ...]]  # For each plain name, the tags that may hold it, best first.
 
+_AS_TYPED = str.maketrans("\xa0–—", " --")  # What a word processor makes of a tag's line.
 _TEXT = ("title", "abstract")
 _PART = {"year": re.compile(r"(?<!\d)\d{4}"), "doi": re.compile(r"\b10\.\d{4,}/\S+")}
 # What databases add to an abstract. Left in, each publisher's notice becomes a topic.
@@ -72,7 +73,7 @@ def tagged(
         return start, {t: [" ".join(v).strip() for v in values] for t, values in fields.items()}
 
     for number, line in enumerate(source.lines(), 1):
-        if not (found := tag_line.match(line)):
+        if not (found := tag_line.match(line[:20].translate(_AS_TYPED))):
             if fields and tag in lists:
                 fields[tag].append([line.strip()])
             elif fields and line.strip():

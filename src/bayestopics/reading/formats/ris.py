@@ -20,7 +20,7 @@ _TAGS = {
     "type": ("TY",),
 }
 # A few lines on the provider may come first.
-_START = re.compile(r"(?:.{0,300}\n){0,12}?\s*TY( {1,2})- ?\w[\w ]*\n\s*[A-Z][A-Z\d] {1,2}-")
+_START = re.compile(r"(?:.{0,300}\n){0,12}?\s*+TY( {1,2})- ?\w[\w ]*\n\s*[A-Z][A-Z\d] {1,2}-")
 
 
 def is_marked(source: Source) -> bool:

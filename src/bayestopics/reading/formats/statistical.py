@@ -1,5 +1,7 @@
 """The data files of SPSS, Stata and SAS, with their value labels and codes for missing."""
 
+import subprocess
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +14,9 @@ from bayestopics.reading.tabular.records import Record, Table
 from bayestopics.storage.memory import require_memory
 
 _BYTES_PER_CELL = 64
+_HEADER_BYTES = 2**25
+_PROBE = """import io, sys, pyreadstat
+getattr(pyreadstat, sys.argv[1])(io.BytesIO(sys.stdin.buffer.read()), True, output_format="dict")"""
 _SAS_MARK = bytes(12) + bytes.fromhex("c2ea8160b31411cf")
 _TRANSPORT_MARK = b"HEADER RECORD*******LIB"
 
@@ -62,6 +67,8 @@ def _read(
     given = {"encoding": options.encoding} if options.encoding and reader != "read_por" else {}
     try:
         with source.open_seekable() as file:
+            _probe(reader, file.read(_HEADER_BYTES))
+            file.seek(0)
             _, about = read(file, metadataonly=True, output_format="dict", **given)
             needed = _BYTES_PER_CELL * (about.number_rows or 0) * about.number_columns
             require_memory(needed, f"loading {source.name}", "save only the columns that you need")
@@ -85,6 +92,13 @@ def _read(
     records: Iterator[Record] = (dict(zip(columns, row, strict=True)) for row in rows)
     questions = {label: name for name, label in about.column_names_to_labels.items() if label}
     return Table(source.name, "row", enumerate(records, 1), aliases=questions)
+
+
+def _probe(reader: str, start: bytes) -> None:
+    """Try the header in another process first: some kinds of damage crash the library."""
+    command = [sys.executable, "-P", "-c", _PROBE, reader]
+    if subprocess.run(command, input=start, capture_output=True).returncode not in (0, 1):
+        raise ValueError("its header cannot be read")
 
 
 def _shown(values: Any, labels: dict[Any, str] | None) -> list[Any]:

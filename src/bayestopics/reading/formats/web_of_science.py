@@ -25,8 +25,8 @@ _TAGS = {
     "type": ("DT",),
 }
 _TAG_LINE = re.compile(r"([A-Z][A-Z\d])(?: |\s*$)")
-_TAGGED = re.compile(r"\s*(FN .*\n\s*VR \d|PT [A-Z] *\n\s*[A-Z][A-Z\d] )")
-_DELIMITED = re.compile(r"\s*(?=.*\bTI\b)(?=.*\b(PT|UT)\b)[A-Z\d]{2}(\t[A-Z\d]{2,5})+\t* *\n")
+_TAGGED = re.compile(r"\s*+(FN .*\n\s*VR \d|PT [A-Z] *\n\s*[A-Z][A-Z\d] )")
+_DELIMITED = re.compile(r"\s*+(?=.*\bTI\b)(?=.*\b(PT|UT)\b)[A-Z\d]{2}(\t[A-Z\d]{2,5})+\t* *\n")
 
 
 def is_marked(source: Source) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from bayestopics.reading.extras import imported
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import (
+    DAMAGE,
     MAX_DOCUMENT_BYTES,
     Source,
     UnreadableError,
@@ -39,7 +40,7 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> str:
             main = docx.package.Package.open(file).main_document_part
             parts = [r.target_part for r in main.rels.values() if r.reltype.endswith("notes")]
             trees = [docx.oxml.parse_xml(part.blob) for part in (main, *parts)]
-        except (zipfile.BadZipFile, KeyError, SyntaxError, AttributeError):
+        except (*DAMAGE, KeyError, SyntaxError, AttributeError):
             advice = "open it in Word and save it as .docx"
             raise UnreadableError(source.name, "a damaged or unusual Word file", advice) from None
     text = "".join(piece for tree in trees for piece in _pieces(tree)).strip()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import chain, islice
 from typing import IO, Any
+from xml.etree.ElementTree import ParseError, iterparse
 
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import as_text
@@ -16,9 +17,12 @@ from bayestopics.reading.tabular.grids import from_grid
 from bayestopics.reading.tabular.records import Row, Spanned, Table, column_key
 from bayestopics.storage.memory import require_memory
 
+Merge = tuple[tuple[int, int], tuple[int, int]]  # The first and the last (row, column).
+
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _BYTES_PER_CELL = 32
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ASIDE = re.compile(r"read ?me|notes?|about|info|cover|codebook|legend|instructions", re.IGNORECASE)
 
 
@@ -64,14 +68,35 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
             raise InputError(f"{source.name} is empty")
         listed = ", ".join(map(repr, book.sheet_names))
         raise InputError(f"{source.name}: {problem}; pick one of {listed} with --table")
-    merges = sheets[0].merged_cell_ranges if has_merges else []
-    tall = sorted(merge for merge in merges if merge[0][0] < merge[1][0])
+    merges = sheets[0].merged_cell_ranges if has_merges else _ods_merges(source, sheets[0].name)
+    try:
+        tall = sorted(merge for merge in merges if merge[0][0] < merge[1][0])
+    except (ParseError, ValueError) as error:
+        raise InputError(f"{source.name} is damaged ({error})") from None
     if tall:
         notes.append(f"{source.name}: a merged cell's value is given to each row that it spans.")
     return from_grid(source.name, "row", _rows(sheets[0], deque(tall)), options, notes)
 
 
-def _rows(sheet: Any, merges: deque[tuple[tuple[int, int], tuple[int, int]]]) -> Iterator[Row]:
+def _ods_merges(source: Source, sheet: str) -> Iterator[Merge]:
+    """Yield the first column of each merged range. Equal rows and cells are stored once."""
+    with source.open_seekable() as file, zipfile.ZipFile(file).open("content.xml") as content:
+        name, row, column = None, 0, 0
+        for event, element in iterparse(content, ("start", "end")):
+            tag = element.tag.removeprefix(_ODS)
+            if event == "start" and tag == "table":
+                name, row = element.get(f"{_ODS}name"), 0
+            elif event == "end" and tag.endswith("table-cell"):
+                height = int(element.get(f"{_ODS}number-rows-spanned", 1))
+                if name == sheet and height > 1:
+                    yield (row, column), (row + height - 1, column)
+                column += int(element.get(f"{_ODS}number-columns-repeated", 1))
+            elif event == "end" and tag == "table-row":
+                row, column = row + int(element.get(f"{_ODS}number-rows-repeated", 1)), 0
+                element.clear()
+
+
+def _rows(sheet: Any, merges: deque[Merge]) -> Iterator[Row]:
     """Yield each row, filled from the merged cells above, unless it has no cell of its own."""
     spans: dict[int, tuple[Spanned, int]] = {}
     for number, row in enumerate(sheet.iter_rows()):

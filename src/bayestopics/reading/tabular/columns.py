@@ -48,8 +48,8 @@ class Sample:
             column_key(alias): name for alias, name in table.aliases.items() if name in names
         }
         # The tags of Web of Science, in a table that was saved again.
-        tagged = ("TI", "AB") if names.keys() >= {"TI", "AB"} else ()
-        return cls(table.name, columns, table.text or tagged, aliases)
+        tagged = tuple(name for name in names if name.upper() in ("TI", "AB"))
+        return cls(table.name, columns, table.text or tagged * (len(tagged) == 2), aliases)
 
     @property
     def keys(self) -> set[str]:
@@ -237,7 +237,8 @@ class TextColumns:
         """Return the columns that the options name, or else the obvious ones, and say so."""
         keys = {column_key(name): name for name in reversed(sample.columns)}
         models_id = keys.get(column_key(options.model_id or ""))
-        usual_id = keys.get("ut" if "TI" in sample.text else "id")  # There, ID is for keywords.
+        # Among the tags of Web of Science, ID stands for keywords.
+        usual_id = keys.get("ut" if "ab" in keys and keys.keys() & {"ut", "de"} else "id")
         id = (models_id or usual_id) if options.id is None else sample.find(options.id)
         if options.model_id and not (models_id or options.id):
             notes.append(f"There is no column {options.model_id!r}, which held the model's ids.")

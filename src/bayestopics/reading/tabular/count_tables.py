@@ -96,8 +96,8 @@ def upright(corpus: Corpus, corner: Any, options: FileOptions, notes: list[str])
         notes.append(
             "Counts with words as rows and documents as columns (--layout wide overrides)."
         )
-        return Corpus(corpus.counts.T, rows, columns if corpus.has_words else None)
-    is_lower = [sum(map(str.islower, names)) / len(names) for names in (rows, columns)]
+        return Corpus(corpus.counts.T, map(str.strip, rows), columns if corpus.has_words else None)
+    is_lower = [sum(map(str.islower, names)) / max(1, len(names)) for names in (rows, columns)]
     if options.layout is None and _are_words(rows) and is_lower[0] > 0.9 > 2 * is_lower[1]:
         notes.append("The table looks transposed. If its rows are words, use --layout transposed.")
     return corpus
