@@ -35,7 +35,7 @@ def prepare(
         The cores to use; -1 is all.
     """
     from bayestopics.corpus.exports import export_format
-    from bayestopics.reading.formats.table import FORMAT_OF_SUFFIX
+    from bayestopics.reading.formats.registry import FORMAT_OF_SUFFIX
 
     reading = reading or Reading()
     if output.is_dir():

@@ -12,7 +12,7 @@ from bayestopics.reading.detection import container_of, document_format, is_docu
 from bayestopics.reading.documents import Document, encodable
 from bayestopics.reading.extras import MissingExtraError
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.formats.table import FORMAT_OF_SUFFIX, FORMATS
+from bayestopics.reading.formats.registry import FORMAT_OF_SUFFIX, FORMATS
 from bayestopics.reading.members import Member, absolute_parts, in_folder, in_tar, in_zip
 from bayestopics.reading.source import Source, UnreadableError
 from bayestopics.reading.unread import SLACK_LISTS, refuse_dump, refuse_slack

@@ -5,7 +5,7 @@ from contextlib import suppress
 from bayestopics.corpus.shards import HEADER
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.formats.table import FORMAT_OF_SUFFIX, FORMATS, Format
+from bayestopics.reading.formats.registry import FORMAT_OF_SUFFIX, FORMATS, Format
 from bayestopics.reading.source import Source, UnreadableError, refuse_foreign
 from bayestopics.reading.unread import refuse_markup, refuse_structured
 

@@ -27,7 +27,7 @@ from bayestopics.reading.documents import (
     in_batches,
 )
 from bayestopics.reading.file_options import FileOptions, require_one_of
-from bayestopics.reading.formats.table import FORMATS, Format
+from bayestopics.reading.formats.registry import FORMATS, Format
 from bayestopics.reading.members import sources_of
 from bayestopics.reading.source import Source
 from bayestopics.reading.streams import peek

@@ -32,8 +32,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _COMPRESSED = tuple(_DECOMPRESSORS)
 _COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2")
-DAMAGE: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
-DAMAGE += (tarfile.TarError, NotImplementedError)  # A zip file may claim an unknown method.
+DAMAGE = (
+    *(EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile),
+    *(tarfile.TarError, NotImplementedError),  # A zip file may claim an unknown method.
+)
 _FOREIGN = {
     b"%PDF-": "a PDF file",
     b"{\\rtf": "an RTF file",

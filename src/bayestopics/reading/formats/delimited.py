@@ -11,7 +11,7 @@ from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.dialects import Dialect, dialect_of, with_escapes
 from bayestopics.reading.source import Source
-from bayestopics.reading.tabular.grids import from_grid
+from bayestopics.reading.tabular.headers import from_grid
 from bayestopics.reading.tabular.records import Row, Table, column_key, is_numeral
 
 SUFFIXES = (".csv", ".tsv", ".tab")

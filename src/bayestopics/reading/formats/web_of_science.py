@@ -9,7 +9,7 @@ from bayestopics.reading.formats.delimited import rows_of
 from bayestopics.reading.formats.dialects import Dialect
 from bayestopics.reading.formats.references import Entry, references, tagged
 from bayestopics.reading.source import Source
-from bayestopics.reading.tabular.grids import from_grid
+from bayestopics.reading.tabular.headers import from_grid
 from bayestopics.reading.tabular.records import Table
 
 _TAGS = {
@@ -36,7 +36,7 @@ def is_marked(source: Source) -> bool:
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read either export."""
-    if "\t" in "".join(source.filled_lines[:1]):
+    if "".join(source.filled_lines[:1]).count("\t") > 1:
         return references(source, _rows(source, options, notes), _TAGS, notes)
     entries = tagged(source, _TAG_LINE, "PT", "ER", lists=("AU", "AF", "BA", "BE", "C1", "CR"))
     return references(source, entries, _TAGS, notes)

@@ -13,7 +13,7 @@ from bayestopics.errors import InputError
 from bayestopics.reading.documents import as_text
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import Source, require_sound_zip
-from bayestopics.reading.tabular.grids import from_grid
+from bayestopics.reading.tabular.headers import from_grid
 from bayestopics.reading.tabular.records import Row, Spanned, Table, column_key
 from bayestopics.storage.memory import require_memory
 

@@ -13,6 +13,7 @@ from bayestopics.reading.formats import (
     lines,
     matrices,
     medline,
+    ms_word,
     pairs,
     parquet,
     pdf,
@@ -20,7 +21,6 @@ from bayestopics.reading.formats import (
     statistical,
     triples,
     web_of_science,
-    word,
     workbooks,
 )
 from bayestopics.reading.source import Source
@@ -61,7 +61,7 @@ _ROWS = [
     _binary("npz", "counts", matrices.read_npz, matrices.is_npz, ".npz"),
     _binary("mat", "counts", matrices.read_mat, matrices.is_mat, ".mat"),
     _binary("pdf", "document", pdf.read, pdf.is_marked, ".pdf"),
-    _binary("docx", "document", word.read, word.is_marked, ".docx", ".doc"),
+    _binary("docx", "document", ms_word.read, ms_word.is_marked, ".docx", ".doc"),
     Format("ris", "records", ris.read, (".ris",), ris.is_marked),
     Format("bibtex", "records", bibtex.read, (".bib", ".bibtex"), bibtex.is_marked),
     Format("medline", "records", medline.read, (".nbib", ".medline"), medline.is_marked),

@@ -16,6 +16,7 @@ from bayestopics.reading.source import (
 )
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Also the wrapping of a locked file.
+_DAMAGE = (*DAMAGE, KeyError, SyntaxError, AttributeError)
 _CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Tracked deletions, second copies for older programs, phonetic guides, and tab stops.
 _UNSEEN = ("del", "moveFrom", "Fallback", "rt", "pPr")
@@ -40,7 +41,7 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> str:
             main = docx.package.Package.open(file).main_document_part
             parts = [r.target_part for r in main.rels.values() if r.reltype.endswith("notes")]
             trees = [docx.oxml.parse_xml(part.blob) for part in (main, *parts)]
-        except (*DAMAGE, KeyError, SyntaxError, AttributeError):
+        except _DAMAGE:
             advice = "open it in Word and save it as .docx"
             raise UnreadableError(source.name, "a damaged or unusual Word file", advice) from None
     text = "".join(piece for tree in trees for piece in _pieces(tree)).strip()
