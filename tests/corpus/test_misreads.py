@@ -219,7 +219,7 @@ def test_a_file_holds_what_its_name_says(save, tmp_path):
     assert bz2.decompress((tmp_path / "a.mtx.bz2").read_bytes()).startswith(b"%%MatrixMarket")
     for command in (["prepare"], ["transform", "model.topics"]):
         with pytest.raises(SystemExit, match=r"must (end in|be a)"):
-            main([*command, path, "-o", str(tmp_path / "b.xlsx")])
+            main([*command, path, "-o", str(tmp_path / "b.json")])
 
 
 def test_a_mat_file_too_large_for_memory_is_not_unpacked(tmp_path, monkeypatch):
