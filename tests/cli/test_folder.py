@@ -282,6 +282,8 @@ def test_a_private_copy_of_the_page_stays_private_and_leaves_the_folder_as_it_wa
     run("report out --no-quotes")
     assert "but not so" not in run("documents out")
     assert "but not so" in run("documents out --quotes")
+    run("FIT")
+    assert not leaks("out")
 
 
 @pytest.mark.parametrize("has_page", [True, False])
@@ -295,9 +297,10 @@ def test_a_folder_of_the_first_release_keeps_its_names_and_its_privacy(run, has_
     assert pd.read_csv("transformed.csv")["id"].tolist() == survey()["ticket"].tolist()
     run("report out in.csv")
     assert not leaks("out/report.html", SECRETS + ["weather-desk"] * has_page)
-    run("FIT")
+    run("FIT --documents parquet")
+    assert not Path("out/documents.csv").exists()
     assert files(f"out/earlier-{1 + has_page}")["model.topics"] == before["model.topics"]
-    assert not any(leaks(f"out/{name}") for name in RESULTS)
+    assert not any(leaks(f"out/{name}") for name in RESULTS - {"documents.csv"})
 
 
 def test_a_model_remembers_where_its_text_and_ids_were(run):

@@ -130,7 +130,7 @@ def test_click_a_topic_move_the_slider_and_search(opened, model, corpus):
     user = model.topic_word_[:, model.vocabulary_.index("überschwemmung")].argmax()
     expect(page.locator("#word-cards .badge").first).to_have_text(str(user))
     page.locator("#search").fill("zzz")
-    expect(page.locator("#word-cards")).to_contain_text("No document uses it")
+    expect(page.locator("#word-cards")).to_contain_text("documents uses it")
     page.go_back()
     page.go_back()
     expect(page.locator("#topic-title .badge")).to_have_text(str(topic))

@@ -119,7 +119,8 @@ class Results:
         with changing(self.folder, writers) as change:
             ledger = change.ledger
             # What we never listed, and would not write now, is not in the way.
-            ours = ledger.results or (_RESULTS if (self.folder / MODEL).exists() else ())
+            is_unlisted = MODEL not in ledger.results and (self.folder / MODEL).exists()
+            ours = _RESULTS if is_unlisted else ledger.results
             old = [n for n in _RESULTS if n in (*self._names, *ours) and (self.folder / n).exists()]
             changed = change.changed(name for name in old if name not in stays)
             pairs = zip_longest(ledger.names, model.topic_names_)
@@ -204,8 +205,16 @@ class Results:
 
     def _telling(self, ledger: Ledger) -> list[str]:
         """Return the earlier results that may hold what the new options leave out."""
+        from bayestopics.corpus import StoredCorpus
+        from bayestopics.corpus.privacy import Withheld
+
         stricter = {*self.reporting.flags()} - {*Reporting.from_options(ledger.options).flags()}
-        return [REPORT] * bool(stricter) + [*_TABLES, CORPUS] * ("--no-quotes" in stricter)
+        has_text = self.reporting.quotes is False
+        with suppress(InputError, OSError):
+            has_text = has_text and bool(
+                Withheld.of(StoredCorpus(self.folder / CORPUS), self.reporting.by)
+            )
+        return [REPORT] * bool(stricter) + [*_TABLES, CORPUS] * has_text
 
     def _holds(self, corpus: "Corpus") -> bool:
         """Say whether the folder's corpus file is this very corpus."""

@@ -49,7 +49,11 @@ def _forms(recipe: Recipe, words: Sequence[str], quotes: bool) -> dict[int, list
 
 def absences(recipe: Recipe | None, summary: str, n_words: int, quotes: bool) -> list[str]:
     """Return what may be the case with a word that is neither in the page nor on a list."""
-    found = ["No document uses it." if recipe else "It is not among the words of the counts."]
+    found = [
+        "None of the model’s documents uses it."
+        if recipe
+        else "It is not among the words of the counts."
+    ]
     if too_rare := _TOO_RARE.search(summary):
         found.append(f"It was dropped as rare, with the words {too_rare[1]}.")
     if "by the options given" in summary:
