@@ -49,6 +49,7 @@ def test_names_alone_can_be_applied_again_however_the_file_was_saved(apply, enco
         ({"version": 2}, "upgrade"),
         ({"names": ["A"]}, 'write "names" as'),
         ({"names": {0: 7}}, "must be text"),
+        ({"drops": [1]}, "not names, merge or drop"),
         ({"drop": [5]}, "from 0 to 4"),
         ({"drop": [[1]]}, "from 0 to 4"),
         ({"drop": [0, 1, 2, 3, 4]}, "keep at least one"),

@@ -90,6 +90,10 @@ def _content(path: Path) -> dict[str, Any]:
         raise InputError(f"{strange} ({error})") from None
     if not isinstance(content, dict) or content.get("kind") != _KIND:
         raise InputError(strange)
-    if content.get("version") != _VERSION:
-        raise InputError(f"{path} is in a later format of edits: upgrade bayestopics")
+    if (version := content.get("version")) != _VERSION:
+        raise InputError(
+            f"{path} has the version {version!r:.20}, not {_VERSION}: upgrade bayestopics"
+        )
+    if unknown := sorted(content.keys() - {"kind", "version", "fit", "names", "merge", "drop"}):
+        raise InputError(f"{path} has {unknown[0]!r:.40}, which is not names, merge or drop")
     return content
