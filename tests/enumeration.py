@@ -14,7 +14,8 @@ def tokens_of(counts):
 
 
 def log_dirichlet_multinomial(table, prior):
-    rows = gammaln(prior.sum()) - gammaln(table.sum(axis=1) + prior.sum())
+    total = prior.sum(axis=-1)  # The prior may have a row for each of the table's.
+    rows = gammaln(total) - gammaln(table.sum(axis=1) + total)
     return rows.sum() + (gammaln(table + prior) - gammaln(prior)).sum()
 
 
@@ -28,10 +29,10 @@ def log_joint(doc_counts, word_counts, alpha, beta):
 def enumerate_posterior(counts, alpha, beta):
     """Return the tables of every assignment, their posterior probabilities, and the evidence."""
     docs, words = tokens_of(counts)
-    doc_tables, word_tables = [], []
-    for topics in product(range(len(alpha)), repeat=len(docs)):
-        doc_tables.append(np.zeros((len(counts), len(alpha))))
-        word_tables.append(np.zeros((len(alpha), counts.shape[1])))
+    doc_tables, word_tables, n_topics = [], [], alpha.shape[-1]
+    for topics in product(range(n_topics), repeat=len(docs)):
+        doc_tables.append(np.zeros((len(counts), n_topics)))
+        word_tables.append(np.zeros((n_topics, counts.shape[1])))
         np.add.at(doc_tables[-1], (docs, topics), 1)
         np.add.at(word_tables[-1], (topics, words), 1)
     logs = [log_joint(*pair, alpha, beta) for pair in zip(doc_tables, word_tables, strict=True)]

@@ -9,6 +9,7 @@ OPTIONS = {
     "max_iter": "--max-iter",
     "tol": "--tol",
     "method": "--method",
+    "covariates": "--covariates",
     "n_blocks": "--blocks",
     "n_chains": "--chains",
     "n_clusters": "--clusters",

@@ -1,6 +1,7 @@
 """The samplers of LDA against the enumerated posterior, and against slow twins."""
 
 import importlib.util
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from bayestopics.inference.start import Assignments, Parameters, Topics
 from bayestopics.kernels import gibbs_dense
 from bayestopics.kernels.random import branch, lane_uniforms, two_uniforms, uniform
 from bayestopics.posterior.fold_in import mean_proportions
-from bayestopics.priors import DocumentPrior, Priors, WordPrior
+from bayestopics.priors import DocumentPrior, Priors, RegressionPrior, WordPrior
 
 ALPHA, BETA = np.array([0.4, 1.3]), np.array([0.2, 0.7, 1.5])
 # About 90 features are compared, with 49 degrees of freedom: a right sampler fails 1 time in 1,000.
@@ -66,6 +67,35 @@ def test_gibbs_samples_the_enumerated_posterior(kernel, n_blocks):
     sampler = gibbs.Gibbs(problem(TINY, ALPHA, BETA, n_blocks))
     assert sampler.layout.n_blocks == n_blocks
     assert worst_z_score(*chain(sampler), TINY, ALPHA, BETA) < LIMIT
+
+
+def with_covariates(plain, patterns, slopes):
+    regression = {"covariates": np.array([[-1.0], [0], [1]]), "patterns": np.int32(patterns)}
+    docs = RegressionPrior(plain.priors.docs.alpha, **regression, slopes=np.array([slopes]))
+    return replace(plain, priors=replace(plain.priors, docs=docs))
+
+
+@pytest.mark.parametrize("n_blocks", [1, 3])
+def test_gibbs_is_exact_with_a_prior_for_each_document(kernel, n_blocks):
+    sampler = gibbs.Gibbs(
+        with_covariates(problem(TINY, ALPHA, BETA, n_blocks), [2, 0, 1], [1, -0.5])
+    )
+    alpha, states = ALPHA * np.exp(np.outer([1, -1, 0], [1, -0.5])), chain(sampler)
+    assert worst_z_score(*states, TINY, alpha, BETA) < LIMIT
+    assert worst_z_score(*states, TINY, ALPHA, BETA) > 2 * LIMIT
+    assert sampler.monitored() == pytest.approx(log_joint(*tables(sampler), alpha, BETA))
+
+
+def test_gibbs_is_exact_with_a_prior_for_each_document_in_wide_rows(kernel):
+    counts, alpha, beta = np.array([[1, 0], [0, 1]]), np.full(70, 0.05), np.array([0.3, 0.6])
+    slopes = np.linspace(-1, 1, 70)
+    rows = alpha * np.exp(np.outer([1, -1], slopes))
+    exact, _, weights, _ = enumerate_posterior(counts, rows, beta)
+    docs = chain(
+        gibbs.Gibbs(with_covariates(problem(counts, alpha, beta, 1), [2, 0], slopes)), 5000
+    )
+    seen = docs[0] @ slopes
+    assert (np.abs(seen.mean(axis=0) - weights @ (exact @ slopes)) < LIMIT * stats.sem(seen)).all()
 
 
 def test_gibbs_is_exact_with_topics_in_several_vectors_and_chunks(kernel):

@@ -74,7 +74,7 @@ class Evaluation:
     def __init__(self, models: Models, method: str = "whole") -> None:
         self._method = settings.choice(method, "method", METHODS)
         named = _named(models)
-        self._first = next(iter(named.values()))
+        self._named, self._first = named, next(iter(named.values()))
         columns = _shared_columns(named)
         self._places = np.full(self._first.n_features_in_, -1)
         self._places[columns[0]] = np.arange(len(columns[0]))
@@ -112,8 +112,9 @@ class Evaluation:
                 counts = regroup(chunk.counts, self._places, n_shared)
                 lengths = totals(counts, 1)
                 lost = unknown[start : start + len(chunk)] + chunk.lengths - lengths
+                arrays = {name: m.with_covariates(chunk).arrays for name, m in self._named.items()}
                 scores = {
-                    name: model.scores(Batch(counts, chunk.arrays), threads, self._method)
+                    name: model.scores(Batch(counts, arrays.get(name, {})), threads, self._method)
                     for name, model in self._models.items()
                 }
                 own = chunk.ids, tokens_scored(lengths, self._method), lost

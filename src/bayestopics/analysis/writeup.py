@@ -92,6 +92,8 @@ def _fit(model: TopicModel) -> list[str]:
     return [
         f"We fitted {kind} by {algorithm}, {software} and the seed {model.seed_}.",
         alpha,
+        f"It varied between documents by a Dirichlet-multinomial regression (Mimno and McCallum "
+        f"2008) on {given.get('covariates')}." * bool(given.get("covariates")),
         beta,
         f"The fit {ending} after {model.n_iter_:,} iterations{burn_in}.",
     ]

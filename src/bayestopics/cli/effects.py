@@ -116,7 +116,7 @@ def effects(
     model: Path,
     /,
     *inputs: str,
-    formula: str,
+    formula: str | None = None,
     over: Annotated[tuple[str, ...], _MANY] = (),
     reference: str | None = None,
     sampling: Sampling | None = None,
@@ -133,7 +133,8 @@ def effects(
     inputs
         The documents. By default, those that fit kept in the folder.
     formula
-        Such as "party * bs(date, df=4) + age". Text is a factor, and dates count in years.
+        Such as "party * bs(date, df=4) + age". Text is a factor, and dates count in years. By
+        default, the model's covariates.
     over
         Print the predicted prevalence over this column instead, or over some of its values, as
         in year=2000,2020; repeat it for a grid.
@@ -141,12 +142,13 @@ def effects(
         With --over: print the differences from this value of the first column.
     """
     from bayestopics import analysis
-    from bayestopics.covariates import Formula
 
-    Formula(formula)
     if reference is not None and not over:
         raise InputError("--reference is a value of the first column in --over: name that too")
     fitted, corpus, options = _opened(model, inputs, reading, sampling, topic, output)
+    formula = formula or fitted.get_params().get("covariates")
+    if not formula:
+        raise InputError('name the columns to regress on, as in --formula "party + date"')
     parts = [entry.partition("=") for entry in over]
     grid = {
         name: [v.strip() for v in values.split(",")] if values else None

@@ -25,6 +25,8 @@ class Modelling:
         With lda, a document mixes topics; with mixture, it has one; unigram is the baseline.
     method
         How to fit LDA. The default is gibbs.
+    covariates
+        A formula, such as "party + bs(date, df=4)", that each document's prior depends on.
     alpha
         The prior on topic proportions: a number, or K with commas. By default it is learned.
     beta
@@ -46,6 +48,7 @@ class Modelling:
 
     model: Literal["lda", "mixture", "unigram"] = "lda"
     method: Literal["gibbs", "blocked", "vb", "online"] | None = None
+    covariates: str | None = None
     alpha: str | None = None
     beta: float | None = None
     max_iter: int | None = None
@@ -65,6 +68,7 @@ class Modelling:
         for option, parameter, value in (
             ("-k", "n_components", n_topics if "n_components" in takes else None),
             ("--method", "method", self.method),
+            ("--covariates", "covariates", self.covariates),
             ("--alpha", "doc_topic_prior", self._alpha()),
             ("--beta", "topic_word_prior", self.beta),
             ("--max-iter", "max_iter", self.max_iter),

@@ -2,6 +2,7 @@
 
 from bayestopics.covariates.conditions import selected
 from bayestopics.covariates.design import Design, variables
+from bayestopics.covariates.features import Features
 from bayestopics.covariates.formula import Formula
 
-__all__ = ["Design", "Formula", "selected", "variables"]
+__all__ = ["Design", "Features", "Formula", "selected", "variables"]

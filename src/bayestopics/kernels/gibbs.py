@@ -36,10 +36,11 @@ class Counts(NamedTuple):
 class Given(NamedTuple):
     """What stays fixed during a sweep, as float32."""
 
-    alpha: Array
+    alpha: Array  # One row or, with patterns, one after another.
     beta: Array
     group_beta: Array  # B_g
     masses: Array  # m_kg, a row per word group; zero in the padding
+    patterns: Array | None = None  # Each document's row of α, if they differ.
 
 
 class Weights(NamedTuple):
@@ -51,6 +52,21 @@ class Weights(NamedTuple):
     masses: Pointer
     factors: Pointer  # m_kg / (n_kg + B_g)
     by_doc: Pointer  # g
+
+
+@helper
+def alpha_of(alpha: Pointer, patterns: Array | None, doc: int, width: int) -> Pointer:
+    """Return a document's α. Numba settles the test when it compiles, here and in its like."""
+    if patterns is None:
+        return alpha
+    return at(alpha, patterns[doc] * width)
+
+
+@helper
+def with_alpha(weights: Weights, alpha: Pointer) -> Weights:
+    """Return the same rows, with another document's α."""
+    _, group_beta, group_counts, masses, factors, by_doc = weights
+    return Weights(alpha, group_beta, group_counts, masses, factors, by_doc)
 
 
 @helper

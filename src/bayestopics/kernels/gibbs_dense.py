@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayestopics.arrays import Array
 from bayestopics.kernels.block_queue import (
     ALL_DONE,
     Block,
@@ -23,10 +24,12 @@ from bayestopics.kernels.gibbs import (
     Given,
     Tokens,
     Weights,
+    alpha_of,
     enter_group,
     leave_group,
     renew,
     shift,
+    with_alpha,
 )
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at, differ, either, on_stack, opaque, prefetch
@@ -65,15 +68,17 @@ _row = on_stack(MAX_TOPICS)
 
 
 class _Streams(NamedTuple):
-    """The streams' own memory. The first three have an item for each token of a burst."""
+    """The streams' own memory. The first four have an item for each token of a burst."""
 
     doc_rows: Pointer
     word_rows: Pointer
     topics: Pointer
+    alphas: Pointer  # Used only with patterns.
     floats: Pointer
     counts: Pointer
     alpha: Pointer
     width: int
+    patterns: Array | None
 
 
 @helper
@@ -90,6 +95,18 @@ def _weights(streams: _Streams, slot: int) -> Weights:
 
 
 @helper
+def _alpha(streams: _Streams, patterns: Array | None, token: int) -> Pointer:
+    if patterns is None:
+        return streams.alpha
+    return streams.alphas[token]
+
+
+@helper
+def _weights_for(streams: _Streams, slot: int, token: int) -> Weights:
+    return with_alpha(_weights(streams, slot), _alpha(streams, streams.patterns, token))
+
+
+@helper
 def _enter_doc(weights: Weights, doc_row: Pointer, width: int) -> None:
     """Work out g for another document."""
     offset = 0
@@ -102,7 +119,8 @@ def _enter_doc(weights: Weights, doc_row: Pointer, width: int) -> None:
 @helper
 def _take(streams: _Streams, slot: int, step: int, is_wide: np.bool_) -> None:
     """Take a token's own count out."""
-    token, weights, width = slot * _BURST + step, _weights(streams, slot), streams.width
+    token, width = slot * _BURST + step, streams.width
+    weights = _weights_for(streams, slot, token)
     doc_row, topic = streams.doc_rows[token], streams.topics[token]
     coming = streams.word_rows[token + _AHEAD]
     prefetch(coming)
@@ -136,7 +154,8 @@ def _weigh(streams: _Streams, step: int, totals: Pointer, is_wide: np.bool_) -> 
             if is_wide:
                 g = load(floats, _BY_DOC + offset)
             else:
-                smoothed = load(doc_rows[slot], offset) + load(streams.alpha, offset)
+                alpha = _alpha(streams, streams.patterns, slot * _BURST + step)
+                smoothed = load(doc_rows[slot], offset) + load(alpha, offset)
                 g = load(floats, _FACTORS + offset) * smoothed
             totals[slot] = multiply_add(by_word, g, totals[slot])
             store(floats, _RUNNING + offset, totals[slot])
@@ -202,7 +221,8 @@ def _burst(streams: _Streams, n_steps: int, is_wide: np.bool_) -> None:
             streams.word_rows[token][topic] += 1
             factor = shift(weights, topic, 1)
             if is_wide:
-                renew(weights, streams.doc_rows[token + (step + 1 < n_steps)], topic, factor)
+                token += step + 1 < n_steps
+                renew(_weights_for(streams, slot, token), streams.doc_rows[token], topic, factor)
 
 
 @helper
@@ -224,12 +244,28 @@ def _look_up(
         streams.doc_rows[first + step] = at(doc_counts, docs[step] * width)
         streams.word_rows[first + step] = at(word_counts, words[step] * width)
         streams.topics[first + step] = topics[step]
+    _look_up_alphas(streams, given.patterns, given.alpha, block, (docs, first, n_steps))
     floats, beta = at(streams.floats, slot * _FLOATS), at(given.beta, block.word_row)
     for step in range(n_steps):
         floats[_BETA + step] = beta[words[step]]
     block_key = branch(key, block.number)
     for step in range((n_steps + 31) & -32):
         floats[_U + step], floats[_V + step] = lane_uniforms(block_key, done + step)
+
+
+@helper
+def _look_up_alphas(
+    streams: _Streams,
+    patterns: Array | None,
+    alpha: Array,
+    block: Block,
+    burst: tuple[Pointer, int, int],
+) -> None:
+    if patterns is not None:
+        docs, first, n_steps = burst
+        for step in range(n_steps):
+            doc = block.doc_row + docs[step]
+            streams.alphas[first + step] = alpha_of(at(alpha, 0), patterns, doc, streams.width)
 
 
 @helper
@@ -242,6 +278,14 @@ def _rest(streams: _Streams, slot: int, doc_row: Pointer, word_row: Pointer) -> 
     for token in range(slot * _BURST, (slot + 1) * _BURST):
         streams.doc_rows[token], streams.word_rows[token] = doc_row, word_row
         streams.topics[token] = 0
+    _rest_alphas(streams, streams.patterns, slot)
+
+
+@helper
+def _rest_alphas(streams: _Streams, patterns: Array | None, slot: int) -> None:
+    if patterns is not None:
+        for token in range(slot * _BURST, (slot + 1) * _BURST):
+            streams.alphas[token] = streams.alpha
 
 
 @kernel
@@ -255,10 +299,12 @@ def sweep_dense(
         _all_steps(spare_doc),
         _all_steps(spare_word),
         _all_steps(tokens.topics.dtype.type(0)),
+        _all_steps(at(given.alpha, 0)),
         _all_floats(np.float32(0)),
         _all_counts(np.int32(0)),
         _row(np.float32(0)),
         counts.docs.shape[1],
+        given.patterns,
     )
     for topic in range(streams.width):
         streams.alpha[topic] = given.alpha[topic]

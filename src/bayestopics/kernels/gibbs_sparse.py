@@ -27,12 +27,14 @@ from bayestopics.kernels.gibbs import (
     Given,
     Tokens,
     Weights,
+    alpha_of,
     enter_group,
     factor_of,
     g_of,
     leave_group,
     renew,
     shift,
+    with_alpha,
 )
 from bayestopics.kernels.jit import helper, kernel, summing_helper
 from bayestopics.kernels.machine import Pointer, at, opaque, prefetch, trailing_zeros
@@ -187,11 +189,11 @@ def _resample(
     tokens: Tokens,
     counts: Counts,
     lists: Lists,
-    beta: Pointer,
+    given: Given,
     weights: Weights,
     running: Pointer,
 ) -> None:
-    width = counts.docs.shape[1]
+    width, alpha, beta = counts.docs.shape[1], weights.alpha, at(given.beta, 0)
     docs, words, assigned = at(tokens.docs, 0), at(tokens.words, 0), at(tokens.topics, 0)
     g, doc_row = weights.by_doc, at(counts.docs, 0)
     doc = weighed = fetched = -1
@@ -201,6 +203,8 @@ def _resample(
         if docs[position] != doc:
             doc, weighed, fetched = docs[position], -1, width
             doc_row = at(counts.docs, (block.doc_row + doc) * width)
+            own_alpha = alpha_of(alpha, given.patterns, block.doc_row + doc, width)
+            weights = with_alpha(weights, own_alpha)
             sum_of_g = _enter_doc(g, weights.factors, weights.alpha, doc_row, width)
             trusted_above = sum_of_g / 8
         # Each token fetches a later one's list, and a little of the next document's row.
@@ -272,7 +276,7 @@ def sweep_sparse(
         block = claimed(queue, doc_group)
         block_key, running = branch(key, block.number), at(floats, 4 * size)
         enter_group(weights, block.word_group, counts, given)
-        _resample(block, block_key, tokens, counts, lists, at(given.beta, 0), weights, running)
+        _resample(block, block_key, tokens, counts, lists, given, weights, running)
         leave_group(weights, block.word_group, counts)
         release(queue, doc_group)
         doc_group = wait_for_block(queue, home)

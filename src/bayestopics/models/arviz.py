@@ -51,7 +51,7 @@ def _parameter_draws(fit: Fit, top: Integers) -> tuple[Floats, Floats]:
     """Draw the topics' sizes, and the probabilities of some words, given each kept state."""
     random, beta = np.random.default_rng(fit.seed), fit.posterior.priors.words.rows
     rows, shares = np.arange(len(top))[:, None], fit.training.token_shares
-    alpha, sizes, probabilities = fit.posterior.priors.docs.alpha, [], []
+    alpha, sizes, probabilities = fit.posterior.priors.docs.rows(slice(None)), [], []
     for docs, words in fit.posterior.draws or ():
         shown = words[top, rows].toarray() + beta[top]
         rest = np.ravel(words.sum(axis=0)) + beta.sum() - shown.sum(axis=1)

@@ -26,6 +26,7 @@ from bayestopics.inference.method import Method
 from bayestopics.inference.start import Start
 from bayestopics.models import (
     arviz,
+    conditioning,
     diagnostics,
     display,
     documents,
@@ -219,9 +220,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         plan, saved = self._plan(corpus), None
         keeper = Checkpoint(checkpoint) if isinstance(checkpoint, str | PathLike) else checkpoint
         if keeper is not None:
-            saved = resuming.take_up(keeper, self, corpus.fingerprint, plan.method.max_iter)
+            saved = resuming.take_up(keeper, self, plan.fingerprint, plan.method.max_iter)
             plan = self._plan(corpus)
-        given, identity = self.get_params(), resuming.identity(self, corpus.fingerprint)
+        given, identity = self.get_params(), resuming.identity(self, plan.fingerprint)
         earlier = self._result if given.get("warm_start") and hasattr(self, "_result") else None
         if earlier:
             resuming.require_chains(earlier)
@@ -256,6 +257,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             self._start(corpus),
             given.get("n_chains", 1),
             given.get("n_blocks"),
+            corpus.fingerprint,
         )
 
     def was_fitted_to(self, corpus: Corpus) -> bool:
@@ -272,6 +274,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def match(self, X: Any) -> Corpus:
         """Return new documents in the model's columns, with their `unknown` tokens counted."""
         return matched(X, self.result_.training.target, self.n_jobs or 1)
+
+    def with_covariates(self, corpus: Corpus) -> Corpus:
+        """Return documents with the array of covariates that the model's prior reads, if any."""
+        return conditioning.with_covariates(corpus, self.result_.training)
 
     def transform(self, X: Any, *, client: Any = None) -> Floats:
         """Return the topic proportions of new documents, in rows that sum to 1.
@@ -290,7 +296,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def transform_in_runs(self, X: Any, client: Any = None) -> Iterator[Floats]:
         """Yield the rows of `transform` in runs, as they are ready, so that none need be kept."""
-        return rows_of(self._proportions, self.match(X), self.topic_word_, self.n_jobs, client)
+        corpus = self.with_covariates(self.match(X))
+        return rows_of(self._proportions, corpus, self.topic_word_, self.n_jobs, client)
 
     @property
     def _proportions(self) -> RowFunction:
@@ -301,6 +308,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _rows(self, function: RowFunction, corpus: Corpus) -> Array:
         """Stack a function's rows for a matched corpus, which is never in memory all at once."""
+        corpus = self.with_covariates(corpus)
         return stacked(rows_of(function, corpus, self.topic_word_, self.n_jobs, None), len(corpus))
 
     def score_samples(self, X: Any, method: str = "whole") -> Floats:

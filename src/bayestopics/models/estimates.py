@@ -3,6 +3,9 @@
 Intervals come from the kept draws, or else from the Dirichlet posterior or q.
 """
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -20,6 +23,8 @@ from bayestopics.posterior.intervals import (
 )
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.rankings import RANKINGS, ranked_words
+from bayestopics.priors import DocumentPrior
+from bayestopics.storage.scratch import rows_per_piece
 
 
 def topics(
@@ -73,6 +78,8 @@ def doc_bounds(posterior: Posterior, level: float, n_jobs: int | None) -> Bounds
     with Threads(n_jobs) as threads:
         if posterior.draws:
             tables = [draw.doc_counts for draw in posterior.draws]
+            if (prior := posterior.priors.docs).patterns is not None:
+                tables, alpha = [_WithPrior(table, prior) for table in tables], 0 * alpha
             return row_intervals(tables, alpha, level, threads)
         return row_intervals([_doc_dirichlet(posterior)], 0 * alpha, level, threads)
 
@@ -94,11 +101,28 @@ def _size_bounds(fit: Fit, level: float) -> Bounds:
     alpha, draws = posterior.priors.docs.alpha, posterior.draws
     if not draws:
         return weighted_mean_intervals([_doc_dirichlet(posterior)], 0 * alpha, weights, level)
+    if (prior := posterior.priors.docs).patterns is not None:
+        tables = (_WithPrior(draw.doc_counts, prior).runs() for draw in draws)
+        return weighted_mean_intervals(tables, 0 * alpha, weights, level)
     if posterior.mixes_topics:
         return weighted_mean_intervals(draws.doc_tables(), alpha, weights, level)
     members = [np.asarray(draw.doc_counts.sum(axis=0)) for draw in draws]
     lower, upper = row_intervals(members, alpha, level, Threads(1))
     return lower[0], upper[0]
+
+
+class _WithPrior:
+    """A draw's counts plus each document's own α, made dense only a run of rows at a time."""
+
+    def __init__(self, counts: Any, prior: DocumentPrior) -> None:
+        self._counts, self._prior, self.shape = counts, prior, counts.shape
+
+    def __getitem__(self, docs: slice) -> Floats:
+        return np.asarray(self._counts[docs].toarray() + self._prior.rows(docs))
+
+    def runs(self) -> Iterator[Floats]:
+        step = rows_per_piece(self.shape, np.dtype(np.float64))
+        return (self[start : start + step] for start in range(0, self.shape[0], step))
 
 
 def _doc_dirichlet(posterior: Posterior) -> Floats:

@@ -34,6 +34,8 @@ class Plan:
     start: Start
     n_chains: int
     n_blocks: int | None
+    fingerprint: str  # Of all the data that the fit reads.
+    features: State | None = None  # What makes covariates of the documents' columns.
 
     def job(self, problem: Problem) -> Job:
         """Return the job of one chain."""
@@ -83,4 +85,5 @@ def run(
             stacklevel=3,
         )
     names = [None] * problem.n_topics
-    return Fit(posterior, Training.of(plan.corpus), method.kind, seed, names, identity, snapshots)
+    training = replace(Training.of(plan.corpus), features=plan.features)
+    return Fit(posterior, training, method.kind, seed, names, identity, snapshots)

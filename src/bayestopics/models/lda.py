@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
+from bayestopics.covariates import Formula
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
 from bayestopics.inference.chain import Chain
@@ -19,11 +20,14 @@ from bayestopics.inference.stopping import OptimiserRule
 from bayestopics.models import resuming, settings
 from bayestopics.models.base import TopicModel
 from bayestopics.models.baseline import baseline_of, continued
+from bayestopics.models.conditioning import conditioned
+from bayestopics.models.fitting import Plan
 from bayestopics.models.result import STREAM, Fit, Training
 from bayestopics.posterior.arguments import distributions
 from bayestopics.posterior.predictive import MixedTopics, VariationalTopics
 from bayestopics.posterior.regrouping import membership
 from bayestopics.posterior.theta_chains import theta_chains
+from bayestopics.priors import RegressionPrior
 from bayestopics.reading import as_corpus
 
 _METHODS = {
@@ -45,6 +49,9 @@ class LDA(TopicModel):
     method : {"gibbs", "blocked", "vb", "online"}, default "gibbs"
         Exact collapsed Gibbs sampling; Gibbs sampling that draws Θ and Φ too; variational Bayes;
         or stochastic variational Bayes.
+    covariates : str, optional
+        A formula over the documents' columns, such as "party + bs(year, df=4)", on which each
+        one's α then depends. `doc_topic_prior` is that of an average document.
     doc_topic_prior : float or K floats, optional
         α. By default it is learned, one value per topic. A given one stays fixed.
     topic_word_prior : float or V floats, optional
@@ -95,6 +102,7 @@ class LDA(TopicModel):
         n_components: int = 20,
         *,
         method: str = "gibbs",
+        covariates: str | None = None,
         doc_topic_prior: Any = None,
         topic_word_prior: Any = None,
         max_iter: int | None = None,
@@ -116,6 +124,7 @@ class LDA(TopicModel):
     ) -> None:
         self.n_components = n_components
         self.method = method
+        self.covariates = covariates
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
         self.max_iter = max_iter
@@ -137,6 +146,10 @@ class LDA(TopicModel):
 
     def fitting_method(self, stream_size: float | None = None) -> Method:
         method = _METHODS[settings.choice(self.method, "method", _METHODS)]
+        if self.covariates is not None:
+            Formula(self.covariates)
+            if self.method != "gibbs":
+                raise InputError(f'covariates need method="gibbs", not {self.method}')
         if self.method != "online":
             return method
         updates = online.Updates(
@@ -147,6 +160,10 @@ class LDA(TopicModel):
             stream_size,
         )
         return replace(method, algorithm=partial(online.Online, updates=updates))
+
+    def _plan(self, corpus: Corpus) -> Plan:
+        plan = super()._plan(corpus)
+        return plan if self.covariates is None else conditioned(plan, self.covariates)
 
     def _start(self, corpus: Corpus) -> Start:
         (n_docs, n_words), n_topics = corpus.shape, self.n_components
@@ -216,7 +233,10 @@ class LDA(TopicModel):
     def predictive_(self) -> MixedTopics:
         parts = self.vocabulary_, self.topic_word_, self.doc_topic_prior_, self.seed_
         if self.result_.kind == "sampler":
-            return MixedTopics(*parts)
+            prior = self.result_.posterior.priors.docs
+            return MixedTopics(
+                *parts, regression=prior if isinstance(prior, RegressionPrior) else None
+            )
         return VariationalTopics(*parts, self.result_.posterior.concentration)
 
     @property
@@ -269,7 +289,6 @@ class LDA(TopicModel):
         topic_word = self.topic_word_ if topic_word is None else topic_word
         topic_word = distributions(topic_word, "topic_word", self.topic_word_.shape)
         seed = self.seed_ if random_state is None else settings.seed(random_state)
+        alpha = self.predictive_.alpha_of(self.with_covariates(corpus).arrays)
         with Threads(self.n_jobs) as threads:
-            return theta_chains(
-                corpus, topic_word, self.doc_topic_prior_, n_draws, start, seed, threads
-            )
+            return theta_chains(corpus, topic_word, alpha, n_draws, start, seed, threads)

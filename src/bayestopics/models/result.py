@@ -43,6 +43,7 @@ class Training:
     word_documents: Integers | None = None
     index: pd.Index | None = None
     n_earlier: int = 0  # The documents that the model had learned from before these.
+    features: State | None = None  # See `covariates.Features`.
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:

@@ -68,3 +68,10 @@ def prior_of(value: Any, name: str, size: int, per: str = "topic") -> Floats:
             f"got {numbers[~is_valid].flat[0]:g}"
         )
     return np.full(size, numbers)
+
+
+def alpha_for(alpha: Any, shape: tuple[int, int]) -> Floats:
+    """Return α for D documents and K topics: as K values, or as a row for each document."""
+    if np.shape(alpha) != shape:
+        return prior_of(alpha, "alpha", shape[1])
+    return prior_of(np.ravel(alpha), "alpha", shape[0] * shape[1]).reshape(shape)

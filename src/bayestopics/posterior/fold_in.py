@@ -1,6 +1,6 @@
 """New documents under fixed topics. A document's result never depends on its batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -21,15 +21,38 @@ def by_pieces(
     counts: sparse.csr_matrix,
     work_per_entry: int,
     threads: Threads,
-    function: Callable[[Array, Array, Array], Array],
+    function: Callable[..., Array],
+    *by_doc: Array,
 ) -> Array:
-    """Stack `function(indptr, words, amounts)` over runs of documents, as int64, int64, float64."""
+    """Stack `function(indptr, words, amounts)` over runs of documents, as int64, int64, float64.
+
+    It also gets the run's rows of any arrays `by_doc`.
+    """
     indptr = counts.indptr.astype(np.int64)
     words, amounts = counts.indices.astype(np.int64), counts.data.astype(np.float64)
     marks = np.arange(0, counts.nnz, max(1, _CELLS_PER_PIECE // work_per_entry))
     cuts = np.unique([0, *np.searchsorted(indptr, marks), counts.shape[0]])
-    pieces = [indptr[start : stop + 1] for start, stop in pairwise(cuts)] or [indptr]
-    return np.concatenate(threads.map(lambda piece: function(piece, words, amounts), pieces))
+
+    def run(ends: tuple[int, int]) -> Array:
+        own = (rows[ends[0] : ends[1]] for rows in by_doc)
+        return function(indptr[ends[0] : ends[1] + 1], words, amounts, *own)
+
+    return np.concatenate(threads.map(run, list(pairwise(cuts)) or [(0, 0)]))
+
+
+def alike(docs: slice, alpha: Array) -> Iterator[tuple[slice, Array]]:
+    """Yield a run of documents with its α or, if that has a row for each, them one by one."""
+    if alpha.ndim == 1:
+        yield docs, alpha
+    else:
+        yield from ((slice(doc, doc + 1), alpha[doc]) for doc in range(docs.start, docs.stop))
+
+
+def padded_prior(alpha: Floats) -> Array:
+    """Return α, or rows of it, as the kernels take it."""
+    prior = np.zeros((*alpha.shape[:-1], padded(alpha.shape[-1])), np.float32)
+    prior[..., : alpha.shape[-1]] = alpha
+    return prior
 
 
 def used_words(counts: sparse.csr_matrix) -> tuple[sparse.csr_matrix, Array]:
@@ -43,23 +66,26 @@ def used_words(counts: sparse.csr_matrix) -> tuple[sparse.csr_matrix, Array]:
 def mean_proportions(
     counts: sparse.csr_matrix, topic_word: Floats, alpha: Floats, threads: Threads
 ) -> Floats:
-    """Estimate each document's posterior mean of θ."""
+    """Estimate each document's posterior mean of θ. `alpha` may have a row for each."""
     counts, used = used_words(counts)
-    n_topics, width = len(alpha), padded(len(alpha))
+    n_topics, width = len(topic_word), padded(len(topic_word))
     columns = topic_word.take(used, axis=1)
     # Only a word's ratios between topics matter, and these fit in a float32.
     columns /= columns.max(axis=0)
-    topics, prior = np.zeros((len(used), width), np.float32), np.zeros(width, np.float32)
-    topics[:, :n_topics], prior[:n_topics] = columns.astype(np.float32).T, alpha
+    topics, shared = np.zeros((len(used), width), np.float32), padded_prior(alpha)
+    topics[:, :n_topics] = columns.astype(np.float32).T
 
-    def fold_in(indptr: Array, words: Array, amounts: Array) -> Array:
+    def fold_in(indptr: Array, words: Array, amounts: Array, priors: Array = shared) -> Array:
         room = np.empty((np.diff(indptr).max(initial=0) + 3, width), np.float32)
         out = np.zeros((len(indptr) - 1, width), np.float32)
         scales = np.zeros(len(room), np.float32)
-        expected_counts(indptr, words, amounts, topics, prior, SETTLED, room, scales, out)
+        for docs, prior in alike(slice(0, len(out)), priors):
+            bounds = indptr[docs.start : docs.stop + 1]
+            expected_counts(bounds, words, amounts, topics, prior, SETTLED, room, scales, out[docs])
         return out[:, :n_topics]
 
-    proportions: Floats = by_pieces(counts, width, threads, fold_in) + alpha
+    by_doc = [shared] * (alpha.ndim > 1)
+    proportions: Floats = by_pieces(counts, width, threads, fold_in, *by_doc) + alpha
     proportions /= proportions.sum(axis=1, keepdims=True)
     return proportions
 

@@ -17,9 +17,9 @@ from bayestopics.execution.threads import Threads
 from bayestopics.kernels.heldout import sequential_estimates
 from bayestopics.kernels.random import key_of
 from bayestopics.kernels.vectors import padded
-from bayestopics.posterior.arguments import checked_counts, distributions, prior_of
+from bayestopics.posterior.arguments import alpha_for, checked_counts, distributions
 from bayestopics.posterior.content import document_keys, runs_of, split_tokens
-from bayestopics.posterior.fold_in import mean_proportions, used_words
+from bayestopics.posterior.fold_in import alike, mean_proportions, padded_prior, used_words
 
 _CELLS_AT_ONCE = 2_000_000
 _LONGEST_SEQUENCE = 100_000
@@ -71,7 +71,7 @@ def lda_log_likelihood(
     ----------
     counts : sparse or dense matrix of shape (D, V)
     topic_word : array of shape (K, V), with rows that sum to 1
-    alpha : float or K floats
+    alpha : float, K floats, or a row of them for each document
     seed : int
         With a document's content, it decides the random numbers used on that document.
     n_particles : int, optional
@@ -85,12 +85,12 @@ def lda_log_likelihood(
     pin θ down, and the rest are scored at its posterior mean.
     """
     counts, topic_word = _checked(counts, topic_word)
-    alpha, threads = prior_of(alpha, "alpha", len(topic_word)), threads or Threads(1)
+    alpha, threads = alpha_for(alpha, (counts.shape[0], len(topic_word))), threads or Threads(1)
     if n_particles is None:
-        n_particles = 256 if len(alpha) <= 32 else 512
+        n_particles = 256 if len(topic_word) <= 32 else 512
     if n_particles < 1:
         raise InputError(f"n_particles must be 1 or more; got {n_particles!r}")
-    if len(alpha) == 1:
+    if len(topic_word) == 1:
         return mixture_log_likelihood(counts, topic_word, [1])
     lengths = totals(counts, 1)
     long = np.flatnonzero(lengths > _LONGEST_SEQUENCE)
@@ -100,7 +100,9 @@ def lda_log_likelihood(
     counts, rest = split_tokens(counts, np.minimum(lengths, _LONGEST_SEQUENCE), keys)
     result = _sequential(counts, topic_word, alpha, seed, n_particles, threads)
     long = long[np.isfinite(result[long])]
-    theta = mean_proportions(counts[long], topic_word, alpha, threads)
+    theta = mean_proportions(
+        counts[long], topic_word, alpha[long] if alpha.ndim > 1 else alpha, threads
+    )
     result[long] += predictive_log_likelihood(rest[long], topic_word, theta)
     return result
 
@@ -142,13 +144,12 @@ def _sequential(
     sizes = n_particles * _FULL_EFFORT_UP_TO // np.maximum(lengths, 1)
     sizes = np.minimum(np.maximum(sizes, _FEWEST_PARTICLES), n_particles)
     counts, used = used_words(counts)
-    n_topics, width = len(alpha), padded(len(alpha))
+    n_topics, width = len(topic_word), padded(len(topic_word))
     # The kernel gets each word's ratios to its likeliest topic, which fit in a float32.
     columns = topic_word[:, used]
     peaks = columns.max(axis=0)
-    topics, prior = np.zeros((len(used), width), np.float32), np.zeros(width, np.float32)
+    topics, priors = np.zeros((len(used), width), np.float32), padded_prior(alpha)
     topics[:, :n_topics] = np.divide(columns, peaks, np.ones_like(columns), where=peaks > 0).T
-    prior[:n_topics] = alpha
     words, amounts = counts.indices.astype(np.int64), counts.data.astype(np.float64)
     indptr, result = counts.indptr.astype(np.int64), np.empty(len(lengths))
 
@@ -162,9 +163,9 @@ def _sequential(
             np.empty((n_particles, width), np.float32),
             np.empty(n_particles),
         )
-        sequential_estimates(
-            bounds, words, amounts, keys[docs], sizes[docs], topics, prior, room, result[docs]
-        )
+        for run, prior in alike(docs, priors):
+            entries = indptr[run.start : run.stop + 1], words, amounts
+            sequential_estimates(*entries, keys[run], sizes[run], topics, prior, room, result[run])
 
     threads.map(estimate, runs_of((lengths + 1) * sizes * width))
     with np.errstate(divide="ignore"):

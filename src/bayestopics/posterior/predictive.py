@@ -1,18 +1,19 @@
 """What fitted topics say about new documents. No document's result depends on the others."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Batch
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
 from bayestopics.posterior import fold_in, heldout
 from bayestopics.posterior.content import halves
+from bayestopics.priors.regression import COVARIATES, RegressionPrior
 
 METHODS = ("whole", "completion")
 _SETTLED = 1e-5  # The share of a new document's tokens that a last VB pass may still move.
@@ -72,13 +73,25 @@ class MixedTopics(Predictive):
 
     alpha: Floats
     seed: int
+    regression: RegressionPrior | None = field(default=None, kw_only=True)
+
+    def alpha_of(self, arrays: Mapping[str, Array]) -> Floats:
+        """Return α, with a row for each document if the prior and their arrays have covariates."""
+        if self.regression is None or COVARIATES not in arrays:
+            return self.alpha
+        return self.regression.at(arrays[COVARIATES])
 
     def proportions(self, batch: Batch, threads: Threads) -> Floats:
-        return fold_in.mean_proportions(batch.counts, self.topic_word, self.alpha, threads)
+        alpha = self.alpha_of(batch.arrays)
+        return fold_in.mean_proportions(batch.counts, self.topic_word, alpha, threads)
 
     def log_likelihoods(self, batch: Batch, threads: Threads) -> Floats:
         return heldout.lda_log_likelihood(
-            batch.counts, self.topic_word, self.alpha, seed=self.seed, threads=threads
+            batch.counts,
+            self.topic_word,
+            self.alpha_of(batch.arrays),
+            seed=self.seed,
+            threads=threads,
         )
 
 

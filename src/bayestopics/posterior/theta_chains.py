@@ -10,9 +10,9 @@ from bayestopics.corpus.counts import totals
 from bayestopics.execution.threads import Threads
 from bayestopics.kernels.random import key_of
 from bayestopics.kernels.theta_chain import extend_chains
-from bayestopics.posterior.arguments import checked_counts, distributions, prior_of
+from bayestopics.posterior.arguments import alpha_for, checked_counts, distributions
 from bayestopics.posterior.content import document_keys, runs_of
-from bayestopics.posterior.fold_in import used_words
+from bayestopics.posterior.fold_in import alike, used_words
 from bayestopics.storage.memory import require_memory
 
 _STEPS_AT_ONCE = 100  # Ctrl-C gets through between calls.
@@ -25,8 +25,8 @@ def theta_chains(
     counts = checked_counts(counts)
     topic_word = distributions(topic_word, "topic_word", (None, counts.shape[1]))
     n_docs, n_topics = counts.shape[0], len(topic_word)
-    alpha = prior_of(alpha, "alpha", n_topics)
-    start = alpha / alpha.sum() if start is None else start
+    alpha = alpha_for(alpha, (n_docs, n_topics))
+    start = alpha / alpha.sum(axis=-1, keepdims=True) if start is None else start
     start = distributions(start, "start", (n_docs, n_topics) if np.ndim(start) > 1 else (n_topics,))
     require_memory(
         8 * n_docs * (n_draws + 1) * n_topics,
@@ -43,8 +43,11 @@ def theta_chains(
     )
 
     def extend(docs: slice, steps: tuple[int, int]) -> None:
-        bounds, room = indptr[docs.start : docs.stop + 1], np.zeros((3, n_topics))
-        extend_chains(bounds, words, amounts, keys[docs], topics, alpha, room, chains[docs], *steps)
+        for run, prior in alike(docs, alpha):
+            bounds, room = indptr[run.start : run.stop + 1], np.zeros((3, n_topics))
+            extend_chains(
+                bounds, words, amounts, keys[run], topics, prior, room, chains[run], *steps
+            )
 
     draws = np.minimum(totals(counts, 1), 100 * n_topics * np.diff(indptr))
     runs = runs_of((draws + 20) * n_topics * _STEPS_AT_ONCE)

@@ -5,9 +5,10 @@ from typing import Any
 
 from bayestopics.priors.dirichlet import Table
 from bayestopics.priors.documents import DocumentPrior
+from bayestopics.priors.regression import RegressionPrior
 from bayestopics.priors.words import WordPrior
 
-__all__ = ["DocumentPrior", "Priors", "WordPrior"]
+__all__ = ["DocumentPrior", "Priors", "RegressionPrior", "WordPrior"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +34,12 @@ class Priors:
 
     def stored(self) -> dict[str, Any]:
         """Return the values that a model file keeps."""
-        return {"doc_topic_prior": self.docs.alpha, "topic_word_prior": self.words.beta}
+        return self.docs.stored() | {"topic_word_prior": self.words.beta}
 
     @staticmethod
     def from_stored(stored: dict[str, Any], n_words: int) -> "Priors":
         """Return the priors that `stored` describes."""
         words = WordPrior.of(stored["topic_word_prior"], n_words)
-        return Priors(DocumentPrior(stored["doc_topic_prior"]), words)
+        alpha, regression = stored["doc_topic_prior"], stored.get("regression")
+        docs = RegressionPrior(alpha, **regression) if regression else DocumentPrior(alpha)
+        return Priors(docs, words)

@@ -53,8 +53,10 @@ def merge(tallies: Sequence[Tally]) -> Tally:
     return Tally(keys >> 32, keys & 0xFFFFFFFF, np.bincount(places, cells).astype(np.int64))
 
 
-def totals_tally(totals: Integers) -> Tally:
+def totals_tally(totals: Integers, labels: Integers | None = None) -> Tally:
     """Tally the sums of a table's rows, which may be of any size."""
+    if labels is not None:
+        return tally(labels[totals > 0], totals[totals > 0])
     counts, cells = np.unique(totals[totals > 0], return_counts=True)
     return Tally(np.zeros_like(cells), counts, cells)
 

@@ -1,12 +1,12 @@
 """The Dirichlet prior that all documents share for their topic proportions."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from bayestopics.arrays import Floats
+from bayestopics.arrays import Floats, Integers
 from bayestopics.priors.dirichlet import Table, learn_prior, likeliest_prior, log_rising
 
 _FIRST_GUESS = 0.1
@@ -18,11 +18,38 @@ class DocumentPrior:
 
     alpha: Floats
     is_learned: bool = False
+    patterns: Integers | None = None  # Each document's row of `by_pattern`, if there are several.
 
     @classmethod
     def of(cls, alpha: float | Floats | None, n_topics: int) -> Self:
         """Return the given prior or, for None, one to learn."""
         return cls(np.full(n_topics, _FIRST_GUESS if alpha is None else alpha), alpha is None)
+
+    @property
+    def shared(self) -> "DocumentPrior":
+        """The prior without any covariates."""
+        return self
+
+    @property
+    def by_pattern(self) -> Floats:
+        """A row of α for each kind of document."""
+        return self.alpha[None]
+
+    def rows(self, docs: slice) -> Floats:
+        """Return α for some training documents: a row for each, or one for them all."""
+        return self.alpha
+
+    def learned(self) -> dict[str, Any]:
+        """Return what a chain's state holds of it."""
+        return {"alpha": self.alpha}
+
+    def restored(self, learned: dict[str, Any]) -> Self:
+        """Undo `learned`."""
+        return self.moved_to(learned["alpha"])
+
+    def stored(self) -> dict[str, Any]:
+        """Return the values that a model file keeps."""
+        return {"doc_topic_prior": self.alpha}
 
     def moved_to(self, alpha: float | Floats) -> Self:
         """Return a learned prior with these values, and a given one as it is."""

@@ -79,7 +79,7 @@ class Gibbs(CountSampler):
     def _set_priors(self, priors: Priors) -> None:
         super()._set_priors(priors)
         self._group_beta = np.add.reduceat(self.beta.rows, self.layout.word_starts[:-1])
-        alpha = np.pad(self.alpha, (0, self._width - len(self.alpha)))
+        alpha = np.pad(priors.docs.by_pattern, ((0, 0), (0, self._width - len(self.alpha)))).ravel()
         self._given = [x.astype(np.float32) for x in (alpha, self.beta.rows, self._group_beta)]
 
     def start(self, start: Start) -> None:
@@ -99,7 +99,9 @@ class Gibbs(CountSampler):
         masses = np.zeros(totals.shape, np.float32)
         key, n_topics = self.problem.key("masses", iteration), self.problem.n_topics
         draw_masses(key, n_topics, totals, self._group_beta, np.empty(len(totals)), masses)
-        given = Given(self._given[0], self._given[1], self._given[2], masses)
+        given = Given(
+            self._given[0], self._given[1], self._given[2], masses, self.priors.docs.patterns
+        )
         self.grid.sweep(_resample, self.problem.key("tokens", iteration), given)
 
     def finish(self) -> tuple[Posterior, State]:
@@ -173,13 +175,16 @@ def _make_lists(words: Band) -> None:
 def _resample(share: ThreadShare, docs: Band, words: Band, key: Key, given: Given) -> None:
     tokens, counts = _tables(docs, words)
     rows, groups = words.span("row"), words.span("group")
-    given = Given(given.alpha, given.beta[rows], given.group_beta[groups], given.masses[groups])
+    patterns = None if given.patterns is None else given.patterns[docs.span("row")]
+    given = Given(
+        given.alpha, given.beta[rows], given.group_beta[groups], given.masses[groups], patterns
+    )
     lists = lists_of(words)
     if lists is None:
         sweep_dense(
             share.queue, share.home, min(share.most_held, STREAMS), key, tokens, counts, given
         )
     else:
-        size = len(given.alpha) + CHUNK
+        size = counts.docs.shape[1] + CHUNK
         room = np.zeros((5, size), np.float32), np.zeros(size, np.int32)
         sweep_sparse(share.queue, share.home, key, tokens, counts, lists, given, *room)

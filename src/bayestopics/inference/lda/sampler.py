@@ -1,6 +1,7 @@
 """What LDA's two Gibbs samplers share: tables of counts, learned priors, averages and draws."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,11 +17,12 @@ from bayestopics.inference.stopping import Rule, SamplerRule
 from bayestopics.inference.warmup import COOLING, Cooling, Warmup
 from bayestopics.kernels.gibbs_sparse import Lists
 from bayestopics.kernels.tables import add_scaled, list_nonzeros
+from bayestopics.posterior.cores import one_core
 from bayestopics.posterior.draws import Nonzeros
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
 from bayestopics.priors.dirichlet import Table, Tally, merge, tally, totals_tally
-from bayestopics.storage.scratch import by_rows
+from bayestopics.storage.scratch import pieces, stacked
 
 
 def schedule(problem: Problem, tol: float) -> tuple[Warmup, Rule]:
@@ -55,7 +57,7 @@ class CountSampler(Sampler):
         self.grid.docs.create("sums", "row", sum_type, n_topics, swept=False)
         self.grid.words.create("sums", "row", np.float64, n_topics, swept=False)
 
-        self._lengths = totals_tally(corpus.lengths)
+        self._lengths = totals_tally(corpus.lengths, problem.priors.docs.patterns)
         self._tallied: tuple[Table, Table] | None = None
         self._log_joint: float | None = None
         self.averages = Averages(problem, layout.word_rows)
@@ -79,7 +81,8 @@ class CountSampler(Sampler):
 
     def likelier_priors(self) -> Priors:
         docs, words = self._tables()
-        return Priors(self.priors.docs.fitted_to(docs), self.priors.words.fitted_to(words))
+        with one_core():
+            return Priors(self.priors.docs.fitted_to(docs), self.priors.words.fitted_to(words))
 
     def step(self, iteration: int, averaging: bool) -> None:
         self.sweep(iteration)
@@ -93,8 +96,10 @@ class CountSampler(Sampler):
 
     def _tables(self) -> tuple[Table, Table]:
         if self._tallied is None:
-            docs = merge(self.grid.docs.map(_tally_band, None))
-            words = merge(self.grid.words.map(_tally_band, self.beta.labels))
+            docs = merge(
+                self.grid.docs.map(_tally_docs, self.priors.docs.patterns, len(self.alpha))
+            )
+            words = merge(self.grid.words.map(_tally_words, self.beta.labels))
             sizes = totals_tally(self.topic_totals())
             self._tallied = Table(docs, self._lengths), Table(words, sizes)
         return self._tallied
@@ -112,7 +117,7 @@ class CountSampler(Sampler):
         return self.averages.state() | {
             "docs": {name: self.grid.docs.gather(name) for name in self.doc_state},
             "words": {name: self.grid.words.gather(name) for name in self.word_state},
-            "alpha": self.alpha,
+            **self.priors.docs.learned(),
             "betas": self.beta.values,
         }
 
@@ -121,15 +126,19 @@ class CountSampler(Sampler):
             for name, values in arrays.items():
                 side.scatter(name, values)
         self.averages.restore(state)
-        self._set_priors(self.priors.moved_to(state["alpha"], state["betas"]))
+        docs, words = self.priors.docs.restored(state), self.priors.words.moved_to(state["betas"])
+        self._set_priors(replace(self.priors, docs=docs, words=words))
 
-    def _mean_proportions(self, sums: Array) -> Floats:
-        proportions: Floats = sums / self.averages.count + self.alpha
-        proportions /= proportions.sum(axis=1, keepdims=True)
-        return proportions
+    def _mean_proportions(self, doc_sums: Array) -> Iterator[Floats]:
+        start = 0
+        for sums in pieces(doc_sums):
+            docs, start = slice(start, start + len(sums)), start + len(sums)
+            proportions: Floats = sums / self.averages.count + self.priors.docs.rows(docs)
+            proportions /= proportions.sum(axis=1, keepdims=True)
+            yield proportions
 
     def _posterior(self, doc_sums: Array, word_sums: Array) -> Posterior:
-        doc_topic = by_rows(self._mean_proportions, doc_sums)
+        doc_topic = stacked(self._mean_proportions(doc_sums), len(doc_sums))
         topic_word, concentration = self.averages.topics(word_sums, self.priors.words.rows)
         return Posterior(topic_word, doc_topic, concentration, self.priors, self.averages.draws)
 
@@ -158,12 +167,16 @@ def nonzeros(band: Band) -> Nonzeros:
     return Nonzeros(sizes, topics, counts)
 
 
-def _tally_band(band: Band, row_labels: Array | None) -> Tally:
-    """Tally the counts by the label of their row or, with none, by their topic."""
+def _tally_docs(band: Band, patterns: Integers | None, n_topics: int) -> Tally:
     sizes, labels, counts = nonzeros(band)
-    if row_labels is not None:
-        labels = np.repeat(row_labels[band.span("row")], sizes)
+    if patterns is not None:
+        labels = labels + np.repeat(patterns[band.span("row")] * np.int64(n_topics), sizes)
     return tally(labels, counts)
+
+
+def _tally_words(band: Band, labels: Integers) -> Tally:
+    sizes, _, counts = nonzeros(band)
+    return tally(np.repeat(labels[band.span("row")], sizes), counts)
 
 
 def _add_docs(band: Band) -> None:

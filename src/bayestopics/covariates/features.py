@@ -1,0 +1,77 @@
+"""Documents' columns as the covariates of a prior: centred, uncorrelated and of one scale."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bayestopics.arrays import Floats
+from bayestopics.covariates.design import Design, variables
+from bayestopics.covariates.formula import Formula
+from bayestopics.errors import InputError
+
+_AS_AVERAGE = "get the prior of an average document"
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A design, and the affine map after which one prior suits all its terms, in any unit."""
+
+    design: Design
+    centre: Floats
+    basis: Floats
+
+    @classmethod
+    def learn(cls, formula: str, metadata: pd.DataFrame) -> Self:
+        """Take the levels, knots and scales from the training documents."""
+        names = Formula(formula).columns
+        if not names:
+            raise InputError(f"the covariates {formula!r} name no column")
+        design, terms = Design.learn(formula, variables(metadata, names).dropna())
+        centre = terms.to_numpy().mean(axis=0)
+        centred = terms.to_numpy() - centre
+        # Gram-Schmidt. Centring leaves nothing of an intercept, or of a factor's last level.
+        basis, columns = np.zeros((len(centre), 0)), np.zeros((len(terms), 0))
+        for term, direction in zip(centred.T, np.eye(len(centre)), strict=True):
+            overlaps = term @ columns / np.square(columns).sum(axis=0)
+            rest = term - columns @ overlaps
+            if rest.std() > 1e-9 * term.std() > 0:
+                # A rare level or an outlier must not get a large value from its small deviation.
+                scale = max(2 * rest.std(), np.ptp(rest) / 2)
+                basis = np.column_stack([basis, (direction - basis @ overlaps) / scale])
+                columns = np.column_stack([columns, rest / scale])
+        return cls(design, centre, basis)
+
+    def stored(self) -> dict[str, Any]:
+        """Return the plain data that a model keeps."""
+        return {"design": self.design.state(), "centre": self.centre, "basis": self.basis}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        """Undo `stored`. The formula is checked again, as one that a user types is."""
+        return cls(Design(**stored["design"]), stored["centre"], stored["basis"])
+
+    def of(self, metadata: pd.DataFrame) -> Floats:
+        """Return a row for each document: of zeros if it lacks a value, or has a new level."""
+        rows, names = np.zeros((len(metadata), self.basis.shape[1])), self.design.formula.columns
+        if lacking := [name for name in names if name not in metadata.columns]:
+            warnings.warn(
+                f"the documents lack the covariate {lacking[0]!r}, and {_AS_AVERAGE}", stacklevel=4
+            )
+            return rows
+        frame = self.design.encoded(variables(metadata, names))
+        is_complete = frame.notna().all(axis=1).to_numpy()
+        if not is_complete.all():
+            warnings.warn(
+                f"{np.sum(~is_complete):,} documents have a missing or unknown "
+                f"{' or '.join(frame.columns[frame.isna().any()])}, and {_AS_AVERAGE}",
+                stacklevel=4,
+            )
+        if is_complete.any():
+            terms = self.design.matrix(frame[is_complete]).to_numpy()
+            # Without BLAS, so that no row's bits depend on the others.
+            centred = np.ascontiguousarray(terms - self.centre)
+            rows[is_complete] = np.einsum("dj,jk->dk", centred, self.basis)
+        return rows

@@ -1,0 +1,120 @@
+"""A prior that depends on each document's covariates (Mimno and McCallum 2008)."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import digamma
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.priors.dirichlet import LEARNED_RANGE, Table, log_rising
+from bayestopics.priors.documents import DocumentPrior
+
+COVARIATES = "covariates"  # The name of the documents' array.
+_WIDEST = 12.0  # Of x · λ, which keeps α within the range of the kernels' float32.
+_MOST_STEPS, _CELLS_PER_UPDATE = 10, 300_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RegressionPrior(DocumentPrior):
+    """θ_d ~ Dir(α_k exp(x_d · λ_k)), with λ ~ N(0, 1). So α is the prior of an average document.
+
+    Documents with the same covariates share a *pattern*. The cells of its tables are tallied by
+    pattern × K + topic, and the totals by pattern.
+    """
+
+    covariates: Floats  # The x of each pattern, centred.
+    patterns: Integers = field()  # The pattern of each training document.
+    slopes: Floats  # λ, with a column for each topic as it was fitted.
+    is_alpha_given: bool = False
+    parts: Floats | None = None  # After merges: what each fitted topic adds to each α.
+
+    @classmethod
+    def around(cls, shared: DocumentPrior, covariates: Floats) -> Self:
+        """Return a prior to learn, for documents with these rows of covariates."""
+        distinct, patterns = np.unique(covariates, axis=0, return_inverse=True)
+        return cls(
+            shared.alpha,
+            is_learned=True,
+            covariates=distinct,
+            patterns=patterns.ravel().astype(np.int32),
+            slopes=np.zeros((covariates.shape[1], len(shared.alpha))),
+            is_alpha_given=not shared.is_learned,
+        )
+
+    @property
+    def shared(self) -> DocumentPrior:
+        return DocumentPrior(self.alpha, self.is_learned and not self.is_alpha_given)
+
+    def at(self, covariates: Floats) -> Floats:
+        """Return α for rows of covariates. No row's bits depend on the others, or on BLAS."""
+        sums = np.einsum("dj,jk->dk", covariates, self.slopes)
+        factors: Floats = np.exp(sums.clip(-_WIDEST, _WIDEST, out=sums), out=sums)
+        return factors * self.alpha if self.parts is None else factors @ self.parts
+
+    @cached_property
+    def by_pattern(self) -> Floats:
+        return self.at(self.covariates)
+
+    def rows(self, docs: slice) -> Floats:
+        return self.by_pattern[self.patterns[docs]]
+
+    def moved_to(self, alpha: float | Floats) -> Self:
+        return self if self.is_alpha_given else super().moved_to(alpha)
+
+    def regrouped(self, into: sparse.csr_matrix) -> Self:
+        parts = np.diag(self.alpha) if self.parts is None else self.parts
+        return replace(super().regrouped(into), parts=parts @ into)
+
+    def learned(self) -> dict[str, Any]:
+        return super().learned() | {"slopes": self.slopes}
+
+    def restored(self, learned: dict[str, Any]) -> Self:
+        return replace(super().restored(learned), slopes=np.asarray(learned["slopes"]))
+
+    def stored(self) -> dict[str, Any]:
+        names = ("covariates", "patterns", "slopes", "parts")
+        return super().stored() | {"regression": {name: getattr(self, name) for name in names}}
+
+    def log_terms(self, counts: Table) -> tuple[float, float]:
+        cells, totals = counts
+        own = cells._replace(labels=np.arange(len(cells.labels)))
+        alphas = self.by_pattern
+        return log_rising(own, alphas.ravel()[cells.labels]), log_rising(totals, alphas.sum(axis=1))
+
+    def fitted_to(self, counts: Table) -> Self:
+        """Return a prior under which the counts are likelier. A large table gets fewer steps."""
+        prior, size = self, len(counts.cells.labels) + self.by_pattern.size // 4
+        for _ in range(min(_CELLS_PER_UPDATE // size + 1, _MOST_STEPS) * self.is_learned):
+            prior = prior._stepped(counts)
+        return prior
+
+    def _stepped(self, counts: Table) -> Self:
+        """Take Newton's step on Minka's lower bound, which is a Poisson regression for each topic.
+
+        Its responses are α (ψ(n + α) − ψ(α)), and its exposures ψ(N + Σα) − ψ(Σα).
+        """
+        (cells, totals), alphas = counts, self.by_pattern
+        own, sums = alphas.ravel()[cells.labels], alphas.sum(axis=1)[totals.labels]
+        gains = np.ones(len(own))  # What the response comes to for a count of 1.
+        many = np.flatnonzero(cells.counts > 1)
+        gains[many] = own[many] * (digamma(cells.counts[many] + own[many]) - digamma(own[many]))
+        responses = np.bincount(cells.labels, cells.cells * gains, alphas.size)
+        exposures = totals.cells * (digamma(totals.counts + sums) - digamma(sums))
+        expected = alphas * np.bincount(totals.labels, exposures, len(alphas))[:, None]
+
+        x = np.column_stack([np.ones(len(alphas)), self.covariates])
+        gradients = x.T @ (responses.reshape(alphas.shape) - expected)
+        gradients[1:] -= self.slopes
+        ridge = np.diag([1e-9, *np.ones(len(self.slopes))])
+        free = slice(int(self.is_alpha_given), None)
+        steps = np.zeros(gradients.shape)
+        for topic, roots in enumerate(np.sqrt(expected.T, order="C")):
+            scaled = x[:, free] * roots[:, None]
+            curvature = scaled.T @ scaled + ridge[free, free]
+            steps[free, topic] = np.linalg.solve(curvature, gradients[free, topic])
+        steps /= np.maximum(np.abs(x @ steps).max(axis=0), 1)  # Where the quadratic still holds.
+        alpha = np.clip(self.alpha * np.exp(steps[0]), *LEARNED_RANGE)
+        return replace(self.moved_to(alpha), slopes=self.slopes + steps[1:])
