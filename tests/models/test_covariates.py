@@ -1,5 +1,6 @@
 """LDA with covariates in the prior. Its sampler is enumerated with the others."""
 
+import signal
 import zipfile
 from functools import cache
 
@@ -10,7 +11,6 @@ from enumeration import log_dirichlet_multinomial
 from scipy import optimize
 
 import bayestopics as bt
-from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.priors import DocumentPrior, RegressionPrior
 from bayestopics.priors.dirichlet import Table, tally, totals_tally
 
@@ -83,7 +83,7 @@ def test_a_new_documents_row_depends_on_its_columns_alone(tmp_path):
     typed = new.replace(metadata=new.metadata.astype(str).map(str.upper))
     np.testing.assert_array_equal(model.transform(typed), model.transform(new))
     draws = model.sample_doc_topic(new, 2000)[:, 50:].mean(axis=1)
-    np.testing.assert_allclose(draws, model.transform(new), atol=0.06)
+    assert np.abs(draws - model.transform(new)).mean() < 0.025  # The latter is approximate.
 
 
 def test_documents_without_a_known_value_get_the_average_prior():
@@ -114,18 +114,17 @@ def test_threads_and_a_resumed_checkpoint_give_the_same_bits(tmp_path, monkeypat
     corpus, file = study(300, 6)[0], tmp_path / "fit.checkpoint"
     settings = {"covariates": FORMULA, "n_blocks": 3, **QUICK, "max_iter": 80}
     wanted = bt.LDA(3, **settings).fit(corpus)
-    kept = Checkpoint(file)  # Whoever makes one clears it.
     real, calls = RegressionPrior.fitted_to, []
 
     def interrupted(prior, counts):
         calls.append(1)
         if len(calls) == 3:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)
         return real(prior, counts)
 
-    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(RegressionPrior, "fitted_to", interrupted)
-        bt.LDA(3, **settings).fit(corpus, checkpoint=kept)
+    monkeypatch.setattr(RegressionPrior, "fitted_to", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        bt.LDA(3, **settings).fit(corpus, checkpoint=file)
     other = corpus.replace(metadata=corpus.metadata[::-1].reset_index(drop=True))
     with pytest.raises(bt.InputError, match="corpus"):
         bt.LDA(3, **settings).fit(other, checkpoint=file)

@@ -104,7 +104,7 @@ def _command(model: TopicModel, chosen: dict[str, Any]) -> str | None:
         most_numbers = _MOST_NUMBERS if name == "doc_topic_prior" else 1
         if name not in OPTIONS or value is None or np.size(value) > most_numbers:
             return None
-        words += [OPTIONS[name], ",".join(map(str, np.ravel(value).tolist()))]
+        words += [OPTIONS[name], shlex.quote(",".join(map(str, np.ravel(value).tolist())))]
     return " ".join(words)
 
 
