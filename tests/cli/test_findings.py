@@ -91,6 +91,17 @@ def test_contrasts_at_chosen_values(run):
     ]
 
 
+def test_covariates_reach_the_fit_its_effects_and_its_methods(run):
+    options = "-k 2 --max-share 1 --max-iter 40 --tol 0 --chains 1 --jobs 1"
+    run(f"fit in.csv --covariates 'party + year' {options} -o dmr")
+    assert "party[T.red]" in run("effects dmr")
+    assert "(Mimno and McCallum 2008) on party + year." in run("methods dmr")
+    assert "--covariates &#39;party + year&#39;" in Path("dmr/report.html").read_text("utf-8")
+    run("transform dmr in.csv -o new.csv")
+    new, old = (pd.read_csv(name)["topic_0"] for name in ("new.csv", "dmr/documents.csv"))
+    np.testing.assert_allclose(new, old, atol=0.02)
+
+
 def test_a_bad_ending_is_refused_before_any_work(run):
     with pytest.raises(SystemExit, match=r"\.xlsx, \.md, \.tex, \.png"):
         run("effects nowhere --formula party -o e.docx")
