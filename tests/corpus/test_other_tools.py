@@ -282,7 +282,7 @@ def test_a_full_disk_names_the_file(tmp_path, monkeypatch):
 
     monkeypatch.setattr("os.fsync", fail)
     monkeypatch.setattr("tempfile.TemporaryFile", fail)
-    for write in (read(TEXTS).save, lambda path: read(TEXTS, out=path)):
+    for write in (Corpus([[1]]).save, lambda path: read(TEXTS, out=path)):
         with pytest.raises(OSError, match=r"cannot write \S+/x\.corpus: No space"):
             write(tmp_path / "x.corpus")
     assert not list(tmp_path.iterdir())

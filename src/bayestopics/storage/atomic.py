@@ -48,8 +48,7 @@ def passing_path(target: Path) -> Iterator[Path]:
     # The name ends like the target's, since some writers choose their format by it.
     scratch = target.with_name(f"{_prefix()}{os.getpid()}-{secrets.token_hex(4)}-{target.name}")
     try:
-        with naming_faults(target):
-            yield scratch
+        yield scratch
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -60,9 +59,10 @@ def naming_faults(path: StrPath | None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if path is None or error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if path is None or not is_full or "cannot write" in str(error):
             raise
-        name = re.sub(rf"({_prefix()}\d+-\w+-)+", "", os.fspath(path))
+        name = re.sub(rf"({_prefix()}\d+-\w+-)+|\.partial-\w+[/\\]", "", os.fspath(path))
         raise OSError(error.errno, f"cannot write {name}: {os.strerror(error.errno)}") from None
 
 
@@ -86,9 +86,13 @@ def replacing_together(paths: Iterable[StrPath]) -> Iterator[list[Path]]:
 def drafting(paths: Iterable[StrPath]) -> Iterator[dict[Path, Path]]:
     """Yield a scratch path for each of the paths, to write and then to `swap` in."""
     with ExitStack() as stack:
-        yield {
-            Path(path): stack.enter_context(passing_path(check_writable(path))) for path in paths
-        }
+        drafts = {Path(p): stack.enter_context(passing_path(check_writable(p))) for p in paths}
+        try:
+            yield drafts
+        except OSError:
+            begun = {d.stat().st_mtime_ns: path for path, d in drafts.items() if d.exists()}
+            with naming_faults(begun[max(begun)] if begun else next(iter(drafts), None)):
+                raise
 
 
 def swap(drafts: Mapping[Path, Path | None]) -> None:
