@@ -116,6 +116,14 @@ def test_a_file_of_format_version_1_opens(bags):
     assert match(corpus, ["hen"], None, True)[0].lengths.tolist() == [0, 0, 1]
 
 
+def test_a_file_of_format_version_2_opens(bags):
+    corpus = read(Path(__file__).with_name("version2.corpus"))
+    assert bags(corpus) == [{"nhs": 1, "café": 1, "fox": 1}, {}, {"fox": 1}]
+    assert corpus.metadata["year"].to_dict() == {7: 1999, 3: 2000, 5: 2001}
+    assert corpus.arrays["vectors"].tolist() == [[0.5, -1], [0, 0], [2, 0.25]]
+    assert corpus.fingerprint == Corpus(corpus.counts).with_arrays(**corpus.arrays).fingerprint
+
+
 ROWS = st.lists(st.lists(st.sampled_from([0, 1, 300, 2**32]), min_size=3, max_size=3), min_size=1)
 
 
