@@ -63,7 +63,7 @@ def naming_faults(path: StrPath | None) -> Iterator[None]:
         if path is None or not is_full or "cannot write" in str(error):
             raise
         name = re.sub(rf"({_prefix()}\d+-\w+-)+|\.partial-\w+[/\\]", "", os.fspath(path))
-        raise OSError(error.errno, f"cannot write {name}: {os.strerror(error.errno)}") from None
+        raise OSError(error.errno, f"cannot write {name}: {error.strerror}") from None
 
 
 @contextmanager
