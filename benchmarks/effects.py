@@ -1,7 +1,7 @@
 """Whether estimates of effects are unbiased and calibrated, on studies with a known truth.
 
     python benchmarks/effects.py planted LDA|Mixture|covariates|topica [STUDIES]
-    python benchmarks/effects.py scale
+    python benchmarks/effects.py scale | prior | speed
 
 Seeds run from 0. Everything uses one core, and times are CPU times.
 """
@@ -134,6 +134,70 @@ def planted(kind, n_studies=200):
     print(pd.concat({"mean": by_length.mean(), "error": by_length.sem()}).T.round(3).to_string())
 
 
+def timed(function, *arguments, **options):
+    start = time.process_time()
+    result = function(*arguments, **options)
+    return result, time.process_time() - start
+
+
+def scale():
+    """100,000 documents of 20 words at K = 50, with 20 terms and 5,000 clusters."""
+    random, n = np.random.default_rng(0), 100_000
+    columns = {"party": random.choice(list("abcd"), n), "year": random.uniform(1990, 2020, n)}
+    counts = bt.simulate.lda(n, 20, n_components=50, n_words=5000, random_state=0).corpus.counts
+    corpus = bt.Corpus(counts, metadata=columns | {"speaker": np.arange(n) // 20})
+    model, fit = timed(bt.LDA(50, n_jobs=1, random_state=0).fit, corpus)
+    formula = "party * bs(year, df=4)"
+    table, seconds = timed(bt.analysis.effects, model, corpus, formula, cluster="speaker")
+    print(f"fit {fit:.1f} s; {table['term'].nunique()} terms {seconds:.1f} s")
+
+
+def prior(n_studies=10):
+    """Covariates against plain LDA: 3,000 documents of 6 words at K = 5, and 1,000 held out."""
+    rows = []
+    for seed in range(int(n_studies)):
+        random = np.random.default_rng(seed)
+        columns = {"party": random.integers(3, size=4000), "age": random.normal(size=4000)}
+        logs = random.normal(size=(3, 5))[columns["party"]]
+        logs += np.outer(columns["age"], random.normal(0, 0.5, 5))
+        theta = np.array([random.dirichlet(0.3 * np.exp(row)) for row in logs])
+        drawn = bt.simulate.lda(4000, 6, doc_topic=theta, n_words=300, random_state=random)
+        corpus = bt.Corpus(drawn.corpus.counts, metadata=columns)
+        for formula in (None, "C(party) + age"):
+            model = bt.LDA(5, covariates=formula, n_jobs=1, random_state=seed).fit(corpus[:3000])
+            order = bt.analysis.compare(drawn.topic_word, model)["match"].fillna(0).to_numpy(int)
+            error = np.abs(model.doc_topic_[:, order] - theta[:3000]).sum(axis=1).mean() / 2
+            scores = {"perplexity": model.perplexity(corpus[3000:]), "error of theta": error}
+            rows.append({"seed": seed, "covariates": bool(formula)} | scores)
+    plain, ours = (part.set_index("seed") for _, part in pd.DataFrame(rows).groupby("covariates"))
+    print(pd.concat({"plain": plain.mean(), "ours": ours.mean(), "wins": (ours < plain).sum()}))
+
+
+def speed(sweeps=200, repeats=3):
+    """A fit beside tomotopy's DMRModel, on the newsgroup posts with their group as covariate."""
+    from corpora import DATA, token_lists
+    from tomotopy import DMRModel
+
+    corpus = bt.read(DATA / "newsgroups/posts.jsonl.gz", text="text", n_jobs=1)
+    corpus = corpus.take(corpus.lengths > 0)
+    settings = {"covariates": "group", "search": False, "n_chains": 1, "tol": 0, "n_jobs": 1}
+    for n_topics in (20, 100):
+        bt.LDA(n_topics, max_iter=8, **settings).fit(corpus)  # Compiles.
+        times = []
+        for seed in range(int(repeats)):
+            model = bt.LDA(n_topics, max_iter=int(sweeps), random_state=seed, **settings)
+            theirs = DMRModel(k=n_topics, seed=seed)
+            for tokens, group in zip(
+                token_lists(corpus.counts), corpus.metadata["group"], strict=True
+            ):
+                theirs.add_doc(tokens, metadata=group)
+            times.append(
+                [timed(model.fit, corpus)[1], timed(theirs.train, int(sweeps), workers=1)[1]]
+            )
+        ratio = np.median([theirs / ours for ours, theirs in times])
+        print(f"K = {n_topics}: {np.median(times, axis=0).round(1)} s, ratio {ratio:.1f}")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    {"planted": planted}[sys.argv[1]](*sys.argv[2:])
+    {f.__name__: f for f in (planted, scale, prior, speed)}[sys.argv[1]](*sys.argv[2:])

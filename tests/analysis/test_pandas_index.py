@@ -163,3 +163,10 @@ def test_a_topic_whose_words_the_reference_lacks_is_not_assessed(model):
     lacking = model.predict(["goal"])[0]
     assert table.loc[lacking, ["npmi", "umass"]].isna().all()
     assert table.loc[1 - lacking, ["npmi", "umass"]].notna().all()
+
+
+def test_a_prior_on_words_is_matched_by_word(tmp_path):
+    corpus, prior = bt.Corpus([[1, 1]], ["rain", "goal"]), pd.Series({"goal": 7, "rain": 1})
+    bt.Unigram(prior).fit(corpus).save(tmp_path / "m.topics")
+    loaded = bt.load(tmp_path / "m.topics")
+    assert loaded.topic_word_.tolist() == loaded.fit(corpus).topic_word_.tolist() == [[0.2, 0.8]]

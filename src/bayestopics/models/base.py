@@ -182,8 +182,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def fitting_method(self) -> Method:
         """Return the method that the settings name."""
 
-    def _word_prior(self, n_words: int) -> float | Floats | None:
-        return settings.prior(self.topic_word_prior, "topic_word_prior", n_words, "word")
+    def _word_prior(self, vocabulary: list[str]) -> float | Floats | None:
+        given = settings.by_word(self.topic_word_prior, vocabulary, "topic_word_prior")
+        return settings.prior(given, "topic_word_prior", len(vocabulary), "word")
 
     def _start(self, corpus: Corpus) -> Start:
         return None
@@ -253,7 +254,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return fitting.Plan(
             corpus,
             replace(self.fitting_method(), **chosen),
-            Priors(docs, WordPrior.of(self._word_prior(n_words), n_words)),
+            Priors(docs, WordPrior.of(self._word_prior(corpus.vocabulary), n_words)),
             self._start(corpus),
             given.get("n_chains", 1),
             given.get("n_blocks"),
@@ -269,6 +270,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         given, fit = self.get_params(), self.result_
         if isinstance(given.get("random_state"), np.random.RandomState | np.random.Generator):
             given["random_state"] = fit.seed
+        beta = settings.by_word(given["topic_word_prior"], self.vocabulary_, "topic_word_prior")
+        given["topic_word_prior"] = beta  # A file keeps no Series' index.
         files.write_model(path, type(self).__name__, given, fit)
 
     def match(self, X: Any) -> Corpus:

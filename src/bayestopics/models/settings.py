@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayestopics.arrays import Floats
+from bayestopics.corpus.counts import is_pandas
 from bayestopics.errors import InputError
 from bayestopics.execution.layout import MAX_BLOCKS
 from bayestopics.posterior.arguments import prior_of
@@ -87,3 +88,12 @@ def seed(random_state: Any) -> int:
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(4), "little")
     return whole_number(random_state, "the seed (random_state)", lowest=0)
+
+
+def by_word(value: Any, vocabulary: list[str], name: str) -> Any:
+    """Return a Series that is indexed by words in the vocabulary's order, and all else as it is."""
+    if not (is_pandas(value, "Series") and all(isinstance(word, str) for word in value.index)):
+        return value
+    if lacking := [word for word in vocabulary if word not in value.index]:
+        raise InputError(f"{name} is matched by word, and its index lacks {lacking[0]!r}")
+    return value.loc[vocabulary].to_numpy()

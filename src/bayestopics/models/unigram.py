@@ -38,10 +38,10 @@ class Unigram(TopicModel):
     def fitting_method(self) -> Method:
         return METHOD
 
-    def _word_prior(self, n_words: int) -> float | Floats | None:
+    def _word_prior(self, vocabulary: list[str]) -> float | Floats | None:
         if isinstance(self.topic_word_prior, Real) and self.topic_word_prior == 0:
             return 0.0
-        return super()._word_prior(n_words)
+        return super()._word_prior(vocabulary)
 
     @property
     def predictive_(self) -> OneTopicEach:
