@@ -1,9 +1,10 @@
-"""Choosing the number of topics by held-out perplexity."""
+"""Choosing the number of topics by held-out perplexity, among those whose topics repeat."""
 
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import compress
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from bayestopics.analysis.topics import quality
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.execution.cluster.chunks import counts_alone
@@ -20,12 +21,19 @@ from bayestopics.execution.threads import Threads
 from bayestopics.models import LDA, TopicModel, settings
 from bayestopics.models.placement import fits_workers
 from bayestopics.models.progress import say
+from bayestopics.posterior.alignment import STABLE_FROM
 from bayestopics.reading import as_corpus
 
 _MOST_HELD_OUT = 5000
 _FEWEST_HELD_OUT = 2
 _STANDARD_ERRORS = 2
 _NEGLIGIBLE_GAP = 0.001
+_ENOUGH_STABLE = 0.75  # The share of the topics in use.
+# An automatic choice goes up these, on a bounded sample, until two in a row bring nothing.
+_LADDER, _PATIENCE = (2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200), 2
+_MOST_TOKENS, _DOCUMENTS_PER_TOPIC = 2_000_000, 4
+
+Trial = tuple[Floats, dict[str, Any]]  # ln p of each held-out document, and a few measures.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,9 +45,12 @@ class Selection:
     table : DataFrame
         For each `n_components`: held-out `perplexity` and `perplexity_se`; its `gap`, in nats per
         token, from the best, and the paired `gap_se`; the mean NPMI `coherence` and `stability`
-        of the topics in use; their number, `in_use`; and whether the fit `converged`.
+        of the topics in use; the share of them that is `stable`; their number, `in_use`; and
+        whether the fit had settled, `converged`.
     recommended : int
-        The smallest K whose gap is at most two paired standard errors, or at most 0.001.
+        Of the K whose topics repeat, the smallest that predicts as well as any: within two paired
+        standard errors, or 0.001. Topics repeat if three quarters are stable or, where no K has
+        that many, the largest share is.
     at_edge : bool
         Whether that is the largest K tried, or the smallest and above 1.
     """
@@ -55,17 +66,26 @@ class Selection:
     @property
     def advice(self) -> str:
         """The recommendation in plain words."""
+        table = self.table.set_index("n_components")
+        stable, best = table["stable"], table["perplexity"].idxmin()
+        among = "" if _repeats(stable).all() else " of those whose topics repeat"
         lines = [
             f"Recommended: K = {self.recommended}, the smallest whose held-out perplexity is "
-            f"within two paired standard errors, or {_NEGLIGIBLE_GAP:.1%}, of the best."
+            f"within two paired standard errors, or {_NEGLIGIBLE_GAP:.1%}, of the best{among}."
         ]
-        if self.recommended == self.table["n_components"].max():
+        if not _repeats(stable)[best]:
             lines.append(
-                "That is the edge of the range: a larger K may predict better still. "
-                "For topics to read, weigh coherence and stability too."
+                f"K = {best} predicts better, but only {stable[best]:.0%} of its topics are "
+                f"stable, against {stable[self.recommended]:.0%}."
             )
-        elif self.at_edge:
-            lines.append("That is the edge of the range: a smaller K may do as well.")
+        if stable[self.recommended] < _ENOUGH_STABLE:
+            lines.append(f"No K had {_ENOUGH_STABLE:.0%} stable topics: more text would help.")
+        if self.at_edge:
+            is_top = self.recommended == table.index.max()
+            other = (
+                "a larger K may predict better still" if is_top else "a smaller K may do as well"
+            )
+            lines.append(f"That is the edge of the range: {other}.")
         unsettled = self.table["n_components"][~self.table["converged"]]
         if len(unsettled):
             lines.append(
@@ -79,7 +99,7 @@ class Selection:
 
 def select(
     corpus: Any,
-    n_components: Iterable[int] = (5, 10, 20, 40),
+    n_components: Iterable[int] | Literal["auto"] = (5, 10, 20, 40),
     model: TopicModel | None = None,
     *,
     test_size: float | None = None,
@@ -92,57 +112,93 @@ def select(
     Parameters
     ----------
     corpus : Corpus, or anything that `fit` takes
-    n_components : list of int
-        The numbers to try.
+    n_components : list of int, or "auto"
+        The numbers to try. "auto" goes up from 2 while that pays, and then narrows in, on at most
+        2 million tokens.
     model : LDA or Mixture, optional
         The settings for every fit; by default `LDA()`. It is left as it is.
     test_size : float or int, optional
         The share or the number of documents to hold out: by default a fifth, and at most 5,000.
     n_chains : int, optional
-        By default the model's, or 2 if it has one, so that stability can be assessed.
+        By default the model's, or without a search 2, so that stability can be assessed.
     random_state : int, optional
         The seed of the split and the fits: by default the model's, or 0.
     client : dask.distributed.Client, optional
         A cluster to run the fits on.
     """
-    models = _candidates(LDA() if model is None else model, n_components, n_chains, random_state)
-    corpus = as_corpus(corpus, Threads(models[0].n_jobs).count)
-    train, test = _split(corpus, test_size, models[0].random_state)
-    log_likelihoods, measures = zip(*_run_trials(models, train, test, client), strict=True)
-
-    lengths, best = test.lengths, max(log_likelihoods, key=np.sum)
-    loss, loss_se = np.transpose([_per_token(-scores, lengths) for scores in log_likelihoods])
-    gap, gap_se = np.transpose([_per_token(best - scores, lengths) for scores in log_likelihoods])
-    table = pd.DataFrame(
-        {
-            "n_components": [model.n_components for model in models],
-            "perplexity": np.exp(loss),
-            "perplexity_se": np.exp(loss) * loss_se,
-            "gap": gap,
-            "gap_se": gap_se,
-        }
-    ).join(pd.DataFrame(measures))
-    will_do = gap <= np.maximum(_STANDARD_ERRORS * gap_se, _NEGLIGIBLE_GAP)
-    return Selection(table, int(table["n_components"][will_do].min()))
+    template = _template(LDA() if model is None else model, n_chains, random_state)
+    is_auto = isinstance(n_components, str) and n_components == "auto"
+    numbers = [] if is_auto else _checked_numbers(n_components, template)
+    corpus, seed = as_corpus(corpus, Threads(template.n_jobs).count), template.random_state
+    if is_auto and (n_tokens := corpus.lengths.sum()) > _MOST_TOKENS:
+        corpus = corpus.split(float(_MOST_TOKENS / n_tokens), seed)[1]
+    train, test = _split(corpus, test_size, seed)
+    trials: dict[int, Trial] = {}
+    while numbers := _next_numbers(trials, test.lengths, len(train)) if is_auto else numbers:
+        models = [clone(template).set_params(n_components=number) for number in numbers]
+        trials |= zip(numbers, _run_trials(models, train, test, client), strict=True)
+        numbers = []
+    return _judged(trials, test.lengths)
 
 
-def _candidates(model: Any, numbers: Any, n_chains: int | None, seed: Any) -> list[TopicModel]:
-    """Return an unfitted model for each number, from the smallest, with its settings checked."""
+def _judged(trials: dict[int, Trial], lengths: Integers) -> Selection:
+    numbers = np.array(sorted(trials))
+    scores, measures = zip(*(trials[number] for number in numbers), strict=True)
+
+    def gaps_from(candidates: Iterable[Floats]) -> Floats:
+        best = max(candidates, key=np.sum)
+        return np.transpose([_per_token(best - own, lengths) for own in scores])
+
+    loss, loss_se = np.transpose([_per_token(-own, lengths) for own in scores])
+    columns = {"n_components": numbers, "perplexity": np.exp(loss)}
+    columns["perplexity_se"] = np.exp(loss) * loss_se
+    columns["gap"], columns["gap_se"] = gaps_from(scores)
+    table = pd.DataFrame(columns).join(pd.DataFrame(measures))
+    repeats = _repeats(table["stable"]).to_numpy()
+    gap, gap_se = gaps_from(compress(scores, repeats))
+    return Selection(table, int(numbers[repeats & _is_close(gap, gap_se)].min()))
+
+
+def _repeats(stable: pd.Series) -> pd.Series:
+    """Tell the fits with enough stable topics. One that was not assessed has the benefit."""
+    return ~(stable < min(_ENOUGH_STABLE, stable.max()))
+
+
+def _is_close(gap: Floats, gap_se: Floats) -> Array:
+    return np.asarray(gap <= np.maximum(_STANDARD_ERRORS * gap_se, _NEGLIGIBLE_GAP))
+
+
+def _next_numbers(trials: dict[int, Trial], lengths: Integers, n_documents: int) -> list[int]:
+    """Return the numbers that an automatic choice tries next, or none when it is done."""
+    if not trials:
+        return list(_LADDER[:2])
+    best, tried = _judged(trials, lengths).recommended, sorted(trials)
+    above, below = [n for n in tried if n > best], [n for n in tried if n < best]
+    higher = [n for n in _LADDER if tried[-1] < n <= n_documents / _DOCUMENTS_PER_TOPIC]
+    if higher and len(above) < _PATIENCE:
+        return higher[:1]
+    neighbours = [n for n in below[-1:] + above[:1] if abs(n - best) > max(1, best / 3)]
+    return [(best + neighbour) // 2 for neighbour in neighbours]
+
+
+def _template(model: Any, n_chains: int | None, seed: Any) -> Any:
+    """Return an unfitted model with the settings that all the trials share."""
     if not isinstance(model, TopicModel) or "n_components" not in model.get_params():
         raise InputError(f"model must be an LDA or a Mixture, such as Mixture(); got {model!r}")
+    seed = next(value for value in (seed, model.random_state, 0) if value is not None)
+    if n_chains is None:
+        n_chains = model.n_chains if model.search is True else max(2, model.n_chains or 1)
+    return clone(model).set_params(random_state=settings.seed(seed), n_chains=n_chains)
+
+
+def _checked_numbers(numbers: Any, template: TopicModel) -> list[int]:
     listed = list(numbers) if isinstance(numbers, Iterable) else [numbers]
     ordered = sorted({settings.whole_number(k, "a number of topics") for k in listed})
     if len(ordered) < 2:
         raise InputError(f"give at least two numbers of topics to choose from; got {numbers!r}")
-    seed = next(value for value in (seed, model.random_state, 0) if value is not None)
-    common = {
-        "random_state": settings.seed(seed),
-        "n_chains": max(2, model.n_chains) if n_chains is None else n_chains,
-    }
-    models = [clone(model).set_params(n_components=number, **common) for number in ordered]
-    for candidate in models:
-        candidate.check_settings()
-    return models
+    for number in ordered:
+        clone(template).set_params(n_components=number).check_settings()
+    return ordered
 
 
 def _split(corpus: Corpus, test_size: float | None, seed: int) -> tuple[Corpus, Corpus]:
@@ -156,7 +212,7 @@ def _split(corpus: Corpus, test_size: float | None, seed: int) -> tuple[Corpus, 
 
 def _run_trials(
     models: list[TopicModel], train: Corpus, test: Corpus, client: Any
-) -> Iterator[tuple[Floats, dict[str, Any]]]:
+) -> Iterator[Trial]:
     """Yield each model's trial, in order. No trial depends on another."""
     cluster, largest = None if client is None else Cluster(client), models[-1]
     footprint = largest.fitting_method().footprint
@@ -167,14 +223,12 @@ def _run_trials(
         yield from (_trial(model, train, test, client) for model in models)
 
 
-def _whole_trial(data: tuple[Corpus, Corpus], model: TopicModel) -> tuple[Floats, dict[str, Any]]:
+def _whole_trial(data: tuple[Corpus, Corpus], model: TopicModel) -> Trial:
     """Run a trial on one thread of a worker."""
     return _trial(model.set_params(n_jobs=1, verbose=False), *data)
 
 
-def _trial(
-    settings: TopicModel, train: Corpus, test: Corpus, client: Any = None
-) -> tuple[Floats, dict[str, Any]]:
+def _trial(settings: TopicModel, train: Corpus, test: Corpus, client: Any = None) -> Trial:
     """Fit a copy of a model, and keep only ln p of the held-out documents and a few measures."""
     if settings.verbose:
         say(f"Trying K = {settings.n_components}")
@@ -185,8 +239,9 @@ def _trial(
     return model.score_samples(test), {
         "coherence": topics["npmi"].mean(),
         "stability": topics["stability"].mean(),
+        "stable": (topics["stability"].dropna() >= STABLE_FROM).mean(),
         "in_use": int((~topics["empty"]).sum()),
-        "converged": model.convergence().converged,
+        "converged": model.convergence().settled,
     }
 
 

@@ -1,11 +1,15 @@
 """`bayestopics fit`: from documents to a folder of results."""
 
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import open_model
+from bayestopics.cli.judging import show_selection
 from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
@@ -16,12 +20,13 @@ from bayestopics.errors import InputError
 from bayestopics.wording import with_options
 
 if TYPE_CHECKING:
+    from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
 
 
 def fit(
     *inputs: str,
-    topics: Annotated[int, Parameter(name=["--topics", "-k"])] = 20,
+    topics: Annotated[int | Literal["auto"], Parameter(name=["--topics", "-k"])] = 20,
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("out"),
     documents: Literal["csv", "parquet"] = "csv",
     report: bool = True,
@@ -41,7 +46,7 @@ def fit(
     inputs
         Files, folders, archives or patterns; - for standard input; example:scipy for a trial.
     topics
-        The number of topics.
+        The number of topics; or auto, for the number that predicts best of those that repeat.
     output
         The folder for the results.
     documents
@@ -51,10 +56,14 @@ def fit(
     go_on
         Take the finished fit in the output folder on to a higher --max-iter.
     """
+    from bayestopics.analysis.selection import select
     from bayestopics.inference.checkpoint import Checkpoint
+    from bayestopics.models.resuming import counted_in_format_1
 
     modelling, memory = modelling or Modelling(), memory or Memory()
-    model = modelling.build(topics)
+    model = modelling.build(None if topics == "auto" else topics)
+    if topics == "auto" and (go_on or "n_components" not in model.get_params()):
+        raise InputError("-k auto is for a new fit, with --model lda or mixture")
     if go_on:
         model = _continuing(open_model(output), model)
     results = Results(
@@ -65,21 +74,42 @@ def fit(
         documents=documents,
         report=report,
     )
+    checkpoint = Checkpoint(output)
+    read = partial(memory.corpus, reading, inputs, shared=bool(scheduler), n_jobs=modelling.jobs)
+    earlier = () if "-" in inputs else counted_in_format_1(checkpoint, model)
     with (
         memory.applied(output),
         client_of(scheduler) as client,
-        memory.corpus(reading, inputs, shared=bool(scheduler), n_jobs=modelling.jobs) as read,
-        results.admitting(read) as corpus,
+        _as_counted_then(read, earlier) as whole,
+        results.admitting(whole) as corpus,
     ):
-        if "n_chains" in model.get_params():
-            model.set_params(n_chains=modelling.chains_for(corpus))
-        checkpoint = Checkpoint(output)
+        if topics == "auto":
+            selection = select(corpus, "auto", model, client=client)
+            show_selection(selection)
+            print()
+            model.set_params(n_components=selection.recommended)
         model.fit(corpus, checkpoint=checkpoint, client=client)
         results.write(model, corpus)
         checkpoint.clear()
     print_topics(model)
     print(with_options(f"\n{model.convergence()}"))
     print(results)
+
+
+@contextmanager
+def _as_counted_then(read: Callable[[], Any], fingerprints: Collection[str]) -> Iterator["Corpus"]:
+    """Read by the rules of 0.1.0, if that gives the counts of a fit that it began."""
+    from bayestopics.reading.text.version1 import counting_as_version1
+
+    if fingerprints:
+        with ExitStack() as stack:
+            with counting_as_version1():
+                corpus = stack.enter_context(read())
+            if corpus.fingerprint in fingerprints:
+                yield corpus
+                return
+    with read() as corpus:
+        yield corpus
 
 
 def _continuing(fitted: "TopicModel", wanted: "TopicModel") -> "TopicModel":
@@ -89,5 +119,7 @@ def _continuing(fitted: "TopicModel", wanted: "TopicModel") -> "TopicModel":
         raise InputError("--continue needs the same --model as before, lda or mixture")
     if (settings["max_iter"] or 0) <= fitted.n_iter_:
         raise InputError(f"--continue needs a --max-iter above the {fitted.n_iter_:,} already done")
-    fitted.set_params(**settings | {"warm_start": True})
+    defaults = type(wanted)().get_params()
+    chosen = {name: value for name, value in settings.items() if value != defaults[name]}
+    fitted.set_params(**chosen | {"tol": settings["tol"], "warm_start": True})
     return fitted

@@ -1,7 +1,7 @@
 """`bayestopics diagnose`, `compare` and `select`: how far to believe a fit, and which K to use."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -12,6 +12,9 @@ from bayestopics.cli.resources import Scheduler, client_of
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
 from bayestopics.errors import InputError
 from bayestopics.wording import with_options
+
+if TYPE_CHECKING:
+    from bayestopics.analysis.selection import Selection
 
 _WORDS_SHOWN = 5
 
@@ -93,7 +96,7 @@ def select(
     inputs
         Files, folders, archives or patterns; or a folder of results, for the corpus in it.
     topics
-        The numbers of topics to try, with commas.
+        The numbers of topics to try, with commas; or auto, to search for the best.
     held_out
         The share of the documents to score. By default a fifth, and at most 5,000 documents.
     """
@@ -103,24 +106,28 @@ def select(
     if modelling.model == "unigram":
         raise InputError("the unigram has one topic: choose --model lda or mixture")
     try:
-        numbers = [int(number) for number in topics.split(",")]
+        numbers = [] if topics == "auto" else [int(number) for number in topics.split(",")]
     except ValueError:
         raise InputError(
             f"-k takes whole numbers with commas, as in 5,10,20; got {topics!r}"
         ) from None
-    model, *_ = map(modelling.build, numbers)
+    model = modelling.build(numbers[0] if numbers else None)
     inputs = tuple(str(kept) if (kept := Path(name, CORPUS)).exists() else name for name in inputs)
     check_output(output, [], inputs)
     with client_of(scheduler) as client:
         corpus = (reading or Reading()).read(inputs, n_jobs=modelling.jobs)
-        n_chains = modelling.chains_for(corpus)
         selection = analysis.select(
-            corpus, numbers, model, test_size=held_out, n_chains=n_chains, client=client
+            corpus, numbers or "auto", model, test_size=held_out, client=client
         )
-    formats = dict.fromkeys(("perplexity", "perplexity_se"), "{:,.1f}")
+    show_selection(selection)
+    write(selection.table, output)
+
+
+def show_selection(selection: "Selection") -> None:
+    """Print the numbers of topics that were tried, and the advice."""
+    formats = dict.fromkeys(("perplexity", "perplexity_se"), "{:,.1f}") | {"stable": "{:.0%}"}
     formats |= dict.fromkeys(("gap", "gap_se"), "{:.4f}") | {"coherence": "{:.3f}"}
     show(selection.table.rename(columns={"n_components": "K"}), formats)
     if selection.table["stability"].isna().all():
         print("Stability: not assessed, as there was one chain.")
     print(f"\n{selection.advice}")
-    write(selection.table, output)

@@ -1,17 +1,14 @@
 """The options that choose and tune a model."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
-
-_CHAINS, _MOST_TOKENS_FOR_CHAINS = 3, 1_000_000
 
 
 @Parameter(name="*", group=Group("Model", sort_key=0))
@@ -37,9 +34,11 @@ class Modelling:
         The trend at which the fit stops; 0 runs exactly --max-iter iterations.
     blocks
         The groups that documents and words are cut into, which caps the threads.
+    search
+        Start from the topics that recur in short pilot runs. --no-search makes one start.
     chains
-        Independent runs, which show how stable the topics are. The results are the first's. The
-        default is 3, or 1 beyond a million tokens.
+        The runs from that start. A sampler pools 4 by default; with --no-search, others only judge
+        the first.
     seed
         The seed. One seed gives one result, on any number of cores.
     jobs
@@ -54,6 +53,7 @@ class Modelling:
     max_iter: int | None = None
     tol: float | None = None
     blocks: int | None = None
+    search: Annotated[bool | None, Parameter(show_default=False)] = None
     chains: int | None = None
     seed: int = 0
     jobs: int = -1
@@ -74,6 +74,7 @@ class Modelling:
             ("--max-iter", "max_iter", self.max_iter),
             ("--tol", "tol", self.tol),
             ("--blocks", "n_blocks", self.blocks),
+            ("--search", "search", self.search),
             ("--chains", "n_chains", self.chains),
         ):
             if value is None:
@@ -85,10 +86,6 @@ class Modelling:
         model.set_params(**{key: value for key, value in always.items() if key in takes})
         model.check_settings()
         return model
-
-    def chains_for(self, corpus: "Corpus") -> int:
-        """Return the number of chains to run: several, unless the corpus is large."""
-        return self.chains or (_CHAINS if corpus.lengths.sum() <= _MOST_TOKENS_FOR_CHAINS else 1)
 
     def _alpha(self) -> float | list[float] | None:
         if self.alpha is None:

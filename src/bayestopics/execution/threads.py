@@ -1,8 +1,10 @@
 """Running kernels on the cores of this process."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import cached_property
+from threading import Event
 from typing import Self, TypeVar
 
 import joblib
@@ -12,6 +14,8 @@ from bayestopics.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_GLANCE = 0.1  # Seconds.
 
 
 class Threads:
@@ -46,10 +50,12 @@ class Threads:
         """Return the function's results in the order of the items."""
         if len(items) <= 1 or self.count == 1:
             return [function(item) for item in items]
-        if len(items) > self.count:
-            return list(self._pool.map(function, items))
-        others = self._pool.map(function, items[1:])  # This thread is awake already.
-        return [function(items[0]), *others]
+        own = items[: len(items) <= self.count]  # This thread is awake already.
+        # The memory budget goes with the work.
+        others = [
+            self._pool.submit(copy_context().run, function, item) for item in items[len(own) :]
+        ]
+        return [*map(function, own), *(future.result() for future in others)]
 
     def together(self, work: Callable[[int], None], n_threads: int) -> None:
         """Call `work(0)` here, and `work(1)`, `work(2)`, ... on other threads.
@@ -60,3 +66,30 @@ class Threads:
         for thread in range(1, n_threads):
             self._pool.submit(work, thread)
         work(0)
+
+
+def in_background(
+    function: Callable[[Item, Callable[[], None]], Result],
+    items: Sequence[Item],
+    n_threads: int,
+    meanwhile: Callable[[], None],
+) -> Generator[Result, None, None]:
+    """Yield the results of long calls in order, and call `meanwhile` here while waiting.
+
+    Each call is also handed a function to call often, which ends it once this one is closed.
+    """
+    is_closed = Event()
+
+    def stop_if_closed() -> None:
+        if is_closed.is_set():
+            raise CancelledError
+
+    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="bayestopics")
+    try:
+        for future in [pool.submit(copy_context().run, function, i, stop_if_closed) for i in items]:
+            while not wait([future], _GLANCE).done:
+                meanwhile()
+            yield future.result()
+    finally:
+        is_closed.set()
+        pool.shutdown(cancel_futures=True)

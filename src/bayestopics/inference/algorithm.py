@@ -26,6 +26,7 @@ class Problem:
     stream: tuple[int | str, ...] = (0, 0)  # The seed, and then the name of the chain.
     n_blocks: int | None = None
     keeps_draws: bool = True
+    n_pooled: int = 0  # With a search, the chains that start from its topics and are pooled.
 
     @property
     def n_topics(self) -> int:

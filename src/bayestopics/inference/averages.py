@@ -8,6 +8,7 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.inference.algorithm import Problem, State
 from bayestopics.posterior.draws import Draws, Nonzeros
 
+_MOST_SIZES = 500  # Rows. Past that, every other one goes.
 _WORDS_AT_ONCE = 64  # Few enough rows to be transposed within the cache.
 
 
@@ -20,6 +21,7 @@ class Averages:
     def __init__(self, problem: Problem, word_rows: Integers) -> None:
         self.count, self._scale_sums = 0, np.zeros(problem.n_topics)
         self.draws, self._keeps_draws = Draws(problem.n_topics, word_rows), problem.keeps_draws
+        self._n_chains, self._sizes, self._spacing = max(1, problem.n_pooled), list[Array](), 1
 
     def add(
         self, scales: Floats, tables: Callable[[], tuple[Iterable[Nonzeros], Iterable[Nonzeros]]]
@@ -27,7 +29,11 @@ class Averages:
         """Count one more sweep and, if a draw is due, keep its tables by document and by word."""
         self._scale_sums = self._scale_sums + scales
         if self._keeps_draws and self.draws.is_due(self.count):
-            self.draws.keep(*tables())
+            self.draws.keep(*tables(), self._n_chains)
+        if self._keeps_draws and self.count == len(self._sizes) * self._spacing:
+            self._sizes.append((1 / scales).astype(np.float32))
+            if len(self._sizes) > _MOST_SIZES:
+                self._sizes, self._spacing = self._sizes[::2], 2 * self._spacing
         self.count += 1
 
     def topics(self, word_sums: Array, beta: Floats) -> tuple[Floats, Floats]:
@@ -41,10 +47,12 @@ class Averages:
 
     def state(self) -> State:
         """Return all that `restore` needs."""
-        draws = self.draws.state()
-        return {"n_averaged": self.count, "scale_sums": self._scale_sums, "draws": draws}
+        sizes = np.array(self._sizes).reshape(-1, len(self._scale_sums))
+        sums = {"n_averaged": self.count, "scale_sums": self._scale_sums}
+        return sums | {"draws": self.draws.state(), "sizes": sizes, "size_spacing": self._spacing}
 
     def restore(self, state: State) -> None:
         """Take the part of a sampler's state that `state` gave."""
         self.count, self._scale_sums = state["n_averaged"], np.asarray(state["scale_sums"])
-        self.draws = Draws(**state["draws"])
+        self.draws, self._spacing = Draws(**state["draws"]), state["size_spacing"]
+        self._sizes = list(np.asarray(state["sizes"]))

@@ -38,6 +38,11 @@ class Outcome(NamedTuple):
     snapshot: State
 
 
+def goes_on(job: Job, saved: State | None) -> bool:
+    """Say whether there is a snapshot, and it lies on a job's way."""
+    return saved is not None and job.rule.continues(History(**saved["history"]))
+
+
 class Chain:
     """A job under way. It goes on from a snapshot, if that lies on its way."""
 
@@ -45,7 +50,7 @@ class Chain:
         self.job, self._n_tokens = job, int(job.problem.corpus.lengths.sum())
         priors = job.warmup.first_priors(job.problem)
         self.algorithm = job.algorithm(replace(job.problem, priors=priors))
-        if saved is not None and job.rule.continues(History(**saved["history"])):
+        if saved is not None and goes_on(job, saved):
             self.history = History(**deepcopy(saved["history"]))
             self.algorithm.restore(saved["state"])
         else:
@@ -86,6 +91,8 @@ class Chain:
         iterations = range(every, history.iteration + 1, every)
         trace = dict(zip(iterations, history.objectives, strict=True))
         trace[history.iteration] = self.algorithm.objective()
-        run = Run(history, np.array(list(trace)), np.array(list(trace.values())))
         posterior, state = self.algorithm.finish()
+        run = Run(
+            history, np.array(list(trace)), np.array(list(trace.values())), state.get("sizes")
+        )
         return Outcome(replace(posterior, runs=[run]), {"history": asdict(history), "state": state})

@@ -36,7 +36,7 @@ class Checkpoint:
     def headers(self) -> dict[Path, State]:
         """Return what each checkpoint in this place says of itself, without its arrays."""
         if not self.place.is_dir():
-            return {self.place: _read(self.place, arrays=False)} if self.place.exists() else {}
+            return {self.place: _read(self.place, arrays=False)} if self.place.is_file() else {}
         found = {}
         for file in self.place.glob("*.checkpoint"):
             with suppress(InputError, OSError):  # A folder may hold other programs' files too.

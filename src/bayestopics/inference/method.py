@@ -7,6 +7,7 @@ from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
 from bayestopics.execution.layout import Layout
 from bayestopics.inference.algorithm import Algorithm, Problem
+from bayestopics.inference.search import Search
 from bayestopics.inference.stopping import Rule
 from bayestopics.inference.warmup import Warmup
 from bayestopics.posterior.convergence import Kind
@@ -42,3 +43,6 @@ class Method:
     tol: float
     evaluate_every: int
     footprint: Footprint
+    search: Search | None = None
+    # Chooses the sampler that gives an optimiser's intervals, since those of q are too narrow.
+    calibration: Callable[[Corpus], "Method"] | None = None

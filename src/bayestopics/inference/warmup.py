@@ -16,6 +16,7 @@ from bayestopics.priors import Priors
 # short documents freeze.
 COOLING = 200
 _HOT, _COOL = 1 / 5, 1 / 250
+_USUAL = 1 / 50  # About where the learned sum ends up.
 _LEAST_SUM, _LONGEST = 0.5, 2000
 _ADAPT_EVERY = 10
 
@@ -31,11 +32,23 @@ class Warmup:
         """Change the algorithm before an iteration of burn-in."""
 
 
+class Learning(Warmup):
+    """Refit the learned priors now and then, for a chain that starts from good topics."""
+
+    def first_priors(self, problem: Problem) -> Priors:
+        return _cooled(problem, _USUAL, 1)
+
+    def adapt(self, algorithm: Sampler, iteration: int) -> None:
+        if algorithm.priors.is_learned and iteration % _ADAPT_EVERY == _ADAPT_EVERY // 2:
+            algorithm.use_priors(algorithm.likelier_priors())
+
+
 @dataclass(frozen=True)
 class Cooling(Warmup):
     """Cool the learned priors over some sweeps, and from then on refit them."""
 
     sweeps: int
+    coolest: float = _COOL
 
     @staticmethod
     def within(max_iter: int) -> "Cooling":
@@ -43,20 +56,20 @@ class Cooling(Warmup):
         return Cooling(min(COOLING, max_iter // 4))
 
     def first_priors(self, problem: Problem) -> Priors:
-        return _cooled(problem, 0)
+        return _cooled(problem, self.coolest, 0)
 
     def adapt(self, algorithm: Sampler, iteration: int) -> None:
         every = min(_ADAPT_EVERY, max(1, self.sweeps // 5))  # Sooner in a short fit.
         if not algorithm.priors.is_learned or iteration == 1 or (iteration - 1) % every:
             return
         if iteration <= self.sweeps:
-            algorithm.use_priors(_cooled(algorithm.problem, iteration / self.sweeps))
+            algorithm.use_priors(_cooled(algorithm.problem, self.coolest, iteration / self.sweeps))
         else:
             algorithm.use_priors(algorithm.likelier_priors())
 
 
-def _cooled(problem: Problem, progress: float) -> Priors:
+def _cooled(problem: Problem, coolest: float, progress: float) -> Priors:
     lengths, priors = problem.corpus.lengths, problem.priors
     length = min(lengths.sum() / np.count_nonzero(lengths), _LONGEST)
-    total = max(length * _HOT * (_COOL / _HOT) ** progress, _LEAST_SUM)
+    total = max(length * _HOT * (coolest / _HOT) ** progress, _LEAST_SUM)
     return replace(priors, docs=priors.docs.moved_to(total / problem.n_topics))

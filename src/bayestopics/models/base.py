@@ -229,7 +229,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             resuming.require_chains(earlier)
             resuming.require_same_fit(identity, earlier.identity)
             plan = plan.continuing(earlier, given["max_iter"], given["tol"])
-            saved = saved or {"seed": earlier.seed, "snapshots": earlier.snapshots}
+            saved = saved or fitting.left_by(earlier)
         saved = saved or {"seed": settings.seed(given.get("random_state", 0)), "snapshots": []}
         fit = fitting.run(plan, identity, saved, threads, cluster, keeper, given.get("verbose"))
         fit = replace(fit, baseline=baseline_of(fit, corpus))
@@ -256,7 +256,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             replace(self.fitting_method(), **chosen),
             Priors(docs, WordPrior.of(self._word_prior(corpus.vocabulary), n_words)),
             self._start(corpus),
-            given.get("n_chains", 1),
+            given.get("n_chains"),
+            given.get("search") in (True,),
             given.get("n_blocks"),
             corpus.fingerprint,
         )
@@ -449,7 +450,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """Return the lower and the upper bounds, each K × V, of the words' credible intervals.
 
         `columns`, K × n, asks for only some words of each topic.
-        Those of `method="vb"` and `"online"` are too narrow.
         """
         return estimates.word_bounds(self.result_.posterior, level, columns, self.n_jobs)
 

@@ -10,12 +10,24 @@ from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
 from bayestopics.models.result import Fit
 from bayestopics.posterior import alignment
-from bayestopics.posterior.convergence import Convergence, judge_optimiser, judge_sampler
+from bayestopics.posterior.convergence import (
+    Convergence,
+    Mixing,
+    judge_mixing,
+    judge_optimiser,
+    judge_sampler,
+)
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.support import support
 from bayestopics.posterior.switching import swapped_topics
 
 _DRAWS_COMPARED = 12
+_FATES = {
+    "splits": "splits in other runs",
+    "joins": "joins topic {} in other runs",
+    "blurs": "trades words with topic {} in other runs",
+    "vanishes": "is not found by other runs",
+}
 
 
 def with_support(posterior: Posterior, corpus: Corpus) -> Posterior:
@@ -45,12 +57,51 @@ def convergence(fit: Fit) -> Convergence:
         | judge(history.kept, history.converged)
         for chain, (history, *_) in enumerate(fit.posterior.runs)
     )
-    return Convergence(fit.kind, chains, stability(fit), _swapped(fit))
+    values = stability(fit)
+    return Convergence(fit.kind, chains, values, _mixing(fit), _reasons(fit, values), _swapped(fit))
+
+
+def _mixing(fit: Fit) -> Mixing:
+    posterior = fit.posterior
+    traces = [run.sizes for run in posterior.runs[: posterior.n_pooled] if run.sizes is not None]
+    if fit.kind != "sampler" or not traces:
+        return Mixing()
+    shares = [np.asarray(trace) / fit.training.word_totals.sum() for trace in traces]
+    return judge_mixing(shares, ~fit.empty_topics)
+
+
+def _reasons(fit: Fit, stability: Floats) -> dict[int, str]:
+    """Say why each unstable topic is so."""
+    posterior, in_use = fit.posterior, np.flatnonzero(~fit.empty_topics)
+    unstable = np.flatnonzero(stability < alignment.STABLE_FROM).tolist()
+    if not unstable:
+        return {}
+    topics, background = posterior.topic_word[in_use], fit.training.word_frequencies
+    fates = dict(
+        zip(in_use.tolist(), alignment.fates(topics, posterior.rivals, background), strict=True)
+    )
+    reasons = {}
+    for topic in unstable:
+        fate, partner = fates[topic]
+        support = 1.0 if posterior.support is None else posterior.support[topic]
+        if support**2 < stability[topic] or support == 0:  # It is the smaller of the two factors.
+            reasons[topic] = "has words that go together little more than in shuffled text"
+        elif fate == "blurs" and partner < 0:
+            reasons[topic] = "has partly other words in other runs"
+        else:
+            reasons[topic] = _FATES[fate].format(in_use[partner])
+    return reasons
 
 
 def _swapped(fit: Fit) -> list[int]:
     draws, in_use = fit.posterior.draws, ~fit.empty_topics
-    if not draws or in_use.sum() < 2:
+    if (
+        not draws
+        or in_use.sum() < 2
+        or fit.effort
+        or fit.posterior.n_pooled > 1
+        or fit.kind != "sampler"
+    ):
         return []
     some = islice(draws.word_tables(), 0, None, -(-len(draws) // _DRAWS_COMPARED))
     return swapped_topics(some, in_use)

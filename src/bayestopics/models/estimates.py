@@ -1,15 +1,17 @@
 """A fit's topics, proportions and sizes, with their credible intervals.
 
-Intervals come from the kept draws, or else from the Dirichlet posterior or q.
+Intervals come from the kept draws and the scatter between the parts of the search. With no draws
+they come from the Dirichlet posterior, or from q.
 """
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.execution.threads import Threads
 from bayestopics.models import settings
 from bayestopics.models.result import Fit
@@ -19,6 +21,7 @@ from bayestopics.posterior.intervals import (
     pared,
     row_intervals,
     weighted_mean_intervals,
+    widened,
     with_weights,
 )
 from bayestopics.posterior.posterior import Posterior
@@ -65,9 +68,17 @@ def word_bounds(
         for counts in posterior.draws.word_tables():
             tables.append(counts.T.tocsr() if columns is None else pared(counts.T, columns))
     else:
+        _own_up(posterior)
         tables, prior = [posterior.components], np.zeros(posterior.topic_word.shape[1])
     with Threads(n_jobs) as threads:
-        return row_intervals(tables, prior, level, threads, columns)
+        bounds = row_intervals(tables, prior, level, threads, columns)
+
+    def wanted(table: Array) -> Array:
+        return table if columns is None else np.take_along_axis(table, columns, axis=1)
+
+    n_parts = 0 if posterior.rival_sizes is None else len(posterior.rival_sizes)
+    by_part = [wanted(rival) for rival in posterior.rivals[:n_parts]]
+    return widened(bounds, wanted(posterior.topic_word), by_part, level) if by_part else bounds
 
 
 def doc_bounds(posterior: Posterior, level: float, n_jobs: int | None) -> Bounds:
@@ -92,7 +103,11 @@ def topic_sizes(fit: Fit, level: float | None) -> pd.DataFrame:
         sizes = np.asarray(sum(np.einsum("d,dk->k", shares, run) for run, shares in runs))
     table = pd.DataFrame({"topic": range(fit.n_topics), "size": sizes})
     if level is not None:
-        table["lower"], table["upper"] = _size_bounds(fit, level)
+        bounds, by_part = _size_bounds(fit, level), fit.posterior.rival_sizes
+        lower, upper = bounds if by_part is None else widened(bounds, sizes, list(by_part), level)
+        if fit.kind == "optimiser":  # VB's own estimate may lie beside the sampler's interval.
+            lower, upper = np.minimum(lower, sizes), np.maximum(upper, sizes)
+        table["lower"], table["upper"] = lower, upper
     return fit.with_names(table)
 
 
@@ -127,5 +142,15 @@ class _WithPrior:
 
 def _doc_dirichlet(posterior: Posterior) -> Floats:
     """Return the parameters of q(θ). With the unigram's one topic, any will do."""
+    _own_up(posterior)
     given = posterior.doc_dirichlet
     return posterior.doc_topic if given is None else np.asarray(given)
+
+
+def _own_up(posterior: Posterior) -> None:
+    if posterior.doc_dirichlet is not None:
+        warnings.warn(
+            "these intervals are VB's own, and too narrow: calibrated ones take a fit to the whole "
+            "corpus, by version 0.2 or later",
+            stacklevel=5,
+        )

@@ -1,27 +1,37 @@
 """From a model's settings and a corpus to a `Fit`."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bayestopics.corpus import Corpus
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.grid import LocalGrid
 from bayestopics.execution.threads import Threads
+from bayestopics.inference import search
 from bayestopics.inference.algorithm import Problem, State
-from bayestopics.inference.chain import Job
+from bayestopics.inference.chain import Job, goes_on
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.inference.method import Method
-from bayestopics.inference.start import Start
+from bayestopics.inference.search import Search
+from bayestopics.inference.start import Start, Topics
+from bayestopics.inference.stopping import FixedRule
 from bayestopics.models.diagnostics import with_support
 from bayestopics.models.placement import place
 from bayestopics.models.result import Fit, Training
 from bayestopics.models.running import Runner
+from bayestopics.posterior.pooling import pooled, with_parts
+from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
+
+_POOLED_CHAINS = 4
+_CALIBRATION = FixedRule(160, n_averaged=120)
 
 
 @dataclass(frozen=True)
@@ -32,16 +42,42 @@ class Plan:
     method: Method  # With the settings in place of its defaults.
     priors: Priors
     start: Start
-    n_chains: int
+    given_chains: int | None
+    wants_search: bool
     n_blocks: int | None
     fingerprint: str  # Of all the data that the fit reads.
     features: State | None = None  # What makes covariates of the documents' columns.
 
-    def job(self, problem: Problem) -> Job:
+    @property
+    def search(self) -> Search | None:
+        """The search to run. A given start skips it."""
+        return self.method.search if self.wants_search and self.start is None else None
+
+    @property
+    def has_shared_start(self) -> bool:
+        """Whether all the chains set out from the same topics, and so can be compared or pooled."""
+        return bool(self.search) or (self.wants_search and isinstance(self.start, Topics))
+
+    @property
+    def pools(self) -> bool:
+        """Whether the results are those of all the chains together."""
+        return self.has_shared_start and self.method.kind == "sampler"
+
+    @property
+    def n_chains(self) -> int:
+        """The chains that were asked for, or else enough to assess stability."""
+        needs_rival = (
+            self.wants_search and not self.search and isinstance(self.start, Topics | None)
+        )
+        return self.given_chains or (_POOLED_CHAINS if self.pools else 1 + needs_rival)
+
+    def job(self, problem: Problem, start: Start = None) -> Job:
         """Return the job of one chain."""
         method = self.method
         warmup, rule = method.schedule(problem, method.tol)
-        return Job(method.algorithm, problem, rule, warmup, self.start, method.evaluate_every)
+        return Job(
+            method.algorithm, problem, rule, warmup, start or self.start, method.evaluate_every
+        )
 
     def continuing(self, earlier: Fit, max_iter: int | None, tol: float | None) -> "Plan":
         """Return the plan for `warm_start`. A `max_iter` that is asked for is run to the end."""
@@ -64,19 +100,24 @@ def run(
     verbose: Any,
 ) -> Fit:
     """Fit, going on from what is `saved`: at least a "seed", and a list of "snapshots"."""
-    seed, method = saved["seed"], plan.method
-    problem = plan.problem(seed, threads)
-    open_grid, side_by_side = place(method.footprint, problem, plan.n_chains, threads, cluster)
-    problem = replace(problem, open_grid=open_grid)
-    # The results are one chain's, and so the others keep no draws.
-    jobs = [
-        plan.job(replace(problem, stream=(seed, chain), keeps_draws=chain == 0))
-        for chain in range(plan.n_chains)
-    ]
-    runner = Runner(dict(saved), checkpoint, bool(verbose), side_by_side)
+    method, effort = plan.method, search.effort(plan.method.max_iter) if plan.search else None
+    if saved.get("effort") != effort:  # Another `max_iter` has made it another search.
+        saved = {"seed": saved["seed"], "snapshots": [], "effort": effort}
+    seed, runner = saved["seed"], Runner(dict(saved), checkpoint, bool(verbose), threads, cluster)
+    problem = replace(plan.problem(seed, threads), n_pooled=plan.n_chains * plan.pools)
+    placement = place(method.footprint, problem, plan.n_chains, threads, cluster)
+    training = replace(Training.of(plan.corpus), features=plan.features)
     with threads, cluster or nullcontext(), runner.saving():
-        (first, *others), snapshots = zip(*runner.chains(jobs), strict=True)
-    posterior = with_support(first.judged_by(others), plan.corpus)
+        jobs = _jobs(plan, problem, runner)
+        chains, snapshots = zip(*runner.chains("snapshots", jobs, placement), strict=True)
+        posterior = _combined(plan, chains)
+        del chains
+        if plan.search:
+            rivals, sizes = runner.saved["parts"]
+            posterior = with_parts(posterior, rivals, sizes, training.word_frequencies)
+        if method.calibration is not None:
+            posterior = _calibrated(posterior, method.calibration(plan.corpus), problem, runner)
+    posterior = with_support(posterior, plan.corpus)
     if method.tol > 0 and not all(run.history.converged for run in posterior.runs):
         warnings.warn(
             f"the fit reached max_iter={method.max_iter} before its stopping rule was met: "
@@ -85,5 +126,53 @@ def run(
             stacklevel=3,
         )
     names = [None] * problem.n_topics
-    training = replace(Training.of(plan.corpus), features=plan.features)
-    return Fit(posterior, training, method.kind, seed, names, identity, snapshots)
+    return Fit(posterior, training, method.kind, seed, names, identity, snapshots, effort=effort)
+
+
+def left_by(fit: Fit) -> State:
+    """Return what `run` needs to take a finished fit further."""
+    sizes = [] if fit.posterior.rival_sizes is None else list(fit.posterior.rival_sizes)
+    parts = [fit.posterior.rivals[: len(sizes)], sizes]
+    return {"seed": fit.seed, "snapshots": fit.snapshots, "effort": fit.effort, "parts": parts}
+
+
+def _jobs(plan: Plan, problem: Problem, runner: Runner) -> list[Job]:
+    """Return the chains' jobs, after a search unless they are all past their start."""
+    (seed, _), snapshots = problem.stream, runner.saved["snapshots"]
+    # Only the chains that are reported need draws.
+    problems = [
+        replace(problem, stream=(seed, number), keeps_draws=plan.pools or number == 0)
+        for number in range(plan.n_chains)
+    ]
+    jobs = [plan.job(own) for own in problems]
+    if plan.search is None or all(map(goes_on, jobs, [*snapshots, *[None] * len(jobs)])):
+        return jobs
+    found = plan.search.consensus(problem, runner.pilots(plan.search, problem), plan.n_chains)
+    runner.saved["parts"] = [list(found.rivals), list(found.rival_sizes)]
+    return list(map(plan.job, problems, found.starts))
+
+
+def _combined(plan: Plan, chains: Sequence[Posterior]) -> Posterior:
+    """Pool the chains if they can be. If not, one is reported and the others judge it."""
+    if plan.pools:
+        totals = plan.corpus.word_totals
+        # From a given start, the chains are all the other runs that there are.
+        rivals = (
+            [] if plan.search else [chain.topic_word.astype(np.float32) for chain in chains[1:]]
+        )
+        result = pooled(chains, totals / totals.sum(), plan.priors.is_exchangeable)
+        return replace(result, rivals=rivals)
+    best = 0
+    if plan.has_shared_start:
+        best = int(np.argmax([chain.runs[0].objectives[-1] for chain in chains]))
+    return chains[best].judged_by([*chains[:best], *chains[best + 1 :]])
+
+
+def _calibrated(found: Posterior, sampler: Method, problem: Problem, runner: Runner) -> Posterior:
+    """Add the draws of a short run of a sampler that starts at an optimiser's solution."""
+    stream, n_sweeps = (problem.stream[0], "intervals"), _CALIBRATION.max_iter
+    problem = replace(problem, priors=found.priors, stream=stream, max_iter=n_sweeps)
+    placement = place(sampler.footprint, problem, 1, runner.threads, runner.cluster)
+    job = Job(sampler.algorithm, problem, _CALIBRATION, start=Topics(found.topic_word))
+    [(sampled, _)] = runner.chains("calibration", [job], placement, "Sampling for intervals")
+    return replace(found, draws=sampled.draws)

@@ -13,7 +13,7 @@ from bayestopics.covariates import Formula
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
 from bayestopics.inference.chain import Chain
-from bayestopics.inference.lda import blocked, gibbs, online, variational
+from bayestopics.inference.lda import blocked, consensus, gibbs, online, variational
 from bayestopics.inference.method import Method
 from bayestopics.inference.start import Parameters, Random, Start
 from bayestopics.inference.stopping import OptimiserRule
@@ -52,6 +52,10 @@ class LDA(TopicModel):
     covariates : str, optional
         A formula over the documents' columns, such as "party + bs(year, df=4)", on which each
         one's α then depends. `doc_topic_prior` is that of an average document.
+    search : bool, default True
+        Whether to start from the topics that short pilot runs agree on, which recur from seed to
+        seed. `max_iter` counts the iterations after the search, and a small one shortens it. A
+        start of your own skips it.
     doc_topic_prior : float or K floats, optional
         α. By default it is learned, one value per topic. A given one stays fixed.
     topic_word_prior : float or V floats, optional
@@ -77,8 +81,9 @@ class LDA(TopicModel):
     n_blocks : int, optional
         The number of groups that documents and words are each cut into. It caps the threads that
         can be used, and is part of what a seed means. By default it follows from the corpus and K.
-    n_chains : int, default 1
-        Independent runs. The results are the first's, and the others show how stable they are.
+    n_chains : int, optional
+        After a search, a sampler pools 4 chains by default, and VB keeps the best of its runs, of
+        which there is 1. Without one, the results are the first run's, and others only judge them.
     n_jobs : int, default -1
         Threads; -1 is every core that the process may use. It never changes a result.
     random_state : int, optional
@@ -103,6 +108,7 @@ class LDA(TopicModel):
         *,
         method: str = "gibbs",
         covariates: str | None = None,
+        search: bool = True,
         doc_topic_prior: Any = None,
         topic_word_prior: Any = None,
         max_iter: int | None = None,
@@ -116,7 +122,7 @@ class LDA(TopicModel):
         learning_offset: float = 10.0,
         total_samples: float | None = None,
         n_blocks: int | None = None,
-        n_chains: int = 1,
+        n_chains: int | None = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
         warm_start: bool = False,
@@ -125,6 +131,7 @@ class LDA(TopicModel):
         self.n_components = n_components
         self.method = method
         self.covariates = covariates
+        self.search = search
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
         self.max_iter = max_iter
@@ -145,11 +152,15 @@ class LDA(TopicModel):
         self.verbose = verbose
 
     def fitting_method(self, stream_size: float | None = None) -> Method:
+        if not isinstance(self.search, bool | np.bool_):
+            raise InputError(f"search must be True or False; got {self.search!r}")
         method = _METHODS[settings.choice(self.method, "method", _METHODS)]
         if self.covariates is not None:
             Formula(self.covariates)
             if self.method != "gibbs":
                 raise InputError(f'covariates need method="gibbs", not {self.method}')
+        if 1 < self.n_components <= consensus.MOST_TOPICS:
+            method = replace(method, search=consensus.SEARCH)
         if self.method != "online":
             return method
         updates = online.Updates(

@@ -9,7 +9,7 @@ import numpy as np
 from bayestopics.inference.algorithm import State
 
 # The values of newer settings that make a model do what it did in format 1.
-_IMPLIED: dict[str, dict[str, Any]] = {"LDA": {}, "Mixture": {}, "Unigram": {}}
+_IMPLIED: dict[str, dict[str, Any]] = {"LDA": {"search": False}, "Mixture": {}, "Unigram": {}}
 
 # Leaves out of an identity the settings that are at their defaults.
 Pruner = Callable[[State], State]
@@ -66,6 +66,8 @@ def checkpoint_from_1(content: State, pruned: Pruner) -> State:
 def _snapshot(old: State) -> State:
     history, state = dict(old["history"]), dict(old["state"])
     history["monitored"] = history.pop("gauges")
+    if "draws" in state:  # A sampler kept no trace of its topics' sizes.
+        state |= {"sizes": np.zeros((0, state["draws"]["n_topics"])), "size_spacing": 1}
     if "labels" in state:  # The mixture kept the sums of its scales among its other sums.
         state["sums"] = dict(state["sums"])
         state["scale_sums"] = state["sums"].pop("scales", np.zeros(state["draws"]["n_topics"]))

@@ -71,7 +71,7 @@ class Mixture(TopicModel):
         max_iter: int | None = None,
         tol: float | None = None,
         evaluate_every: int | None = None,
-        n_chains: int = 1,
+        n_chains: int | None = None,
         n_jobs: int | None = -1,
         random_state: Any = None,
         warm_start: bool = False,

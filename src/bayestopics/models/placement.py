@@ -42,6 +42,7 @@ class Placement(NamedTuple):
 
     open_grid: GridOpener
     side_by_side: Cluster | None = None  # Where whole chains go, if they do.
+    has_room_for_all: bool = False  # In this process's memory, at once.
 
 
 def place(
@@ -63,7 +64,7 @@ def place(
     )
 
     if cluster is None and docs + sample <= spare:
-        return Placement(in_memory)
+        return Placement(in_memory, has_room_for_all=not footprint.streams)
     # Whole chains come back from a cluster whole, and pickled, so the client needs room for them.
     whole = sample + (docs if cluster is None else 2 * docs)
     if footprint.layout is None and not (footprint.streams and cluster is None):
@@ -89,6 +90,11 @@ def place(
         return Placement(partial(ClusterGrid, cluster))
     # A finished chain keeps its tables, in memory if they fitted there.
     return Placement(partial(LocalGrid, threads, room=spare / (MEMORY_PARTS + n_chains - 1)))
+
+
+def pilots_at_once(bytes_each: float) -> int:
+    """Return how many of a search's pilots there is room for. One at least takes a chain's room."""
+    return max(1, int((memory_limit() - used_memory() - _RESERVE) // bytes_each))
 
 
 def fits_workers(footprint: Footprint, corpus: Corpus, n_topics: int, cluster: Cluster) -> bool:

@@ -12,7 +12,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from bayestopics.posterior.history import History
 
-Display = Callable[[History], None]
+# Takes a status, the steps that are done, and all the steps if that is known.
+Display = Callable[[str, float, float | None], None]
 
 _FIRST_LINE_AFTER, _LONGEST_SILENCE = 2.0, 60.0  # Seconds.
 
@@ -38,29 +39,36 @@ class _CompileNotice(event.Listener):
 _COMPILE_NOTICE = _CompileNotice()
 
 
-def _status(history: History, max_iter: int) -> str:
+def status_of(
+    running: dict[int, History], n_chains: int, max_iter: int
+) -> tuple[str, float, float | None]:
+    """Return what to display of the running chain that is furthest behind."""
+    number, history = min(running.items(), key=lambda chain: chain[1].iteration)
+    chain = f"chain {number} (of 0 to {n_chains - 1}), " * (n_chains > 1)
     phase = {None: ", burn-in", 0: ""}.get(history.burn_in, ", averaging")
     level = f", {history.monitored[-1]:.3f} per token" if history.monitored else ""
-    return f"iteration {history.iteration:,} of at most {max_iter:,}{phase}{level}"
+    status = f"{chain}iteration {history.iteration:,} of at most {max_iter:,}{phase}{level}"
+    # Until burn-in ends, the length of the fit is anyone's guess, and the bar only pulses.
+    earliest_end = max(3 * (history.burn_in or 0), history.iteration * 1.05)
+    return status, history.iteration, min(max_iter, earliest_end) if history.burn_in else None
 
 
 class _Lines:
     """Lines at doubling intervals, so that a log stays short however long the fit."""
 
-    def __init__(self, label: str, max_iter: int) -> None:
-        self._label, self._max_iter = label, max_iter
-        self._wait = _FIRST_LINE_AFTER
+    def __init__(self, label: str) -> None:
+        self._label, self._wait = label, _FIRST_LINE_AFTER
         self._due = time.monotonic() + self._wait
 
-    def __call__(self, history: History) -> None:
+    def __call__(self, status: str, done: float, total: float | None) -> None:
         if time.monotonic() >= self._due:
-            say(f"{self._label}: {_status(history, self._max_iter)}")
+            say(f"{self._label}: {status}")
             self._wait = min(2 * self._wait, _LONGEST_SILENCE)
             self._due = time.monotonic() + self._wait
 
 
 @contextmanager
-def _bar(label: str, max_iter: int) -> Iterator[Display]:
+def _bar(label: str) -> Iterator[Display]:
     columns = (
         TextColumn(label),
         BarColumn(16),
@@ -69,23 +77,17 @@ def _bar(label: str, max_iter: int) -> Iterator[Display]:
     )
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("starting", total=None)
-
-        def show(history: History) -> None:
-            # Until burn-in ends, the length of the fit is anyone's guess, and the bar only pulses.
-            earliest_end = max(2.5 * (history.burn_in or 0), history.iteration * 1.05)
-            total = min(max_iter, earliest_end) if history.burn_in else None
-            status = _status(history, max_iter)
-            progress.update(task, description=status, completed=history.iteration, total=total)
-
-        yield show
+        yield lambda status, done, total: progress.update(
+            task, description=status, completed=done, total=total
+        )
 
 
 @contextmanager
-def showing_progress(label: str, max_iter: int, verbose: bool) -> Iterator[Display]:
-    """Yield what displays one chain."""
+def showing(label: str, verbose: bool) -> Iterator[Display]:
+    """Yield what displays one stage of a fit."""
     if not verbose:
-        yield lambda history: None
+        yield lambda status, done, total: None
         return
-    display = _bar(label, max_iter) if sys.stderr.isatty() else nullcontext(_Lines(label, max_iter))
+    display = _bar(label) if sys.stderr.isatty() else nullcontext(_Lines(label))
     with event.install_listener("numba:compile", _COMPILE_NOTICE), display as show:
         yield show

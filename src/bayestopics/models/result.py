@@ -132,6 +132,7 @@ class Fit:
     identity: State
     snapshots: Sequence[State]
     version: str = __version__
+    effort: float | None = None  # Of its search, if it had one.
     edits: Sequence[Edit] = ()
     unedited: Unedited | None = None  # After a merge or a drop.
     baseline: Baseline | None = None  # For novelty. Format 1 has none.
@@ -167,7 +168,7 @@ class Fit:
         """Each chain's objective by iteration."""
         parts = (
             pd.DataFrame({"chain": chain, "iteration": iterations, "objective": objectives})
-            for chain, (_, iterations, objectives) in enumerate(self.posterior.runs)
+            for chain, (_, iterations, objectives, _) in enumerate(self.posterior.runs)
         )
         return pd.concat(parts, ignore_index=True)
 

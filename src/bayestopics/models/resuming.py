@@ -82,11 +82,10 @@ def take_up(checkpoint: Checkpoint, model: Any, fingerprint: str, max_iter: int)
     own = []
     for file, saved in checkpoint.headers().items():
         saved = _migrated(model, saved)
-        its_implied = _in_place_of_defaults(model, saved)
-        differs = differences(identity(model, fingerprint, **its_implied), saved["identity"])
+        differs = _differences(model, fingerprint, saved)
         differs += ["max_iter"] * (saved["max_iter"] > max_iter)
         if not differs:
-            own.append((saved["max_iter"], file, its_implied))
+            own.append((saved["max_iter"], file, _in_place_of_defaults(model, saved)))
         elif file == checkpoint.place:
             raise InputError(
                 f"{file} is the checkpoint of a fit with another {', '.join(differs)}: "
@@ -98,6 +97,24 @@ def take_up(checkpoint: Checkpoint, model: Any, fingerprint: str, max_iter: int)
     header = {"identity": identity(model, fingerprint), "max_iter": max_iter, "implied": implied}
     content = checkpoint.open(header, [file for _, file, _ in own])
     return content and _migrated(model, content)
+
+
+def counted_in_format_1(checkpoint: Checkpoint, model: Any) -> set[str]:
+    """Return the fingerprints of any counts on which 0.1.0 began the fit that a model asks for."""
+    if hasattr(model, "result_"):
+        known = model.result_.training
+        return {known.fingerprint} if known.recipe and known.recipe.version == 1 else set()
+    headers = (_migrated(model, saved) for saved in checkpoint.headers().values())
+    return {
+        saved["identity"]["corpus"]
+        for saved in headers
+        if saved["implied"] and not _differences(model, saved["identity"]["corpus"], saved)
+    }
+
+
+def _differences(model: Any, fingerprint: str, saved: State) -> list[str]:
+    wanted = identity(model, fingerprint, **_in_place_of_defaults(model, saved))
+    return differences(wanted, saved["identity"])
 
 
 def _migrated(model: Any, saved: State) -> State:

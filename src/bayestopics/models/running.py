@@ -1,27 +1,39 @@
-"""Running a model's chains, from whatever an earlier run has left."""
+"""Running a fit's pilots and chains, from whatever an earlier run has left."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.cluster.worker import stop_if_cancelled
-from bayestopics.inference.algorithm import State
+from bayestopics.execution.grid import LocalGrid
+from bayestopics.execution.threads import Threads, in_background
+from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.chain import Chain, Job, Outcome
 from bayestopics.inference.checkpoint import Checkpoint
-from bayestopics.models.progress import say, showing_progress
-from bayestopics.models.side_by_side import run_side_by_side
+from bayestopics.inference.search import Search
+from bayestopics.models.placement import Placement, pilots_at_once
+from bayestopics.models.progress import Display, say, showing, status_of
+from bayestopics.models.side_by_side import pilots_on_cluster, run_side_by_side
 from bayestopics.posterior.history import History
+
+# Chains on threads of their own never wait for each other. That is no gain where a sweep is
+# mostly Python, and where it is long the threads share it well, and Ctrl-C would have to wait.
+_CELLS_FOR_OWN_THREADS = range(2_000_000, 1_000_000_000)
+_TURN = 0.2  # Seconds between looks at chains that run so.
 
 
 @dataclass
 class Runner:
     """Runs the jobs of one fit, shows their progress, and offers their state to the checkpoint."""
 
-    saved: State  # All that the fit has done so far: its "seed", and its chains' "snapshots".
+    saved: State  # All that the fit has done so far: its "seed", "pilots" and "snapshots".
     checkpoint: Checkpoint | None
     verbose: bool
-    side_by_side: Cluster | None
+    threads: Threads
+    cluster: Cluster | None
 
     @contextmanager
     def saving(self) -> Iterator[None]:
@@ -35,42 +47,105 @@ class Runner:
             self.checkpoint.offer(lambda: self.saved | news())
         stop_if_cancelled()
 
-    def chains(self, jobs: Sequence[Job]) -> list[Outcome]:
-        """Run each job, from its snapshot if it has one: in turn, or side by side on a cluster."""
-        snapshots = [*self.saved["snapshots"], *[None] * len(jobs)][: len(jobs)]
-        self.saved["snapshots"] = snapshots
+    def pilots(self, search: Search, problem: Problem) -> list[State]:
+        """Return the results of a search's pilots, of which the first may have been saved."""
+        done, n_pilots = list(self.saved.get("pilots", ())), search.n_pilots(problem)
+        self.saved["pilots"], seed = done, problem.stream[0]
+        if len(done) == n_pilots:
+            return done
+        if done and self.verbose:
+            say(f"Resuming the search after {len(done)} of its {n_pilots} pilot runs.")
+        shared = search.prepare(problem)
+        streams = [(seed, "pilot", number) for number in range(len(done), n_pilots)]
+        n_at_once = min(
+            pilots_at_once(search.bytes_per_pilot(shared)), self.threads.count, n_pilots
+        )
+
+        def pilot(stream: tuple[int | str, ...], between_sweeps: Callable[[], None]) -> State:
+            with Threads(self.threads.count // n_at_once) as own:
+                problem = replace(shared, stream=stream, open_grid=partial(LocalGrid, own))
+                return search.pilot(problem, between_sweeps)
+
+        def meanwhile() -> None:
+            show(f"{len(done)} of {n_pilots} pilot runs done", len(done), n_pilots)
+            self.offer()
+
+        with showing("Searching for the topics that recur", self.verbose) as show:
+            if self.cluster is None:
+                results = in_background(pilot, streams, n_at_once, meanwhile)
+            else:
+                results = pilots_on_cluster(self.cluster, search, shared, streams, meanwhile)
+            with closing(results):
+                for result in results:
+                    done.append(result)
+                    meanwhile()
+        return done
+
+    def chains(
+        self, name: str, jobs: Sequence[Job], placement: Placement, label: str = "Fitting"
+    ) -> list[Outcome]:
+        """Run each job, from its snapshot if there is one under this name."""
+        snapshots = [*self.saved.get(name, ()), *[None] * len(jobs)][: len(jobs)]
+        self.saved[name] = snapshots
         for number, (job, snapshot) in enumerate(zip(jobs, snapshots, strict=True)):
             if snapshot and self.verbose:
                 say(_resuming(number, job, History(**snapshot["history"])))
-        if self.side_by_side is not None:
-            return self._on_cluster(self.side_by_side, jobs, snapshots)
-        return [self._here(job, number, snapshots) for number, job in enumerate(jobs)]
+        with showing(label, self.verbose) as show:
+            if placement.side_by_side is None:
+                return self._here(name, jobs, placement, show)
 
-    def _here(self, job: Job, number: int, snapshots: list[State | None]) -> Outcome:
-        def watch(chain: Chain) -> None:
-            show(chain.history)
-            before, after = snapshots[:number], snapshots[number + 1 :]
-            self.offer(lambda: {"snapshots": [*before, chain.snapshot(), *after]})
+            def watch(running: list[int]) -> None:
+                begun = {n: History(**s["history"]) for n in running if (s := snapshots[n])}
+                if begun:
+                    show(*status_of(begun, len(jobs), jobs[0].rule.max_iter))
+                self.offer()
 
-        label = f"Chain {number} (of 0 to {len(snapshots) - 1})" if snapshots[1:] else "Fitting"
-        with showing_progress(label, job.rule.max_iter, self.verbose) as show:
-            outcome = Chain(job, snapshots[number]).advance(watchers=[watch]).finish()
-        snapshots[number] = outcome.snapshot
-        return outcome
+            return run_side_by_side(placement.side_by_side, jobs, snapshots, watch)
 
-    def _on_cluster(
-        self, cluster: Cluster, jobs: Sequence[Job], snapshots: list[State | None]
+    def _here(
+        self, name: str, jobs: Sequence[Job], placement: Placement, show: Display
     ) -> list[Outcome]:
-        """The display follows whichever running chain is furthest behind."""
+        """Run the chains in turn on all the threads, or a few at once on threads of their own."""
+        problem, snapshots = jobs[0].problem, self.saved[name]
+        n_cells = int(problem.corpus.lengths.sum()) * (problem.n_topics + 100)
+        may_share = placement.has_room_for_all and n_cells in _CELLS_FOR_OWN_THREADS
+        n_at_once = min(len(jobs), self.threads.count) if may_share else 1
+        waiting, running = list(range(len(jobs))), dict[int, Chain]()
+        outcomes: dict[int, Outcome] = {}
 
-        def watch(running: list[int]) -> None:
-            histories = [History(**s["history"]) for s in (snapshots[n] for n in running) if s]
-            if histories:
-                show(min(histories, key=lambda history: history.iteration))
-            self.offer()
+        def take_turn(number: int) -> None:
+            due = time.monotonic() + _TURN * (n_at_once > 1)
+            running[number].advance(1)
+            while not running[number].is_done and time.monotonic() < due:
+                running[number].advance(1)
 
-        with showing_progress("Fitting", jobs[0].rule.max_iter, self.verbose) as show:
-            return run_side_by_side(cluster, jobs, snapshots, watch)
+        def so_far() -> State:
+            return {
+                name: [
+                    running[n].snapshot() if n in running else s for n, s in enumerate(snapshots)
+                ]
+            }
+
+        with ExitStack() as stack:
+            while waiting or running:
+                while waiting and len(running) < n_at_once:
+                    number, open_grid = waiting.pop(0), placement.open_grid
+                    if n_at_once > 1:
+                        own = stack.enter_context(Threads(self.threads.count // n_at_once))
+                        open_grid = partial(LocalGrid, own)
+                    placed = replace(jobs[number].problem, open_grid=open_grid)
+                    running[number] = Chain(
+                        replace(jobs[number], problem=placed), snapshots[number]
+                    )
+                if unfinished := [n for n in running if not running[n].is_done]:
+                    self.threads.map(take_turn, unfinished)
+                    histories = {n: running[n].history for n in unfinished}
+                    show(*status_of(histories, len(jobs), jobs[0].rule.max_iter))
+                    self.offer(so_far)
+                for number in [n for n in running if running[n].is_done]:
+                    outcomes[number] = running.pop(number).finish()
+                    snapshots[number] = outcomes[number].snapshot
+        return [outcomes[number] for number in range(len(jobs))]
 
 
 def _resuming(number: int, job: Job, history: History) -> str:

@@ -26,11 +26,11 @@ def check(given: dict[str, Any]) -> None:
     beta = given.get("topic_word_prior")
     if isinstance(beta, Real) and beta != 0:  # Only the unigram takes 0, and it is checked later.
         prior(beta, "topic_word_prior", 1, "word")
-    whole_number(given.get("n_chains", 1), "n_chains", highest=MAX_CHAINS)
     for name, highest in {
         "max_iter": 10**9,
         "evaluate_every": 10**9,
         "n_blocks": MAX_BLOCKS,
+        "n_chains": MAX_CHAINS,
     }.items():
         if given.get(name) is not None:
             whole_number(given[name], name, highest=highest)

@@ -1,11 +1,11 @@
-"""Whole chains side by side on a cluster, each on one worker at a time.
+"""Pilots and whole chains side by side on a cluster, each on one worker at a time.
 
 A task takes a chain on for some seconds, and hands its state back. So a lost worker costs one
 task, and the client has something to show and to save.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,8 +16,9 @@ from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.cluster.worker import stop_if_cancelled
 from bayestopics.execution.grid import LocalGrid
 from bayestopics.execution.threads import Threads
-from bayestopics.inference.algorithm import State
+from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.chain import Chain, Job, Outcome
+from bayestopics.inference.search import Search
 
 _SHORTEST_TASK = 5.0  # Seconds.
 _TASK_PER_START = 30  # So that taking a chain up again costs a few percent of the time.
@@ -70,3 +71,26 @@ def _advance(
             stop_if_cancelled()
             chain.advance(1)
         return chain.finish() if chain.is_done else chain.snapshot()
+
+
+def pilots_on_cluster(
+    cluster: Cluster,
+    search: Search,
+    problem: Problem,
+    streams: Sequence[tuple[int | str, ...]],
+    meanwhile: Callable[[], None],
+) -> Generator[State, None, None]:
+    """Yield the results of pilots in order. Each is one task, on one thread of any worker."""
+    blanks: dict[str, Any] = {"corpus": counts_alone(problem.corpus), "open_grid": None}
+    shared = cluster.share(replace(problem, **blanks))
+    for future in [cluster.start(_pilot, shared, search.pilot, stream) for stream in streams]:
+        while not future.done():
+            cluster.glance([future])
+            meanwhile()
+        yield cluster.result(future)
+
+
+def _pilot(problem: Problem, pilot: Callable[..., State], stream: tuple[int | str, ...]) -> State:
+    with Threads(1) as threads:
+        own = replace(problem, stream=stream, open_grid=partial(LocalGrid, threads))
+        return pilot(own, stop_if_cancelled)

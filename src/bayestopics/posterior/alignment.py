@@ -1,5 +1,6 @@
 """How alike topics are, and the optimal matching of one set of them with another."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.posterior.cores import one_core
 
 STABLE_FROM = 0.7
+_AKIN_FROM = 0.25  # Unrelated topics seldom come this close.
 _NO_CONTRAST = 1e-12
 _CELLS_AT_ONCE, _FEWEST_COLUMNS = 100_000, 256
 
@@ -71,3 +73,30 @@ def stability(topics: Floats, others: Sequence[Array], background: Floats) -> Fl
         return np.ones(1)
     found = [best_matching(similarities(topics, other, background))[1] for other in others]
     return np.asarray(np.mean(found, axis=0))
+
+
+def fates(topics: Floats, others: Sequence[Array], background: Floats) -> list[tuple[str, int]]:
+    """Say what most often becomes of each topic in the runs that lack it.
+
+    It "splits", "joins" another topic, "blurs" with one, or "vanishes". The number is that other
+    topic's, or -1.
+    """
+    found: list[Counter[tuple[str, int]]] = [Counter() for _ in topics]
+    for other in others:
+        alike = similarities(topics, other, background)
+        nearest, nearest_to_theirs = alike.argmax(axis=1), alike.argmax(axis=0)
+        is_akin = alike >= _AKIN_FROM
+        for topic in np.flatnonzero(~(best_matching(alike)[1] >= STABLE_FROM)):
+            theirs = nearest[topic]
+            rest = np.where(np.arange(len(topics)) == topic, -1, alike[:, theirs])
+            partner = int(rest.argmax())
+            if np.sum(is_akin[topic] & (nearest_to_theirs == topic)) > 1:
+                fate = "splits", -1
+            elif not is_akin[topic, theirs]:
+                fate = "vanishes", -1
+            elif nearest[partner] == theirs and rest[partner] >= _AKIN_FROM:
+                fate = "joins", partner
+            else:
+                fate = "blurs", partner if rest[partner] >= _AKIN_FROM else -1
+            found[topic][fate] += 1
+    return [own.most_common(1)[0][0] if own else ("blurs", -1) for own in found]

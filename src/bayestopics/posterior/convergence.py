@@ -1,26 +1,28 @@
-"""Whether chains have settled, judged from their objective, and the verdict in plain words.
+"""How far a fit's numbers can be trusted, and the verdict in plain words.
 
-Chains on real text settle in different modes, whose objectives differ for good. So each chain is
-judged by its own halves, and whether the chains found the same topics is a separate matter.
+Three questions are kept apart. Does any chain still drift? Have the chains mixed well enough that
+the reported sizes pass the tests of Vehtari et al. (2021)? And do other runs find the same topics?
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayestopics.arrays import Floats
+from bayestopics.arrays import Array, Floats
 from bayestopics.posterior.alignment import STABLE_FROM
 
-FEWEST_CHECKS = 20
-R_HAT_LIMIT, _R_HAT_BEYOND_CHANCE = 1.1, 1.5
+R_HAT_LIMIT, LEAST_ESS = 1.01, 400
+FEWEST_CHECKS = 16
+_R_HAT_OF_DRIFT, _R_HAT_BEYOND_CHANCE = 1.1, 1.5
 NEGLIGIBLE_DRIFT = 0.01  # Nats per token between a chain's halves: 1% in a token's probability.
 NEGLIGIBLE_RISE = 1e-5  # Nats per token in one update of an optimiser.
 _RECENT_UPDATES = 10
+_MOST_LISTED = 12
 
-# From best to worst. The first two count as converged.
+# From best to worst. The first two count as settled.
 _STATES = ("level", "creeping", "too short", "moving")
 Kind = Literal["sampler", "optimiser", "exact"]
 
@@ -44,7 +46,7 @@ def judge_sampler(monitored: Sequence[float], has_stopped: bool) -> dict[str, An
             error = float(np.sqrt(np.sum(halves.var(axis=1, ddof=1) / own)))
     if len(values) < FEWEST_CHECKS and not has_stopped:
         state = "too short"
-    elif not r_hat > R_HAT_LIMIT:
+    elif not r_hat > _R_HAT_OF_DRIFT:
         state = "level"
     elif abs(drift) < NEGLIGIBLE_DRIFT:
         state = "creeping"
@@ -64,31 +66,74 @@ def judge_optimiser(monitored: Sequence[float], has_stopped: bool) -> dict[str, 
     return {"r_hat": np.nan, "ess": np.nan, "drift": rise, "state": state}
 
 
+class Mixing(NamedTuple):
+    """How well the reported chains have mixed: the worst values among the topics' sizes."""
+
+    r_hat: float = np.nan
+    ess: float = np.nan
+    errors: Floats = np.zeros(0)  # The Monte Carlo standard error of each size.
+    n_chains: int = 1
+
+
+def judge_mixing(sizes: Sequence[Array], in_use: Array) -> Mixing:
+    """Judge each chain's trace of the topics' shares of the tokens, with a row for each state."""
+    from arviz_stats.base import array_stats
+
+    n_states = min(map(len, sizes))
+    if n_states < 8:
+        return Mixing(n_chains=len(sizes))
+    # Topic, chain and state. A longer chain is thinned to the length of the shortest.
+    values = np.transpose(
+        [own[np.linspace(0, len(own) - 1, n_states).astype(int)] for own in sizes], (2, 0, 1)
+    ).astype(np.float64)
+    errors, moves = np.zeros(len(values)), in_use & (np.ptp(values, axis=(1, 2)) > 1e-6)
+    if not moves.any():  # There is no doubt about any size, and every state is as good as a draw.
+        return Mixing(1.0, float(values[0].size), errors, len(sizes))
+    values, half = values[moves], n_states // 2
+    # ArviZ splits chains itself, but asks for two.
+    several = values if len(sizes) > 1 else values[:, 0, : 2 * half].reshape(-1, 2, half)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        r_hat = np.nan_to_num(array_stats.rhat(several), nan=1.0, posinf=np.inf)
+        ess = np.fmin(array_stats.ess(values), values[0].size)
+    errors[moves] = values.std(axis=(1, 2), ddof=1) / np.sqrt(ess)
+    return Mixing(float(r_hat.max()), float(ess.min()), errors, len(sizes))
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Convergence:
-    """Whether a fit has settled, and whether its chains agree. `str` gives it in plain words.
+    """Whether a fit has settled and mixed, and whether other runs agree. `str` says so plainly.
 
     Attributes
     ----------
     chains : DataFrame
-        For each chain, `n_iter`, `burn_in`, `r_hat`, `ess`, `drift` (in nats per token, between
-        the halves of a sampler's averaged sweeps or over an optimiser's update) and `state`:
-        "level", "creeping" (a drift too small to matter), "too short" or "moving".
+        For each chain, `n_iter` and `burn_in`; its objective's `r_hat`, `ess` and `drift` (in nats
+        per token, between the halves of a sampler's averaged sweeps or over an optimiser's update);
+        and `state`: "level", "creeping" (a drift too small to matter), "too short" or "moving".
     stability : array of shape (K,)
         Each topic's stability; NaN where it was not assessed.
+    reasons : dict of topic to str
+        What becomes of each unstable topic in other runs, such as "joins topic 4 in other runs".
     swapped : list of int
-        The topics that traded numbers within the first chain, and so are blends.
+        Without a search, the topics that traded numbers within the chain, and so are blends.
     """
 
     kind: Kind
     chains: pd.DataFrame
     stability: Floats
+    mixing: Mixing = field(default_factory=Mixing)
+    reasons: Mapping[int, str] = field(default_factory=dict)
     swapped: list[int] = field(default_factory=list)
 
     @property
-    def converged(self) -> bool:
-        """Whether every chain's objective has settled."""
+    def settled(self) -> bool:
+        """Whether every chain's objective has stopped drifting."""
         return self._state in _STATES[:2]
+
+    @property
+    def converged(self) -> bool:
+        """Whether it has settled and, for a sampler, R-hat is at most 1.01 and ESS 400 or more."""
+        has_mixed = self.r_hat <= R_HAT_LIMIT and self.ess >= LEAST_ESS
+        return self.settled and (has_mixed or self.kind != "sampler")
 
     @property
     def burn_in(self) -> int:
@@ -97,13 +142,13 @@ class Convergence:
 
     @property
     def r_hat(self) -> float:
-        """The largest of the chains' own rank-normalised split R-hats; NaN without sampling."""
-        return float(self.chains["r_hat"].max())
+        """The largest rank-normalised split R-hat of a topic's size; NaN without sampling."""
+        return self.mixing.r_hat
 
     @property
     def ess(self) -> float:
-        """The bulk effective sample size of the first chain's objective; NaN without sampling."""
-        return float(self.chains["ess"].iloc[0])
+        """The smallest bulk effective sample size of a topic's size; NaN without sampling."""
+        return self.mixing.ess
 
     @property
     def _state(self) -> str:
@@ -112,58 +157,98 @@ class Convergence:
     def __str__(self) -> str:
         if self.kind == "exact":
             return "The posterior is exact: there is nothing to converge."
-        lines = [self._settling(), self._agreement()]
+        lines = [self._precision() if self.kind == "sampler" and self.settled else self._settling()]
+        lines += self._agreement()
         if self.swapped:
             lines.append(
                 f"Topics {_listed(self.swapped)} traded places during the run, so each is a blend: "
-                "the text is too little to hold them apart. Use fewer topics or more text."
+                "fit with the search, which keeps them apart."
             )
         return "\n".join(lines)
 
     __repr__ = __str__
 
     def _settling(self) -> str:
-        first, state = self.chains.iloc[0], self._state
+        state, longest = self._state, int(self.chains["n_iter"].max())
         culprits = self.chains[self.chains["state"] == state]
         drift = culprits["drift"].abs().max()
         which = "" if len(self.chains) == 1 else f" in {len(culprits)} of {len(self.chains)} chains"
-        advice = f"Run longer: try max_iter={max(1000, 4 * self.chains['n_iter'].max())}, tol=0."
         if self.kind == "optimiser":
             return {
-                "level": f"Converged: the objective had stopped rising by update {first.n_iter:,}.",
+                "level": f"Converged: the objective had stopped rising by update {longest:,}.",
                 "too short": "Not converged: the run was too short to tell. Raise max_iter.",
                 "moving": f"Not converged: the objective still rose by {drift:.1g} nats per token "
                 f"in each update{which}. Raise max_iter.",
             }[state]
-        course = f"Burn-in ended at sweep {first.burn_in:,} of {first.n_iter:,}"
+        advice = f"Run longer: try max_iter={max(1000, 4 * longest)}, tol=0."
         if state == "too short":
-            return f"Not converged: the run was too short to tell. {course}. {advice}"
-        course += f" (R-hat {self.r_hat:.2f}, effective sample size {self.ess:.0f})."
-        if state == "level" and self.r_hat > R_HAT_LIMIT:
-            course += " R-hat is noisy in so short a run, and no chain drifts beyond chance."
-        return {
-            "level": f"Converged. {course}",
-            "creeping": f"Converged for practical purposes. {course} R-hat is above {R_HAT_LIMIT}"
-            f"{which}, but the objective moved by only {drift:.1g} nats per token: run longer only "
-            "to polish.",
-            "moving": f"Not converged. {course} The objective still moved{which}, by "
-            f"{drift:.2g} nats per token. {advice}",
-        }[state]
+            return f"Not converged: the run of {longest:,} sweeps was too short to tell. {advice}"
+        return (
+            f"Not converged: the objective still moved{which}, by {drift:.2g} nats per token, so "
+            f"the topics were still changing. {advice}"
+        )
 
-    def _agreement(self) -> str:
-        if len(self.chains) == 1:
-            return "Stability: not assessed, as there was one chain."
+    def _precision(self) -> str:
+        """Say how well the sizes are known, and what more sweeps would buy."""
+        r_hat, ess, errors, n_chains = self.mixing
+        who = "The chain" if n_chains == 1 else f"The {n_chains} chains"
+        settled = f"{who} no longer drift{'s' * (n_chains == 1)}"
+        if np.isnan(r_hat):
+            return f"Settled. {settled}, but too little is on record to judge the mixing."
+        # Rounded away from the standard, so that the figures never seem to say otherwise.
+        figures = (
+            f"the topics' sizes have an R-hat of up to {np.ceil(r_hat * 100 - 1e-9) / 100:.2f} "
+            f"and an effective sample size of at least {int(ess):,}"
+        )
+        if self.converged:
+            return f"Converged. {settled}, and {figures}. More sweeps would change little."
+        reliable = errors[~(self.stability < STABLE_FROM)] if len(errors) else errors
+        words = [
+            f"Settled, though not fully mixed. {settled}, but {figures}, where the standard is "
+            f"{R_HAT_LIMIT} and {LEAST_ESS}."
+        ]
+        if reliable.any():
+            kind = "stable " * bool((self.stability < STABLE_FROM).any())
+            words.append(
+                f"Sampling leaves the sizes of {kind}topics uncertain by up to "
+                f"±{200 * reliable.max():.2f} points"
+                + (
+                    ", which their intervals include."
+                    if n_chains > 1
+                    else "; another seed may differ more."
+                )
+            )
+        if r_hat > _R_HAT_BEYOND_CHANCE:
+            words.append(
+                "More sweeps would buy little, since the topics' details change so slowly."
+            )
+        else:
+            times = 1.5 * max(LEAST_ESS / ess, (r_hat - 1) / (R_HAT_LIMIT - 1))
+            wanted = 100 * int(np.ceil(self.chains["n_iter"].max() * times / 100))
+            words.append(f"More sweeps would shrink that: try max_iter={wanted}, tol=0.")
+        return " ".join(words)
+
+    def _agreement(self) -> list[str]:
         assessed = np.flatnonzero(~np.isnan(self.stability))
+        if not len(assessed):
+            return ["Stability: not assessed, as there was one chain."]
         unstable = assessed[self.stability[assessed] < STABLE_FROM]
         kind = "topics" if len(assessed) == len(self.stability) else "topics in use"
         if not len(unstable):
-            return f"Stability: the {len(self.chains)} chains found the same {kind}."
-        return (
+            return [f"Stability: other runs found the same {kind}."]
+        by_reason: dict[str, list[int]] = {}
+        for topic, reason in self.reasons.items():
+            by_reason.setdefault(reason, []).append(topic)
+        return [
             f"Stability: {len(assessed) - len(unstable)} of {len(assessed)} {kind} are stable over "
-            f"the {len(self.chains)} chains. Do not rely on {_listed(unstable)}."
-        )
+            f"the runs. Do not rely on {_listed(unstable)}.",
+            *(
+                f"  {'Topic' if len(topics) == 1 else 'Each of topics'} {_listed(topics)} {reason}."
+                for reason, topics in list(by_reason.items())[:_MOST_LISTED]
+            ),
+        ]
 
 
-def _listed(topics: Any, most: int = 12) -> str:
-    more = f" and {len(topics) - most} more" if len(topics) > most else ""
-    return ", ".join(map(str, topics[:most])) + more
+def _listed(topics: Any) -> str:
+    more = f" and {len(topics) - _MOST_LISTED} more" if len(topics) > _MOST_LISTED else ""
+    return ", ".join(map(str, topics[:_MOST_LISTED])) + more

@@ -11,7 +11,7 @@ from bayestopics.storage.scratch import recut
 from bayestopics.storage.spool import Spool
 
 _FIRST_SPACING = 5
-MOST_DRAWS, _FEWEST_DRAWS = 48, 8
+_MOST_DRAWS, _FEWEST_DRAWS = 48, 8
 _MOST_BYTES = 400_000_000
 _CELLS_PER_RUN = 1_000_000
 
@@ -22,6 +22,12 @@ class Nonzeros(NamedTuple):
     sizes: Array  # The number of cells in each row.
     topics: Array
     counts: Array
+
+    def matrix(self, n_topics: int) -> sparse.csr_matrix:
+        """Return the table."""
+        indptr = np.concatenate([[0], np.cumsum(np.asarray(self.sizes), dtype=np.int64)])
+        parts = (np.asarray(self.counts, np.int32), np.asarray(self.topics, np.int32), indptr)
+        return sparse.csr_matrix(parts, shape=(len(indptr) - 1, n_topics))
 
 
 class Draw(NamedTuple):
@@ -48,6 +54,19 @@ class Draws:
         self.spacing, self.kept = spacing, list(kept)
         self._spool = Spool()
 
+    @staticmethod
+    def pooled(chains: Sequence["Draws"]) -> "Draws | None":
+        """Return the draws of several chains, as many from each as the shortest has."""
+        if not chains:
+            return None
+        first, n_each = chains[0], min(map(len, chains))
+        kept = [
+            chain.kept[place]
+            for chain in chains
+            for place in np.linspace(len(chain) - 1, 0, n_each).astype(int)[::-1]
+        ]
+        return Draws(first.n_topics, first.word_rows, first.spacing, kept)
+
     def state(self) -> dict[str, Any]:
         """Return the arguments that make these draws again."""
         shape = {"n_topics": self.n_topics, "word_rows": self.word_rows}
@@ -60,11 +79,12 @@ class Draws:
         """Say whether to keep the state that follows `n_before` averaged ones."""
         return n_before % self.spacing == 0
 
-    def keep(self, docs: Iterable[Nonzeros], words: Iterable[Nonzeros]) -> None:
-        """Keep one state, given as the parts of its two tables."""
+    def keep(self, docs: Iterable[Nonzeros], words: Iterable[Nonzeros], n_chains: int = 1) -> None:
+        """Keep one state, given as the parts of its two tables. Chains to be pooled keep fewer."""
         self.kept.append([self._join(docs), self._join(words)])
         size = sum(array.shape[0] * array.dtype.itemsize for t in self.kept[-1] for array in t)
-        if len(self.kept) > np.clip(_MOST_BYTES // size, _FEWEST_DRAWS, MOST_DRAWS):
+        most = np.clip(_MOST_BYTES // size, _FEWEST_DRAWS, _MOST_DRAWS)
+        if len(self.kept) > max(1, most // n_chains):
             self.kept, self.spacing = self.kept[::2], self.spacing * 2
 
     def _join(self, parts: Iterable[Nonzeros]) -> list[Any]:
@@ -93,6 +113,4 @@ class Draws:
         return map(self._matrix, runs, recut(topics, cells), recut(counts, cells))
 
     def _matrix(self, sizes: Any, topics: Any, counts: Any) -> sparse.csr_matrix:
-        indptr = np.concatenate([[0], np.cumsum(np.asarray(sizes), dtype=np.int64)])
-        parts = (np.asarray(counts, np.int32), np.asarray(topics, np.int32), indptr)
-        return sparse.csr_matrix(parts, shape=(len(indptr) - 1, self.n_topics))
+        return Nonzeros(sizes, topics, counts).matrix(self.n_topics)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from scipy.special import stdtrit
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.errors import InputError
@@ -142,3 +143,18 @@ def membership_intervals(probabilities: Floats, level: float) -> Bounds:
         np.where(probabilities >= 1 - tail, probabilities, 0.0),
         np.where(probabilities <= tail, probabilities, 1.0),
     )
+
+
+def widened(bounds: Bounds, estimates: Floats, by_part: Sequence[Array], level: float) -> Bounds:
+    """Add the doubt about which topics there are, which chains from one consensus do not show.
+
+    The estimates rest on all parts of a search, so the scatter of the parts' own values gives a
+    t interval for their error. It adds to each side in quadrature, on the scale of logarithms.
+    """
+    values = np.array(by_part, np.float64)
+    scatter = values.std(axis=0, ddof=1) / np.maximum(values.mean(axis=0), 1e-300)
+    reach = stdtrit(len(values) - 1, 1 - tail_of(level)) * scatter / np.sqrt(len(values))
+    logs = np.log(np.maximum([*bounds, estimates], 1e-300))
+    sides = np.abs(logs[:2] - logs[2])
+    lower, upper = np.exp(np.hypot(sides, reach) - sides)
+    return bounds[0] / lower, np.minimum(bounds[1] * upper, 1)

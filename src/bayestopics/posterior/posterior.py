@@ -14,7 +14,16 @@ from bayestopics.priors import Priors
 from bayestopics.storage.scratch import Lazy
 
 # The fields that a model file keeps just as they are.
-_PLAIN = ("topic_word", "concentration", "class_weights", "doc_dirichlet", "rivals", "support")
+_PLAIN = (
+    "topic_word",
+    "concentration",
+    "class_weights",
+    "doc_dirichlet",
+    "rivals",
+    "rival_sizes",
+    "support",
+    "n_pooled",
+)
 
 
 class Run(NamedTuple):
@@ -23,6 +32,7 @@ class Run(NamedTuple):
     history: History
     iterations: Integers
     objectives: Floats  # At those iterations.
+    sizes: Array | None = None  # A sampler's n_k + Σβ, evenly spaced over its averaged sweeps.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +47,10 @@ class Posterior:
     class_weights: Floats | None = None  # If each document has one topic, as in the mixture.
     doc_dirichlet: Floats | Lazy | None = None  # VB's α*.
     runs: Sequence[Run] = ()
+    n_pooled: int = 1  # The results are those of the first so many runs.
     rivals: Sequence[Array] = ()  # The topics that other runs found, in their own orders.
+    # The first rivals may be the parts of a search. They are in our order, and have a row here.
+    rival_sizes: Floats | None = None
     support: Floats | None = None  # See `support.support`.
 
     @cached_property

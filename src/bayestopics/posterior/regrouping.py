@@ -48,7 +48,7 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
             topic_word[new] = posterior.topic_word[parts[0]]
             concentration[new] = posterior.concentration[parts[0]]
     weights, dirichlets = posterior.class_weights, posterior.doc_dirichlet
-    support = posterior.support
+    support, sizes = posterior.support, posterior.rival_sizes
     return replace(
         posterior,
         topic_word=topic_word,
@@ -58,6 +58,8 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
         draws=posterior.draws and _draws(posterior.draws, groups),
         class_weights=None if weights is None else regrouped_shares(weights, groups),
         doc_dirichlet=None if dirichlets is None else _summed(dirichlets, into),
+        runs=[r if r.sizes is None else r._replace(sizes=r.sizes @ into) for r in posterior.runs],
+        rival_sizes=None if sizes is None else regrouped_shares(sizes, groups),
         rivals=[
             _rival(rival, posterior.topic_word, topic_word, groups, tokens, background)
             for rival in posterior.rivals
@@ -98,9 +100,10 @@ def _draws(draws: Draws, groups: Integers) -> Draws:
         sizes, topics = np.diff(table.indptr).astype(np.uint16), table.indices.astype(np.uint16)
         return Nonzeros(sizes, topics, table.data.astype(np.int32))
 
-    result = Draws(n_topics, np.arange(len(draws.word_rows)), draws.spacing)
+    result = Draws(n_topics, draws.word_rows, draws.spacing)
+    by_row = np.argsort(draws.word_rows)
     for docs, words in zip(draws.doc_tables(), draws.word_tables(), strict=True):
-        result.keep(map(nonzeros, docs), [nonzeros(words)])
+        result.keep(map(nonzeros, docs), [nonzeros(words[by_row])])
     return result
 
 

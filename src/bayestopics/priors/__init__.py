@@ -1,7 +1,10 @@
 """The priors on documents and on words. Each gives its rows, its log marginal and its update."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from bayestopics.priors.dirichlet import Table
 from bayestopics.priors.documents import DocumentPrior
@@ -23,9 +26,22 @@ class Priors:
         """Whether a fit has anything to learn of them."""
         return self.docs.is_learned or self.words.is_learned
 
+    @property
+    def is_exchangeable(self) -> bool:
+        """Whether topics, with what was learned of them, may be numbered in any order."""
+        docs = self.docs
+        return docs.patterns is None and bool(docs.is_learned or np.ptp(docs.alpha) == 0)
+
     def moved_to(self, alpha: Any, beta: Any) -> "Priors":
         """Return the priors with these values for those that are learned."""
         return Priors(self.docs.moved_to(alpha), self.words.moved_to(beta))
+
+    def averaged(self, chains: Sequence["Priors"]) -> "Priors":
+        """Return the mean of what several chains have learned."""
+        learned = [chain.docs.learned() for chain in chains]
+        means = {name: np.mean([own[name] for own in learned], axis=0) for name in learned[0]}
+        words = self.words.moved_to(np.mean([chain.words.values[0] for chain in chains]))
+        return replace(self, docs=self.docs.restored(means), words=words)
 
     def log_marginal(self, docs: Table, words: Table) -> float:
         """Return ln p(W, Z), from the counts by document and by word."""

@@ -98,8 +98,9 @@ def _preparation(recipe: Recipe | None, quotes: bool) -> str | None:
 def _command(model: TopicModel, chosen: dict[str, Any]) -> str | None:
     """Return the command that repeats the fit, unless a setting is one that only Python has."""
     words = ["bayestopics fit data.corpus -o again --model", type(model).__name__.lower()]
-    if "n_components" in chosen:
-        chosen = chosen | {"n_chains": len(model.chains_)}  # The command's default differs.
+    if chosen.get("search") is False:
+        words.append("--no-search")
+        chosen = {name: value for name, value in chosen.items() if name != "search"}
     for name, value in chosen.items():
         most_numbers = _MOST_NUMBERS if name == "doc_topic_prior" else 1
         if name not in OPTIONS or value is None or np.size(value) > most_numbers:

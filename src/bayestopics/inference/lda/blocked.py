@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from bayestopics.arrays import Floats, Integers
+from bayestopics.corpus import Corpus
 from bayestopics.execution.bands import Band
 from bayestopics.execution.grid import ThreadShare
 from bayestopics.inference.algorithm import Problem, State
@@ -22,7 +23,7 @@ from bayestopics.inference.lda.factors import (
     total,
 )
 from bayestopics.inference.lda.sampler import CountSampler
-from bayestopics.inference.method import Footprint
+from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.start import Assignments, Parameters, Random, Start, Topics
 from bayestopics.kernels.blocked import draw_counts, draw_log_gammas
 from bayestopics.kernels.random import Key
@@ -105,6 +106,11 @@ METHOD = replace(
     algorithm=Blocked,
     footprint=Footprint(bytes_per_cell=56, bytes_per_entry=16, layout=gibbs.gibbs_layout),
 )
+
+
+def cheaper_sampler(corpus: Corpus) -> Method:
+    """Return the method whose sweeps of this corpus cost less."""
+    return METHOD if gibbs.excess_of(corpus) > 1 else gibbs.METHOD
 
 
 def _log_sum(logs: Floats, axis: int) -> Floats:

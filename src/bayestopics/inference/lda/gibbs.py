@@ -24,7 +24,7 @@ from bayestopics.inference.lda.sampler import CountSampler, lists_of, schedule
 from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.inference.stopping import FixedRule
-from bayestopics.inference.warmup import Cooling, Warmup
+from bayestopics.inference.warmup import Cooling, Learning
 from bayestopics.kernels.gibbs import Counts, Given, Tokens, draw_masses
 from bayestopics.kernels.gibbs_dense import MAX_TOPICS, STREAMS, sweep_dense
 from bayestopics.kernels.gibbs_sparse import CHUNK, Lists, make_lists, sweep_sparse
@@ -59,8 +59,8 @@ def gibbs_layout(problem: Problem) -> Layout:
 class Gibbs(CountSampler):
     """The state is a topic for every token."""
 
-    def __init__(self, problem: Problem) -> None:
-        layout, n_topics = gibbs_layout(problem), problem.n_topics
+    def __init__(self, problem: Problem, layout: Layout | None = None) -> None:
+        layout, n_topics = layout or gibbs_layout(problem), problem.n_topics
         totals = problem.corpus.word_totals[layout.word_order]
         if np.add.reduceat(totals, layout.word_starts[:-1]).max() >= 2**31:
             raise InputError('a group of words has over 2^31 tokens: raise n_blocks or use "vb"')
@@ -130,16 +130,22 @@ METHOD = Method(
 )
 
 
+def excess_of(corpus: Corpus) -> float:
+    """Return how many times too large the counts are for Gibbs, which pays for every token."""
+    return float(corpus.lengths.sum() / (_MOST_TOKENS_PER_ENTRY * corpus.distinct_words.sum()))
+
+
+def affordable(corpus: Corpus, most_tokens: float = np.inf) -> Corpus:
+    """Return the corpus, with very large counts scaled down."""
+    excess = max(excess_of(corpus), corpus.lengths.sum() / most_tokens)
+    return corpus if excess <= 1 else Corpus((corpus.counts / excess).ceil())
+
+
 def short_run(problem: Problem, start: Start, n_sweeps: int) -> Posterior:
     """Return the last state of a short run, for another method to start from."""
-    corpus = problem.corpus
-    n_tokens = corpus.lengths.sum()
-    # Gibbs pays for every token, so very large counts are scaled down for it.
-    share = _MOST_TOKENS_PER_ENTRY * corpus.distinct_words.sum() / n_tokens
-    if share < 1:
-        corpus = Corpus((corpus.counts * share).ceil())
-    problem = replace(problem, corpus=corpus, max_iter=n_sweeps, keeps_draws=False)
-    warmup = Cooling.within(2 * n_sweeps) if start is None else Warmup()
+    corpus, n_tokens = affordable(problem.corpus), problem.corpus.lengths.sum()
+    problem = replace(problem, corpus=corpus, max_iter=n_sweeps, keeps_draws=False, n_pooled=0)
+    warmup = Cooling.within(2 * n_sweeps) if start is None else Learning()
     found = Chain(Job(Gibbs, problem, FixedRule(n_sweeps), warmup, start)).advance().finish()[0]
     return replace(found, concentration=found.concentration * (n_tokens / corpus.lengths.sum()))
 

@@ -17,6 +17,7 @@ from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
 from bayestopics.execution.threads import Threads
 from bayestopics.inference.algorithm import Algorithm, Problem, State
+from bayestopics.inference.lda.blocked import cheaper_sampler
 from bayestopics.inference.lda.gibbs import short_run
 from bayestopics.inference.lda.variational import means_of_q, near_ones
 from bayestopics.inference.method import Footprint, Method
@@ -172,4 +173,5 @@ METHOD = Method(
     tol=2e-3,
     evaluate_every=1,
     footprint=Footprint(bytes_per_cell=40, streams=True),
+    calibration=cheaper_sampler,
 )

@@ -14,20 +14,30 @@ from bayestopics.execution.layout import Layout
 from bayestopics.inference.algorithm import Problem, Sampler, State
 from bayestopics.inference.averages import Averages
 from bayestopics.inference.stopping import Rule, SamplerRule
-from bayestopics.inference.warmup import COOLING, Cooling, Warmup
+from bayestopics.inference.warmup import COOLING, Cooling, Learning, Warmup
+from bayestopics.kernels.gibbs_dense import MAX_TOPICS
 from bayestopics.kernels.gibbs_sparse import Lists
 from bayestopics.kernels.tables import add_scaled, list_nonzeros
+from bayestopics.posterior.convergence import FEWEST_CHECKS
 from bayestopics.posterior.cores import one_core
 from bayestopics.posterior.draws import Nonzeros
 from bayestopics.posterior.posterior import Posterior
+from bayestopics.posterior.switching import places_among
 from bayestopics.priors import Priors
 from bayestopics.priors.dirichlet import Table, Tally, merge, tally, totals_tally
 from bayestopics.storage.scratch import pieces, stacked
+
+# Only topics with fewer tokens than this can trade places, and looking costs a table of words.
+_MOST_SWAPPING_TOKENS, _MOST_CELLS_COMPARED = 1000, 50_000
 
 
 def schedule(problem: Problem, tol: float) -> tuple[Warmup, Rule]:
     """Return the warm-up and the stopping rule. Priors that are learned need a longer burn-in."""
     rule = SamplerRule(problem.max_iter, tol, fewest_averaged=70, burn_in_trend=0.01)
+    if problem.n_pooled:  # The chains start from good topics, and share the averaging.
+        n_checks = max(FEWEST_CHECKS, rule.fewest_averaged // problem.n_pooled)
+        sooner = replace(rule, shortest_burn_in=80, window=6, burn_in_trend=0.02)
+        return Learning(), replace(sooner, fewest_averaged=n_checks)
     if not problem.priors.is_learned:
         return Warmup(), rule
     cooling = Cooling.within(problem.max_iter)
@@ -62,6 +72,13 @@ class CountSampler(Sampler):
         self._log_joint: float | None = None
         self.averages = Averages(problem, layout.word_rows)
         self._set_priors(problem.priors)
+        self._may_swap = (
+            problem.n_pooled > 0
+            and problem.priors.is_exchangeable
+            and corpus.lengths.sum() < _MOST_SWAPPING_TOKENS * n_topics
+            and corpus.shape[1] * n_topics < _MOST_CELLS_COMPARED
+            and 1 < n_topics <= MAX_TOPICS
+        )
 
     @abstractmethod
     def sweep(self, iteration: int) -> None:
@@ -86,6 +103,8 @@ class CountSampler(Sampler):
 
     def step(self, iteration: int, averaging: bool) -> None:
         self.sweep(iteration)
+        if averaging and self._may_swap and self.averages.count:
+            self._undo_swaps()
         self._tallied = self._log_joint = None
         if averaging:
             docs, words = self.grid.docs, self.grid.words
@@ -93,6 +112,28 @@ class CountSampler(Sampler):
             docs.map(_add_docs)
             words.map(_add_words, scales)
             self.averages.add(scales, lambda: (docs.each(nonzeros), words.each(nonzeros)))
+
+    def _undo_swaps(self) -> None:
+        """Give the topics the numbers that they have in the averages. The posterior is the same."""
+        words, n_topics = self.grid.words, self.problem.n_topics
+        places = places_among(words.gather("counts")[:, :n_topics], words.gather("sums"))
+        if places is None:
+            return
+        state, order = self.state(), np.argsort(places)
+        for tables in (state["docs"], state["words"]):
+            for name in tables.keys() & {"counts", "totals"}:
+                tables[name] = np.hstack([tables[name][:, order], tables[name][:, n_topics:]])
+        if "topics" in state["docs"]:
+            state["docs"]["topics"] = places[state["docs"]["topics"]]
+        self.restore(state | {"alpha": self.alpha[order]})
+
+    def nonzeros(self) -> tuple[Nonzeros, Nonzeros]:
+        """Return the counts by document, and by the grid's rows of words."""
+        docs, words = (
+            Nonzeros(*map(np.concatenate, zip(*side.map(nonzeros), strict=True)))
+            for side in (self.grid.docs, self.grid.words)
+        )
+        return docs, words
 
     def _tables(self) -> tuple[Table, Table]:
         if self._tallied is None:

@@ -11,6 +11,7 @@ from bayestopics.arrays import Floats
 from bayestopics.execution.bands import Band
 from bayestopics.execution.grid import ThreadShare
 from bayestopics.inference.algorithm import Algorithm, Problem, State
+from bayestopics.inference.lda.blocked import cheaper_sampler
 from bayestopics.inference.lda.factors import (
     create_factors,
     entries_of,
@@ -123,6 +124,7 @@ METHOD = Method(
     tol=2e-6,
     evaluate_every=1,
     footprint=Footprint(bytes_per_cell=64, bytes_per_entry=32, layout=gibbs_layout),
+    calibration=cheaper_sampler,
 )
 
 

@@ -1,0 +1,112 @@
+"""The topics that LDA's pilots agree on, and starts that differ as much as the pilots do."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+from scipy.special import softmax
+
+from bayestopics.arrays import Floats, Integers
+from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.lda import pilots
+from bayestopics.inference.search import Consensus, Search
+from bayestopics.inference.start import Topics
+from bayestopics.posterior.cores import one_core
+
+MOST_TOPICS = 1000  # Comparing all the pilots' topics with each other grows as the square.
+# A topic that lies between two clusters counts towards both. With hard clusters, the side that it
+# happens to fall on changes the result.
+_TEMPERATURE, _ITERATIONS = 0.12, 20
+_OTHERS_WEIGHT = 0.05  # In a chain's start, for the topics that its own pilots lack.
+_LEAST_SIZE = 0.01  # Of an even share. A pilot has no use for a smaller topic.
+_N_RIVALS = 4
+_CELLS_AT_ONCE = 2_000_000
+
+
+def consensus(problem: Problem, results: Sequence[State], n_chains: int) -> Consensus:
+    """Cluster the pilots' topics. Each chain starts from its own pilots' members of a cluster."""
+    n_topics, n_words = problem.n_topics, problem.corpus.shape[1]
+    tables = [sparse.csr_matrix(tuple(found["words"]), (n_words, n_topics)) for found in results]
+    words = sparse.hstack(tables, format="csr", dtype=np.float64)
+    sizes = np.ravel(words.sum(axis=0))
+    in_use = sizes >= _LEAST_SIZE * sizes.mean()
+    words, pilot_of = words[:, in_use], np.flatnonzero(in_use) // n_topics
+    beta = float(np.mean([found["beta"] for found in results]))
+
+    def topics(memberships: Floats, weights: Floats) -> Floats:
+        """Return the clusters' mean counts, smoothed. Any topics that are left over are flat."""
+        shares = memberships * (weights * len(weights) / len(results) / weights.sum())[:, None]
+        counts = np.pad((words @ shares).T, ((0, n_topics - shares.shape[1]), (0, 0))) + beta
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+    def sizes_of(memberships: Floats) -> Floats:
+        tokens = np.einsum("t,tk->k", sizes[in_use], memberships)
+        return np.asarray(np.pad(tokens / tokens.sum(), (0, n_topics - len(tokens))))
+
+    with one_core():
+        similarity, strengths = _similarities(words)
+
+        def clusters(chosen: Floats) -> Floats:
+            rows, n_wanted = np.flatnonzero(chosen), np.bincount(pilot_of)[pilot_of[chosen > 0]]
+            own = _soft_clusters(similarity[np.ix_(rows, rows)], strengths[rows], n_wanted)
+            memberships = np.zeros((len(chosen), own.shape[1]))
+            memberships[rows] = own
+            return memberships
+
+        whole, n_parts = clusters(np.ones(len(pilot_of))), min(n_chains, len(results))
+        starts = [
+            topics(whole, np.where(pilot_of % n_parts == chain % n_parts, 1, _OTHERS_WEIGHT))
+            for chain in range(n_chains)
+        ]
+        rivals, rival_sizes = [], []
+        for part in range(_N_RIVALS):
+            own = clusters(weights := 1.0 * (pilot_of % _N_RIVALS == part))
+            rivals.append(topics(own, weights).astype(np.float32))
+            rival_sizes.append(sizes_of(own))
+    order = _by_size(sizes_of(whole), problem.priors.docs.alpha)
+    return Consensus([Topics(start[order]) for start in starts], rivals, rival_sizes)
+
+
+def _similarities(words: sparse.csr_matrix) -> tuple[Floats, Floats]:
+    """Return `alignment.similarities` of the columns, unclipped, and how much each stands out."""
+    sizes, totals = np.ravel(words.sum(axis=0)), np.ravel(words.sum(axis=1))
+    words, roots = words[totals > 0], np.sqrt(totals[totals > 0] / totals.sum())[:, None]
+    products, step = np.zeros((len(sizes), len(sizes))), max(1, _CELLS_AT_ONCE // len(sizes))
+    for first in range(0, len(roots), step):
+        run = slice(first, first + step)
+        apart = (words[run].toarray() / sizes / roots[run] - roots[run]).astype(np.float32)
+        products += apart.T @ apart
+    lengths = np.sqrt(np.maximum(products.diagonal(), 1e-24))
+    return products / np.outer(lengths, lengths), lengths * sizes
+
+
+def _soft_clusters(similarity: Floats, strengths: Floats, n_wanted: Integers) -> Floats:
+    """Return each topic's share in each cluster: Ward's clusters, and then soft k-means."""
+    if len(similarity) == 1:
+        return np.ones((1, 1))
+    distances = squareform(np.sqrt(np.maximum(2 - 2 * similarity, 0)), checks=False)
+    labels = fcluster(linkage(distances, "ward"), int(np.median(n_wanted)), "maxclust") - 1
+    memberships: Floats = np.eye(labels.max() + 1)[labels]
+    for _ in range(_ITERATIONS):
+        centres = memberships * strengths[:, None]
+        products = similarity @ centres
+        lengths = np.sqrt(np.maximum(np.sum(centres * products, axis=0), 1e-24))
+        memberships = softmax(products / lengths / _TEMPERATURE, axis=1)
+    return memberships
+
+
+def _by_size(sizes: Floats, alpha: Floats) -> Integers:
+    """Order the topics from the largest down or, if a given α is uneven, as that is ordered."""
+    ranked = np.argsort(-sizes, kind="stable")
+    return np.asarray(ranked[np.argsort(np.argsort(-alpha, kind="stable"))])
+
+
+SEARCH = Search(
+    prepare=pilots.prepare,
+    n_pilots=pilots.n_pilots,
+    bytes_per_pilot=pilots.bytes_per_pilot,
+    pilot=pilots.pilot,
+    consensus=consensus,
+)

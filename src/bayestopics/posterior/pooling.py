@@ -1,0 +1,83 @@
+"""Several chains that set out from the same topics, as one posterior."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from operator import getitem
+
+import numpy as np
+
+from bayestopics.arrays import Array, Floats
+from bayestopics.posterior.alignment import best_matching, similarities
+from bayestopics.posterior.draws import Draws
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.posterior.regrouping import regrouped
+from bayestopics.storage.scratch import pieces, stacked
+
+_SAME_FROM = 0.5  # A chain's topic that is less like the most typical one is another topic.
+_CLEAR_GAIN = 0.1
+
+
+def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) -> Posterior:
+    """Pool the draws, and average each topic over the chains that kept to it.
+
+    So a topic that only some chains hold is no blend, and its intervals are wide.
+    """
+    first = chains[0]
+    if len(chains) == 1:
+        return first
+    chains = [first, *(_aligned(c, first, background) if may_rename else c for c in chains[1:])]
+    weights = _agreeing(chains, background)
+    concentration = sum(own * c.concentration for own, c in zip(weights, chains, strict=True))
+    topic_word = sum(own[:, None] * c.topic_word for own, c in zip(weights, chains, strict=True))
+
+    def doc_means() -> Iterator[Floats]:
+        for runs in zip(*(pieces(chain.doc_means) for chain in chains), strict=True):
+            rows = np.einsum("ck,cdk->dk", weights, np.array(runs))
+            # A document may have all its weight on topics that were left out.
+            rows = np.where(rows.sum(axis=1, keepdims=True) > 0, rows, runs[0])
+            yield rows / rows.sum(axis=1, keepdims=True)
+
+    class_weights = None
+    if first.class_weights is not None:
+        class_weights = np.sum(weights * [chain.class_weights for chain in chains], axis=0)
+        class_weights /= class_weights.sum()
+    return replace(
+        first,
+        topic_word=np.asarray(topic_word),
+        doc_means=stacked(doc_means(), first.doc_means.shape[0]),
+        concentration=np.asarray(concentration),
+        priors=first.priors.averaged([chain.priors for chain in chains]),
+        draws=Draws.pooled([chain.draws for chain in chains if chain.draws]),
+        class_weights=class_weights,
+        runs=[run for chain in chains for run in chain.runs],
+        n_pooled=len(chains),
+    )
+
+
+def _aligned(chain: Posterior, pivot: Posterior, background: Floats) -> Posterior:
+    """Give a chain's topics the pivot's numbers, if they have clearly traded places."""
+    similarity = similarities(chain.topic_word, pivot.topic_word, background)
+    places, _ = best_matching(similarity + _CLEAR_GAIN * np.eye(len(similarity)))
+    return chain if (np.diff(places) == 1).all() else regrouped(chain, places, background)
+
+
+def _agreeing(chains: Sequence[Posterior], background: Floats) -> Floats:
+    """Return each chain's weight in each topic's mean."""
+    is_same = []
+    for versions in zip(*(chain.topic_word for chain in chains), strict=True):
+        alike = similarities(np.array(versions), np.array(versions), background)
+        typical = alike.sum(axis=1).argmax()
+        is_same.append((alike[typical] >= _SAME_FROM) | (np.arange(len(alike)) == typical))
+    return np.asarray(np.transpose(is_same) / np.sum(is_same, axis=1))
+
+
+def with_parts(
+    posterior: Posterior, rivals: Sequence[Array], sizes: Sequence[Array], background: Floats
+) -> Posterior:
+    """Add what the parts of the search found by themselves, matched to the posterior's topics."""
+    orders = [best_matching(similarities(posterior.topic_word, r, background))[0] for r in rivals]
+    return replace(
+        posterior,
+        rivals=[*map(getitem, rivals, orders), *posterior.rivals],
+        rival_sizes=np.array(list(map(getitem, sizes, orders))),
+    )

@@ -1,0 +1,148 @@
+"""The search: the same topics from any seed, and the same bits however it is run."""
+
+import signal
+from itertools import combinations
+
+import numpy as np
+import pytest
+from enumeration import log_joint
+from scipy import sparse
+
+import bayestopics as bt
+from bayestopics.inference import checkpoint
+from bayestopics.inference.lda import pilots
+from bayestopics.models import running
+from bayestopics.posterior.alignment import fates
+from bayestopics.posterior.draws import Nonzeros
+from bayestopics.posterior.pooling import pooled
+from bayestopics.priors import DocumentPrior, Priors, WordPrior
+
+COUNTS = bt.simulate.lda(60, 30, n_components=3, n_words=40, random_state=0).corpus
+SHORT = {"max_iter": 40, "tol": 0, "random_state": 0}
+
+
+def assert_same(a, b):
+    for name in ("topic_word_", "doc_topic_", "doc_topic_prior_", "trace_"):
+        np.testing.assert_array_equal(getattr(a, name), getattr(b, name))
+    np.testing.assert_array_equal(a.topic_sizes(), b.topic_sizes())
+    np.testing.assert_array_equal(a.stability(), b.stability())
+
+
+def nonzeros(table):
+    table = sparse.csr_matrix(table)
+    return Nonzeros(np.diff(table.indptr), table.indices, table.data)
+
+
+def test_the_cost_of_a_merge_is_the_fall_in_the_log_joint():
+    rng = np.random.default_rng(0)
+    cells = rng.poisson(0.7, (6, 4, 9))
+    docs, words, alpha, beta = cells.sum(axis=2), cells.sum(axis=0), 0.3, np.full(9, 0.2)
+    priors = Priors(DocumentPrior(np.full(4, alpha)), WordPrior.of(0.2, 9))
+    costs = pilots.merge_costs(nonzeros(docs), nonzeros(words.T), priors)
+    before = log_joint(docs, words, priors.docs.alpha, beta)
+    for a, b in combinations(range(4), 2):
+        into = np.delete(np.eye(4, dtype=int), b, axis=1)
+        into[b, a] = 1
+        after = log_joint(docs @ into, into.T @ words, priors.docs.alpha @ into, beta)
+        assert costs[a, b] == costs[b, a] == pytest.approx(before - after)
+
+
+def test_topics_of_very_unequal_size_are_found_on_every_seed():
+    alpha = 0.6 * 0.55 ** np.arange(8)
+    shape = {"n_words": 300, "topic_word_prior": 0.05, "random_state": 0}
+    truth = bt.simulate.lda(500, 60, doc_topic_prior=alpha, n_components=8, **shape)
+    for seed in range(3):
+        model = bt.LDA(8, random_state=seed, max_iter=200, tol=0, n_chains=1).fit(truth.corpus)
+        assert bt.analysis.compare(model, truth.topic_word)["similarity"].min() > 0.9
+
+
+@pytest.mark.parametrize("method", ["gibbs", "blocked", "vb", "online"])
+def test_every_method_searches_with_the_same_bits_on_any_threads(method, monkeypatch):
+    monkeypatch.setattr(running, "_CELLS_FOR_OWN_THREADS", range(10**9))
+    one, three = (bt.LDA(3, method=method, n_jobs=n, **SHORT).fit(COUNTS) for n in (1, 3))
+    assert_same(one, three)
+    assert (one.stability()["stability"] > 0.9).all()
+    assert one.n_iter_ == one.trace_["iteration"].max() == 40
+
+
+@pytest.mark.parametrize("method", ["gibbs", "vb"])
+def test_a_broken_search_resumes_without_repeating_a_pilot(method, tmp_path, monkeypatch):
+    offer, seen = checkpoint.Checkpoint.offer, []
+
+    def breaking(self, content):
+        if len(content().get("pilots", ())) == 2 and not seen:
+            seen.append("break")
+            signal.raise_signal(signal.SIGINT)
+        offer(self, content)
+
+    monkeypatch.setattr(checkpoint.Checkpoint, "offer", breaking)
+    with pytest.raises(KeyboardInterrupt):
+        bt.LDA(3, method=method, **SHORT).fit(COUNTS, checkpoint=tmp_path)
+    whole, sample = bt.LDA(3, method=method, **SHORT).fit(COUNTS), pilots._sample
+    monkeypatch.setattr(pilots, "_sample", lambda *a: seen.append(a[0].stream[1:]) or sample(*a))
+    assert_same(bt.LDA(3, method=method, **SHORT).fit(COUNTS, checkpoint=tmp_path), whole)
+    assert sorted(stream[1] for stream in seen[1:] if stream[0] == "pilot") == [2, 3]
+
+
+def test_a_searched_fit_goes_on_without_searching_again(tmp_path, monkeypatch):
+    settings = SHORT | {"max_iter": 400}
+    bt.LDA(3, **settings).fit(COUNTS).save(tmp_path / "model")
+    longer = bt.LDA(3, **settings | {"max_iter": 430}).fit(COUNTS)
+    monkeypatch.setattr(running.Runner, "pilots", lambda *_: pytest.fail("it searched"))
+    model = bt.load(tmp_path / "model").set_params(max_iter=430, warm_start=True)
+    assert_same(model.fit(COUNTS), longer)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"search": False},
+        {"method": "blocked", "init": "random"},
+        {"method": "vb", "topic_word_init": np.ones((3, 40))},
+    ],
+)
+def test_a_start_of_ones_own_skips_the_search(settings, monkeypatch):
+    monkeypatch.setattr(running.Runner, "pilots", lambda *_: pytest.fail("it searched"))
+    assert len(bt.LDA(3, **settings, **SHORT).fit(COUNTS).chains_) == 1
+
+
+def test_the_pilots_of_a_large_corpus_see_only_samples(monkeypatch):
+    seen, layout = [], pilots.gibbs_layout
+    monkeypatch.setattr(pilots, "MOST_TOKENS", 600)
+    monkeypatch.setattr(pilots, "gibbs_layout", lambda p: seen.append(p.corpus) or layout(p))
+    model = bt.LDA(3, **SHORT).fit(COUNTS)
+    assert {int(corpus.lengths.sum()) for corpus in seen} == {600}
+    assert len({corpus.fingerprint for corpus in seen}) == len(seen) == 4
+    assert model.doc_topic_.shape == (60, 3)
+
+
+def test_topics_that_trade_places_in_a_chain_are_no_blend():
+    counts = np.array([[3, 0], [2, 0], [0, 3], [0, 2]])
+    priors = {"doc_topic_prior": 0.3, "topic_word_prior": 0.5, "max_iter": 2000, "tol": 0}
+    plain, repaired = (
+        bt.LDA(2, search=search, n_chains=1, random_state=0, **priors).fit(counts)
+        for search in (False, True)
+    )
+    assert plain.convergence().swapped == [0, 1]
+    assert repaired.convergence().swapped == []
+    assert plain.doc_topic_.max() < 0.8 < repaired.doc_topic_.max(axis=1).min()
+
+
+def test_pooling_never_averages_topics_that_do_not_match():
+    truth = bt.simulate.lda(80, 40, n_components=4, n_words=60, random_state=1)
+    chain = bt.LDA(4, n_chains=1, **SHORT).fit(truth.corpus).result_.posterior
+    odd = chain.topic_word.copy()
+    odd[2] = np.roll(odd[2], 7)
+    strayed = type(chain)(**vars(chain) | {"topic_word": odd})
+    totals = truth.corpus.word_totals
+    result = pooled([strayed, chain, chain], totals / totals.sum(), may_rename=True)
+    np.testing.assert_allclose(result.topic_word, chain.topic_word)
+    assert len(result.draws) == 3 * len(chain.draws)
+
+
+def test_an_unstable_topic_is_told_what_becomes_of_it():
+    themes = np.kron(np.eye(8), np.full(5, 0.2))
+    ours = np.array([themes[:3].mean(axis=0), themes[3], themes[4], themes[5], themes[6]])
+    theirs = np.array([*themes[:3], 0.3 * themes[3] + 0.7 * themes[4], themes[6]])
+    found = fates(ours, [theirs], np.full(40, 1 / 40))
+    assert [found[0], found[1], found[3]] == [("splits", -1), ("joins", 2), ("vanishes", -1)]
