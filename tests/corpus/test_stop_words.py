@@ -175,6 +175,7 @@ def test_stock_non_answers_are_reported_and_count_as_empty():
     ]
     stock += ["Nothing to add", "Not sure. No idea!", "Prefer not to say", "None at this time"]
     real = ["I know", "The comment box is small", "Don't know where the exit is", "No parking"]
+    real += ["No time", "Don't have time", "No point"]
     corpus = bt.read(stock + real)
     assert (corpus.lengths > 0).tolist() == [False] * len(stock) + [True] * len(real)
     assert f"{len(stock)} documents hold only a stock non-answer" in str(corpus.summary)

@@ -30,6 +30,7 @@ from bayestopics.corpus.shards import ROW_PARTS, writing_shards
 from bayestopics.corpus.summary import Account, Summary
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import StrPath
+from bayestopics.storage.memory import give_back
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -322,7 +323,11 @@ def stack(pieces: Iterable[Corpus]) -> Corpus:
         for name, values in parts.items():
             values.append(getattr(piece, name))
     # Each part's pieces are let go as soon as they are joined, which keeps the peak low.
-    whole = {name: stack_rows(parts.pop(name)) for name in ROW_PARTS}
+    whole, is_large = {}, sum(block.nnz for block in parts["counts"]) > CHUNK_ENTRIES
+    for name in ROW_PARTS:
+        if is_large:
+            give_back()
+        whole[name] = stack_rows(parts.pop(name))
     return piece.replace(**whole, **account.parts())
 
 

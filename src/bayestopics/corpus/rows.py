@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import accumulate, chain, count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Integers
-from bayestopics.corpus.counts import is_pandas, regroup, totals
+from bayestopics.corpus.counts import canonical, is_pandas, regroup, totals
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.errors import InputError
 
@@ -100,9 +100,15 @@ def _stack_leftovers(leftovers: Sequence[Leftover]) -> Leftover:
     """Each has words of its own, and the whole has one set of columns."""
     columns: dict[str, int] = defaultdict(count().__next__)
     targets = [np.array([columns[word] for word in part.words], np.int64) for part in leftovers]
-    pairs = zip(leftovers, targets, strict=True)
-    blocks = [regroup(part.counts, moved, len(columns)) for part, moved in pairs]
-    return Leftover(stack_rows(blocks), list(columns))
+    blocks = [part.counts for part in leftovers]
+    starts = np.concatenate([[0], *(np.diff(block.indptr) for block in blocks)]).cumsum()
+    indices = np.empty(starts[-1], np.int32)
+    for block, moved, end in zip(blocks, targets, accumulate(b.nnz for b in blocks), strict=True):
+        indices[end - block.nnz : end] = moved[block.indices]
+    cells = (np.concatenate([block.data for block in blocks]), indices, starts)
+    return Leftover(
+        canonical(sparse.csr_matrix(cells, (len(starts) - 1, len(columns)))), list(columns)
+    )
 
 
 def _stack_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -1,6 +1,8 @@
 """The memory that a job may take, and refusing one that cannot fit before any of it is taken."""
 
+import ctypes
 import math
+import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -101,3 +103,9 @@ def require_memory(needed: float, job: str, advice: str) -> None:
         has = f"the budget is {has}" if limit < machine_memory() else f"{has} is available"
         rounded_up = math.ceil(needed * 1.01 / 1e7) / 100  # So that asking for this much will do.
         raise InputError(f"{job} needs about {rounded_up:,.2f} GB of memory, and {has}: {advice}")
+
+
+def give_back() -> None:
+    """Return freed memory to the system. glibc keeps what lies between blocks that are in use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,13 +1,13 @@
 """How text becomes words, in a form that a model file can hold."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from bayestopics.arrays import Integers
+from bayestopics.arrays import Array, Integers
 from bayestopics.corpus.lexicon import words
 from bayestopics.corpus.lexicon.bilingual import Homographs
 from bayestopics.corpus.lexicon.context import Exceptions
@@ -142,6 +142,8 @@ class Recipe:
 
     def written(self, term: str, spelling: str) -> str:
         """Return a term with the capitals and letters of a token that counted as it."""
+        if spelling.isascii() and self.fold(spelling) == term:
+            return spelling
         parts = [self._bare(part) for part in spelling.split(" ")]
         forms = [" ".join(parts), spelling]
         if self.lemmas:
@@ -178,15 +180,19 @@ class Recipe:
     def senses(self, spelled: Tokens) -> Senses:
         """Return what each token counts as."""
         spellings, stop_words = list(spelled.words), self.stop_words
-        # Most words are ordinary, and it pays to see to those without a call.
-        is_plain = not (self.tokenized or self.lemmas or "tr" in self.languages)
-        found = [w.lower() if is_plain and w.isascii() else self.fold(w) for w in spellings]
-        terms: list[str | Drop | None] = [
-            word
-            if is_plain and word.isalpha() and len(word) in _USUAL and word not in stop_words
-            else self._term(word, spelling, self.languages)
-            for word, spelling in zip(found, spellings, strict=True)
-        ]
+        if self.tokenized or self.lemmas or "tr" in self.languages:
+            found, unusual = list(map(self.fold, spellings)), np.arange(len(spellings))
+        else:
+            # Most words are ordinary, and it pays to see to those in bulk.
+            found = list(map(str.lower, spellings))
+            for number in _failing(str.isascii, spellings).nonzero()[0].tolist():
+                found[number] = self.fold(spellings[number])
+            lengths = np.fromiter(map(len, found), np.int64, len(found))
+            is_usual = _failing(stop_words.__contains__, found) & ~_failing(str.isalpha, found)
+            unusual = (~is_usual | (lengths < _USUAL.start) | (lengths >= _USUAL.stop)).nonzero()[0]
+        terms: list[str | Drop | None] = list(found)
+        for number in unusual.tolist():
+            terms[number] = self._term(found[number], spellings[number], self.languages)
         terms[: len(words.MARKS)] = [None] * len(words.MARKS)
         folded = spelled.renamed(self._unclitic(found))
         senses = Senses(spelled.sequence.astype(np.int32), spelled.starts, spellings, found, terms)
@@ -320,3 +326,7 @@ class Recipe:
             inflections={form: tuple(was) for form, was in content.get("inflections", {}).items()},
             options=content.get("options", {}),
         )
+
+
+def _failing(test: Callable[[str], bool], words: list[str]) -> Array:
+    return ~np.fromiter(map(test, words), bool, len(words))

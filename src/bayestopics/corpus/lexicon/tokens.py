@@ -43,8 +43,11 @@ class Tokens:
 
     def renamed(self, names: Sequence[str]) -> "Tokens":
         """Give each word another name. Words that get the same name become one."""
-        numbers, words = _numbered(names)
-        return Tokens(numbers[self.sequence], self.starts, words)
+        moves, numbers = _numbered(names, MARKS)
+        narrow = moves.astype(np.min_scalar_type(len(numbers)))
+        tokens = Tokens(narrow[self.sequence], self.starts, list(numbers))
+        vars(tokens)["_numbers"] = numbers  # It need not be made again.
+        return tokens
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -95,12 +98,17 @@ class Phrases(frozenset[Phrase]):
         return {n: list(map(frozenset, zip(*same, strict=True))) for n, same in by_length.items()}
 
 
-def numbered(lists: Sequence[Sequence[str]]) -> tuple[Integers, Integers, list[str]]:
-    """Return all the words as numbers, where each list starts, and the word of each number."""
-    flat, words = _numbered(chain.from_iterable(lists))
-    return flat, np.fromiter(accumulate(map(len, lists), initial=0), np.int64), words
+def numbered(
+    lists: Sequence[Sequence[str]], first: Sequence[str] = ()
+) -> tuple[Integers, Integers, list[str]]:
+    """Return all the words as numbers, where each list starts, and the word of each number.
+
+    The marks get the first numbers, and then the distinct words in `first`.
+    """
+    flat, numbers = _numbered(chain.from_iterable(lists), [*MARKS, *first])
+    return flat, np.fromiter(accumulate(map(len, lists), initial=0), np.int64), list(numbers)
 
 
-def _numbered(words: Iterable[str]) -> tuple[Integers, list[str]]:
-    numbers: dict[str, int] = defaultdict(count(len(MARKS)).__next__, zip(MARKS, count()))
-    return np.fromiter(map(numbers.__getitem__, words), np.int32), list(numbers)
+def _numbered(words: Iterable[str], first: Sequence[str]) -> tuple[Integers, dict[str, int]]:
+    numbers: dict[str, int] = defaultdict(count(len(first)).__next__, zip(first, count()))
+    return np.fromiter(map(numbers.__getitem__, words), np.int32), numbers

@@ -5,17 +5,19 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bayestopics.corpus.corpus import Corpus
-from bayestopics.corpus.counts import regroup, totals
+from bayestopics.corpus.counts import totals
 from bayestopics.corpus.lexicon.languages import release_identifier
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.tokens import Tokens
-from bayestopics.corpus.rows import CONTENT
+from bayestopics.corpus.rows import CONTENT, Leftover
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.backlog import Backlog
@@ -26,14 +28,13 @@ from bayestopics.reading.text.options import TextOptions
 from bayestopics.reading.text.spellings import common_spellings
 from bayestopics.reading.text.terms import (
     Terms,
-    columns_of,
     find_phrases,
     to_columns,
     to_terms,
 )
 from bayestopics.reading.text.tokens import tokenize
 from bayestopics.reading.text.workers import spread
-from bayestopics.storage.memory import require_memory
+from bayestopics.storage.memory import give_back, require_memory
 
 EXCERPT_LENGTH = 400
 _SAMPLES = 200
@@ -73,6 +74,7 @@ def count_new(
     recipe, notes = options.recipe(plain, samples.spread_out())
     if n_tokens > _MANY_TOKENS:
         release_identifier()
+        give_back()
     if options.phrases:
         min_count = options.min_documents or default_min_documents(n_documents)
         recipe = replace(recipe, phrases=find_phrases(tokens.__iter__, recipe, min_count))
@@ -91,7 +93,7 @@ def count_new(
 
     selection = select_words(lambda: map(_document_frequencies, terms), n_documents, options)
     columns = {word: column for column, word in enumerate(selection.vocabulary)}
-    spellings = common_spellings(((t.terms, t.votes) for t in terms), columns, recipe)
+    spellings = common_spellings(lambda: ((t.terms, t.votes) for t in terms), columns, recipe)
     recipe = replace(recipe, common_words=selection.common_words, spellings=spellings)
     ranked = sorted(inflections.items(), key=lambda entry: entry[::-1])  # The commonest wins.
     forms = {form: (term, n) for (form, term), n in ranked if term in columns}
@@ -164,24 +166,29 @@ class _Samples:
 
 
 def _document_frequencies(termed: Terms) -> dict[str, int]:
-    frequencies = np.bincount(termed.counts.indices, minlength=len(termed.terms))
+    frequencies = np.diff(termed.counts.indptr)
     return dict(zip(termed.terms, frequencies.tolist(), strict=True))
 
 
 def _in_vocabulary(
     termed: Terms, columns: dict[str, int], selection: Selection, recipe: Recipe
 ) -> dict[str, Any]:
-    targets = np.array([columns.get(term, -1) for term in termed.terms], dtype=np.int64)
-    cut = columns_of(termed.counts, termed.terms, np.flatnonzero(targets < 0).tolist())
-    dropped = termed.dropped.copy()
-    for word, total in zip(cut.words, totals(cut.counts, 0).tolist(), strict=True):
-        is_common = word in selection.common_words
-        dropped[selection.too_common if is_common else selection.too_rare] += total
-    cut = replace(cut, words=[CONTENT * (w in recipe.stop_words) + w for w in cut.words])
+    targets = np.fromiter(map(columns.get, termed.terms, repeat(-1)), np.int32)
+    order = np.argsort(targets, kind="stable")
+    cut, kept = np.split(order, [np.count_nonzero(targets < 0)])
+    counts, rest = termed.counts[:, kept].tocsr(), termed.counts[:, cut].tocsr()
+    cells = (counts.data, targets[kept][counts.indices], counts.indptr)
+    words, sizes = [termed.terms[term] for term in cut.tolist()], totals(rest, 0)
+    is_common = np.fromiter(map(selection.common_words.__contains__, words), bool)
+    lost = {selection.too_common: sizes[is_common], selection.too_rare: sizes[~is_common]}
+    words = [CONTENT + word if word in recipe.stop_words else word for word in words]
     return {
-        "counts": regroup(termed.counts, targets, len(columns)),
-        "leftover": termed.leftover.beside(cut),
-        "dropped": list(dropped.items()),
+        "counts": sparse.csr_matrix(cells, shape=(counts.shape[0], len(columns))),
+        "leftover": termed.leftover.beside(Leftover(rest, words)),
+        "dropped": [
+            *termed.dropped.items(),
+            *((why, int(n.sum())) for why, n in lost.items() if n.size),
+        ],
     }
 
 

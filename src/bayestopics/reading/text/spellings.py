@@ -2,8 +2,9 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -39,28 +40,30 @@ class Votes:
 
 
 def common_spellings(
-    batches: Iterable[tuple[list[str], Votes]], columns: Mapping[str, int], recipe: Recipe
+    batches: Callable[[], Iterable[tuple[list[str], Votes]]],
+    columns: Mapping[str, int],
+    recipe: Recipe,
 ) -> dict[str, str]:
     """Return the commonest spelling of each word in `columns`, where it is not the word itself."""
     # The last place takes the votes of the words outside the vocabulary.
     plain, against = np.zeros((2, len(columns) + 1))
-    others: dict[tuple[str, str], float] = defaultdict(float)
-    for terms, votes in batches:
-        targets = np.array([columns.get(term, -1) for term in terms], np.int64)
+    for terms, votes in batches():
+        targets = np.fromiter(map(columns.get, terms, repeat(-1)), np.int64)
         np.add.at(plain, targets, votes.plain)
         np.add.at(against, targets[votes.other_terms], votes.other_votes)
+    is_contested = (against > plain).tolist()
+    contested = {word for word, column in columns.items() if is_contested[column]}
+    others: dict[tuple[str, str], float] = defaultdict(float)
+    for terms, votes in batches():
         rows = zip(
             votes.other_terms.tolist(), votes.others, votes.other_votes.tolist(), strict=True
         )
         for term, spelling, vote in rows:
-            if terms[term] in columns:
+            if terms[term] in contested:
                 others[terms[term], spelling] += vote
-    is_contested = (against > plain).tolist()
-    forms: dict[str, dict[str, float]] = {}
+    forms = {word: defaultdict(float, {word: plain[columns[word]]}) for word in contested}
     for (term, spelling), vote in others.items():
-        if is_contested[columns[term]]:
-            tally = forms.setdefault(term, defaultdict(float, {term: plain[columns[term]]}))
-            tally[recipe.written(term, spelling)] += vote
+        forms[term][recipe.written(term, spelling)] += vote
     # Of equals, the one with the fewest capitals wins.
     winners = {term: max(zip(f.values(), f, strict=True))[1] for term, f in sorted(forms.items())}
     return {term: spelling for term, spelling in winners.items() if spelling != term}

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Integers
-from bayestopics.corpus.counts import regroup
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.senses import Drop, Senses
 from bayestopics.corpus.lexicon.tokens import Phrase, Tokens
@@ -33,7 +32,7 @@ _GONE = (Drop.STOP_PHRASE, Drop.NON_ANSWER)
 class Terms:
     """A batch's counts in a vocabulary of its own, and what its recipe dropped."""
 
-    counts: sparse.csr_matrix
+    counts: sparse.csc_matrix
     terms: list[str]
     leftover: Leftover
     dropped: Counter[str]
@@ -47,7 +46,7 @@ def to_terms(tokens: Tokens, recipe: Recipe) -> Terms:
     senses = recipe.senses(tokens)
     totals, targets, terms, aside, left, dropped = _sorted_out(senses)
     return Terms(
-        _counted(senses, targets, len(terms)),
+        _by_word(senses, targets, len(terms)),
         terms,
         Leftover(_counted(senses, aside, len(left)), left),
         dropped,
@@ -116,19 +115,25 @@ def _inflections(senses: Senses, targets: Integers) -> Counter[tuple[str, str]]:
 
 def _counted(senses: Senses, columns: Integers, width: int) -> sparse.csr_matrix:
     """Count each sense into its column, or not at all if that is negative."""
-    moved = columns[senses.sequence]
-    is_kept = moved >= 0
-    starts = np.zeros(len(senses.starts), np.int32)
-    np.add.reduceat(is_kept, senses.starts[:-1]).cumsum(out=starts[1:])
-    cells = (np.ones(starts[-1], np.int32), moved[is_kept], starts)
-    counts = sparse.csr_matrix(cells, shape=(len(starts) - 1, width))
-    if starts[-1] < max(width, _FEW_TOKENS):
-        counts.sum_duplicates()
-        return counts
-    # Turning the matrix sorts it in linear time, but takes a pass over the columns.
-    by_word = counts.tocsc()
-    by_word.sum_duplicates()
-    return by_word.tocsr()
+    if len(senses.sequence) > max(width, _FEW_TOKENS):
+        return _by_word(senses, columns, width).tocsr()
+    counts = _entry_per_token(senses, columns, width)
+    counts.sum_duplicates()
+    return counts
+
+
+def _by_word(senses: Senses, columns: Integers, width: int) -> sparse.csc_matrix:
+    """Turning the matrix sorts it in linear time, but takes a pass over the columns."""
+    counts = _entry_per_token(senses, columns, width).tocsc()
+    counts.sum_duplicates()
+    return counts.copy()  # The copy lets go of the room that the repeated entries took.
+
+
+def _entry_per_token(senses: Senses, columns: Integers, width: int) -> sparse.csr_matrix:
+    kept = (columns >= 0)[senses.sequence].nonzero()[0]
+    starts = kept.searchsorted(senses.starts).astype(np.int32)
+    cells = (np.ones(len(kept), np.int32), columns[senses.sequence[kept]], starts)
+    return sparse.csr_matrix(cells, shape=(len(starts) - 1, width))
 
 
 def _non_answers(senses: Senses) -> Counter[str]:
@@ -139,13 +144,6 @@ def _non_answers(senses: Senses) -> Counter[str]:
         numbers = senses.sequence[senses.starts[document] : senses.starts[document + 1]]
         found[" ".join(senses.words[n] for n in numbers.tolist() if is_stock[n])] += 1
     return found
-
-
-def columns_of(counts: sparse.csr_matrix, words: Sequence[str], columns: list[int]) -> Leftover:
-    """Set some columns aside."""
-    targets = np.full(len(words), -1)
-    targets[columns] = np.arange(len(columns))
-    return Leftover(regroup(counts, targets, len(columns)), [words[column] for column in columns])
 
 
 def find_phrases(

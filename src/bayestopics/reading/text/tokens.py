@@ -1,7 +1,7 @@
 """A batch of texts as numbered words. This is the costly step, and workers run it."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.tokens import Tokens, numbered
 from bayestopics.corpus.lexicon.words import (
     END,
+    MARKS,
     PAUSE,
     PUNCTUATION,
     SENTENCE_END,
@@ -26,6 +27,7 @@ _SIMPLE_WORD = re.compile("([A-Za-z]+(?:'[A-Za-z]+)*)")
 _PIECE = re.compile(r"\S+", re.ASCII)
 # Below this, starting the compiled code takes longer than doing without it.
 _FEW_CHARACTERS = 3000
+_PORTION_CHARACTERS = 500_000
 # What the punctuation on either side of a piece can come to.
 _SIDES = ((), (PAUSE,), (END,))
 
@@ -34,15 +36,16 @@ def tokenize(texts: Sequence[str] | Sequence[list[str]], recipe: Recipe) -> Toke
     """Break texts into words as they are spelled, or take token lists as they are."""
     if recipe.tokenized:
         return Tokens.from_lists(texts)
-    prepared = [recipe.prepare(str(text)) for text in texts]
-    cut: Callable[[str], Iterable[str]] = recipe.cutter.cut
-    if recipe.cutter.is_split:
-        prepared, cut = list(map(recipe.cutter.spaced, prepared)), uncut
+    cutter = recipe.cutter
+    prepared: Iterable[str] = (recipe.prepare(str(text)) for text in texts)
+    cut: Callable[[str], Iterable[str]] = cutter.cut
+    if cutter.is_split:
+        prepared, cut = map(cutter.spaced, prepared), uncut
     # Version 1 left the punctuation on where it joined phrases, and "U.K'" is then two words.
     outer = "" if recipe.version == 1 and recipe.phrases else PUNCTUATION
-    if sum(map(len, prepared)) < _FEW_CHARACTERS:
+    if sum(map(len, texts)) < _FEW_CHARACTERS:
         return Tokens.from_lists([_break_one(text, cut, outer) for text in prepared])
-    return Tokens.opened(*_break(prepared, cut, outer))
+    return _break(prepared, cut, outer)
 
 
 def _break_one(text: str, cut: Callable[[str], Iterable[str]], outer: str) -> list[str]:
@@ -56,31 +59,66 @@ def _break_one(text: str, cut: Callable[[str], Iterable[str]], outer: str) -> li
     return [*filter(None, tokens)]
 
 
-def _break(
-    texts: list[str], cut: Callable[[str], Iterable[str]], outer: str
-) -> tuple[Integers, Integers, list[str]]:
+def _break(texts: Iterable[str], cut: Callable[[str], Iterable[str]], outer: str) -> Tokens:
     """Split at spaces in compiled code, so that Python sees each distinct piece only once."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    split = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))
-    pieces = split.flatten().dictionary_encode()
-    # A piece is a core with punctuation on either side. There are far fewer cores than pieces.
-    rest = pc.ascii_ltrim(pieces.dictionary, outer)
-    cores = pc.ascii_rtrim(rest, outer).dictionary_encode()
-    left, right = (
-        _side(pieces.dictionary, pc.ascii_ltrim, outer),
-        _side(rest, pc.ascii_rtrim, outer),
-    )
-    parts = np.column_stack([left, cores.indices.to_numpy() + len(_SIDES), right])
+    encoded, offsets = [], []
+    for portion in _portions(texts):
+        split = pc.ascii_split_whitespace(pa.array(portion, pa.string()))
+        encoded.append(split.flatten().dictionary_encode())
+        offsets.append(split.offsets.to_numpy())
+    chunks = pa.chunked_array(encoded).unify_dictionaries().chunks
+    del encoded, split
+    numbers, firsts, words = _tokens_of(chunks[0].dictionary, cut, outer)
+    sequences, lengths = [], []
+    for chunk, bounds in zip(chunks, offsets, strict=True):
+        sequence, starts = _expanded(chunk.indices.to_numpy(), numbers, firsts)
+        sequences.append(sequence)
+        lengths.append(np.diff(starts[bounds]))
+    del chunks, chunk
+    pa.default_memory_pool().release_unused()  # It would keep 50 MB that nothing else can use.
+    return Tokens.opened(np.concatenate(sequences), np.concatenate([[0], *lengths]).cumsum(), words)
 
-    is_word = pc.ascii_is_alpha(cores.dictionary).to_numpy(False).tolist()
-    distinct = zip(cores.dictionary.to_pylist(), is_word, strict=True)
-    lists = [*_SIDES, *((core,) if plain else _words(core, cut) for core, plain in distinct)]
-    numbers, firsts, words = numbered(lists)
+
+def _portions(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Yield the texts a few at a time, since splitting takes ten times their memory."""
+    portion, size = list[str](), 0
+    for text in texts:
+        if size > _PORTION_CHARACTERS:
+            yield portion
+            portion, size = [], 0
+        portion.append(text)
+        size += len(text)
+    yield portion
+
+
+def _tokens_of(
+    pieces: Any, cut: Callable[[str], Iterable[str]], outer: str
+) -> tuple[Integers, Integers, list[str]]:
+    """Return the tokens of all the pieces as numbers, where each piece starts, and the words."""
+    import pyarrow.compute as pc
+
+    # A piece is a core with punctuation on either side. There are far fewer cores than pieces.
+    rest = pc.ascii_ltrim(pieces, outer)
+    cores = pc.ascii_rtrim(rest, outer).dictionary_encode()
+    # Most cores are a word each, and get their numbers without a look.
+    is_word = pc.ascii_is_alpha(cores.dictionary)
+    plain = cores.dictionary.filter(is_word).to_pylist()
+    others = [_words(core, cut) for core in cores.dictionary.filter(pc.invert(is_word)).to_pylist()]
+    numbers, firsts, words = numbered([*_SIDES, *others], first=plain)
+    numbers = np.concatenate([np.arange(len(plain)) + len(MARKS), numbers])
+    firsts = np.concatenate([np.arange(len(plain)), firsts + len(plain)])
+    is_word = is_word.to_numpy(False)
+    lists = np.where(is_word, is_word.cumsum(), len(plain) + len(_SIDES) + (~is_word).cumsum()) - 1
+
+    left, right = _side(pieces, pc.ascii_ltrim, outer), _side(rest, pc.ascii_rtrim, outer)
+    parts = np.column_stack(
+        [len(plain) + left, lists[cores.indices.to_numpy()], len(plain) + right]
+    )
     numbers, firsts = _expanded(parts.ravel(), numbers, firsts)
-    numbers, firsts = _expanded(pieces.indices.to_numpy(), numbers, firsts[::3])
-    return numbers, firsts[split.offsets.to_numpy()], words
+    return numbers.astype(np.min_scalar_type(len(words))), firsts[::3], words
 
 
 def _side(pieces: Any, trim: Callable[[Any, str], Any], outer: str) -> Integers:
