@@ -175,8 +175,7 @@ class Fit:
     @property
     def empty_topics(self) -> Array:
         """Whether each topic holds less than an average document, and under 1% of an even share."""
-        tokens = self.posterior.concentration - self.posterior.priors.words.total
-        lengths = self.training.doc_lengths
+        tokens, lengths = self.posterior.tokens, self.training.doc_lengths
         least = max(0.5, lengths.sum() / max(100 * len(tokens), np.count_nonzero(lengths)))
         return np.asarray(tokens < min(least, tokens.max() / 2))
 

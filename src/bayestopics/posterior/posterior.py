@@ -64,6 +64,20 @@ class Posterior:
         return self.topic_word * self.concentration[:, None]
 
     @property
+    def tokens(self) -> Floats:
+        """The number of tokens that each topic holds."""
+        prior = self.priors.words
+        return self.concentration - prior.total - prior.pseudo_totals
+
+    def word_counts(self, topics: Any = slice(None)) -> Floats:
+        """Return some topics' expected counts of each word: what the text adds to the prior."""
+        prior = self.priors.words
+        counts: Floats = self.topic_word[topics] * self.concentration[topics, None] - prior.rows
+        if prior.pseudo is not None:
+            counts -= prior.pseudo[:, topics].T.toarray()
+        return np.maximum(counts, 0, out=counts)
+
+    @property
     def mixes_topics(self) -> bool:
         """Whether a document mixes topics. If not, `doc_topic` holds probabilities of classes."""
         return self.class_weights is None

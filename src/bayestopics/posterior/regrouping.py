@@ -54,7 +54,7 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
         topic_word=topic_word,
         concentration=concentration,
         doc_means=_doc_means(posterior.doc_means, groups, posterior.topic_word, topic_word),
-        priors=Priors(posterior.priors.docs.regrouped(into), words),
+        priors=Priors(posterior.priors.docs.regrouped(into), words.regrouped(into)),
         draws=posterior.draws and _draws(posterior.draws, groups),
         class_weights=None if weights is None else regrouped_shares(weights, groups),
         doc_dirichlet=None if dirichlets is None else _summed(dirichlets, into),

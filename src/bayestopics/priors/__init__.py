@@ -50,12 +50,12 @@ class Priors:
 
     def stored(self) -> dict[str, Any]:
         """Return the values that a model file keeps."""
-        return self.docs.stored() | {"topic_word_prior": self.words.beta}
+        return self.docs.stored() | self.words.stored()
 
     @staticmethod
     def from_stored(stored: dict[str, Any], n_words: int) -> "Priors":
         """Return the priors that `stored` describes."""
-        words = WordPrior.of(stored["topic_word_prior"], n_words)
+        words = WordPrior.from_stored(stored, n_words)
         alpha, regression = stored["doc_topic_prior"], stored.get("regression")
         docs = RegressionPrior(alpha, **regression) if regression else DocumentPrior(alpha)
         return Priors(docs, words)

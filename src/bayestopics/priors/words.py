@@ -1,25 +1,43 @@
-"""The Dirichlet prior that all topics share for their words."""
+"""The Dirichlet prior on words: a β that all topics share, and perhaps counts of their own."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize_scalar
+from scipy.special import gammaln
 
 from bayestopics.arrays import Floats, Integers
-from bayestopics.priors.dirichlet import Table, learn_prior, likeliest_prior, log_rising
+from bayestopics.priors.dirichlet import (
+    LEARNED_RANGE,
+    Table,
+    Tally,
+    learn_prior,
+    likeliest_prior,
+    log_rising,
+    tally,
+    totals_tally,
+)
 
 _FIRST_GUESS = 0.1  # Topics form better if words may at first move freely between them.
 
 
 @dataclass(frozen=True, eq=False)
 class WordPrior:
-    """φ ~ Dir(β), held as β's distinct values. Its tables are tallied by the words' labels."""
+    """φ_k ~ Dir(β + c_k), with β held as its distinct values. Tables are tallied by their labels.
+
+    The pseudo-counts c come from keywords or from an earlier model. They are whole numbers, and lie
+    in every table of counts by word as tokens that no document owns. So a sampler's conditionals,
+    means and draws need only β.
+    """
 
     values: Floats
     labels: Integers  # The place of each word's value.
     is_learned: bool = False  # Then there is one value.
     is_by_word: bool = False
+    pseudo: sparse.csr_matrix | None = None  # V × K
 
     @classmethod
     def of(cls, beta: float | Floats | None, n_words: int) -> Self:
@@ -45,7 +63,41 @@ class WordPrior:
 
     def take(self, words: Integers) -> Self:
         """Return the prior of these words, in this order."""
-        return replace(self, labels=self.labels[words])
+        pseudo = None if self.pseudo is None else self.pseudo[words]
+        return replace(self, labels=self.labels[words], pseudo=pseudo)
+
+    def regrouped(self, into: sparse.csr_matrix) -> Self:
+        """Return the prior of sums of topics. `into` has a 1 for each (old, new) pair."""
+        if self.pseudo is None:
+            return self
+        return replace(self, pseudo=(self.pseudo @ into).astype(np.int64))
+
+    @cached_property
+    def pseudo_totals(self) -> Integers:
+        """Each topic's sum of c, or a single 0 if there are none."""
+        return np.zeros(1, np.int64) if self.pseudo is None else np.ravel(self.pseudo.sum(axis=0))
+
+    @cached_property
+    def _pseudo_table(self) -> Table:
+        assert self.pseudo is not None
+        labels = np.repeat(self.labels, np.diff(self.pseudo.indptr))
+        return Table(tally(labels, self.pseudo.data), totals_tally(self.pseudo_totals))
+
+    def _given_pseudo(self, counts: Table) -> Table:
+        """p(n | c) is p(n + c) / p(c), so the cells of c count against those of the table."""
+        if self.pseudo is None:
+            return counts
+        against = (own._replace(cells=-own.cells) for own in self._pseudo_table)
+        pairs = zip(counts, against, strict=True)
+        return Table(*(Tally(*map(np.append, *pair)) for pair in pairs))
+
+    @property
+    def pseudo_log_norm(self) -> float:
+        """What c adds to the log of the Dirichlets' normalising constants."""
+        if self.pseudo is None:
+            return 0.0
+        cells, totals = self._pseudo_table
+        return log_rising(totals, self.total) - log_rising(cells, self.values)
 
     def moved_to(self, beta: float | Floats) -> Self:
         """Return a learned prior with this value, and a given one as it is."""
@@ -53,16 +105,44 @@ class WordPrior:
 
     def log_terms(self, counts: Table) -> tuple[float, float]:
         """Return the logs of the numerator and the denominator of p(W | Z)."""
+        counts = self._given_pseudo(counts)
         return log_rising(counts.cells, self.values), log_rising(counts.totals, self.total)
 
     def fitted_to(self, counts: Table) -> Self:
         """Return the prior under which a sampler's counts are likelier."""
         if not self.is_learned:
             return self
-        return self.moved_to(learn_prior(counts, self.values, len(self.labels)))
+        return self.moved_to(learn_prior(self._given_pseudo(counts), self.values, len(self.labels)))
 
     def fitted_to_logs(self, mean_log: float) -> Self:
         """Return the prior that better fits VB's mean of ln φ, over topics and words."""
         if not self.is_learned:
             return self
-        return self.moved_to(likeliest_prior(np.array([mean_log]), self.values, len(self.labels)))
+        n_words = len(self.labels)
+        if self.pseudo is None:
+            return self.moved_to(likeliest_prior(np.array([mean_log]), self.values, n_words))
+        (cells, totals), n_topics = self._pseudo_table, self.pseudo.shape[1]
+
+        def loss(log_beta: float) -> float:
+            beta = np.exp(log_beta)
+            plain = gammaln(n_words * beta) + n_words * (beta * mean_log - gammaln(beta))
+            return float(
+                log_rising(cells, beta) - log_rising(totals, n_words * beta) - n_topics * plain
+            )
+
+        best = minimize_scalar(loss, bounds=np.log(LEARNED_RANGE), method="bounded")
+        return self.moved_to(np.exp(best.x)) if best.fun < loss(np.log(self.values[0])) else self
+
+    def stored(self) -> dict[str, Any]:
+        """Return the values that a model file keeps."""
+        if self.pseudo is None:
+            return {"topic_word_prior": self.beta}
+        cells = [self.pseudo.data, self.pseudo.indices, self.pseudo.indptr]
+        return {"topic_word_prior": self.beta, "pseudo_counts": cells}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any], n_words: int) -> Self:
+        """Return the prior that `stored` describes."""
+        prior, cells = cls.of(stored["topic_word_prior"], n_words), stored.get("pseudo_counts")
+        shape = n_words, len(stored["doc_topic_prior"])
+        return replace(prior, pseudo=sparse.csr_matrix(tuple(cells), shape)) if cells else prior

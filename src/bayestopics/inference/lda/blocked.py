@@ -16,6 +16,7 @@ from bayestopics.execution.grid import ThreadShare
 from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.lda import gibbs
 from bayestopics.inference.lda.factors import (
+    add_pseudo,
     create_factors,
     entries_of,
     factors_of,
@@ -51,14 +52,20 @@ class Blocked(CountSampler):
                 self.grid.words.scatter("logs", np.log(start.topic_word.T[self.layout.word_order]))
         self.grid.docs.map(_scale)
         self.grid.words.map(_scale)
+        self._count_pseudo()
         if isinstance(start, Random):
             self._draw_parameters(0)
 
     def sweep(self, iteration: int) -> None:
         self.grid.docs.map(_clear)
         self.grid.words.map(_clear)
+        self._count_pseudo()
         self.grid.sweep(_draw_counts, self.problem.key("counts", iteration))
         self._draw_parameters(iteration)
+
+    def _count_pseudo(self) -> None:
+        if self.beta.pseudo is not None:
+            self.grid.words.map(add_pseudo, "counts", self.beta.pseudo)
 
     def use_priors(self, priors: Priors) -> None:
         super().use_priors(priors)
@@ -83,6 +90,7 @@ class Blocked(CountSampler):
             + total(self.grid.words.map(_word_terms, self.beta.rows))
             + n_docs * (gammaln(self.alpha.sum()) - gammaln(self.alpha).sum())
             + n_topics * (gammaln(self.beta.total) - gammaln(self.beta.rows).sum())
+            + self.beta.pseudo_log_norm
         )
 
     def state(self) -> State:

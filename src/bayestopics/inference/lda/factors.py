@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from bayestopics.arrays import Floats
 from bayestopics.execution.bands import Band
@@ -26,6 +27,13 @@ def factors_of(band: Band) -> Factors:
 def entries_of(docs: Band) -> Entries:
     """Return a band's non-zero counts."""
     return Entries(docs["docs"], docs["words"], docs["amounts"])
+
+
+def add_pseudo(words: Band, name: str, pseudo: sparse.csr_matrix | None) -> None:
+    """Add the prior's pseudo-counts, which have a row for each row of the grid, to a table."""
+    if pseudo is not None:
+        cells, table = pseudo[words.span("row")].tocoo(), words[name]
+        table[cells.row, cells.col] += cells.data.astype(table.dtype)
 
 
 def groups_of(band: Band) -> Iterator[Band]:

@@ -19,8 +19,8 @@ from bayestopics.execution.layout import Layout, default_blocks, make_layout
 from bayestopics.execution.threads import Threads
 from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.chain import Chain, Job
-from bayestopics.inference.lda.factors import groups_of
-from bayestopics.inference.lda.sampler import CountSampler, lists_of, schedule
+from bayestopics.inference.lda.factors import add_pseudo, groups_of
+from bayestopics.inference.lda.sampler import CountSampler, lists_of, most_tokens, schedule
 from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.inference.stopping import FixedRule
@@ -61,7 +61,7 @@ class Gibbs(CountSampler):
 
     def __init__(self, problem: Problem, layout: Layout | None = None) -> None:
         layout, n_topics = layout or gibbs_layout(problem), problem.n_topics
-        totals = problem.corpus.word_totals[layout.word_order]
+        totals = most_tokens(problem)[layout.word_order]
         if np.add.reduceat(totals, layout.word_starts[:-1]).max() >= 2**31:
             raise InputError('a group of words has over 2^31 tokens: raise n_blocks or use "vb"')
         # A list needs one spare place, for a new topic before the old one leaves.
@@ -90,6 +90,8 @@ class Gibbs(CountSampler):
             by_row = start.topic_word[:, self.layout.word_order]
             docs.map(_draw_from_topics, key, by_row, self.alpha, self.layout.word_starts)
         is_given = isinstance(start, Assignments | Topics)
+        if self.beta.pseudo is not None:
+            self.grid.words.map(_count_pseudo, self.beta.pseudo)
         self.grid.sweep(_count, key, 0 if is_given else self.problem.n_topics)
         if is_sparse(self.problem.n_topics):
             self.grid.words.map(_make_lists)
@@ -147,7 +149,8 @@ def short_run(problem: Problem, start: Start, n_sweeps: int) -> Posterior:
     problem = replace(problem, corpus=corpus, max_iter=n_sweeps, keeps_draws=False, n_pooled=0)
     warmup = Cooling.within(2 * n_sweeps) if start is None else Learning()
     found = Chain(Job(Gibbs, problem, FixedRule(n_sweeps), warmup, start)).advance().finish()[0]
-    return replace(found, concentration=found.concentration * (n_tokens / corpus.lengths.sum()))
+    scale, pseudo = n_tokens / corpus.lengths.sum(), problem.priors.words.pseudo_totals
+    return replace(found, concentration=(found.concentration - pseudo) * scale + pseudo)
 
 
 def _tables(docs: Band, words: Band) -> tuple[Tokens, Counts]:
@@ -157,6 +160,12 @@ def _tables(docs: Band, words: Band) -> tuple[Tokens, Counts]:
 
 def _count(share: ThreadShare, docs: Band, words: Band, key: Key, n_random: int) -> None:
     count_tokens(share.queue, share.home, key, n_random, *_tables(docs, words))
+
+
+def _count_pseudo(words: Band, pseudo: sparse.csr_matrix) -> None:
+    add_pseudo(words, "counts", pseudo)
+    for group in groups_of(words):
+        group["totals"][0] = group["counts"].sum(axis=0)
 
 
 def _draw_from_topics(

@@ -56,6 +56,8 @@ class Online(Algorithm):
         super().__init__(problem)
         self._updates, self._bound = updates, 0.0
         self.n_updates = self.n_seen = 0
+        pseudo = problem.priors.words.pseudo
+        self._pseudo = None if pseudo is None else pseudo.tocoo()
         tokens = np.cumsum(problem.corpus.lengths)
         cuts = np.searchsorted(tokens, np.arange(_TOKENS_PER_RUN, tokens[-1], _TOKENS_PER_RUN))
         self._runs = list(pairwise(np.unique([0, *cuts, len(tokens)]).tolist()))
@@ -121,6 +123,9 @@ class Online(Algorithm):
         weight = (self._updates.offset + self.n_updates) ** -self._updates.decay
         beta = self.priors.words.rows
         move_topics(self.words, weight, beta, used, expected, n_docs / batch.shape[0], self._sizes)
+        if (pseudo := self._pseudo) is not None:
+            self.words[pseudo.row, pseudo.col] += weight * pseudo.data
+            self._sizes += weight * self.priors.words.pseudo_totals
         likeliest = self.priors.docs.fitted_to_logs(docs.logs.mean(axis=0))
         moved = likeliest.moved_to(alpha + weight * (likeliest.alpha - alpha))
         self.priors = replace(self.priors, docs=moved)
@@ -134,9 +139,12 @@ class Online(Algorithm):
         logs -= digamma(sizes)
         self.priors = replace(self.priors, words=self.priors.words.fitted_to_logs(logs.mean()))
         beta = np.broadcast_to(self.priors.words.beta, len(self.words))
+        pseudo, own = self._pseudo, self.priors.words.pseudo_log_norm
+        if pseudo is not None:
+            own += float(pseudo.data @ logs[pseudo.row, pseudo.col])
         logs *= beta[:, None] - self.words
         norm = gammaln(beta.sum()) - gammaln(beta).sum()
-        return float(logs.sum() + terms.sum() + n_topics * norm - gammaln(sizes).sum())
+        return float(logs.sum() + terms.sum() + n_topics * norm - gammaln(sizes).sum() + own)
 
     def objective(self) -> float:
         """Return the ELBO as the last pass met it: each document's part is from its own update."""

@@ -58,7 +58,7 @@ class CountSampler(Sampler):
         super().__init__(problem)
         corpus, n_topics = problem.corpus, problem.n_topics
         doc_type = _count_type(int(corpus.lengths.max()), "a document")
-        word_type = _count_type(int(corpus.word_totals.max()), "a word")
+        word_type = _count_type(int(most_tokens(problem).max()), "a word")
         self.layout, self.grid = layout, problem.open_grid(corpus, layout, as_tokens)
         self.grid.docs.create("counts", "row", doc_type, width)
         self.grid.words.create("counts", "row", word_type, width)
@@ -182,6 +182,12 @@ class CountSampler(Sampler):
         doc_topic = stacked(self._mean_proportions(doc_sums), len(doc_sums))
         topic_word, concentration = self.averages.topics(word_sums, self.priors.words.rows)
         return Posterior(topic_word, doc_topic, concentration, self.priors, self.averages.draws)
+
+
+def most_tokens(problem: Problem) -> Integers:
+    """Return the most that a topic's count of each word can come to."""
+    totals, pseudo = problem.corpus.word_totals, problem.priors.words.pseudo
+    return totals if pseudo is None else totals + pseudo.max(axis=1).toarray()[:, 0]
 
 
 def _count_type(largest: int, what: str) -> Any:

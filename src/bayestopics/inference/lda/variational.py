@@ -5,6 +5,7 @@ the ELBO or leaves it, and the last also gives its value for the α* and β* tha
 """
 
 import numpy as np
+from scipy import sparse
 from scipy.special import digamma, gammaln
 
 from bayestopics.arrays import Floats
@@ -13,6 +14,7 @@ from bayestopics.execution.grid import ThreadShare
 from bayestopics.inference.algorithm import Algorithm, Problem, State
 from bayestopics.inference.lda.blocked import cheaper_sampler
 from bayestopics.inference.lda.factors import (
+    add_pseudo,
     create_factors,
     entries_of,
     factors_of,
@@ -48,6 +50,7 @@ class Variational(Algorithm):
             side.create("dirichlet", "row", np.float64, problem.n_topics, swept=False)
             side.create("expected", "row", np.float64, problem.n_topics)
         self.grid.docs.create("log_norms", "group", np.float64)
+        self._pseudo = problem.priors.words.take(self.layout.word_order).pseudo
 
     @property
     def _beta_rows(self) -> Floats:
@@ -77,7 +80,7 @@ class Variational(Algorithm):
             self.priors.words.fitted_to_logs(self._word_logs.mean() / n_words),
         )
         self.grid.docs.map(_update_docs, self.priors.docs.alpha)
-        self.grid.words.map(_update_words, self._beta_rows)
+        self.grid.words.map(_update_words, self._beta_rows, self._pseudo)
         self._share_out()
 
     def _share_out(self) -> None:
@@ -85,7 +88,7 @@ class Variational(Algorithm):
         alpha, beta_rows, n_topics = self.priors.docs.alpha, self._beta_rows, self.problem.n_topics
         sizes = total(self.grid.words.map(_topic_sizes))
         by_doc = total(self.grid.docs.map(_expect_docs, alpha))
-        by_word = total(self.grid.words.map(_expect_words, beta_rows, digamma(sizes)))
+        by_word = total(self.grid.words.map(_expect_words, beta_rows, self._pseudo, digamma(sizes)))
         self._doc_logs, self._word_logs = by_doc[:-1], by_word[:-1]
         self.grid.sweep(_share_out)
         self._elbo = float(
@@ -94,6 +97,7 @@ class Variational(Algorithm):
             + len(self.problem.corpus) * gammaln(alpha.sum())
             + by_word[-1]
             + n_topics * gammaln(beta_rows.sum())
+            + self.priors.words.pseudo_log_norm
             - gammaln(sizes).sum()
         )
 
@@ -157,8 +161,9 @@ def _update_docs(docs: Band, alpha: Floats) -> None:
     np.add(docs["expected"], alpha, out=docs["dirichlet"])
 
 
-def _update_words(words: Band, beta_rows: Floats) -> None:
+def _update_words(words: Band, beta_rows: Floats, pseudo: sparse.csr_matrix | None) -> None:
     np.add(words["expected"], beta_rows[words.span("row"), None], out=words["dirichlet"])
+    add_pseudo(words, "dirichlet", pseudo)
 
 
 def _topic_sizes(words: Band) -> list[Floats]:
@@ -187,11 +192,15 @@ def _expect_docs(docs: Band, alpha: Floats) -> list[Floats]:
     return results
 
 
-def _expect_words(words: Band, beta_rows: Floats, digamma_of_sizes: Floats) -> list[Floats]:
-    return [
-        _expect(group, beta_rows[group.span("row"), None], digamma_of_sizes)
-        for group in groups_of(words)
-    ]
+def _expect_words(
+    words: Band, beta_rows: Floats, pseudo: sparse.csr_matrix | None, digamma_of_sizes: Floats
+) -> list[Floats]:
+    results = []
+    for group in groups_of(words):
+        results.append(_expect(group, beta_rows[group.span("row"), None], digamma_of_sizes))
+        if pseudo is not None:
+            results[-1][-1] += pseudo[group.span("row")].multiply(group["logs"]).sum()
+    return results
 
 
 def _share_out(share: ThreadShare, docs: Band, words: Band) -> None:
