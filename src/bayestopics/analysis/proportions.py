@@ -56,9 +56,7 @@ class Proportions:
 
     def _counts(self) -> Floats:
         """Return the training tokens by topic and word."""
-        posterior = self.model.result_.posterior
-        counts = posterior.components[self.topics] - posterior.priors.words.rows
-        return np.maximum(counts, 0) + _TRACE
+        return self.model.result_.posterior.word_counts(self.topics) + _TRACE
 
     def _dropped_tokens(self) -> Floats:
         """Return one more topic, of the tokens that dropped topics held, or else no row."""

@@ -91,11 +91,23 @@ def _fit(model: TopicModel) -> list[str]:
     alpha = _prior("topic proportions, α,", model.doc_topic_prior_, given["doc_topic_prior"])
     return [
         f"We fitted {kind} by {algorithm}, {software} and the seed {model.seed_}.",
+        *_keywords(model),
         alpha,
         f"It varied between documents by a Dirichlet-multinomial regression (Mimno and McCallum "
         f"2008) on {given.get('covariates')}." * bool(given.get("covariates")),
         beta,
         f"The fit {ending} after {model.n_iter_:,} iterations{burn_in}.",
+    ]
+
+
+def _keywords(model: TopicModel) -> list[str]:
+    used = [keyword for keyword in model.result_.keywords if keyword.words]
+    if not used:
+        return []
+    is_supported = model.keyword_support()["is_supported"]
+    return [
+        f"A prior on {len(used):,} keywords seeded {len(is_supported)} of the topics, and the text "
+        f"bore out {is_supported.sum()} of those."
     ]
 
 

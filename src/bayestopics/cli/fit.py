@@ -15,7 +15,7 @@ from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
 from bayestopics.cli.results import Results
-from bayestopics.cli.topics import print_topics
+from bayestopics.cli.topics import print_keywords, print_topics
 from bayestopics.errors import InputError
 from bayestopics.wording import with_options
 
@@ -92,6 +92,7 @@ def fit(
         results.write(model, corpus)
         checkpoint.clear()
     print_topics(model)
+    print_keywords(model)
     print(with_options(f"\n{model.convergence()}"))
     print(results)
 

@@ -10,6 +10,7 @@ from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Scheduler, client_of
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
+from bayestopics.cli.topics import print_keywords
 from bayestopics.errors import InputError
 from bayestopics.wording import with_options
 
@@ -45,6 +46,7 @@ def diagnose(
     elif (is_lacking := table["npmi"].isna() & ~table["empty"]).any():
         topics = ", ".join(map(str, table["topic"][is_lacking]))
         print(f"Coherence: not assessed for {topics}, whose top words these documents lack.")
+    print_keywords(fitted)
     verdict = fitted.convergence()
     if verdict.kind != "exact":
         print()

@@ -1,6 +1,7 @@
 """The options that choose and tune a model."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
@@ -20,6 +21,8 @@ class Modelling:
     ----------
     model
         With lda, a document mixes topics; with mixture, it has one; unigram is the baseline.
+    keywords
+        A codebook (CSV, spreadsheet, JSON or YAML) of the first topics' names and keywords.
     method
         How to fit LDA. The default is gibbs.
     covariates
@@ -46,6 +49,7 @@ class Modelling:
     """
 
     model: Literal["lda", "mixture", "unigram"] = "lda"
+    keywords: Path | None = None
     method: Literal["gibbs", "blocked", "vb", "online"] | None = None
     covariates: str | None = None
     alpha: str | None = None
@@ -61,12 +65,14 @@ class Modelling:
     def build(self, n_topics: int | None) -> "TopicModel":
         """Return the unfitted model. An option that it has no use for is an error."""
         from bayestopics import models
+        from bayestopics.reading.codebook import as_codebook
 
         name = {"lda": "LDA", "mixture": "Mixture", "unigram": "Unigram"}[self.model]
         model: TopicModel = getattr(models, name)()
         takes = model.get_params()
         for option, parameter, value in (
             ("-k", "n_components", n_topics if "n_components" in takes else None),
+            ("--keywords", "keywords", self.keywords and as_codebook(self.keywords)),
             ("--method", "method", self.method),
             ("--covariates", "covariates", self.covariates),
             ("--alpha", "doc_topic_prior", self._alpha()),

@@ -15,6 +15,8 @@ from bayestopics.errors import InputError
 if TYPE_CHECKING:
     from bayestopics.models import TopicModel
 
+_SUGGESTIONS = 6
+
 
 def topics(
     model: Path,
@@ -65,6 +67,19 @@ def print_topics(model: "TopicModel") -> None:
     show(model.overview(as_written=True)[~is_empty], {"size": PERCENT})
     if is_empty.any():
         print(f"Not shown, as they are empty: {is_empty.sum()} of the {len(is_empty)} topics.")
+
+
+def print_keywords(model: "TopicModel") -> None:
+    """Say of each keyword topic whether the text bears it out."""
+    if not model.result_.keywords:
+        return
+    table = model.keyword_support(_SUGGESTIONS).drop(columns="size")
+    verdicts = table.pop("is_supported").map({True: "the text", False: "ONLY THE PRIOR"})
+    table.insert(len(table.columns) - 1, "held up by", verdicts)
+    print()
+    show(table.rename(columns={"suggestions": "more keywords to try"}), {"support": "{:.0%}"})
+    print("Support is the share of the keywords' tokens that the words around them give the topic.")
+    print("Rank is their place together among its words, without the prior.")
 
 
 def name(model: Path, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) -> None:

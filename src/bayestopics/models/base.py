@@ -34,14 +34,17 @@ from bayestopics.models import (
     estimates,
     files,
     fitting,
+    keyword_support,
     resuming,
     settings,
 )
 from bayestopics.models.baseline import baseline_of
 from bayestopics.models.frames import as_asked
+from bayestopics.models.keywords import codebook_of
 from bayestopics.models.migrations import model_from_1
 from bayestopics.models.new_documents import RowFunction, rows_of
 from bayestopics.models.result import Edit, Fit, Names
+from bayestopics.models.steering import Steering
 from bayestopics.posterior.convergence import Convergence
 from bayestopics.posterior.draws import Draws
 from bayestopics.posterior.intervals import Bounds
@@ -99,6 +102,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         Whether each topic holds less than an average document, and under 1% of an even share.
     recipe_ : Recipe or None
         How text becomes counts.
+    keywords_ : DataFrame
+        For each keyword: its `topic`, the `words` that it stands for, their `tokens`, its `support`
+        (see `keyword_support`), and a `note` if it could not be used as it is.
     edits_ : list of str
         The merges, drops, refits and updates that led to this model, in order.
     """
@@ -151,6 +157,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     @property
     def edits_(self) -> list[str]:
         return [edit.text for edit in self.result_.edits]
+
+    @property
+    def keywords_(self) -> pd.DataFrame:
+        return keyword_support.by_keyword(self.result_)
 
     @property
     def unedited_(self) -> Self:
@@ -218,6 +228,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if cluster is not None and isinstance(X, StoredCorpus):
             survey(cluster, X)
         corpus = as_corpus(X, threads.count)
+        steering = Steering.of(self.get_params(), corpus)
         plan, saved = self._plan(corpus), None
         keeper = Checkpoint(checkpoint) if isinstance(checkpoint, str | PathLike) else checkpoint
         if keeper is not None:
@@ -231,8 +242,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             plan = plan.continuing(earlier, given["max_iter"], given["tol"])
             saved = saved or fitting.left_by(earlier)
         saved = saved or {"seed": settings.seed(given.get("random_state", 0)), "snapshots": []}
+        plan = steering.planned(plan)
         fit = fitting.run(plan, identity, saved, threads, cluster, keeper, given.get("verbose"))
-        fit = replace(fit, baseline=baseline_of(fit, corpus))
+        fit = replace(steering.recorded(fit, corpus), baseline=baseline_of(fit, corpus))
         self._result = fit.with_names_of(earlier) if earlier else fit
         if keeper is not None and keeper is not checkpoint:  # Whoever made it clears it.
             keeper.clear()
@@ -268,12 +280,18 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def save(self, path: StrPath) -> None:
         """Write the fitted model to one file, atomically. `bayestopics.load` opens it."""
+        files.write_model(path, type(self).__name__, self._plain_settings(), self.result_)
+
+    def _plain_settings(self) -> dict[str, Any]:
+        """Return the settings, with what the fit made of a generator or a file in its place."""
         given, fit = self.get_params(), self.result_
         if isinstance(given.get("random_state"), np.random.RandomState | np.random.Generator):
             given["random_state"] = fit.seed
         beta = settings.by_word(given["topic_word_prior"], self.vocabulary_, "topic_word_prior")
         given["topic_word_prior"] = beta  # A file keeps no Series' index.
-        files.write_model(path, type(self).__name__, given, fit)
+        if given.get("keywords") is not None:
+            given["keywords"] = codebook_of(fit.keywords)
+        return given
 
     def match(self, X: Any) -> Corpus:
         """Return new documents in the model's columns, with their `unknown` tokens counted."""
@@ -490,6 +508,17 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         values = diagnostics.stability(self.result_)
         return self.with_names(pd.DataFrame({"topic": range(len(values)), "stability": values}))
 
+    def keyword_support(self, n_words: int = 10) -> pd.DataFrame:
+        """Say for each keyword topic whether the text bears it out, and suggest more keywords.
+
+        `support` is the share of its keywords' tokens that the words around them give to the topic.
+        `rank` is the place that those tokens, as one word, would have among the topic's words. It
+        `is_supported` with a support of a quarter and of twice its `size`, and a rank in the first
+        ten. If not, only the prior holds it up. `suggestions` has up to `n_words` other words that
+        are mostly its own.
+        """
+        return keyword_support.by_topic(self.result_, n_words)
+
     def convergence(self) -> Convergence:
         """Say whether the chains have settled and, separately, whether they agree.
 
@@ -577,8 +606,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return model
 
     def _edited(self, groups: Integers, edit: Edit) -> Self:
-        changes = editing.edited_settings(self.get_params(), groups)
-        return self._with(editing.edited(self.result_, groups, edit), **changes)
+        fit, changes = editing.edited(self.result_, self._plain_settings(), groups, edit)
+        return self._with(fit, **changes)
 
     def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return a table that has a `topic` column, with `name` beside it if any topic has one."""

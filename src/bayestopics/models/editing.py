@@ -10,7 +10,9 @@ from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Batch
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
+from bayestopics.inference.algorithm import State
 from bayestopics.models import settings
+from bayestopics.models.keywords import codebook_of
 from bayestopics.models.result import Edit, Fit, Unedited
 from bayestopics.posterior.predictive import Predictive
 from bayestopics.posterior.rankings import top_words
@@ -46,25 +48,29 @@ def dropping(fit: Fit, topics: Any) -> tuple[Integers, Edit]:
     return np.where(is_kept, np.cumsum(is_kept) - 1, -1), edit
 
 
-def edited(fit: Fit, groups: Integers, edit: Edit) -> Fit:
-    """Return the fit with its topics regrouped. One takes the first name among its parts."""
+def edited(fit: Fit, given: State, groups: Integers, edit: Edit) -> tuple[Fit, State]:
+    """Return the fit with its topics regrouped, and the settings that have to follow them.
+
+    A merged topic takes the first name among its parts.
+    """
     before = fit.unedited or Unedited.of(fit.posterior, np.arange(fit.n_topics))
+    moved = (keyword._replace(topic=int(groups[keyword.topic])) for keyword in fit.keywords)
+    keywords = [keyword for keyword in moved if keyword.topic >= 0]
+    changes: State = {"n_components": int(groups.max()) + 1, "warm_start": False}
+    changes |= {name: None for name in given if name.endswith("_init")}
+    if fit.keywords:
+        changes["keywords"] = codebook_of(keywords)
+    if np.ndim(given.get("doc_topic_prior", 1)):
+        changes["doc_topic_prior"] = np.asarray(given["doc_topic_prior"]) @ membership(groups)
     return replace(
         fit,
         posterior=regrouped(fit.posterior, groups, fit.training.word_frequencies),
         names=[next(filter(None, (fit.names[k] for k in ks)), None) for ks in members(groups)],
         unedited=before._replace(groups=np.append(groups, -1)[before.groups]),
-        edits=[*fit.edits, edit],
+        keywords=keywords,
+        edits=[*fit.edits, edit._replace(settings={name: given[name] for name in changes})],
         snapshots=[],
-    )
-
-
-def edited_settings(given: dict[str, Any], groups: Integers) -> dict[str, Any]:
-    """Return the settings that have to follow the topics."""
-    changes: dict[str, Any] = {"n_components": int(groups.max()) + 1, "warm_start": False}
-    if np.ndim(given.get("doc_topic_prior", 1)):
-        changes["doc_topic_prior"] = np.asarray(given["doc_topic_prior"]) @ membership(groups)
-    return changes | {name: None for name in given if name.endswith("_init")}
+    ), changes
 
 
 def proportions(

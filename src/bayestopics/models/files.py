@@ -6,7 +6,7 @@ from typing import Any
 from bayestopics.corpus import Recipe
 from bayestopics.corpus.indexes import packed, unpacked
 from bayestopics.inference.algorithm import State
-from bayestopics.models.result import Edit, Fit, Training, Unedited
+from bayestopics.models.result import Edit, Fit, Keyword, Training, Unedited
 from bayestopics.posterior.novelty import Baseline
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.storage.archive import write_archive
@@ -35,6 +35,7 @@ def fit_in(content: State) -> Fit:
     fitted = fitted | {
         "recipe": recipe and Recipe.from_json(recipe),
         "index": None if fitted.get("index") is None else unpacked(fitted["index"]),
+        "keywords": [Keyword(*keyword) for keyword in fitted.get("keywords", ())],
         "edits": [Edit(*edit) for edit in fitted.get("edits", ())],
         "baseline": fitted.get("baseline") and Baseline(*fitted["baseline"]),
     }

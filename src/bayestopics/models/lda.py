@@ -23,6 +23,7 @@ from bayestopics.models.baseline import baseline_of, continued
 from bayestopics.models.conditioning import conditioned
 from bayestopics.models.fitting import Plan
 from bayestopics.models.result import STREAM, Fit, Training
+from bayestopics.models.steering import Steering, with_pseudo
 from bayestopics.posterior.arguments import distributions
 from bayestopics.posterior.predictive import MixedTopics, VariationalTopics
 from bayestopics.posterior.regrouping import membership
@@ -46,6 +47,8 @@ class LDA(TopicModel):
     ----------
     n_components : int, default 20
         The number of topics, K.
+    keywords : dict of str to list of str, or the path of a codebook, optional
+        The first topics, by name, each with words that it is about. A * is any letters.
     method : {"gibbs", "blocked", "vb", "online"}, default "gibbs"
         Exact collapsed Gibbs sampling; Gibbs sampling that draws Θ and Φ too; variational Bayes;
         or stochastic variational Bayes.
@@ -106,6 +109,7 @@ class LDA(TopicModel):
         self,
         n_components: int = 20,
         *,
+        keywords: Any = None,
         method: str = "gibbs",
         covariates: str | None = None,
         search: bool = True,
@@ -129,6 +133,7 @@ class LDA(TopicModel):
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
+        self.keywords = keywords
         self.method = method
         self.covariates = covariates
         self.search = search
@@ -218,6 +223,10 @@ class LDA(TopicModel):
         seed = earlier.seed if earlier else settings.seed(self.random_state)
         stands_for = settings.number(self.total_samples or 0, "total_samples", 0, 1e15)
         plan = replace(self._plan(corpus), method=self.fitting_method(stands_for))
+        steering = Steering() if earlier else Steering.of(self.get_params(), corpus)
+        plan = steering.planned(plan)
+        if earlier:
+            plan = with_pseudo(plan, earlier.posterior.priors.words.pseudo)
         rule = OptimiserRule(earlier.history.iteration + 1 if earlier else 1, tol=0)
         with Threads(self.n_jobs) as threads:
             job = replace(plan.job(plan.problem(seed, threads)), rule=rule)
@@ -229,8 +238,10 @@ class LDA(TopicModel):
         )
         identity = resuming.identity(self, STREAM)
         fit = Fit(posterior, training, "optimiser", seed, names, identity, [snapshot])
+        fit = steering.recorded(fit, corpus)
         if earlier:
-            fit = replace(fit, training=training.after(earlier.training), names=earlier.names)
+            training = training.after(earlier.training)
+            fit = replace(fit, training=training, names=earlier.names, keywords=earlier.keywords)
         baseline = continued(baseline_of(fit, corpus), earlier.baseline if earlier else None)
         self._result = replace(fit, baseline=baseline)
         return self

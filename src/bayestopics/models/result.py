@@ -97,6 +97,18 @@ class Training:
         return np.asarray(self.doc_lengths / self.doc_lengths.sum())
 
 
+class Keyword(NamedTuple):
+    """An entry of a codebook, and what became of it."""
+
+    topic: int
+    name: str  # Of its topic, in the codebook.
+    text: str
+    words: list[str]  # Of the vocabulary.
+    note: str  # Why it has no words, or not the one that was meant.
+    tokens: int = 0
+    support: float | None = None  # See `keyword_support`.
+
+
 class Edit(NamedTuple):
     """One step by which a model was made from another."""
 
@@ -104,6 +116,7 @@ class Edit(NamedTuple):
     text: str  # A sentence, with the topics' numbers as they were then.
     call: str  # The method call that did it.
     n_topics: int  # Before it.
+    settings: State | None = None  # Those that it changed, as they were before.
 
 
 class Unedited(NamedTuple):
@@ -133,6 +146,7 @@ class Fit:
     snapshots: Sequence[State]
     version: str = __version__
     effort: float | None = None  # Of its search, if it had one.
+    keywords: Sequence[Keyword] = ()
     edits: Sequence[Edit] = ()
     unedited: Unedited | None = None  # After a merge or a drop.
     baseline: Baseline | None = None  # For novelty. Format 1 has none.

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import json
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from bayestopics.inference.algorithm import State
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.models.migrations import checkpoint_from_1
 from bayestopics.models.result import Fit
+from bayestopics.reading.codebook import as_codebook
 
 # These settings change no state that a fit passes through.
 _INCIDENTAL = ("n_jobs", "verbose", "warm_start", "max_iter")
@@ -19,7 +21,10 @@ _INCIDENTAL = ("n_jobs", "verbose", "warm_start", "max_iter")
 
 def identity(model: Any, fingerprint: str, **changes: Any) -> State:
     """Return, as plain JSON, all that decides the course of a fit."""
-    plain = {name: _plain(value) for name, value in (model.get_params() | changes).items()}
+    given = model.get_params() | changes
+    if given.get("keywords") is not None:  # What a file holds decides, and not its name.
+        given["keywords"] = json.dumps(as_codebook(given["keywords"]))
+    plain = {name: _plain(value) for name, value in given.items()}
     return pruned(type(model), {"model": type(model).__name__, "corpus": fingerprint} | plain)
 
 

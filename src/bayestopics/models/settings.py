@@ -13,6 +13,7 @@ from bayestopics.corpus.counts import is_pandas
 from bayestopics.errors import InputError
 from bayestopics.execution.layout import MAX_BLOCKS
 from bayestopics.posterior.arguments import prior_of
+from bayestopics.reading.codebook import as_codebook
 
 MAX_TOPICS = 50_000
 MAX_CHAINS = 1000
@@ -34,6 +35,14 @@ def check(given: dict[str, Any]) -> None:
     }.items():
         if given.get(name) is not None:
             whole_number(given[name], name, highest=highest)
+    if (
+        given.get("keywords") is not None
+        and (n_named := len(as_codebook(given["keywords"]))) > n_topics
+    ):
+        raise InputError(
+            f"the keywords name {n_named} topics, so n_components must be at least that; "
+            "a few more leave room for what the codebook lacks"
+        )
     tol = given.get("tol")
     if tol is not None and not (isinstance(tol, Real) and float(tol) >= 0):
         raise InputError(f"tol must be a number, 0 or more; got {tol!r}")

@@ -11,6 +11,7 @@ from bayestopics.corpus import Recipe
 from bayestopics.corpus.privacy import nameless
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
+from bayestopics.models.keywords import codebook_of
 from bayestopics.models.result import STREAM
 from bayestopics.reading.text import version1
 from bayestopics.wording import OPTIONS
@@ -36,8 +37,10 @@ def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, A
     if "random_state" in given:
         given["random_state"] = model.seed_
     edits = model.result_.edits
-    if edits:
-        given["n_components"] = edits[0].n_topics
+    if given.get("keywords") is not None:
+        given["keywords"] = codebook_of(model.result_.keywords)
+    for edit in reversed(edits):
+        given |= {name: value for name, value in (edit.settings or {}).items() if name in given}
     defaults = type(model)().get_params()
     chosen = {
         name: value

@@ -119,10 +119,7 @@ def word_index(model: TopicModel, indexed: Integers) -> dict[str, Any]:
 
 def _tokens(model: TopicModel, topics: slice) -> Floats:
     """Return the tokens of each word that some topics hold."""
-    posterior = model.result_.posterior
-    parameters = posterior.topic_word[topics] * posterior.concentration[topics, None]
-    parameters -= posterior.priors.words.rows
-    return np.asarray(np.maximum(parameters, 0, out=parameters))
+    return model.result_.posterior.word_counts(topics)
 
 
 def _users(model: TopicModel, columns: Integers) -> list[list[int]]:

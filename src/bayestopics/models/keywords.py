@@ -1,0 +1,143 @@
+"""From a codebook to a prior on words, and to a start that puts its topics in their places."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Floats
+from bayestopics.corpus import Corpus, Recipe
+from bayestopics.corpus.counts import totals
+from bayestopics.corpus.target import Target
+from bayestopics.errors import InputError
+from bayestopics.models.result import Keyword
+from bayestopics.reading.codebook import Codebook
+
+# A keyword weighs as much as its tokens in the corpus. Rare ones could not hold a topic, so they
+# are scaled up to this part of an even share of the text, by at most this factor.
+_LEAST_WEIGHT, _MOST_SCALING = 0.03, 5
+_BACKGROUND = 0.1  # The share of a starting topic that is any word of the corpus.
+_MOST_LISTED = 30
+
+
+def found_in(corpus: Corpus, codebook: Codebook) -> list[Keyword]:
+    """Look each keyword up as the text was read. Warn of the missing, and refuse a bare topic."""
+    if not corpus.has_words:
+        raise InputError("keywords need a vocabulary, and these counts came with no words")
+    finder, keywords = _Finder(corpus), []
+    for topic, (name, texts) in enumerate(codebook.items()):
+        own = [Keyword(topic, name, text, *finder.find(text)) for text in texts]
+        if not any(keyword.words for keyword in own):
+            raise InputError(f"the topic {name!r} is left with no keyword: {_notes(own)}")
+        keywords += own
+    if noted := [keyword for keyword in keywords if keyword.note]:
+        warnings.warn(f"not every keyword could be used as it is: {_notes(noted)}", stacklevel=4)
+    return keywords
+
+
+def _notes(keywords: Sequence[Keyword]) -> str:
+    by_note: dict[str, list[str]] = {}
+    for keyword in keywords[:_MOST_LISTED]:
+        by_note.setdefault(keyword.note, []).append(repr(keyword.text))
+    parts = [f"{', '.join(dict.fromkeys(texts))}: {note}" for note, texts in by_note.items()]
+    n_more = len(keywords) - _MOST_LISTED
+    return "; ".join(parts + [f"and {n_more:,} more"] * (n_more > 0))
+
+
+class _Finder:
+    """Finds a keyword among the words that a corpus uses."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, self._target = corpus, Target.like(corpus)
+        self._recipe = corpus.recipe or Recipe(version=1)
+        # Counts and token lists from elsewhere may have capitals, and "_" in their phrases.
+        self._words: dict[str, list[str]] = {}
+        for column in np.flatnonzero(corpus.word_totals).tolist():
+            word = corpus.vocabulary[column]
+            self._words.setdefault(_loose(word), []).append(word)
+        self._lines = "\n".join(self._words)
+
+    def find(self, text: str) -> tuple[list[str], str]:
+        """Return the words that a keyword stands for, and a note unless that is as it was meant."""
+        loose = _loose(self._recipe.fold(text))
+        if "*" in text:
+            if not loose.strip("* "):
+                return [], "a pattern needs a letter or two"
+            words = [word for line in self._matching(loose) for word in self._words[line]]
+            return words, "" if words else "no word of the vocabulary fits the pattern"
+        found, vocabulary = self._target.look_up(text), self._corpus.vocabulary
+        columns = [column for _, column in found if isinstance(column, int)]
+        words = [vocabulary[column] for column in columns if self._corpus.word_totals[column]]
+        if len(found) == len(words) == 1:
+            return words, ""
+        if loose in self._words:
+            return self._words[loose], ""
+        if words:
+            return words, f"it is no phrase of the corpus, and counts as {' and '.join(words)}"
+        reasons = [reason for _, reason in found if isinstance(reason, str)]
+        return [], next(iter(reasons), "no document has it")
+
+    def _matching(self, pattern: str) -> list[str]:
+        """A * stands for any letters within a word."""
+        first, *middle, last = map(re.escape, re.split(r"\*+", pattern))
+        inner = "".join(rf"(?>\S*?{part})" for part in middle)
+        return re.findall(rf"(?m)^{first}{inner}\S*{last}$", self._lines)
+
+
+def _loose(word: str) -> str:
+    return " ".join(word.casefold().replace("_", " ").split())
+
+
+def marks(
+    keywords: Sequence[Keyword], vocabulary: Sequence[str], n_topics: int
+) -> sparse.csr_matrix:
+    """Return the V × K table with a 1 for each word that is a keyword of each topic."""
+    columns = {word: column for column, word in enumerate(vocabulary)}
+    cells = sorted({(columns[word], one.topic) for one in keywords for word in one.words})
+    places = tuple(np.transpose(cells))
+    return sparse.csr_matrix((np.ones(len(cells), np.int64), places), (len(columns), n_topics))
+
+
+def pseudo_counts(corpus: Corpus, is_keyword: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Return the prior's counts by word and topic."""
+    counts = is_keyword.multiply(corpus.word_totals[:, None]).tocsr()
+    least = _LEAST_WEIGHT * corpus.lengths.sum() / counts.shape[1]
+    scales = np.clip(least / np.maximum(totals(counts, 0), 1), 1, _MOST_SCALING)
+    counts.data = np.rint(counts.data * scales[counts.indices]).astype(np.int64)
+    return counts
+
+
+def starting_topics(corpus: Corpus, is_keyword: sparse.csr_matrix) -> Floats:
+    """Start a keyword topic as what sets its keywords' documents apart, and a free one as any text.
+
+    From a random start, topics form with no regard to a few keywords, and keep their places.
+    """
+    (n_words, n_topics), n_pinned = is_keyword.shape, int(is_keyword.indices.max()) + 1
+    sums, usual = np.zeros((n_words, n_pinned)), np.zeros(n_words)
+    for batch in corpus.batches():
+        # No long document, and no word that one repeats, may stand for a whole topic.
+        counts = batch.counts.astype(np.float64).log1p()
+        lengths = np.maximum(np.ravel(counts.sum(axis=1)), 1)
+        hits = sparse.diags(lengths**-1.5) @ counts @ is_keyword[:, :n_pinned]
+        sums += (counts.T @ hits).toarray()
+        usual += counts.T @ (1 / lengths)
+    own, usual = (sums / np.maximum(sums.sum(axis=0), 1e-300)).T, usual / usual.sum()
+    # Rounded, so that it does not depend on how the corpus was cut into batches.
+    excess = np.maximum(own - usual, 0).round(9) + 1e-12 * is_keyword[:, :n_pinned].T.toarray()
+    background = (corpus.word_totals + 0.01) / (corpus.word_totals + 0.01).sum()
+    topics = np.tile(background, (n_topics, 1))
+    topics[:n_pinned] *= _BACKGROUND
+    topics[:n_pinned] += (1 - _BACKGROUND) * excess / excess.sum(axis=1, keepdims=True)
+    return topics
+
+
+def codebook_of(keywords: Sequence[Keyword]) -> Codebook | None:
+    """Return the setting that gives these keywords. Merged topics go under the first's name."""
+    names: dict[int, str] = {}
+    codebook: dict[str, dict[str, None]] = {}
+    for keyword in sorted(keywords, key=lambda keyword: keyword.topic):
+        name = names.setdefault(keyword.topic, keyword.name)
+        codebook.setdefault(name, {})[keyword.text] = None
+    return {name: list(texts) for name, texts in codebook.items()} or None
