@@ -42,12 +42,12 @@ def test_keyword_topics_come_first_under_their_names(make, corpus, themes_of, tm
 
 
 def test_keywords_are_read_as_the_text_was():
-    texts = ["The mice met the Prime Minister.", "Migrants and migration: the prime minister."] * 20
+    texts = ["Mice, and the Prime Minister.", "Migrants and migration: the prime minister."] * 20
     corpus = bt.read([*texts, "A zebra"], lemmas=True, phrases=True, min_documents=2)
-    book = {"a": ["MICE", "prime minister", "the", "zebra"], "b": ["Migra*", "mouse", "x*z"]}
+    book = {"a": ["MICE", "prime minister", "the", "zebra"], "b": ["Migra*", "minister", "x*z"]}
     with pytest.warns(UserWarning, match="bear out|'the'.*stop words.*'zebra'.*'x\\*z'"):
         table = bt.LDA(2, keywords=book, **QUICK).fit(corpus).keywords_
-    words = ["mouse", "prime minister", "", "", "migrant, migration", "mouse", ""]
+    words = ["mouse", "prime minister", "", "", "migrant, migration", "prime minister", ""]
     assert table["words"].str.replace("_", " ").tolist() == words
     assert (table["note"] != "").tolist() == [not word for word in words]
 

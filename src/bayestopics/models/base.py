@@ -284,7 +284,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _plain_settings(self) -> dict[str, Any]:
         """Return the settings, with what the fit made of a generator or a file in its place."""
-        given, fit = self.get_params(), self.result_
+        given, fit = dict(self.get_params()), self.result_
         if isinstance(given.get("random_state"), np.random.RandomState | np.random.Generator):
             given["random_state"] = fit.seed
         beta = settings.by_word(given["topic_word_prior"], self.vocabulary_, "topic_word_prior")

@@ -57,7 +57,11 @@ class _Finder:
         for column in np.flatnonzero(corpus.word_totals).tolist():
             word = corpus.vocabulary[column]
             self._words.setdefault(_loose(word), []).append(word)
-        self._lines = "\n".join(self._words)
+        self._phrases: dict[str, list[str]] = {}  # By each of their words.
+        for line, words in self._words.items() if self._recipe.phrases else ():
+            for part in line.split() if " " in line else ():
+                self._phrases.setdefault(part, []).extend(words)
+        self._lines = "\n".join(self._words | self._phrases)
 
     def find(self, text: str) -> tuple[list[str], str]:
         """Return the words that a keyword stands for, and a note unless that is as it was meant."""
@@ -65,19 +69,25 @@ class _Finder:
         if "*" in text:
             if not loose.strip("* "):
                 return [], "a pattern needs a letter or two"
-            words = [word for line in self._matching(loose) for word in self._words[line]]
+            words = self._with_phrases(self._matching(loose))
             return words, "" if words else "no word of the vocabulary fits the pattern"
         found, vocabulary = self._target.look_up(text), self._corpus.vocabulary
         columns = [column for _, column in found if isinstance(column, int)]
         words = [vocabulary[column] for column in columns if self._corpus.word_totals[column]]
-        if len(found) == len(words) == 1:
-            return words, ""
+        if len(found) == 1:  # The word may have gone into phrases altogether.
+            terms = words or [str(term) for *_, term in self._recipe.readings(text)]
+            if whole := self._with_phrases([_loose(term) for term in terms]):
+                return whole, ""
         if loose in self._words:
             return self._words[loose], ""
         if words:
             return words, f"it is no phrase of the corpus, and counts as {' and '.join(words)}"
         reasons = [reason for _, reason in found if isinstance(reason, str)]
         return [], next(iter(reasons), "no document has it")
+
+    def _with_phrases(self, lines: list[str]) -> list[str]:
+        found = (self._words.get(line, []) + self._phrases.get(line, []) for line in lines)
+        return list(dict.fromkeys(word for words in found for word in words))
 
     def _matching(self, pattern: str) -> list[str]:
         """A * stands for any letters within a word."""

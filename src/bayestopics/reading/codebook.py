@@ -122,7 +122,7 @@ def _yaml(source: Source) -> Any:
 
     class Loader(yaml.BaseLoader):  # It takes every value as text: "no" is a word.
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            return _Fields(self.construct_pairs(node, deep))  # type: ignore[no-untyped-call]
+            return _Fields(self.construct_pairs(node, deep))
 
     try:
         return yaml.load(source.whole_text().expandtabs(2), Loader)
