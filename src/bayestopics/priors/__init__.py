@@ -29,8 +29,8 @@ class Priors:
     @property
     def is_exchangeable(self) -> bool:
         """Whether topics, with what was learned of them, may be numbered in any order."""
-        docs = self.docs
-        return docs.patterns is None and bool(docs.is_learned or np.ptp(docs.alpha) == 0)
+        docs, is_plain = self.docs, self.docs.patterns is None and self.words.pseudo is None
+        return is_plain and bool(docs.is_learned or np.ptp(docs.alpha) == 0)
 
     def moved_to(self, alpha: Any, beta: Any) -> "Priors":
         """Return the priors with these values for those that are learned."""
