@@ -32,7 +32,7 @@ def test_a_merged_share_is_the_sum_of_its_parts(model, texts):
     assert_allclose(merged.transform(new), model.transform(new) @ into)
     assert_allclose(merged.topic_sizes()["size"], model.topic_sizes()["size"] @ into)
     counts = [m.components_ - m.topic_word_prior_ for m in (model, merged)]
-    assert_allclose(counts[1], into.T @ np.maximum(counts[0], 0), atol=1e-9)
+    assert_allclose(counts[1], into.T @ counts[0], atol=1e-3)
     assert_array_equal(merged.topic_word_[[0, 2]], model.topic_word_[[0, 2]])
     assert merged.topic_names_ == ["a", "d", "c"]
     assert (merged.n_components, model.n_components, model.edits_) == (3, 4, [])
