@@ -1,5 +1,6 @@
 """Dates, numbers and groups, as people and programs write them."""
 
+import csv
 import datetime as dt
 
 import pandas as pd
@@ -96,6 +97,8 @@ def test_groups_in_time(values, period, expected):
 def test_seasons_and_ids_are_not_dates():
     assert typed(pd.Series(["2010-11", "2011-12"])).dtype == "category"
     assert typed(pd.Series([1672920000, 1680004800], name="user_id")).dtype == float
+    assert typed(pd.Series([44931, 45013], name="candidate")).dtype == float
+    assert typed(pd.Series([44931, 45013], name="EndDate"))[0] == pd.Timestamp("2023-01-05")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +141,7 @@ def test_one_group_for_all_the_spellings_of_a_label(values, expected):
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        (["1,200", "35", "NA"], [1200, 35]),
+        (["1,200", "３５", "NA"], [1200, 35]),
         (["3,5", "0,25", "1.200,5"], [3.5, 0.25, 1200.5]),
         (["12%", "−3.5 %"], [12, -3.5]),
         (["1,3", "2,4", "1"], ["1,3", "2,4", "1"]),
@@ -154,7 +157,14 @@ def test_numbers_as_spreadsheets_write_them(values, expected):
     assert (column.dropna().tolist(), column.index[0]) == (expected, "x")
 
 
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
+def test_namibia_comes_through_a_file(tmp_path, quoting):
+    rows = {"country": ["ZA", "NA", "DE"], "text": ["red fox in a wood", "old hen", "grey owl"]}
+    pd.DataFrame(rows).to_csv(tmp_path / "x.csv", index=False, quoting=quoting)
+    assert typed(bt.read(tmp_path / "x.csv").metadata["country"]).tolist() == rows["country"]
+
+
 def test_real_parties_and_dates(data):
     frame = bt.read(data / "languages/parlspeech-v2-sample-bundestag.zip").metadata
-    assert (frame["party"] == "NA").sum() == typed(frame["party"]).isna().sum() > 0
+    assert typed(frame["party"]).isna().sum() == 193
     assert typed(frame["date"]).dt.year.between(1990, 2019).all()

@@ -178,10 +178,17 @@ def test_stock_non_answers_are_reported_and_count_as_empty():
     real += ["No time", "Don't have time", "No point"]
     corpus = bt.read(stock + real)
     assert (corpus.lengths > 0).tolist() == [False] * len(stock) + [True] * len(real)
-    assert f"{len(stock)} documents hold only a stock non-answer" in str(corpus.summary)
+    assert f"non-answers count as blank ({len(stock)} in all)" in str(corpus.summary)
     assert '"no comment" (2)' in str(corpus.summary)
     assert not bt.read(stock, like=corpus).lengths.any()
     assert bt.read(stock, stop_words=False).lengths[0] == 2
+
+
+def test_a_non_answer_to_one_question_leaves_the_answer_to_another(bags):
+    rows = [{"good": "Don't know", "bad": "Cold soup"}, {"good": "Bread", "bad": "no comment"}]
+    corpus = bt.read(rows, text=["good", "bad"], language="en")
+    assert bags(corpus) == [{"cold": 1, "soup": 1}, {"bread": 1}]
+    assert corpus.recipe.spans(corpus.excerpts[0]) == [(12, 16, "cold"), (17, 21, "soup")]
 
 
 @pytest.mark.parametrize(

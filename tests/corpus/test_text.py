@@ -130,6 +130,7 @@ def test_default_limits_spare_a_small_corpus_and_trim_a_large_one():
 
 
 PIECES = ["red", "Fox", "fox's", "the", "é", "7", "很好吃", "a@b.org", "www.x.org", "<br>", "&amp;"]
+PIECES += ["\n\n"]
 TEXTS = st.lists(st.sampled_from([*PIECES, *" \n\xa0.,-'()/_"]) | st.text(max_size=2)).map("".join)
 
 

@@ -103,7 +103,7 @@ def as_numbers(values: pd.Series) -> pd.Series | None:
     if types.is_numeric_dtype(values):
         return values.astype(float)
     codes, cells = pd.factorize(values)
-    texts = pd.Series([str(cell) for cell in cells], dtype=object)
+    texts = pd.Series([unicodedata.normalize("NFKC", str(cell)) for cell in cells], dtype=object)
     is_given = ~texts.map(NO_VALUE.fullmatch).astype(bool)
     if len(texts) and not (is_given.any() and texts[is_given][:20].str.contains(r"\d").all()):
         return None

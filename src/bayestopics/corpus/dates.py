@@ -34,7 +34,8 @@ _FILLER = re.compile(
 # The year before each era's first.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "民國": 1911, "民国": 1911}
 _FIRST_SHORT_YEAR = 1950
-_SAYS_DATE = re.compile(r"(?i)dat[eau]|time|epoch|utc|unix|creat|posted|publish|fecha|_at$|^ts$")
+_SAYS_DAY = re.compile(r"(?i:(?<![a-z])date|datum|fecha)|Date")
+_SAYS_TIME = re.compile(r"(?i)time|epoch|utc|unix|created|updated|posted|publish|_at$|^ts$")
 _SAYS_NUMBER = re.compile(r"(?i)(?<![a-z])(?:id|no|nr|tel)\b|(?-i:I[Dd])$|phone|number|code|amount")
 # Seconds from 1970 that need no column's name to pass for a date: 1995 to 2037.
 _LIKELY_SECONDS = (7.9e8, 2.14e9)
@@ -70,12 +71,14 @@ def as_dates(values: pd.Series, expected: bool = False) -> Dates | None:
     if not len(distinct):
         return None
     name = str(values.name)
-    is_hinted = expected or _SAYS_DATE.search(name) is not None
+    is_hinted = expected or bool(_SAYS_DAY.search(name) or _SAYS_TIME.search(name))
     numbers = pd.to_numeric(pd.Series(distinct, dtype=object), errors="coerce").to_numpy(float)
     if np.isfinite(numbers).all():
         if not expected and _SAYS_NUMBER.search(name):
             return None
         found = _from_numbers(numbers, is_hinted, expected)
+        if found is None and (expected or _SAYS_DAY.search(name)):
+            found = _from_spreadsheet(numbers)
     else:
         sizes = np.bincount(codes[codes >= 0])
         found = _from_texts([str(cell) for cell in distinct], sizes, is_hinted)
@@ -103,9 +106,13 @@ def _from_numbers(numbers: Array, is_hinted: bool, expected: bool) -> _Found | N
         is_spread = is_hinted or high - low > 3600 * per_second
         if is_spread and first <= low / per_second <= high / per_second <= last:
             return (numbers / per_second).astype(np.int64).astype("M8[s]"), _DAY
-    if expected and 20_000 <= low <= high <= 60_000:  # How spreadsheets count days.
-        return np.datetime64("1899-12-30") + (numbers * 86_400).round().astype("m8[s]"), _DAY
     return None
+
+
+def _from_spreadsheet(days: Array) -> _Found | None:
+    if not 20_000 <= days.min() <= days.max() <= 60_000:
+        return None
+    return np.datetime64("1899-12-30") + (days * 86_400).round().astype("m8[s]"), _DAY
 
 
 def _from_texts(texts: list[str], sizes: Integers, is_hinted: bool) -> _Found | None:

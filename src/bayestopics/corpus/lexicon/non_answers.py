@@ -1,4 +1,4 @@
-"""Documents that hold nothing but a stock non-answer, such as "n/a" or "Sorry, don't know"."""
+"""Answers that are nothing but a stock non-answer, such as "n/a" or "Sorry, don't know"."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -36,18 +36,19 @@ class NonAnswers:
     def _words(self) -> frozenset[str]:
         return self.fillers.union(MARKS, *self.answers)
 
-    def documents(self, folded: Tokens) -> Iterator[int]:
-        """Yield the numbers of the documents that are non-answers."""
-        is_short = np.diff(folded.starts) <= _MAX_TOKENS
+    def runs(self, folded: Tokens) -> Iterator[slice]:
+        """Yield the paragraphs that are non-answers. Each cell of a row's text is a paragraph."""
+        starts = folded.paragraphs
+        is_short = starts[1:] - starts[:-1] <= _MAX_TOKENS
         if not (self.answers and is_short.any()):
             return
         is_stock = folded.among(self._words)[folded.sequence]
-        is_candidate = is_short & np.logical_and.reduceat(is_stock, folded.starts[:-1])
-        for document in np.flatnonzero(is_candidate).tolist():
-            numbers = folded.sequence[folded.starts[document] : folded.starts[document + 1]]
-            words = (folded.words[number] for number in numbers.tolist() if number >= len(MARKS))
+        is_candidate = is_short & np.logical_and.reduceat(is_stock, starts[:-1])
+        for paragraph in is_candidate.nonzero()[0].tolist():
+            run = slice(*starts[paragraph : paragraph + 2])
+            words = (folded.words[n] for n in folded.sequence[run].tolist() if n >= len(MARKS))
             if self._is_made_of_answers(tuple(w for w in words if w not in self.fillers)):
-                yield document
+                yield run
 
     def _is_made_of_answers(self, words: Phrase) -> bool:
         ends = [0]

@@ -21,6 +21,7 @@ from bayestopics.corpus.lexicon.unspaced import Cutter
 # What a token's neighbours make of it.
 _AS_USUAL, _CONTENT, _STOP_PHRASE, _NON_ANSWER, _N_ROLES = range(5)
 _DROPS = {_STOP_PHRASE: Drop.STOP_PHRASE, _NON_ANSWER: Drop.NON_ANSWER}
+_BREAK = "\n\n"
 _USUAL = range(3, MAX_WORD_LENGTH + 1)  # The lengths of words that need no second look.
 
 
@@ -53,7 +54,7 @@ class Recipe:
     exceptions, homographs
         Where a stop word counts after all: by its capitals or neighbours, and by its language.
     non_answers
-        The stock phrases that make a document count as empty.
+        The stock phrases that count as no answer at all.
     cutter, compounds
         The user's own words: in scripts without spaces, and of several parts.
     spellings : dict of str to str
@@ -158,11 +159,16 @@ class Recipe:
         """Return the text in which to look for words. Positions are as in `text`."""
         return text if "markup" in self.keep else words.blank_markup(text)
 
+    def paragraphs(self, text: str) -> list[str]:
+        """Return the parts of a prepared text that stand alone, and had `_BREAK` between them."""
+        if self.tokenized:
+            return [text]
+        return [self.prepare(text)] if self.version == 1 else self.prepare(text).split(_BREAK)
+
     def tokens(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """Yield the start, end and spelling of each word and punctuation mark of a text."""
+        """Yield the start, end and spelling of each word and punctuation mark of a paragraph."""
         if self.tokenized:
             return words.find_tokens(text)
-        text = self.prepare(text)
         cut = words.uncut if self.cutter.keeps_whole(text) else self.cutter.cut
         return words.punctuated(text, words.find_words(text, cut))
 
@@ -213,8 +219,8 @@ class Recipe:
         for length in self.stop_phrases.choices:
             places = folded.places(self.stop_phrases, length)
             roles[places[:, None] + np.arange(length)] = _STOP_PHRASE
-        for document in self.non_answers.documents(folded):
-            roles[folded.starts[document] : folded.starts[document + 1]] = _NON_ANSWER
+        for run in self.non_answers.runs(folded):
+            roles[run] = _NON_ANSWER
         return np.asarray(roles + _N_ROLES * languages)
 
     def _reconsider(self, senses: Senses, cases: Integers) -> None:
@@ -265,10 +271,15 @@ class Recipe:
 
     def readings(self, text: str) -> list[tuple[int, int, str | Drop]]:
         """Return the start and end of each word of `text`, and its term or why it is dropped."""
-        tokens = list(self.tokens(text))
-        senses = self.senses(Tokens.from_lists([[spelling for *_, spelling in tokens]]))
+        tokens, lists, offset = [], [], 0
+        for paragraph in self.paragraphs(text):
+            own = [(offset + a, offset + b, word) for a, b, word in self.tokens(paragraph)]
+            tokens += [(offset, offset, words.END), *own]
+            lists.append([word for *_, word in own])
+            offset += len(paragraph) + len(_BREAK)
+        senses = self.senses(Tokens.from_lists(lists).in_documents([len(lists)]))
         found: list[tuple[int, int, str | Drop]] = []
-        for (start, end, _), number in zip(tokens, senses.sequence[1:].tolist(), strict=True):
+        for (start, end, _), number in zip(tokens, senses.sequence.tolist(), strict=True):
             if (term := senses.terms[number]) is not None:
                 found.append((start, end, term))
             elif number >= len(words.MARKS):

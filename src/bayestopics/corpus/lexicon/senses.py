@@ -47,7 +47,8 @@ class Senses:
     def as_terms(self) -> Tokens:
         """Return the tokens as their terms, with a pause for each that does not count."""
         names = [term if isinstance(term, str) else PAUSE for term in self.terms]
-        return Tokens(self.sequence, self.starts, self.words).renamed([END, *names[1:]])
+        tokens = Tokens(self.sequence, self.starts, self.words, self.starts)
+        return tokens.renamed([END, *names[1:]])
 
     def join_pairs(self, pairs: Phrases) -> None:
         """Make one token of each of these pairs of terms. Where they overlap, the earlier wins."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain, count
 from typing import Self
@@ -17,35 +17,40 @@ Phrase = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Tokens:
-    """Each token's number in `words`, and where each document starts.
+    """Each token's number in `words`, and where each document and each paragraph starts.
 
-    The first two words are `END` and `PAUSE`, and every document starts with an `END`.
+    The first two words are `END` and `PAUSE`, and every paragraph starts with an `END`.
     """
 
     sequence: Integers
     starts: Integers
     words: list[str]
+    paragraphs: Integers
 
     @classmethod
-    def from_lists(cls, documents: Sequence[Sequence[str]]) -> Self:
-        """Number the words of each document."""
-        return cls.opened(*numbered(documents))
+    def from_lists(cls, paragraphs: Sequence[Sequence[str]]) -> Self:
+        """Number the words of each paragraph."""
+        return cls.opened(*numbered(paragraphs))
 
     @classmethod
     def opened(cls, sequence: Integers, starts: Integers, words: list[str]) -> Self:
-        """Put an `END` at the start of each document."""
+        """Put an `END` at the start of each paragraph, which is a document so far."""
         starts = starts + np.arange(len(starts))
         is_word = np.ones(starts[-1], bool)
         is_word[starts[:-1]] = False
         opened = np.zeros(starts[-1], np.uint16 if len(words) <= 2**16 else np.int32)
         opened[is_word] = sequence
-        return cls(opened, starts, words)
+        return cls(opened, starts, words, starts)
+
+    def in_documents(self, sizes: Iterable[int]) -> Self:
+        """Group the paragraphs into documents, with so many in each."""
+        return replace(self, starts=self.paragraphs[list(accumulate(sizes, initial=0))])
 
     def renamed(self, names: Sequence[str]) -> "Tokens":
         """Give each word another name. Words that get the same name become one."""
         moves, numbers = _numbered(names, MARKS)
         narrow = moves.astype(np.min_scalar_type(len(numbers)))
-        tokens = Tokens(narrow[self.sequence], self.starts, list(numbers))
+        tokens = Tokens(narrow[self.sequence], self.starts, list(numbers), self.paragraphs)
         vars(tokens)["_numbers"] = numbers  # It need not be made again.
         return tokens
 

@@ -195,7 +195,7 @@ def _in_vocabulary(
 def _on_non_answers(found: Counter[str]) -> list[str]:
     commonest = sorted(found, key=lambda answer: (-found[answer], answer))[:5]
     examples = ", ".join(f'"{answer}" ({found[answer]:,})' for answer in commonest)
-    note = f"{found.total():,} documents hold only a stock non-answer, and count as empty"
+    note = f"Stock non-answers count as blank ({found.total():,} in all)"
     return [f"{note}: {examples}{', ...' if len(found) > 5 else '.'}"] if found else []
 
 

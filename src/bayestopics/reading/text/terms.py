@@ -51,7 +51,7 @@ def to_terms(tokens: Tokens, recipe: Recipe) -> Terms:
         Leftover(_counted(senses, aside, len(left)), left),
         dropped,
         Votes.of(senses, totals, targets, len(terms)),
-        _non_answers(senses) if Drop.NON_ANSWER.value in dropped else Counter(),
+        _non_answers(senses, tokens.paragraphs) if Drop.NON_ANSWER.value in dropped else Counter(),
         _inflections(senses, targets) if recipe.lemmas else Counter(),
     )
 
@@ -136,12 +136,12 @@ def _entry_per_token(senses: Senses, columns: Integers, width: int) -> sparse.cs
     return sparse.csr_matrix(cells, shape=(len(starts) - 1, width))
 
 
-def _non_answers(senses: Senses) -> Counter[str]:
-    """Count the documents that are each stock non-answer."""
+def _non_answers(senses: Senses, starts: Integers) -> Counter[str]:
+    """Count how often each stock non-answer is given."""
     is_stock = np.array([term is Drop.NON_ANSWER for term in senses.terms])
     found = Counter[str]()
-    for document in np.flatnonzero(np.add.reduceat(is_stock[senses.sequence], senses.starts[:-1])):
-        numbers = senses.sequence[senses.starts[document] : senses.starts[document + 1]]
+    for paragraph in np.flatnonzero(np.logical_or.reduceat(is_stock[senses.sequence], starts[:-1])):
+        numbers = senses.sequence[starts[paragraph] : starts[paragraph + 1]]
         found[" ".join(senses.words[n] for n in numbers.tolist() if is_stock[n])] += 1
     return found
 
@@ -159,7 +159,7 @@ def find_phrases(
             codes = sequence[places].astype(np.int64) * len(words) + sequence[places + 1]
             distinct, totals = np.unique(codes, return_counts=True)
             pairs = ((words[c // len(words)], words[c % len(words)]) for c in distinct.tolist())
-            yield {(): len(sequence) - len(terms.starts) + 1}
+            yield {(): len(sequence) - len(tokens.paragraphs) + 1}
             yield dict(zip(zip(words), np.bincount(sequence).tolist(), strict=False))
             yield dict(zip(pairs, totals.tolist(), strict=True))
 

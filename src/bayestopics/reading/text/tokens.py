@@ -36,16 +36,21 @@ def tokenize(texts: Sequence[str] | Sequence[list[str]], recipe: Recipe) -> Toke
     """Break texts into words as they are spelled, or take token lists as they are."""
     if recipe.tokenized:
         return Tokens.from_lists(texts)
-    cutter = recipe.cutter
-    prepared: Iterable[str] = (recipe.prepare(str(text)) for text in texts)
-    cut: Callable[[str], Iterable[str]] = cutter.cut
-    if cutter.is_split:
-        prepared, cut = map(cutter.spaced, prepared), uncut
+    cutter, sizes = recipe.cutter, []
+
+    def paragraphs() -> Iterator[str]:
+        for text in texts:
+            sizes.append(len(parts := recipe.paragraphs(str(text))))
+            yield from map(cutter.spaced, parts) if cutter.is_split else parts
+
+    cut: Callable[[str], Iterable[str]] = uncut if cutter.is_split else cutter.cut
     # Version 1 left the punctuation on where it joined phrases, and "U.K'" is then two words.
     outer = "" if recipe.version == 1 and recipe.phrases else PUNCTUATION
     if sum(map(len, texts)) < _FEW_CHARACTERS:
-        return Tokens.from_lists([_break_one(text, cut, outer) for text in prepared])
-    return _break(prepared, cut, outer)
+        tokens = Tokens.from_lists([_break_one(text, cut, outer) for text in paragraphs()])
+    else:
+        tokens = _break(paragraphs(), cut, outer)
+    return tokens.in_documents(sizes)
 
 
 def _break_one(text: str, cut: Callable[[str], Iterable[str]], outer: str) -> list[str]:
