@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import bayestopics as bt
-from bayestopics.analysis import cluster, coherence, compare, quality, topic_distances
+from bayestopics.analysis import cluster, coherence, compare, quality, selection, topic_distances
 
 SEEDED = {"n_jobs": 1, "random_state": 0}
 
@@ -160,9 +160,9 @@ def test_select_finds_the_planted_number(kind):
     else:
         corpus = bt.simulate.mixture(200, 40, class_weights=[0.3, 0.3, 0.4], **shape).corpus
     model = kind(n_jobs=1)
-    selection = bt.select(corpus, [5, 2, 3], model)
-    table = selection.table.set_index("n_components")
-    assert (selection.recommended, selection.at_edge) == (3, False)
+    chosen = bt.select(corpus, [5, 2, 3], model)
+    table = chosen.table.set_index("n_components")
+    assert (chosen.recommended, chosen.at_edge) == (3, False)
     assert table.index.tolist() == [2, 3, 5]
     assert table["stability"][3] > 0.9
     assert table["gap"][2] > 2 * table["gap_se"][2] > 0
@@ -171,14 +171,30 @@ def test_select_finds_the_planted_number(kind):
 
 def test_select_reports_the_held_out_perplexity_and_an_edge():
     corpus = planted().corpus
-    selection = bt.select(corpus, [1, 2], bt.LDA(**SEEDED), n_chains=1)
-    assert (selection.recommended, selection.at_edge) == (2, True)
-    assert "edge of the range" in str(selection)
+    chosen = bt.select(corpus, [1, 2], bt.LDA(**SEEDED), n_chains=1)
+    assert (chosen.recommended, chosen.at_edge) == (2, True)
+    assert "edge of the range" in str(chosen)
     train, test = corpus.split(0.2, 0)
-    per_word = bt.LDA(2, **SEEDED).fit(train).score_samples(test) / 40
-    row = selection.table.iloc[1]
+    per_word = bt.LDA(2, n_chains=1, **SEEDED).fit(train).score_samples(test) / 40
+    row = chosen.table.iloc[1]
     assert row["perplexity"] == pytest.approx(np.exp(-per_word.mean()))
     assert row["perplexity_se"] == pytest.approx(row["perplexity"] * pd.Series(per_word).sem())
+
+
+def test_select_passes_over_a_number_whose_topics_do_not_repeat():
+    scores = np.random.default_rng(0).normal(-100, 1, 50)
+    measures = {"coherence": 0.1, "stability": 0.8, "in_use": 5, "converged": True}
+    shares = {5: 1.0, 10: 0.8, 20: 0.3}
+    trials = {k: (scores + k, measures | {"stable": share}) for k, share in shares.items()}
+    chosen = selection._judged(trials, np.full(50, 20))
+    assert chosen.recommended == 10
+    assert "K = 20 predicts better, but only 30% of its topics are stable" in chosen.advice
+
+
+def test_an_automatic_choice_narrows_in_on_the_planted_number():
+    corpus = bt.simulate.lda(250, 50, n_components=6, n_words=150, random_state=0).corpus
+    chosen = bt.select(corpus, "auto", bt.LDA(max_iter=100, tol=0, n_chains=1))
+    assert chosen.recommended == 6
 
 
 @pytest.mark.parametrize(

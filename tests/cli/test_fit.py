@@ -60,7 +60,7 @@ def test_from_a_folder_to_results_and_back(tmp_path, capsys):
     assert "storm" in capsys.readouterr().out
     assert sorted(contents(tmp_path / "out")) == RESULTS
     model, documents = bt.load("out/model.topics"), pd.read_csv("out/documents.csv")
-    assert (model.seed_, len(model.chains_)) == (0, 3)
+    assert (model.seed_, len(model.chains_)) == (0, 4)
     np.testing.assert_allclose(documents.filter(regex=r"topic_\d"), model.doc_topic_)
     assert list(documents["top_topic"].isna()) == [number == 4 for number in range(30)]
     assert documents["top_topic"][:3].nunique() == 3

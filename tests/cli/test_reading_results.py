@@ -51,7 +51,7 @@ def run(results, tmp_path, monkeypatch, capsys):
     [
         ("topics out -n 3 --by frex", "stability", "frex", 6),
         ("topics out -n 3 --unit shannons --level 0.9", "upper", "shannons", 6),
-        ("diagnose out", "the 3 chains found the same topics", "npmi", 2),
+        ("diagnose out", "other runs found the same topics", "npmi", 2),
         ("compare out out/model.topics", "2 of 2 topics have a match", "similarity", 2),
         ("documents out -n 2 --topic 1", "text", "proportion", 2),
         ("documents out --like 3", "similarity", "text", 5),
@@ -118,10 +118,16 @@ def test_fit_prints_its_verdict_and_with_one_chain_assesses_no_stability(run):
     assert "Stability: not assessed" in printed
 
 
-def test_three_chains_run_by_default_up_to_a_million_tokens():
-    small, large = bt.Corpus([[1_000_000]]), bt.Corpus([[1_000_001]])
-    assert [Modelling().chains_for(corpus) for corpus in (small, large)] == [3, 1]
-    assert Modelling(chains=2).chains_for(large) == 2
+def test_python_and_the_command_line_have_the_same_defaults():
+    own = {"random_state": 0, "verbose": True}
+    assert Modelling().build(None).get_params() == bt.LDA(**own).get_params()
+    assert Modelling(model="mixture").build(None).get_params() == bt.Mixture(**own).get_params()
+
+
+def test_fit_can_choose_the_number_of_topics(run):
+    said = run("fit posts.csv -k auto --max-iter 200 --tol 0 --chains 1 --no-report -o chosen")
+    assert "Recommended: K = 2" in said
+    assert bt.load("chosen/model.topics").n_components == 2
 
 
 def test_copies_are_typical_only_once_in_the_terminal_and_in_the_page(run, tmp_path):

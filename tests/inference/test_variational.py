@@ -124,5 +124,7 @@ def test_partial_fit_belongs_to_the_online_method():
 
 def test_vb_on_kos_reaches_a_good_optimum(data):
     train, _ = bt.datasets.kos(data / "kos")
-    model = bt.LDA(20, method="vb", doc_topic_prior=0.05, topic_word_prior=0.05, random_state=0)
+    model = bt.LDA(
+        20, method="vb", search=False, doc_topic_prior=0.05, topic_word_prior=0.05, random_state=0
+    )
     assert model.fit(train).trace_["objective"].iloc[-1] / train.lengths.sum() >= -7.66

@@ -8,8 +8,12 @@ import pytest
 
 import bayestopics as bt
 from bayestopics.inference import checkpoint
+from bayestopics.inference.stopping import FixedRule
+from bayestopics.models import fitting
 
 COUNTS = np.random.default_rng(0).poisson(0.8, (30, 15))
+CALIBRATION = 8  # Sweeps after VB.
+PLAIN = {"tol": 0, "random_state": 0, "search": False}  # The search has tests of its own.
 MODELS = {
     "gibbs": bt.LDA(3, max_iter=120),
     "sparse": bt.LDA(300, max_iter=60),
@@ -22,7 +26,7 @@ MODELS = {
 
 def make(name, **settings):
     model = MODELS[name]
-    return type(model)(**model.get_params() | {"tol": 0, "random_state": 0} | settings)
+    return type(model)(**model.get_params() | PLAIN | settings)
 
 
 def assert_same(a, b):
@@ -39,6 +43,7 @@ def iterations(monkeypatch):
         done, breaks = 0, ()
 
     offer = checkpoint.Checkpoint.offer
+    monkeypatch.setattr(fitting, "_CALIBRATION", FixedRule(CALIBRATION, 5))
 
     def counting(self, content):
         Iterations.done += 1
@@ -62,7 +67,7 @@ def test_every_method_resumes_without_repeating_an_iteration(name, tmp_path, ite
     for after in (length // 3, length // 2, length // 2):  # In burn-in, after it, in chain 2.
         break_off(make(name, n_chains=2), path, iterations, after)
     resumed = make(name, n_chains=2, n_jobs=1).fit(COUNTS, checkpoint=path)
-    assert iterations.done == 2 * length
+    assert iterations.done == 2 * length + CALIBRATION * (name in ("vb", "online"))
     assert not list(tmp_path.iterdir())
     assert_same(resumed, make(name, n_chains=2).fit(COUNTS))
 
@@ -130,7 +135,7 @@ def test_a_saved_fit_goes_on_to_the_bits_of_a_longer_one(name, tmp_path, iterati
     model.save(tmp_path / "model")
     model = bt.load(tmp_path / "model").set_params(max_iter=first + 25, warm_start=True)
     model.fit(COUNTS, checkpoint=tmp_path)
-    assert iterations.done == 25
+    assert iterations.done == 25 + CALIBRATION * (name in ("vb", "online"))
     assert model.topic_names_[0] == "first"
     assert_same(model, make(name, max_iter=first + 25, **fixed).fit(COUNTS))
     with pytest.raises(bt.InputError, match="another corpus"):

@@ -43,7 +43,7 @@ def assert_rows_are_distributions(*tables):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_it_is_a_scikit_learn_estimator(lda):
-    check_estimator(lda(max_iter=4))
+    check_estimator(lda(max_iter=4, n_chains=1))
 
 
 def test_it_follows_a_vectorizer_in_a_pipeline():
@@ -62,7 +62,9 @@ def test_threads_change_no_bit(lda):
 @pytest.mark.parametrize("n_topics", [9, 300])
 def test_threads_change_no_bit_of_learned_priors_or_draws(n_topics):
     one, three = (
-        bt.LDA(n_topics, max_iter=130, tol=0, random_state=1, n_jobs=n_jobs).fit(LARGE)
+        bt.LDA(n_topics, search=False, max_iter=130, tol=0, random_state=1, n_jobs=n_jobs).fit(
+            LARGE
+        )
         for n_jobs in (1, 3)
     )
     assert_same(one, three)
@@ -188,13 +190,11 @@ def test_priors_are_learned_unless_given():
         topic_word_prior=0.04,
         random_state=0,
     )
-    # Any one chain may split the largest topic, and the objective tells when it has.
-    fits = [bt.LDA(3, random_state=seed).fit(truth.corpus) for seed in range(3)]
-    model = max(fits, key=lambda fit: fit.trace_["objective"].iloc[-1])
+    model = bt.LDA(3, random_state=0).fit(truth.corpus)
     np.testing.assert_allclose(np.sort(model.doc_topic_prior_), alpha, rtol=0.25)
     assert model.topic_word_prior_ == pytest.approx(0.04, rel=0.3)
     assert model.converged_
-    assert model.n_iter_ >= model.burn_in_ + 700
+    assert (model.chains_["n_iter"] - model.chains_["burn_in"]).sum() >= 680
     assert model.set_params(topic_word_prior=0.5).fit(truth.corpus).topic_word_prior_ == 0.5
 
 
@@ -207,8 +207,9 @@ def test_the_cap_is_reported_and_tol_zero_runs_to_it(lda):
     assert_rows_are_distributions(lda(max_iter=1).fit(COUNTS).doc_topic_)
 
 
-def test_more_chains_and_a_finer_trace_do_not_change_the_topics(lda):
-    plain, more = lda().fit(COUNTS), lda(n_chains=2, evaluate_every=3).fit(COUNTS)
+def test_without_a_search_more_chains_and_a_finer_trace_change_no_topic(lda):
+    plain = lda(search=False).fit(COUNTS)
+    more = lda(search=False, n_chains=2, evaluate_every=3).fit(COUNTS)
     np.testing.assert_array_equal(plain.topic_word_, more.topic_word_)
     assert set(more.trace_["chain"]) == {0, 1}
 

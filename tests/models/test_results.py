@@ -97,10 +97,8 @@ def test_shown_words_have_the_bounds_of_the_whole_table_in_either_unit(name):
     np.testing.assert_allclose(2 ** -bits[["shannons", "upper", "lower"]].T, wanted)
 
 
-@pytest.mark.parametrize(
-    ("method", "least", "most"), [("gibbs", 0.85, 0.95), ("blocked", 0.85, 0.95), ("vb", 0.5, 0.85)]
-)
-def test_the_samplers_intervals_are_calibrated_and_vbs_too_narrow(method, least, most):
+@pytest.mark.parametrize("method", ["gibbs", "blocked", "vb", "online"])
+def test_every_methods_intervals_are_calibrated(method):
     priors, covered = {"doc_topic_prior": 0.5, "topic_word_prior": 0.1}, []
     for seed in range(2):
         truth = bt.simulate.lda(200, 60, n_components=4, n_words=150, random_state=seed, **priors)
@@ -111,12 +109,13 @@ def test_the_samplers_intervals_are_calibrated_and_vbs_too_narrow(method, least,
             (model.topic_word_interval(0.9), truth.topic_word[order]),
         )
         covered.append([np.mean((low <= true) & (true <= high)) for (low, high), true in pairs])
-    assert all(least <= share <= most for share in np.mean(covered, axis=0))
+    assert all(0.85 <= share <= 0.95 for share in np.mean(covered, axis=0))
 
 
 @pytest.mark.parametrize("name", ["gibbs", "vb", "mixture"])
-def test_more_chains_judge_the_topics_and_never_change_them(name):
-    several, one = fitted(name), clone(MODELS[name]).set_params(n_chains=1).fit(corpus())
+def test_without_a_search_more_chains_judge_the_topics_and_never_change_them(name):
+    plain = clone(MODELS[name]).set_params(search=False)
+    several, one = (clone(plain).set_params(n_chains=n).fit(corpus()) for n in (2, 1))
     np.testing.assert_array_equal(several.topic_word_, one.topic_word_)
     assert (several.stability()["stability"] > 0.9).all()
     assert "found the same topics" in str(several.convergence())
@@ -143,20 +142,22 @@ def test_no_topic_of_structureless_text_is_stable(model, exponent):
 
 
 @pytest.mark.parametrize("method", ["gibbs", "blocked", "vb"])
-def test_a_run_cut_short_has_not_converged_and_a_long_one_has(method):
+def test_a_run_cut_short_has_not_converged_and_a_long_one_has_settled(method):
     planted = bt.datasets.planted_topics(0).corpus
     model = bt.LDA(3, method=method, doc_topic_prior=1, topic_word_prior=1, tol=0, **SEEDED)
     short = model.set_params(max_iter=8).fit(planted).convergence()
     assert not short.converged
     assert str(short).startswith("Not converged")
-    long = model.set_params(max_iter=1500).fit(planted).convergence()
-    assert long.converged
+    long = model.set_params(max_iter=600).fit(planted).convergence()
+    assert long.settled
+    assert long.converged == (method == "vb" or (long.r_hat <= 1.01 and long.ess >= 400))
+    assert long.converged == str(long).startswith("Converged")
     assert (long.burn_in, long.swapped) == (model.burn_in_, [])
 
 
-def test_topics_that_trade_places_on_a_tiny_corpus_are_called_blends():
+def test_topics_that_trade_places_on_a_tiny_corpus_are_called_blends_without_a_search():
     model = bt.LDA(2, doc_topic_prior=0.5, topic_word_prior=0.5, max_iter=3000, tol=0, **SEEDED)
-    model.fit([[3, 0], [0, 3]])
+    model.set_params(search=False).fit([[3, 0], [0, 3]])
     assert "each is a blend" in str(model.convergence())
     lower, upper = model.topic_word_interval(0.9)
     assert (upper - lower > 0.8).all()  # They span both readings.

@@ -3,6 +3,8 @@ import pytest
 
 import bayestopics as bt
 from bayestopics.inference.lda import variational
+from bayestopics.inference.stopping import FixedRule
+from bayestopics.models import fitting
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +27,15 @@ def stored(corpus, tmp_path, monkeypatch):
 def lda(monkeypatch):
     """Makes a model whose fit is short, but passes through every phase."""
     monkeypatch.setattr(variational, "_WARM_UP_SWEEPS", 2)
-    settings = {"max_iter": 4, "tol": 0, "n_blocks": 16, "n_jobs": 1, "random_state": 0}
+    monkeypatch.setattr(fitting, "_CALIBRATION", FixedRule(3, 2))
+    settings = {
+        "search": False,
+        "max_iter": 4,
+        "tol": 0,
+        "n_blocks": 16,
+        "n_jobs": 1,
+        "random_state": 0,
+    }
     return lambda **changes: bt.LDA(**({"n_components": 5} | settings | changes))
 
 

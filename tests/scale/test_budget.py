@@ -17,7 +17,7 @@ from bayestopics.execution.grid import LocalGrid
 from bayestopics.execution.layout import make_layout
 from bayestopics.execution.threads import Threads
 from bayestopics.kernels.gibbs_dense import MAX_TOPICS
-from bayestopics.models import base, placing
+from bayestopics.models import fitting, placement
 from bayestopics.posterior import draws
 from bayestopics.storage import archive, memory, scratch, spool
 
@@ -28,9 +28,9 @@ def cramp(monkeypatch):
 
     def apply(room):
         def place(footprint, problem, n_chains, threads, cluster):
-            return placing.Placement(partial(LocalGrid, threads, room=room))
+            return placement.Placement(partial(LocalGrid, threads, room=room))
 
-        monkeypatch.setattr(base, "place", place)
+        monkeypatch.setattr(fitting, "place", place)
         monkeypatch.setattr(scratch, "spare_memory", lambda: 1)
         monkeypatch.setattr(spool, "_SMALL_BYTES", 100)
         for module in (archive, scratch):
@@ -68,6 +68,7 @@ def test_blocks_hold_each_entry_once_in_order(corpus, as_tokens):
         {"method": "blocked"},
         {"method": "vb"},
         {"method": "online"},
+        {"search": True},
     ],
     ids=str,
 )
@@ -90,7 +91,7 @@ def test_a_large_model_is_read_only_as_needed(corpus, lda, assert_same, cramp, t
     cramp(1)
     model = bt.load(tmp_path / "model.topics")
     assert np.array_equal(model.transform(corpus), expected.transform(corpus))
-    assert "doc_topic_" not in vars(model)
+    assert "doc_topic" not in vars(model.result_.posterior)
     pd.testing.assert_frame_equal(model.topic_sizes(), sizes, rtol=1e-9)
     pd.testing.assert_frame_equal(model.topics(level=0.9), topics)
     assert_same(model, expected)
@@ -107,7 +108,7 @@ def test_draws_come_in_runs(corpus, lda, monkeypatch):
 
 def machine_with(monkeypatch, spare):
     size = memory.used_memory() + spare
-    for module in (memory, placing):
+    for module in (memory, placement):
         monkeypatch.setattr(module, "machine_memory", lambda: size)
 
 
@@ -144,7 +145,7 @@ def test_text_is_counted_on_disk_and_leaves_nothing_there(tmp_path, monkeypatch)
     fit, seen = bt.LDA.fit, []
 
     def noting_files(model, corpus, **options):
-        seen.append((type(corpus).__name__, [path.name for path in tmp_path.rglob(".*")]))
+        seen.append((type(corpus).__name__, [path.name for path in tmp_path.rglob(".partial*")]))
         return fit(model, corpus, **options)
 
     monkeypatch.setattr(bt.LDA, "fit", noting_files)
@@ -153,7 +154,7 @@ def test_text_is_counted_on_disk_and_leaves_nothing_there(tmp_path, monkeypatch)
     main([*command, "-o", "bound", "--memory", "100GB", "--documents", "parquet"])
     assert seen[1][0] == "StoredCorpus"
     assert not (sys.platform == "linux" and seen[1][1])
-    assert not list(tmp_path.rglob(".*"))
+    assert not list(tmp_path.rglob(".partial*"))
     free, bound = pd.read_csv("free/documents.csv"), pd.read_parquet("bound/documents.parquet")
     assert np.allclose(free.filter(like="topic_"), bound.filter(like="topic_"), rtol=1e-12)
     assert np.array_equal(

@@ -20,7 +20,7 @@ from bayestopics.execution.cluster import grid
 from bayestopics.execution.cluster.worker import platform
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.kernels.gibbs_dense import MAX_TOPICS
-from bayestopics.models import side_by_side
+from bayestopics.models import base, side_by_side
 
 N_WORKERS = 3
 
@@ -78,6 +78,8 @@ class Hook(Checkpoint):
         {"n_blocks": 1, "max_iter": 2},
         {"method": "blocked", "max_iter": 2},
         {"method": "vb", "max_iter": 2},
+        {"search": True},
+        {"search": True, "n_chains": 1},
     ],
     ids=str,
 )
@@ -88,6 +90,8 @@ def test_a_fit_has_the_bits_of_the_local_one(client, corpus, lda, assert_same, s
 
 def test_workers_read_their_own_shards(client, corpus, stored, lda, assert_same, monkeypatch):
     expected = lda().fit(corpus)
+    # For novelty the client scores a sample, whose size is bounded.
+    monkeypatch.setattr(base, "baseline_of", lambda *_: expected.result_.baseline)
     monkeypatch.setattr(Shards, "_counts", lambda *_: pytest.fail("the client read counts"))
     monkeypatch.setattr(grid, "_BYTES_PER_TRIP", 6000)
     model = lda().fit(stored, client=client)
@@ -115,7 +119,6 @@ def test_whole_chains_run_side_by_side_in_short_tasks(client, corpus, lda, monke
     monkeypatch.setattr(grid.Manager, "ask", lambda *_: pytest.fail("a chain was spread out"))
     for make in (
         lambda: lda(n_chains=4),
-        lambda: lda(method="online", max_iter=2),
         lambda: bt.Mixture(3, max_iter=6, tol=0, n_chains=2, random_state=0),
         bt.Unigram,
     ):
@@ -123,6 +126,12 @@ def test_whole_chains_run_side_by_side_in_short_tasks(client, corpus, lda, monke
         assert np.array_equal(local.topic_word_, remote.topic_word_)
         assert np.array_equal(local.doc_topic_, remote.doc_topic_)
         pd.testing.assert_frame_equal(local.trace_, remote.trace_, check_exact=True)
+
+
+def test_online_vb_goes_to_a_worker_whole(client, corpus, lda):
+    local, remote = (lda(method="online", max_iter=2).fit(corpus, client=c) for c in (None, client))
+    assert np.array_equal(local.topic_word_, remote.topic_word_)
+    assert np.array_equal(local.doc_topic_interval(), remote.doc_topic_interval())
 
 
 def test_select_runs_its_fits_on_the_workers(client, corpus, lda, monkeypatch):

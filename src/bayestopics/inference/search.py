@@ -9,7 +9,7 @@ from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.start import Start
 
 # A `max_iter` below this shortens the search in proportion.
-_FULL_EFFORT_FROM = 200
+_FULL_EFFORT_FROM = 100
 
 
 class Consensus(NamedTuple):

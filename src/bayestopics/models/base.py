@@ -84,6 +84,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         The priors in force at the end.
     trace_ : DataFrame
         `chain`, `iteration` and `objective`, every `evaluate_every` iterations and at the last.
+        It has the first chain, or all if `n_chains` was given. `result_.trace` always has all.
     n_iter_, burn_in_, converged_ : int, int, bool
         The first chain's iterations, how many were burn-in, and whether the rule stopped it.
     chains_ : DataFrame
@@ -119,7 +120,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     doc_topic_: Floats = _part("posterior.doc_topic")
     doc_topic_prior_: Floats = _part("posterior.priors.docs.alpha")
     topic_word_prior_: float | Floats = _part("posterior.priors.words.beta")
-    trace_: pd.DataFrame = _part("trace")
     chains_: pd.DataFrame = _part("chains")
     n_iter_: int = _part("history.iteration")
     burn_in_: int = _part("history.burn_in")
@@ -144,6 +144,11 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_result")
+
+    @property
+    def trace_(self) -> pd.DataFrame:
+        trace = self.result_.trace
+        return trace if "n_chains" in self.result_.identity else trace[trace["chain"] == 0]
 
     @property
     def n_features_in_(self) -> int:

@@ -95,13 +95,7 @@ def _reasons(fit: Fit, stability: Floats) -> dict[int, str]:
 
 def _swapped(fit: Fit) -> list[int]:
     draws, in_use = fit.posterior.draws, ~fit.empty_topics
-    if (
-        not draws
-        or in_use.sum() < 2
-        or fit.effort
-        or fit.posterior.n_pooled > 1
-        or fit.kind != "sampler"
-    ):
+    if not draws or in_use.sum() < 2 or fit.posterior.n_pooled > 1 or fit.kind != "sampler":
         return []
     some = islice(draws.word_tables(), 0, None, -(-len(draws) // _DRAWS_COMPARED))
     return swapped_topics(some, in_use)

@@ -150,7 +150,7 @@ def _doc_dirichlet(posterior: Posterior) -> Floats:
 def _own_up(posterior: Posterior) -> None:
     if posterior.doc_dirichlet is not None:
         warnings.warn(
-            "these intervals are VB's own, and too narrow: calibrated ones take a fit to the whole "
-            "corpus, by version 0.2 or later",
+            "these intervals are VB's own, and too narrow: the model has no sampler's draws, as it "
+            "is from a stream, from version 0.1.0, or from a corpus too large to sample",
             stacklevel=5,
         )

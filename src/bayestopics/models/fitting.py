@@ -11,15 +11,15 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from bayestopics.corpus import Corpus
+from bayestopics.errors import InputError
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.grid import LocalGrid
 from bayestopics.execution.threads import Threads
-from bayestopics.inference import search
 from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.chain import Job, goes_on
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.inference.method import Method
-from bayestopics.inference.search import Search
+from bayestopics.inference.search import Search, effort
 from bayestopics.inference.start import Start, Topics
 from bayestopics.inference.stopping import FixedRule
 from bayestopics.models.diagnostics import with_support
@@ -71,13 +71,11 @@ class Plan:
         )
         return self.given_chains or (_POOLED_CHAINS if self.pools else 1 + needs_rival)
 
-    def job(self, problem: Problem, start: Start = None) -> Job:
+    def job(self, problem: Problem) -> Job:
         """Return the job of one chain."""
         method = self.method
         warmup, rule = method.schedule(problem, method.tol)
-        return Job(
-            method.algorithm, problem, rule, warmup, start or self.start, method.evaluate_every
-        )
+        return Job(method.algorithm, problem, rule, warmup, self.start, method.evaluate_every)
 
     def continuing(self, earlier: Fit, max_iter: int | None, tol: float | None) -> "Plan":
         """Return the plan for `warm_start`. A `max_iter` that is asked for is run to the end."""
@@ -100,15 +98,21 @@ def run(
     verbose: Any,
 ) -> Fit:
     """Fit, going on from what is `saved`: at least a "seed", and a list of "snapshots"."""
-    method, effort = plan.method, search.effort(plan.method.max_iter) if plan.search else None
-    if saved.get("effort") != effort:  # Another `max_iter` has made it another search.
-        saved = {"seed": saved["seed"], "snapshots": [], "effort": effort}
+    method, share = plan.method, effort(plan.method.max_iter) if plan.search else None
+    if saved.get("effort") != share:  # Another `max_iter` has made it another search.
+        saved = {"seed": saved["seed"], "snapshots": [], "effort": share}
     seed, runner = saved["seed"], Runner(dict(saved), checkpoint, bool(verbose), threads, cluster)
     problem = replace(plan.problem(seed, threads), n_pooled=plan.n_chains * plan.pools)
+    # Only the chains that are reported need draws.
+    jobs = [
+        plan.job(replace(problem, stream=(seed, number), keeps_draws=plan.pools or number == 0))
+        for number in range(plan.n_chains)
+    ]
     placement = place(method.footprint, problem, plan.n_chains, threads, cluster)
     training = replace(Training.of(plan.corpus), features=plan.features)
     with threads, cluster or nullcontext(), runner.saving():
-        jobs = _jobs(plan, problem, runner)
+        if plan.search:
+            jobs = _searched(plan.search, jobs, runner)
         chains, snapshots = zip(*runner.chains("snapshots", jobs, placement), strict=True)
         posterior = _combined(plan, chains)
         del chains
@@ -126,7 +130,7 @@ def run(
             stacklevel=3,
         )
     names = [None] * problem.n_topics
-    return Fit(posterior, training, method.kind, seed, names, identity, snapshots, effort=effort)
+    return Fit(posterior, training, method.kind, seed, names, identity, snapshots, effort=share)
 
 
 def left_by(fit: Fit) -> State:
@@ -136,20 +140,14 @@ def left_by(fit: Fit) -> State:
     return {"seed": fit.seed, "snapshots": fit.snapshots, "effort": fit.effort, "parts": parts}
 
 
-def _jobs(plan: Plan, problem: Problem, runner: Runner) -> list[Job]:
-    """Return the chains' jobs, after a search unless they are all past their start."""
-    (seed, _), snapshots = problem.stream, runner.saved["snapshots"]
-    # Only the chains that are reported need draws.
-    problems = [
-        replace(problem, stream=(seed, number), keeps_draws=plan.pools or number == 0)
-        for number in range(plan.n_chains)
-    ]
-    jobs = [plan.job(own) for own in problems]
-    if plan.search is None or all(map(goes_on, jobs, [*snapshots, *[None] * len(jobs)])):
+def _searched(search: Search, jobs: list[Job], runner: Runner) -> list[Job]:
+    """Give the jobs the starts that a search finds, unless they are all past their start."""
+    if all(map(goes_on, jobs, [*runner.saved["snapshots"], *[None] * len(jobs)])):
         return jobs
-    found = plan.search.consensus(problem, runner.pilots(plan.search, problem), plan.n_chains)
+    problem = jobs[0].problem
+    found = search.consensus(problem, runner.pilots(search, problem), len(jobs))
     runner.saved["parts"] = [list(found.rivals), list(found.rival_sizes)]
-    return list(map(plan.job, problems, found.starts))
+    return [replace(job, start=start) for job, start in zip(jobs, found.starts, strict=True)]
 
 
 def _combined(plan: Plan, chains: Sequence[Posterior]) -> Posterior:
@@ -169,10 +167,17 @@ def _combined(plan: Plan, chains: Sequence[Posterior]) -> Posterior:
 
 
 def _calibrated(found: Posterior, sampler: Method, problem: Problem, runner: Runner) -> Posterior:
-    """Add the draws of a short run of a sampler that starts at an optimiser's solution."""
+    """Add the draws of a short run of a sampler that starts at an optimiser's solution.
+
+    A corpus that the sampler cannot take gets none, and its intervals come with a warning.
+    """
     stream, n_sweeps = (problem.stream[0], "intervals"), _CALIBRATION.max_iter
     problem = replace(problem, priors=found.priors, stream=stream, max_iter=n_sweeps)
-    placement = place(sampler.footprint, problem, 1, runner.threads, runner.cluster)
+    try:
+        sampler.schedule(problem, 0)
+        placement = place(sampler.footprint, problem, 1, runner.threads, runner.cluster)
+    except InputError:  # The fit itself could be done, and must not be lost.
+        return found
     job = Job(sampler.algorithm, problem, _CALIBRATION, start=Topics(found.topic_word))
     [(sampled, _)] = runner.chains("calibration", [job], placement, "Sampling for intervals")
     return replace(found, draws=sampled.draws)

@@ -49,11 +49,12 @@ class Runner:
 
     def pilots(self, search: Search, problem: Problem) -> list[State]:
         """Return the results of a search's pilots, of which the first may have been saved."""
-        done, n_pilots = list(self.saved.get("pilots", ())), search.n_pilots(problem)
+        is_resumed, n_pilots = "pilots" in self.saved, search.n_pilots(problem)
+        done = list(self.saved.get("pilots", ()))
         self.saved["pilots"], seed = done, problem.stream[0]
         if len(done) == n_pilots:
             return done
-        if done and self.verbose:
+        if is_resumed and self.verbose:
             say(f"Resuming the search after {len(done)} of its {n_pilots} pilot runs.")
         shared = search.prepare(problem)
         streams = [(seed, "pilot", number) for number in range(len(done), n_pilots)]

@@ -25,7 +25,7 @@ def trace(model: TopicModel, *, start: int = 0, ax: Axes | None = None) -> Axes:
     ax : Axes, optional
     """
     check_is_fitted(model)
-    rows, burn_ins = model.trace_.query("iteration >= @start"), model.chains_["burn_in"]
+    rows, burn_ins = model.result_.trace.query("iteration >= @start"), model.chains_["burn_in"]
     if rows.empty:
         raise InputError(f"start={start} is past the last iteration, {model.n_iter_:,}")
     ax = one_axes(ax)

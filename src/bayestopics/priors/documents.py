@@ -41,7 +41,7 @@ class DocumentPrior:
 
     def learned(self) -> dict[str, Any]:
         """Return what a chain's state holds of it."""
-        return {"alpha": self.alpha}
+        return {"alpha": self.alpha.copy()}
 
     def restored(self, learned: dict[str, Any]) -> Self:
         """Undo `learned`."""

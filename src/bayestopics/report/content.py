@@ -179,7 +179,7 @@ def _chains(model: TopicModel) -> list[dict[str, Any]]:
     """Return each chain's trace, thinned to what a screen can show."""
     chains, burn_ins = [], model.chains_["burn_in"]
     most = max(50, _MOST_TRACE_POINTS // len(burn_ins))
-    for chain, rows in model.trace_.groupby("chain"):
+    for chain, rows in model.result_.trace.groupby("chain"):
         kept = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, most).round().astype(int))]
         chains.append(
             {

@@ -33,6 +33,7 @@ _MOST_SWAPPING_TOKENS, _MOST_CELLS_COMPARED = 1000, 50_000
 
 def schedule(problem: Problem, tol: float) -> tuple[Warmup, Rule]:
     """Return the warm-up and the stopping rule. Priors that are learned need a longer burn-in."""
+    count_types(problem)  # Refuses what no sampler can count, before any search.
     rule = SamplerRule(problem.max_iter, tol, fewest_averaged=70, burn_in_trend=0.01)
     if problem.n_pooled:  # The chains start from good topics, and share the averaging.
         n_checks = max(FEWEST_CHECKS, rule.fewest_averaged // problem.n_pooled)
@@ -57,8 +58,7 @@ class CountSampler(Sampler):
     def __init__(self, problem: Problem, layout: Layout, width: int, as_tokens: bool) -> None:
         super().__init__(problem)
         corpus, n_topics = problem.corpus, problem.n_topics
-        doc_type = _count_type(int(corpus.lengths.max()), "a document")
-        word_type = _count_type(int(most_tokens(problem).max()), "a word")
+        doc_type, word_type = count_types(problem)
         self.layout, self.grid = layout, problem.open_grid(corpus, layout, as_tokens)
         self.grid.docs.create("counts", "row", doc_type, width)
         self.grid.words.create("counts", "row", word_type, width)
@@ -159,7 +159,7 @@ class CountSampler(Sampler):
             "docs": {name: self.grid.docs.gather(name) for name in self.doc_state},
             "words": {name: self.grid.words.gather(name) for name in self.word_state},
             **self.priors.docs.learned(),
-            "betas": self.beta.values,
+            "betas": self.beta.values.copy(),
         }
 
     def restore(self, state: State) -> None:
@@ -188,6 +188,14 @@ def most_tokens(problem: Problem) -> Integers:
     """Return the most that a topic's count of each word can come to."""
     totals, pseudo = problem.corpus.word_totals, problem.priors.words.pseudo
     return totals if pseudo is None else totals + pseudo.max(axis=1).toarray()[:, 0]
+
+
+def count_types(problem: Problem) -> tuple[Any, Any]:
+    """Return the types that hold the counts by document and by word."""
+    corpus = problem.corpus
+    doc_type = _count_type(int(corpus.lengths.max()), "a document")
+    word_type = _count_type(int(most_tokens(problem).max()), "a word")
+    return doc_type, word_type
 
 
 def _count_type(largest: int, what: str) -> Any:
