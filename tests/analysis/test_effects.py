@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from formulaic import model_matrix
+from matplotlib.figure import Figure
 from scipy import linalg
 
 import bayestopics as bt
@@ -319,3 +320,14 @@ def test_conditions_select_rows(where, rows):
 def test_bad_conditions_are_refused(where, cause):
     with pytest.raises(bt.InputError, match=cause):
         selected(TABLE, where)
+
+
+def test_a_forest_plot_sets_findings_apart_from_chance_and_from_doubt():
+    model, corpus, direction = fitted()
+    table = effects(model, corpus, "treated + bs(age, df=4)")
+    table.loc[table["topic"] == direction.argmin(), "holds"] = False
+    (ax,) = bt.plots.effects(model, table, axes=[Figure().subplots()])
+    assert ax.get_title("left") == "treated"
+    sure, doubtful, chance = (line.get_ydata().tolist() for line in ax.lines[:3])
+    assert [sure, doubtful, chance] == [np.flatnonzero(direction == d).tolist() for d in (1, -1, 0)]
+    assert ax.lines[1].get_markerfacecolor() == "white"

@@ -2,13 +2,14 @@
 
 import signal
 import zipfile
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 from enumeration import log_dirichlet_multinomial
-from scipy import optimize
+from scipy import optimize, sparse
 
 import bayestopics as bt
 from bayestopics.priors import DocumentPrior, RegressionPrior
@@ -108,6 +109,13 @@ def test_intervals_and_merges_use_each_documents_prior():
     np.testing.assert_allclose(
         merged.transform(corpus[:9])[:, 1], model.transform(corpus[:9])[:, 1]
     )
+
+
+def test_the_slopes_follow_topics_that_trade_places():
+    priors, swap = fitted().result_.posterior.priors, sparse.csr_matrix(np.eye(3)[[1, 2, 0]])
+    moved = replace(priors, docs=priors.docs.regrouped(swap))
+    np.testing.assert_allclose(moved.docs.slopes, priors.docs.slopes[:, [2, 0, 1]])
+    np.testing.assert_allclose(moved.docs.by_pattern, priors.docs.by_pattern @ swap)
 
 
 def test_threads_and_a_resumed_checkpoint_give_the_same_bits(tmp_path, monkeypatch):

@@ -60,12 +60,11 @@ class Proportions:
 
     def _dropped_tokens(self) -> Floats:
         """Return one more topic, of the tokens that dropped topics held, or else no row."""
-        model = self.model
-        if model.mixes_topics and model.result_.unedited is not None:
-            rest = np.maximum(model.word_totals_ - self._counts().sum(axis=0), 0) + _TRACE
-            if rest.sum() > _LEAST_KEPT * model.word_totals_.sum() / len(self.topics):
-                return np.asarray(rest[None] / rest.sum())
-        return np.zeros((0, len(model.vocabulary_)))
+        model, before = self.model, self.model.result_.unedited
+        if not model.mixes_topics or before is None or (before.groups >= 0).all():
+            return np.zeros((0, len(model.vocabulary_)))
+        rest = before.posterior.word_counts(np.flatnonzero(before.groups < 0)).sum(axis=0) + _TRACE
+        return np.asarray(rest[None] / rest.sum())
 
     def _without_dropped(self, values: Floats) -> Floats:
         if self._kept is None:

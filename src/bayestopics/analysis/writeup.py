@@ -18,6 +18,9 @@ _WORKS = {
     "(2013). Stochastic variational inference. Journal of Machine Learning Research 14, 1303–1347.",
     "Mimno and McCallum 2008": "Mimno, D. and McCallum, A. (2008). Topic models conditioned on "
     "arbitrary features with Dirichlet-multinomial regression. Proceedings of UAI 2008, 411–418.",
+    "Vehtari et al. 2021": "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B. and Bürkner, P.-C. "
+    "(2021). Rank-normalization, folding, and localization: an improved R-hat for assessing "
+    "convergence of MCMC. Bayesian Analysis 16, 667–718.",
     "Yin and Wang 2014": "Yin, J. and Wang, J. (2014). A Dirichlet multinomial mixture model-based "
     "approach for short text clustering. Proceedings of KDD 2014, 233–242.",
 }
@@ -86,8 +89,6 @@ def _fit(model: TopicModel) -> list[str]:
     else:
         kind = f"a mixture of multinomials (Yin and Wang 2014) with {n_topics} classes"
         algorithm = "collapsed Gibbs sampling"
-    burn_in = f", of which {model.burn_in_:,} were burn-in" if model.burn_in_ else ""
-    ending = "met its stopping rule" if model.converged_ else "stopped at its limit"
     alpha = _prior("topic proportions, α,", model.doc_topic_prior_, given["doc_topic_prior"])
     return [
         f"We fitted {kind} by {algorithm}, {software} and the seed {model.seed_}.",
@@ -96,7 +97,7 @@ def _fit(model: TopicModel) -> list[str]:
         f"It varied between documents by a Dirichlet-multinomial regression (Mimno and McCallum "
         f"2008) on {given.get('covariates')}." * bool(given.get("covariates")),
         beta,
-        f"The fit {ending} after {model.n_iter_:,} iterations{burn_in}.",
+        *_course(model),
     ]
 
 
@@ -111,6 +112,25 @@ def _keywords(model: TopicModel) -> list[str]:
     ]
 
 
+def _course(model: TopicModel) -> list[str]:
+    fit, verdict = model.result_, model.convergence()
+    n_pooled = fit.posterior.n_pooled
+    chains = f"We pooled {n_pooled} chains, of which the first" if n_pooled > 1 else "The fit"
+    burn_in = f", {model.burn_in_:,} of them burn-in" if model.burn_in_ else ""
+    state = "settled, though it had not fully mixed" if verdict.settled else "not settled"
+    sentences = [
+        "The fit started from the topics on which many short pilot runs agreed." * bool(fit.effort),
+        f"{chains} ran for {model.n_iter_:,} iterations{burn_in}.",
+        f"By then the fit had {'converged' if verdict.converged else state}",
+    ]
+    if np.isfinite(verdict.r_hat) and np.isfinite(verdict.ess):
+        sentences[-1] += (
+            f": for the topics' sizes, R-hat was at most {verdict.r_hat:.2f} and the effective "
+            f"sample size at least {verdict.ess:,.0f} (Vehtari et al. 2021)"
+        )
+    return [*sentences[:-1], sentences[-1] + "."]
+
+
 def _prior(on: str, values: object, given: object) -> str:
     ends = dict.fromkeys(f"{end:.3g}" for end in np.quantile(np.asarray(values), [0, 1]))
     return f"The prior on {on} was {'learned' if given is None else 'fixed'} ({' to '.join(ends)})."
@@ -123,9 +143,11 @@ def _stability(model: TopicModel) -> str:
     if scores.empty:
         return "The topics come from one run, and their stability was not assessed."
     n_runs, n_empty = len(model.result_.posterior.rivals), int(model.empty_topics_.sum())
+    others = "separate parts of the pilot runs" if model.result_.effort else "other runs"
+    others = "other run" if n_runs == 1 else others
     weak = [str(topic) for topic in scores.index[scores < STABLE_FROM]]
     return (
-        f"We matched the topics with those of {n_runs} other run{'s' * (n_runs > 1)}: "
+        f"We matched the topics with those of {n_runs} {others}: "
         f"{len(scores) - len(weak)} of {len(scores)} were stable, with a score of {STABLE_FROM} "
         f"or more on a scale from 0 to 1 (median {scores.median():.2f}, lowest {scores.min():.2f})"
         + f"; topic{'s' * (len(weak) > 1)} {_listed(weak)} fell short" * (0 < len(weak) <= 10)

@@ -14,7 +14,7 @@ from bayestopics.priors.documents import DocumentPrior
 
 COVARIATES = "covariates"  # The name of the documents' array.
 _WIDEST = 12.0  # Of x · λ, which keeps α within the range of the kernels' float32.
-_MOST_STEPS, _CELLS_PER_UPDATE = 10, 300_000
+_STEPS, _CELLS_PER_UPDATE = (3, 10), 300_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,6 +65,8 @@ class RegressionPrior(DocumentPrior):
         return self if self.is_alpha_given else super().moved_to(alpha)
 
     def regrouped(self, into: sparse.csr_matrix) -> Self:
+        if self.parts is None and into.nnz == into.shape[1]:  # Topics only move or go.
+            return replace(super().regrouped(into), slopes=self.slopes @ into)
         parts = np.diag(self.alpha) if self.parts is None else self.parts
         return replace(super().regrouped(into), parts=parts @ into)
 
@@ -87,7 +89,7 @@ class RegressionPrior(DocumentPrior):
     def fitted_to(self, counts: Table) -> Self:
         """Return a prior under which the counts are likelier. A large table gets fewer steps."""
         prior, size = self, len(counts.cells.labels) + self.by_pattern.size // 4
-        for _ in range(min(_CELLS_PER_UPDATE // size + 1, _MOST_STEPS) * self.is_learned):
+        for _ in range(np.clip(_CELLS_PER_UPDATE // size, *_STEPS) * self.is_learned):
             prior = prior._stepped(counts)
         return prior
 
