@@ -17,7 +17,7 @@ from bayestopics.covariates import Design, selected, variables
 
 TOPICS = np.random.default_rng(0).dirichlet(np.full(60, 0.15), 3)
 BASE, DIRECTION, EFFECT = np.array([0.25, 0.45, 0.3]), np.array([1, -1, 0]), 0.2
-QUICK = {"n_jobs": 1, "random_state": 0, "max_iter": 400, "tol": 0}
+QUICK = {"search": False, "n_jobs": 1, "random_state": 0, "max_iter": 400, "tol": 0}
 
 
 def columns(n, random):
@@ -61,6 +61,14 @@ def test_an_effect_on_short_documents_is_not_shrunk(kind):
     if kind is bt.LDA:
         averaged = pd.DataFrame(model.doc_topic_).groupby(corpus.metadata["treated"]).mean()
         assert averaged.diff().iloc[1].max() < table["lower"].max()
+
+
+def test_a_default_fit_to_short_documents_learns_the_prior_that_effects_rest_on():
+    _, corpus, _ = fitted()
+    model = bt.LDA(3, n_jobs=1, random_state=0).fit(corpus)
+    assert model.doc_topic_prior_.sum() == pytest.approx(1.4, rel=0.2)
+    table = effects(model, corpus, "treated").query("term == 'treated'")
+    assert np.ptp(table["estimate"]) / 2 == pytest.approx(EFFECT, rel=0.1)
 
 
 def test_clustered_errors_keep_false_findings_rare():

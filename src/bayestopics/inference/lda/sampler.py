@@ -37,7 +37,10 @@ def schedule(problem: Problem, tol: float) -> tuple[Warmup, Rule]:
     rule = SamplerRule(problem.max_iter, tol, fewest_averaged=70, burn_in_trend=0.01)
     if problem.n_pooled:  # The chains start from good topics, and share the averaging.
         n_checks = max(FEWEST_CHECKS, rule.fewest_averaged // problem.n_pooled)
-        sooner = replace(rule, shortest_burn_in=80, window=6, burn_in_trend=0.02)
+        # Short documents say little of α, which then moves slowly while the objective looks level.
+        lengths = problem.corpus.lengths
+        least = int(np.clip(1500 * np.count_nonzero(lengths) / lengths.sum(), 80, 300))
+        sooner = replace(rule, shortest_burn_in=least, window=6, burn_in_trend=0.02)
         return Learning(), replace(sooner, fewest_averaged=n_checks)
     if not problem.priors.is_learned:
         return Warmup(), rule
