@@ -1,6 +1,6 @@
 """Whether the intervals, the verdicts and the choice of K are right, on corpora with a known truth.
 
-    python benchmarks/calibration.py [intervals] [prevalence] [select] [stability] [convergence]
+    python benchmarks/calibration.py [STUDY ...]
 
 Seeds run from 0. Every fit uses one core.
 """
@@ -15,14 +15,14 @@ from sklearn.exceptions import ConvergenceWarning
 import bayestopics as bt
 
 ONE_CORE = {"n_jobs": 1, "random_state": 0}
-METHODS = ("gibbs", "blocked", "vb")
+METHODS = ("gibbs", "blocked", "vb", "online")
 
 
 def covered(bounds, truth):
     return np.mean((bounds[0] <= truth) & (truth <= bounds[1]))
 
 
-def intervals(seeds=10):
+def intervals(seeds=20):
     """The coverage of 90% intervals: 200 documents of 80 words, K = 5, V = 200, true priors."""
     rows = []
     for alpha, beta in ((0.5, 0.1), (0.1, 0.05)):
@@ -105,7 +105,7 @@ def select(seeds=10):
 
 
 def stability(seeds=3):
-    """Three chains at K = 5, on 200 documents of 80 words with V = 500."""
+    """Default fits at K = 5, on 200 documents of 80 words with V = 500."""
     zipf = 1 / np.arange(1, 501)
     rows = []
     for seed in range(seeds):
@@ -117,18 +117,31 @@ def stability(seeds=3):
         }
         for text, drawn in corpora.items():
             for method in ("gibbs", "vb"):
-                model = bt.LDA(5, method=method, n_chains=3, **ONE_CORE).fit(drawn.corpus)
+                model = bt.LDA(5, method=method, **ONE_CORE).fit(drawn.corpus)
                 scores = model.stability()["stability"].dropna()
                 rows += [{"text": text, "method": method, "score": score} for score in scores]
     return pd.DataFrame(rows).groupby(["text", "method"])["score"].agg(["min", "mean", "max"])
 
 
-def convergence(seeds=10):
-    """The share of fits to the three planted topics that are reported as converged."""
+def unequal(seeds=12):
+    """Ten planted topics, each 0.6 times as large as the last: the worst one's similarity."""
+    alpha, rows = 0.6 ** np.arange(1, 11), []
+    for seed in range(seeds):
+        shape = {"n_components": 10, "n_words": 500, "topic_word_prior": 0.05, "random_state": seed}
+        truth = bt.simulate.lda(1000, 80, doc_topic_prior=alpha, **shape)
+        for search in (True, False):
+            model = bt.LDA(10, search=search, n_jobs=1, random_state=seed).fit(truth.corpus)
+            worst = bt.analysis.compare(model, truth.topic_word)["similarity"].min()
+            rows.append({"search": search, "all found": worst >= 0.9, "worst": worst})
+    return pd.DataFrame(rows).groupby("search").agg({"all found": "sum", "worst": "min"})
+
+
+def convergence(seeds=5):
+    """The share of fits to the three planted topics that are reported as settled, and converged."""
     rows = []
     for seed in range(seeds):
         corpus = bt.datasets.planted_topics(seed).corpus
-        for method in METHODS:
+        for method in METHODS[:3]:
             for run, options in {
                 "cut at 10": {"max_iter": 10},
                 "default": {},
@@ -136,12 +149,15 @@ def convergence(seeds=10):
             }.items():
                 model = bt.LDA(3, method=method, doc_topic_prior=1, topic_word_prior=1, **options)
                 verdict = model.set_params(**ONE_CORE).fit(corpus).convergence()
-                rows.append({"method": method, "run": run, "converged": verdict.converged})
-    return pd.DataFrame(rows).pivot_table("converged", "method", "run")
+                said = {"settled": verdict.settled, "converged": verdict.converged}
+                rows.append({"method": method, "run": run} | said)
+    return pd.DataFrame(rows).pivot_table(["settled", "converged"], "method", "run")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
-    studies = {f.__name__: f for f in (intervals, prevalence, select, stability, convergence)}
+    studies = {
+        f.__name__: f for f in (intervals, prevalence, select, stability, unequal, convergence)
+    }
     for name in sys.argv[1:] or studies:
         print(f"\n{studies[name].__doc__}\n{studies[name]().round(3).to_string()}", flush=True)

@@ -30,7 +30,7 @@ def timed(function):
 
 def main():
     corpus = bt.read(KOS / "docword.kos.txt.gz", vocabulary=KOS / "vocab.kos.txt")
-    model = bt.LDA(100, max_iter=200, tol=0, n_jobs=1, random_state=0).fit(corpus)
+    model = bt.LDA(100, search=False, max_iter=200, tol=0, n_jobs=1, random_state=0).fit(corpus)
     topics = model.topics(10).groupby("topic")["word"].agg(list).tolist()
     words = np.array(corpus.vocabulary)
     texts = [words[row.indices].repeat(row.data).tolist() for row in corpus.counts]

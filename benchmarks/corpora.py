@@ -9,14 +9,20 @@ import numpy as np
 import bayestopics as bt
 
 DATA = Path(os.environ["BAYESTOPICS_DATA"])
+FILES = {
+    "nips": "nips/docword.nips.txt.gz",
+    "bbc": "bbc/bbc-fulltext.tar.gz",
+    "imdb": "imdb/aclImdb-labelled.tar.gz",
+    "newsgroups": "newsgroups/posts.jsonl.gz",
+}
 
 
 @cache
 def train_and_test(name):
-    """Return the counts of KOS's A and B, or of NIPS with every tenth paper held out."""
+    """Return the counts of KOS's A and B, or of another corpus with every tenth text held out."""
     if name == "kos":
         return tuple(part.counts for part in bt.datasets.kos(DATA / "kos"))
-    counts = bt.read(DATA / "nips/docword.nips.txt.gz").counts
+    counts = bt.read(DATA / FILES[name], n_jobs=1).counts
     is_test = np.arange(1, counts.shape[0] + 1) % 10 == 0
     return counts[~is_test], counts[is_test]
 

@@ -19,7 +19,11 @@ def megabytes(field):
 
 
 def ours(corpus):
-    return bt.LDA(100, max_iter=100, tol=0, n_jobs=2, random_state=0).fit(corpus).doc_topic_
+    return (
+        bt.LDA(100, search=False, max_iter=100, tol=0, n_jobs=2, random_state=0)
+        .fit(corpus)
+        .doc_topic_
+    )
 
 
 def tomotopy(corpus):

@@ -69,7 +69,9 @@ def fit_command(label, size, *options):
     output = FOLDER / f"{size}-out"
     shutil.rmtree(output, ignore_errors=True)
     settings = "-k", TOPICS, "--max-iter", SWEEPS, "--tol", 0, "--jobs", 2
-    return command(label, "fit", corpus_file(size), *settings, "-o", output, *options)
+    return command(
+        label, "fit", corpus_file(size), *settings, "--no-search", "-o", output, *options
+    )
 
 
 def memory():
@@ -112,7 +114,9 @@ class Stopwatch(Checkpoint):
 
 def timed_fit(corpus, n_topics=TOPICS, sweeps=SWEEPS, client=None, n_jobs=2, **settings):
     """Return a fit's seconds, those of its mean and its median iteration, and the model."""
-    model = bt.LDA(n_topics, max_iter=sweeps, tol=0, random_state=0, n_jobs=n_jobs, **settings)
+    model = bt.LDA(
+        n_topics, search=False, max_iter=sweeps, tol=0, random_state=0, n_jobs=n_jobs, **settings
+    )
     watch, start = Stopwatch(), time.perf_counter()
     model.fit(corpus, checkpoint=watch, client=client)
     steps = watch.steps()
@@ -163,7 +167,7 @@ def overhead():
             note(**{f"empty sweep on {n_hosts} workers, ms": median * 1e3})
         # All the traffic of an iteration goes over loopback: the scheduler's and the client's too.
         watch = Stopwatch(lambda: psutil.net_io_counters().bytes_sent)
-        model = bt.LDA(TOPICS, max_iter=10, tol=0, random_state=0, n_blocks=8)
+        model = bt.LDA(TOPICS, search=False, max_iter=10, tol=0, random_state=0, n_blocks=8)
         model.fit(bt.read(corpus_file("tenth"))[:2000], checkpoint=watch, client=client)
         moved = statistics.median(watch.steps()) / (4 * WORDS * TOPICS)
         note(**{"bytes moved per sweep, worker and word cell": moved})

@@ -13,7 +13,15 @@ train, test = bt.datasets.kos()
 sample = test[5::24]
 print("topics  alpha            annealed  ours, over five seeds")
 for n_topics, prior in [(20, None), (100, None), (100, 0.01)]:
-    model = bt.LDA(n_topics, doc_topic_prior=prior, max_iter=1000, tol=0, random_state=0, n_jobs=1)
+    model = bt.LDA(
+        n_topics,
+        search=False,
+        doc_topic_prior=prior,
+        max_iter=1000,
+        tol=0,
+        random_state=0,
+        n_jobs=1,
+    )
     topics, alpha = model.fit(train).topic_word_, model.doc_topic_prior_
     annealed = annealed_log_likelihood(sample.counts, topics, alpha, n_steps=5000).sum()
     ours = np.array([lda_log_likelihood(sample, topics, alpha, seed=s).sum() for s in range(5)])

@@ -58,38 +58,20 @@ def sweeps(names, topics):
 
 
 def defaults(names, topics):
-    """Default fits on 2 threads, and the time to come within 0.5% of topica's perplexity."""
+    """Default fits on 2 threads, and ours without the search."""
     for name, n_topics in set_of_fits(names, topics):
         job = train_and_test(name)[0], n_topics, 2
         fits = {"ours": tools.ours(*job), "topica": tools.topica(*job)}
+        fits["no search"] = tools.ours(*job, search=False)
         row = {f"{tool} s": fit.seconds for tool, fit in fits.items()}
         row |= {f"{tool} perplexity": quality(fit, name) for tool, fit in fits.items()}
         row["ratio"] = row["topica s"] / row["ours s"]
-        goal = 1.005 * row["topica perplexity"]
-        ladder = (100, 150, 200, 300, 400, 600, 800, 1200)
-        row["ours to goal s"] = first_to(
-            goal, name, (tools.ours(*job, max_iter=n, tol=0) for n in ladder)
-        )
-        row["ratio to goal"] = row["topica s"] / row["ours to goal s"]
-        # Warp gets twice our time: if it is not there by then, it is the slower.
-        pace = (
-            tools.topica(*job, sampler="warp", iters=20, num_samples=1, sample_interval=1).seconds
-            / 21
-        )
-        n_sweeps = max(30, int(2 * np.nan_to_num(row["ours to goal s"], nan=row["ours s"]) / pace))
-        warp = tools.topica(*job, sampler="warp", iters=n_sweeps - 25, sample_interval=5)
-        yield (
-            f"{name} K={n_topics}",
-            row | {"warp s": warp.seconds, "warp perplexity": quality(warp, name)},
-        )
+        row["ratio with no search"] = row["topica s"] / row["no search s"]
+        yield f"{name} K={n_topics}", row
 
 
 def set_of_fits(names, topics):
     return [fit for fit in DEFAULT_FITS if fit in product(names, topics)]
-
-
-def first_to(goal, name, fits):
-    return next((fit.seconds for fit in fits if quality(fit, name) <= goal), np.nan)
 
 
 def others(names, topics):
@@ -123,9 +105,10 @@ def vb(names, topics):
     """One update, and the time to scikit-learn's ELBO after 50 iterations, on one thread."""
     train = train_and_test("kos")[0]
     priors = {"doc_topic_prior": 0.05, "topic_word_prior": 0.05}
+    plain = {"method": "vb", "search": False, "n_jobs": 1, "random_state": tools.repeat}
 
     def ours(**settings):
-        model = bt.LDA(20, method="vb", n_jobs=1, random_state=tools.repeat, **priors, **settings)
+        model = bt.LDA(20, **plain, **priors, **settings)
         return timed(model.fit, train)[0], model.trace_.set_index("iteration")["objective"]
 
     theirs = LatentDirichletAllocation(20, max_iter=UPDATES, random_state=tools.repeat, **priors)
@@ -143,8 +126,10 @@ def vb(names, topics):
     # An update of theirs iterates each document's α* many times, and ours once: see the ELBOs too.
     converged = ours(init="random")[1]  # This loads the kernels too.
     seconds, elbos = ours(init="random", max_iter=UPDATES, tol=0)
-    row = {"ours s": seconds / UPDATES, "scikit-learn s": their_time / UPDATES}
-    row["ratio"] = their_time / seconds
+    # The difference leaves out our set-up, and the sweeps that give the intervals.
+    update = (ours(init="random", max_iter=3 * UPDATES, tol=0)[0] - seconds) / (2 * UPDATES)
+    row = {"ours s": update, "scikit-learn s": their_time / UPDATES}
+    row["ratio"] = their_time / UPDATES / update
     bounds = {"their ELBO": goal, "our ELBO": elbos.iloc[-1], "converged": converged.iloc[-1]}
     row |= {key: elbo / train.sum() for key, elbo in bounds.items()}
     yield "kos K=20, random start, per update", row
@@ -155,7 +140,7 @@ def online(names, topics):
     for name, n_topics in set_of_fits(names, topics):
         job = train_and_test(name)[0], n_topics, 1
         fits = {
-            "ours": tools.ours(*job, method="online", max_iter=3, tol=0),
+            "ours": tools.ours(*job, method="online", search=False, max_iter=3, tol=0),
             "scikit-learn": tools.scikit_learn(*job, learning_method="online", max_iter=3),
             "gensim": tools.gensim(*job, passes=3, chunksize=128),
         }
@@ -171,7 +156,8 @@ def transform(names, topics):
     """KOS's B, on one thread. Each tool applies a fit of its own."""
     train, test = train_and_test("kos")
     for n_topics in (20, 100):
-        ours = bt.LDA(n_topics, max_iter=300, tol=0, random_state=0).fit(train).set_params(n_jobs=1)
+        ours = bt.LDA(n_topics, search=False, max_iter=300, tol=0, random_state=0)
+        ours.fit(train).set_params(n_jobs=1)
         ours.transform(test[:1])
         with threadpool_limits(1):
             theirs = LatentDirichletAllocation(n_topics, max_iter=5, random_state=0).fit(train)

@@ -47,6 +47,7 @@ def ours(counts, n_topics, threads, sweeps=None, **settings):
         settings |= {
             "doc_topic_prior": ALPHA,
             "topic_word_prior": BETA,
+            "search": False,
             "max_iter": sweeps,
             "tol": 0,
         }
@@ -88,6 +89,18 @@ def topica(counts, n_topics, threads, sweeps=None, sampler="sparse", **run):
     seconds = timed(model.fit, corpus, progress=False, **run)[0]
     topics = in_our_columns(np.asarray(model.topic_word), model.vocabulary, counts.shape[1])
     return Fit(seconds, topics, np.asarray(model.alpha))
+
+
+def topica_ensemble(counts, n_topics, threads):
+    """Its ensemble of 8 runs of 400 sweeps. It has no α of its own, and gets the runs' mean."""
+    import topica
+
+    corpus = topica.Corpus.from_documents(list(token_lists(counts)))
+    runs = [topica.LDA(n_topics, num_threads=threads, seed=8 * repeat + n) for n in range(8)]
+    seconds = sum(timed(run.fit, corpus, iters=400, progress=False)[0] for run in runs)
+    combining, found = timed(topica.ensemble, runs)
+    topics = in_our_columns(np.asarray(found.topic_word), found.vocabulary, counts.shape[1])
+    return Fit(seconds + combining, topics, np.mean([run.alpha for run in runs]))
 
 
 def scikit_learn(counts, n_topics, threads, **settings):

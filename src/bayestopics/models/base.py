@@ -503,12 +503,13 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return display.overview(self.result_, n_words, as_written, **ranking)
 
     def stability(self) -> pd.DataFrame:
-        """Return `topic` and `stability`: how closely the other chains found each topic too.
+        """Return `topic` and `stability`: how closely other runs found each topic too.
 
-        Each other chain's topics are matched one to one with the first's, and a topic's stability
-        is its mean similarity to its matches, from 0 to 1. It is scaled down if the topic's words
-        share documents little more than chance allows, since chains can agree on noise. From 0.7
-        up we call a topic stable. It is NaN, not assessed, with one chain and for an empty topic.
+        A topic's stability is its mean similarity, from 0 to 1, to its counterparts in separate
+        parts of the search or, without one, in the other chains. It is scaled down if the pooled
+        chains differ on it, or if its words share documents little more than chance allows, since
+        runs can agree on noise. From 0.7 up we call a topic stable. It is NaN, not assessed, with
+        no other run and for an empty topic. `convergence().reasons` says why a topic is unstable.
         """
         values = diagnostics.stability(self.result_)
         return self.with_names(pd.DataFrame({"topic": range(len(values)), "stability": values}))

@@ -45,7 +45,10 @@ def stability(fit: Fit) -> Floats:
     values = np.full(fit.n_topics, np.nan)
     if posterior.rivals and in_use.any():
         topics, background = posterior.topic_word[in_use], fit.training.word_frequencies
-        values[in_use] = alignment.stability(topics, posterior.rivals, background)
+        of_parts = posterior.rival_sizes is not None and posterior.mixes_topics
+        values[in_use] = alignment.stability(topics, posterior.rivals, background, not of_parts)
+        if of_parts and posterior.agreement is not None:
+            values *= np.sqrt(posterior.agreement)
     return values if posterior.support is None else values * posterior.support
 
 

@@ -67,12 +67,19 @@ def best_matching(similarity: Floats) -> tuple[Integers, Floats]:
     return matches, values
 
 
-def stability(topics: Floats, others: Sequence[Array], background: Floats) -> Floats:
-    """Return each topic's mean similarity to its match in each of the other chains."""
+def stability(
+    topics: Floats, others: Sequence[Array], background: Floats, in_pairs: bool
+) -> Floats:
+    """Return each topic's mean similarity to its match in each other run, or to its nearest there.
+
+    The nearest suits a rough run, where one topic may stand for two that a whole fit tells apart.
+    """
     if len(others[0]) == 1:
         return np.ones(1)
-    found = [best_matching(similarities(topics, other, background))[1] for other in others]
-    return np.asarray(np.mean(found, axis=0))
+    alike = (similarities(topics, other, background) for other in others)
+    return np.mean(
+        [best_matching(own)[1] if in_pairs else own.max(axis=1) for own in alike], axis=0
+    )
 
 
 def fates(topics: Floats, others: Sequence[Array], background: Floats) -> list[tuple[str, int]]:

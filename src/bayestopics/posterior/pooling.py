@@ -26,7 +26,10 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
     if len(chains) == 1:
         return first
     chains = [first, *(_aligned(c, first, background) if may_rename else c for c in chains[1:])]
-    weights = _agreeing(chains, background)
+    # For each topic, the similarities between the chains' versions of it.
+    versions = map(np.array, zip(*(chain.topic_word for chain in chains), strict=True))
+    alike = np.array([similarities(own, own, background) for own in versions])
+    weights = _agreeing(alike)
     concentration = sum(own * c.concentration for own, c in zip(weights, chains, strict=True))
     topic_word = sum(own[:, None] * c.topic_word for own, c in zip(weights, chains, strict=True))
 
@@ -51,6 +54,7 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
         class_weights=class_weights,
         runs=[run for chain in chains for run in chain.runs],
         n_pooled=len(chains),
+        agreement=alike[:, *np.triu_indices(len(chains), 1)].mean(axis=1),
     )
 
 
@@ -61,14 +65,12 @@ def _aligned(chain: Posterior, pivot: Posterior, background: Floats) -> Posterio
     return chain if (np.diff(places) == 1).all() else regrouped(chain, places, background)
 
 
-def _agreeing(chains: Sequence[Posterior], background: Floats) -> Floats:
+def _agreeing(alike: Floats) -> Floats:
     """Return each chain's weight in each topic's mean."""
-    is_same = []
-    for versions in zip(*(chain.topic_word for chain in chains), strict=True):
-        alike = similarities(np.array(versions), np.array(versions), background)
-        typical = alike.sum(axis=1).argmax()
-        is_same.append((alike[typical] >= _SAME_FROM) | (np.arange(len(alike)) == typical))
-    return np.asarray(np.transpose(is_same) / np.sum(is_same, axis=1))
+    topics, typical = np.arange(len(alike)), alike.sum(axis=2).argmax(axis=1)
+    is_same = alike[topics, typical] >= _SAME_FROM
+    is_same[topics, typical] = True
+    return np.asarray(is_same.T / is_same.sum(axis=1))
 
 
 def with_parts(

@@ -23,6 +23,7 @@ _PLAIN = (
     "rival_sizes",
     "support",
     "n_pooled",
+    "agreement",
 )
 
 
@@ -48,6 +49,7 @@ class Posterior:
     doc_dirichlet: Floats | Lazy | None = None  # VB's α*.
     runs: Sequence[Run] = ()
     n_pooled: int = 1  # The results are those of the first so many runs.
+    agreement: Floats | None = None  # Each topic's mean similarity between those runs.
     rivals: Sequence[Array] = ()  # The topics that other runs found, in their own orders.
     # The first rivals may be the parts of a search. They are in our order, and have a row here.
     rival_sizes: Floats | None = None

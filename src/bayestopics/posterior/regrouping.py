@@ -48,7 +48,11 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
             topic_word[new] = posterior.topic_word[parts[0]]
             concentration[new] = posterior.concentration[parts[0]]
     weights, dirichlets = posterior.class_weights, posterior.doc_dirichlet
-    support, sizes = posterior.support, posterior.rival_sizes
+    sizes = posterior.rival_sizes
+
+    def averaged(values: Floats | None) -> Floats | None:
+        return None if values is None else (values * tokens) @ into / (tokens @ into)
+
     return replace(
         posterior,
         topic_word=topic_word,
@@ -64,7 +68,8 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
             _rival(rival, posterior.topic_word, topic_word, groups, tokens, background)
             for rival in posterior.rivals
         ],
-        support=None if support is None else (support * tokens) @ into / (tokens @ into),
+        support=averaged(posterior.support),
+        agreement=averaged(posterior.agreement),
     )
 
 
