@@ -1,4 +1,6 @@
+import copy
 import json
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -14,6 +16,8 @@ from bayestopics.analysis.estimation import holm
 from bayestopics.analysis.regression import Regression
 from bayestopics.analysis.runs import holds
 from bayestopics.covariates import Design, selected, variables
+from bayestopics.posterior.draws import Draws
+from bayestopics.posterior.regrouping import regrouped
 
 TOPICS = np.random.default_rng(0).dirichlet(np.full(60, 0.15), 3)
 BASE, DIRECTION, EFFECT = np.array([0.25, 0.45, 0.3]), np.array([1, -1, 0]), 0.2
@@ -117,6 +121,19 @@ def test_the_topics_uncertainty_widens_an_effects_interval():
     model, corpus, _ = fitted()
     drawn, given = (effects(model, c, "treated")["std_error"] for c in (corpus, corpus[:-1]))
     assert (drawn > given).all()
+
+
+@pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
+def test_a_pooled_chain_that_holds_other_topics_spoils_nothing(kind):
+    model, corpus, _ = fitted(kind)
+    posterior = model.result_.posterior
+    astray = regrouped(posterior, np.array([1, 0, 2]), model.word_frequencies_)
+    mixed = copy.copy(model)
+    both = replace(posterior, draws=Draws.pooled([posterior.draws, astray.draws]), n_pooled=2)
+    mixed._result = replace(model.result_, posterior=both)
+    found, wanted = (effects(m, corpus, "treated") for m in (mixed, model))
+    np.testing.assert_allclose(found["estimate"], wanted["estimate"], atol=0.005)
+    np.testing.assert_allclose(found["std_error"], wanted["std_error"], rtol=0.2)
 
 
 def test_holm_adjusts_in_steps():

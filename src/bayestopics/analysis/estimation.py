@@ -163,7 +163,7 @@ class _Study:
         with one_core():
             found = estimate(proportions.values)
             scatter, freedom = self._regression.errors(contrasts, proportions.values[self._rows])
-            errors = np.sqrt(scatter + proportions.topic_variances(found))
+            errors = np.sqrt(scatter + proportions.topic_variances(estimate))
             runs = [on_all_topics(proportions, run) for run in proportions.in_other_runs(estimate)]
         if (is_lost := np.isnan(errors[:, 0])).any():
             self._report_lost(is_lost)

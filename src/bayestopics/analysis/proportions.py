@@ -2,22 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from bayestopics.analysis import chains
 from bayestopics.analysis.runs import other_runs
-from bayestopics.arrays import Array, Floats
+from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
 from bayestopics.models import TopicModel, settings
 from bayestopics.posterior.unmixing import Calibration, inverse, word_scores
 from bayestopics.storage.memory import require_memory
 
 WEIGHTINGS = ("documents", "tokens")
-_MOST_WORK, _FEWEST_DRAWS = 2e10, 4  # Draws times documents times topics squared.
 _TRACE, _LEAST_KEPT = 1e-9, 0.01
+
+
+class _Part(NamedTuple):
+    """The proportions by one chain, and its weight in each topic."""
+
+    values: Floats
+    calibration: Calibration | None = None
+    weights: Floats | float = 1.0
 
 
 class Proportions:
@@ -36,13 +43,13 @@ class Proportions:
         self.topics = np.flatnonzero(~model.empty_topics_)
         self.weights = self._weights(corpus.lengths)
         require_memory(
-            32 * len(corpus) * len(self.topics),
+            8 * (4 + model.result_.posterior.n_pooled) * len(corpus) * len(self.topics),
             f"unmixing {len(corpus):,} documents",
             "use a sample of them",
         )
-        self._calibration: Calibration | None = None
         self._dropped = self._dropped_tokens()
-        values = self._unmixed()
+        self._parts = self._unmixed()
+        values = self._pooled()
         self._kept = None
         if len(self._dropped):
             # A share of what remains is a ratio, and so a document weighs by its denominator.
@@ -53,10 +60,6 @@ class Proportions:
 
     def _weights(self, lengths: Any) -> Floats:
         return np.asarray(lengths if self.weighting == "tokens" else lengths > 0, np.float64)
-
-    def _counts(self) -> Floats:
-        """Return the training tokens by topic and word."""
-        return self.model.result_.posterior.word_counts(self.topics) + _TRACE
 
     def _dropped_tokens(self) -> Floats:
         """Return one more topic, of the tokens that dropped topics held, or else no row."""
@@ -72,39 +75,47 @@ class Proportions:
         values = values[:, :-1]
         return np.asarray(self._mean + (values - np.outer(values.sum(1), self._mean)) / self._kept)
 
-    def _unmixed(self) -> Floats:
-        model, corpus = self.model, self.corpus
-        is_own = model.was_fitted_to(corpus)
+    def _unmixed(self) -> list[_Part]:
+        model, is_own = self.model, self.model.was_fitted_to(self.corpus)
         if model.draws_ and not model.mixes_topics:
-            own = model.doc_topic_[:, self.topics]
-            signals = own if is_own else np.asarray(model.transform(corpus))[:, self.topics]
-            return np.asarray(signals @ self._calibrate(own))
+            return [self._by_classes(is_own)]
         if model.draws_ and is_own:
-            topics = np.vstack([model.topic_word_[self.topics], self._dropped])
-            signals = self._signals(word_scores(topics, self._frequencies))
-            return np.asarray(signals @ self._calibrate(signals))
+            return self._by_chains()
         # Where much of a topic is prior, only its counts tell how its tokens score.
-        return self._by_words(self._counts())
+        counts = model.result_.posterior.word_counts(self.topics) + _TRACE
+        return [_Part(self._by_words(counts))]
 
-    def _calibrate(self, signals: Floats) -> Floats:
-        draws, lengths = self.model.draws_, self.model.doc_lengths_
-        assert draws is not None
+    def _by_chains(self) -> list[_Part]:
+        parts, alike = [], []
+        for draws in chains.draws_by_chain(self.model):
+            topics, likeness = chains.own_topics(self.model, draws, self.topics)
+            scores = word_scores(np.vstack([topics, self._dropped]), self._frequencies)
+            signals = self._signals(scores)
+            found = chains.calibration_of(self.model, draws, self.topics, signals, self.weights)
+            parts.append(_Part(signals @ found.unmixer, found))
+            alike.append(np.append(likeness, [1] * len(self._dropped)))
+        weights = chains.weights_of(np.array(alike))
+        return [part._replace(weights=own) for part, own in zip(parts, weights, strict=True)]
 
-        def counts(runs: Iterator[sparse.csr_matrix]) -> Iterator[Array]:
-            start = 0
-            for run in runs:
-                table = run.toarray()[:, self.topics]
-                if len(self._dropped):
-                    rest = lengths[start : start + len(table)] - table.sum(axis=1)
-                    table = np.column_stack([table, rest])
-                start += len(table)
-                yield table
+    def _by_classes(self, is_own: bool) -> _Part:
+        """In the mixture the signals are the probabilities of the classes."""
+        model = self.model
+        own, weights = model.doc_topic_[:, self.topics], self._weights(model.doc_lengths_)
+        spreads = [
+            chains.calibration_of(model, draws, self.topics, own, weights)
+            for draws in chains.draws_by_chain(model)
+        ]
+        found = Calibration.of_classes(own, weights, spreads)
+        signals = own if is_own else np.asarray(model.transform(self.corpus))[:, self.topics]
+        return _Part(signals @ found.unmixer, found)
 
-        work = max(signals.shape) * len(self.topics) ** 2
-        step = max(1, int(len(draws) // max(_FEWEST_DRAWS, _MOST_WORK / work)))
-        some = map(counts, islice(draws.doc_tables(), 0, None, step))
-        self._calibration = Calibration.of(some, signals, self._weights(lengths))
-        return self._calibration.unmixer
+    def _pooled(self) -> Floats:
+        """Average each topic over the chains that hold it, and rescale as `doc_topic_` was."""
+        values: Any = sum(part.weights * part.values for part in self._parts)
+        if any(np.ptp(part.weights) for part in self._parts):
+            lacking = 1 - values.sum(axis=1, keepdims=True)
+            values[:, : len(self.topics)] += lacking * self.model.doc_topic_[:, self.topics]
+        return np.asarray(values)
 
     def _shares(self) -> Iterator[sparse.csr_matrix]:
         for batch in self.corpus.batches():
@@ -128,12 +139,18 @@ class Proportions:
         scores = word_scores(topics, self._frequencies)
         return self._signals(scores) @ inverse(topics @ scores)
 
-    def topic_variances(self, estimates: Floats) -> Floats:
-        """Return what the topics' own uncertainty adds to the variances of rows of estimates."""
-        if self._calibration is None:
-            return np.zeros_like(estimates)
-        padded = np.pad(estimates, ((0, 0), (0, len(self._dropped))))
-        return self._calibration.variances(padded)[:, : len(self.topics)]
+    def topic_variances(self, estimate: Callable[[Floats], Floats]) -> Floats:
+        """Return what the topics' uncertainty, in and between chains, adds to a linear estimate."""
+        padding = (0, 0), (0, len(self._dropped))
+        found = [
+            np.pad(estimate(self._without_dropped(part.values)), padding) for part in self._parts
+        ]
+        mean = sum(part.weights * own for part, own in zip(self._parts, found, strict=True))
+        total = np.zeros_like(found[0])
+        for part, own in zip(self._parts, found, strict=True):
+            within = 0 if part.calibration is None else part.calibration.variances(own)
+            total += part.weights * (within + (own - mean) ** 2)
+        return total[:, : len(self.topics)]
 
     def in_other_runs(self, estimate: Callable[[Floats], Floats]) -> Iterator[Floats]:
         """Yield a linear estimate as each other run gives it: NaN for a topic that the run lacks.

@@ -150,7 +150,7 @@ class GroupMeans:
         proportions = self._proportions
         means = self.of(proportions.values)
         scatter, freedom = self._scatter(means)
-        variances = scatter + proportions.topic_variances(means)
+        variances = scatter + proportions.topic_variances(self.of)
         shares = on_simplex(means, np.sqrt(variances))
         bounds = share_intervals(shares, variances, freedom, *self._trial(shares, scatter), level)
         found = np.ones((3, *means.shape)) if means.shape[1] == 1 else (shares, *bounds)

@@ -13,7 +13,7 @@ from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.regrouping import regrouped
 from bayestopics.storage.scratch import pieces, stacked
 
-_SAME_FROM = 0.5  # A chain's topic that is less like the most typical one is another topic.
+SAME_FROM = 0.5  # A chain's topic that is less like the most typical one is another topic.
 _CLEAR_GAIN = 0.1
 
 
@@ -68,7 +68,7 @@ def _aligned(chain: Posterior, pivot: Posterior, background: Floats) -> Posterio
 def _agreeing(alike: Floats) -> Floats:
     """Return each chain's weight in each topic's mean."""
     topics, typical = np.arange(len(alike)), alike.sum(axis=2).argmax(axis=1)
-    is_same = alike[topics, typical] >= _SAME_FROM
+    is_same = alike[topics, typical] >= SAME_FROM
     is_same[topics, typical] = True
     return np.asarray(is_same.T / is_same.sum(axis=1))
 

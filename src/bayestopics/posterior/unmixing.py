@@ -6,7 +6,8 @@ topic k's tokens. So s C⁻¹ is unbiased for θ, however short the text, and ca
 regressed. The posterior mean of θ can't: the prior shrinks it, and so every effect on it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -31,6 +32,10 @@ def word_scores(topics: Floats, frequencies: Floats) -> Floats:
 
 def inverse(matrix: Floats) -> Floats:
     """Invert C. Topics that are the very same share what they hold."""
+    with suppress(np.linalg.LinAlgError):  # Several times as fast, and nearly always enough.
+        found = np.linalg.inv(matrix)
+        if np.abs(found).max() * np.abs(matrix).max() < 1 / _SINGULAR:
+            return np.asarray(found)
     return np.asarray(np.linalg.pinv(matrix, _SINGULAR))
 
 
@@ -61,6 +66,20 @@ class Calibration(NamedTuple):
             sums.append(total)
         squares, products = np.swapaxes(sums, 0, 1)
         return cls(squares, products, inverse(products.mean(axis=0)) @ squares.mean(axis=0))
+
+    @classmethod
+    def of_classes(cls, probabilities: Floats, weights: Floats, chains: Sequence[Self]) -> Self:
+        """Where the signals are the posterior means of Z, the sums' own means are known exactly.
+
+        The chains then only tell how far the sums stray from those.
+        """
+        weighted = probabilities.T * weights
+        exact = np.diag(weighted.sum(axis=1)), weighted @ probabilities
+        squares, products = (
+            mean + np.concatenate([chain[side] - chain[side].mean(axis=0) for chain in chains])
+            for side, mean in enumerate(exact)
+        )
+        return cls(squares, products, inverse(exact[1]) @ exact[0])
 
     def variances(self, estimates: Floats) -> Floats:
         """Return, by Rubin's rules, what the topics' uncertainty adds to rows of K estimates."""
