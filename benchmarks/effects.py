@@ -1,6 +1,6 @@
 """Whether estimates of effects are unbiased and calibrated, on studies with a known truth.
 
-    python benchmarks/effects.py planted LDA|Mixture|covariates|topica [STUDIES]
+    python benchmarks/effects.py planted LDA|Mixture|covariates|topica [STUDIES [WORDS]]
     python benchmarks/effects.py scale | prior | speed
 
 Seeds run from 0. Everything uses one core, and times are CPU times.
@@ -123,9 +123,9 @@ def stm(_, corpus, topics, seed):
     }
 
 
-def planted(kind, n_studies=200):
+def planted(kind, n_studies=200, *lengths):
     rows = []
-    for length in SHAPES:
+    for length in map(int, lengths or SHAPES):
         for seed in range(int(n_studies)):
             corpus, topics = study(length, seed, kind == "Mixture")
             measure = stm if kind == "topica" else ours

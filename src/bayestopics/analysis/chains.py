@@ -21,7 +21,7 @@ def draws_by_chain(model: TopicModel) -> list[Draws]:
     assert draws is not None
     n_each = len(draws) // n_chains
     return [
-        Draws(**draws.state() | {"kept": draws.kept[start : start + n_each]})
+        Draws(draws.n_topics, draws.word_rows, draws.spacing, draws.kept[start : start + n_each])
         for start in range(0, n_chains * n_each, n_each)
     ]
 
