@@ -199,6 +199,26 @@ def test_new_documents_are_listed_with_their_novelty(model, new, written, quotes
         assert set(listed) <= set(new.ids)
 
 
+def test_a_topic_says_why_it_is_unstable(corpus, written):
+    model = bt.LDA(9, search=False, n_chains=3, max_iter=20, tol=0, random_state=0, n_jobs=1)
+    reasons, topics = model.fit(corpus).convergence().reasons, written(model)[1]["topics"]
+    assert reasons
+    assert all(f"Unstable: it {reason}." in topics[k]["notes"] for k, reason in reasons.items())
+
+
+@pytest.mark.parametrize("quotes", [True, False])
+def test_keyword_topics_show_their_support(corpus, written, quotes):
+    texts = [f"{corpus.excerpts[0]} Okonkwo", *corpus.excerpts[1:]]
+    book = {"Sky": ["rain", "wind", "okonkwo"], "Games": ["goal", "team"]}
+    model = bt.LDA(3, keywords=book, search=False, max_iter=30, tol=0, random_state=0, n_jobs=1)
+    text, data = written(model.fit(texts), quotes=quotes)
+    sky, _, free = data["topics"]
+    assert (sky["tags"], free["tags"]) == (["keywords"], [])
+    assert f"support is {model.keyword_support()['support'][0]:.0%}" in sky["keywords"]["verdict"]
+    assert [row[0] for row in sky["keywords"]["list"]] == book["Sky"][: 2 + quotes]
+    assert ("okonkwo" in text.lower()) == quotes
+
+
 def test_a_large_corpus_is_measured_on_a_sample(model, corpus, written, tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "MOST_DOCUMENTS", 60)
     monkeypatch.setattr("bayestopics.corpus.corpus.CHUNK_DOCUMENTS", 25)

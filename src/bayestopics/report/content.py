@@ -22,7 +22,7 @@ from bayestopics.report.groupings import chosen_groups
 from bayestopics.report.lexicon import absences, reading_rules
 from bayestopics.report.new_documents import described_new
 from bayestopics.report.provenance import provenance
-from bayestopics.report.topics import described_topics
+from bayestopics.report.topics import add_keywords, described_topics
 from bayestopics.report.words import (
     SLIDER_STEPS,
     Ranking,
@@ -79,7 +79,9 @@ def gather(
     rankings = _rankings(model, shown, detailed, n_words)
     indexed = indexed_words(model, rankings, shown)
     index = word_index(model, indexed)
-    topics = described_topics(model, None if is_new else sample, sizes, detailed)
+    convergence = model.convergence()
+    topics = described_topics(model, None if is_new else sample, sizes, detailed, convergence)
+    add_keywords(model, topics, {word: id for id, word in enumerate(index["text"])}, quotes)
     marked = {k: words_to_mark(model, k, rankings[k]) for k in detailed.tolist()}
     quoter = Quoter(model, corpus, quotes, options.is_private)
     lists = word_lists(model, rankings, indexed, CREDIBILITY)
@@ -98,7 +100,6 @@ def gather(
     if corpus is not None and is_new:
         new = described_new(model, corpus, doc_topic, training, quoter, quotes)
 
-    convergence = model.convergence()
     languages = model.recipe_.languages if model.recipe_ else ()
     n_first, n_tokens = _OVERVIEW_WORDS if len(topics) > 1 else n_words, model.doc_lengths_.sum()
     return provenance(model, options.is_private, quotes) | {
@@ -135,6 +136,7 @@ def gather(
         "has_quotes": quoter.has_quoted,
         "is_private": options.is_private,
         "fewest_documents": None if quotes else FEWEST_DOCUMENTS,
+        "has_draws": model.result_.posterior.draws is not None,
         "mixes_topics": model.mixes_topics,
         "levels": {"credible": CREDIBILITY, "confidence": CONFIDENCE},
         "stable_from": STABLE_FROM,

@@ -41,6 +41,8 @@ def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, A
         given["keywords"] = codebook_of(model.result_.keywords)
     for edit in reversed(edits):
         given |= {name: value for name, value in (edit.settings or {}).items() if name in given}
+    if given.get("keywords") is not None and not quotes:  # Some may be rare words.
+        given["keywords"] = "your-codebook.csv"
     defaults = type(model)().get_params()
     chosen = {
         name: value

@@ -1,5 +1,6 @@
 """Each topic's measures, its place on the map, and what there is to say about it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,21 @@ from bayestopics.arrays import Integers
 from bayestopics.corpus import Corpus
 from bayestopics.models import TopicModel
 from bayestopics.posterior.alignment import STABLE_FROM
+from bayestopics.posterior.convergence import Convergence
 from bayestopics.posterior.rankings import top_columns
 from bayestopics.report.figures import measure, percent
 
-_NEIGHBOURS = 5
+_NEIGHBOURS, _SUGGESTIONS = 5, 10
 
 
 def described_topics(
-    model: TopicModel, sample: Corpus | None, sizes: pd.DataFrame, detailed: Integers
+    model: TopicModel,
+    sample: Corpus | None,
+    sizes: pd.DataFrame,
+    detailed: Integers,
+    convergence: Convergence,
 ) -> list[dict[str, Any]]:
     """Return an entry for each topic. Only the `detailed` ones are set against each other."""
-    stability = model.stability()["stability"]
     npmi = np.full(len(sizes), np.nan) if sample is None else coherence(model, sample)["npmi"]
     topics: list[dict[str, Any]] = [
         {name: percent(size[name]) for name in ("size", "lower", "upper")}
@@ -31,12 +36,14 @@ def described_topics(
         for size, name, stable, coherent, is_empty in zip(
             sizes.to_dict("records"),
             model.topic_names_,
-            stability,
+            convergence.stability,
             npmi,
             model.empty_topics_,
             strict=True,
         )
     ]
+    for number, reason in convergence.reasons.items():
+        topics[number]["notes"].append(f"Unstable: it {reason}.")
     _relate(model, topics, sizes["size"].iloc[np.sort(detailed)])
     return topics
 
@@ -57,3 +64,30 @@ def _relate(model: TopicModel, topics: list[dict[str, Any]], sizes: pd.Series) -
         }
     for number, original in originals(model, sizes).dropna().items():
         topics[number]["flags"].append(f"much like topic {original}")
+        topics[number]["notes"].append(f"It is nearly topic {original} again: consider a merge.")
+
+
+def add_keywords(
+    model: TopicModel, topics: list[dict[str, Any]], ids: Mapping[str, int], quotes: bool
+) -> None:
+    """Give the keyword topics their keywords and their verdicts. The page holds the words `ids`."""
+    if not model.result_.keywords:
+        return
+    for keyword in model.result_.keywords:
+        own = topics[keyword.topic].setdefault("keywords", {"list": [], "suggestions": []})
+        # With no quotations, even a keyword's few tokens would tell what someone wrote.
+        if quotes or (keyword.words and all(word in ids for word in keyword.words)):
+            support = None if keyword.support is None else percent(keyword.support)
+            own["list"].append([keyword.text, keyword.tokens, support, keyword.note * quotes])
+    for row in model.keyword_support(_SUGGESTIONS).itertuples():
+        topic = topics[row.topic]
+        topic["tags"].append("keywords")
+        topic["flags"] += ["held up by the prior"] * (not row.is_supported)
+        verdict = (
+            "The text bears this topic out" if row.is_supported else "Only the prior holds it up"
+        )
+        topic["keywords"] |= {
+            "verdict": f"{verdict}: its support is {row.support:.0%}, and its keywords together "
+            f"would be its word number {row.rank:,} without the prior.",
+            "suggestions": [ids[word] for word in row.suggestions.split(", ") if word in ids],
+        }

@@ -31,6 +31,7 @@ function showTopic(topic) {
   );
   placeMap(byId("topic-view"), { topic });
   drawTopicWords();
+  drawKeywords();
   drawDocuments();
   drawPrevalence();
   drawEffects();
@@ -71,6 +72,19 @@ function drawTopicWords() {
     return previewOnMap(row, { word: id[n] });
   });
   byId("topic-words").replaceChildren(...rows);
+}
+
+function drawKeywords() {
+  const { keywords } = data.topics[openTopic];
+  byId("keywords-card").hidden = !keywords;
+  if (!keywords) return;
+  const rows = keywords.list.map(([text, tokens, support, note]) => {
+    const drawn = [support === null ? null : bar(100, support), note ? html("small", {}, note) : null];
+    return barRow(theirs(text), drawn, [support === null ? "" : percent(support), count(tokens)]);
+  });
+  byId("keywords-verdict").textContent = keywords.verdict ?? "";
+  byId("keywords").replaceChildren(...rows);
+  fillMatches("keywords-more", keywords.suggestions.map(wordLink));
 }
 
 /** Text with a line break between its paragraphs, and nowhere else. */
