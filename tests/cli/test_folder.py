@@ -17,7 +17,7 @@ from bayestopics.corpus.privacy import Withheld
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RESULTS = {"data.corpus", "documents.csv", "model.topics", "report.html", "topics.csv"}
-QUICK = "-k 2 --max-iter 5 --tol 0 --chains 1 --jobs 1"
+QUICK = "-k 2 --max-iter 5 --tol 0 --no-search --jobs 1"
 THEMES = ["rain wind cloud storm snow", "goal team match coach league"]
 SECRETS = ["but not so", "@example.org", "my neighbour", "Respondent"]
 

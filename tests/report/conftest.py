@@ -39,7 +39,7 @@ def corpus():
 @pytest.fixture(scope="package")
 def model(corpus):
     settings = {"doc_topic_prior": 0.05, "topic_word_prior": 0.05, "max_iter": 100, "tol": 0}
-    return bt.LDA(3, **settings, n_chains=2, random_state=0, n_jobs=1).fit(corpus)
+    return bt.LDA(3, **settings, n_chains=2, search=False, random_state=0, n_jobs=1).fit(corpus)
 
 
 @pytest.fixture(scope="package")

@@ -171,7 +171,7 @@ def test_users_text_stays_text(opened):
         {HOSTILE: ["<b>bold</b>"] * 6 + ["</td>"] * 6},
         excerpts=[text] * 12,
     ).replace(notes=["<i>Read</i>"])
-    model = bt.LDA(2, max_iter=20, tol=0, random_state=0, n_jobs=1).fit(corpus)
+    model = bt.LDA(2, max_iter=20, tol=0, search=False, random_state=0, n_jobs=1).fit(corpus)
     topic = int(model.topic_word_[:, 0].argmax())
     page = opened(model.name_topics({topic: HOSTILE}), corpus, width=360, title=HOSTILE, by=HOSTILE)
     assert page.title() == page.locator("h1").inner_text() == HOSTILE
@@ -204,8 +204,8 @@ def test_the_policy_stops_a_script_that_is_not_ours(tab, model, tmp_path):
     [
         bt.Unigram(0),
         bt.LDA(1, max_iter=1, tol=0, random_state=0, n_jobs=1),
-        bt.LDA(2, method="vb", max_iter=20, tol=0, random_state=0, n_jobs=1),
-        bt.Mixture(500, max_iter=4, tol=0, random_state=0, n_jobs=1),
+        bt.LDA(2, method="vb", max_iter=20, tol=0, search=False, random_state=0, n_jobs=1),
+        bt.Mixture(500, search=False, max_iter=4, tol=0, random_state=0, n_jobs=1),
     ],
     ids=["unigram", "one topic", "variational", "mostly empty classes"],
 )
@@ -220,7 +220,7 @@ def test_every_model_and_size_at_phone_width(opened, corpus, estimator):
 
 
 def test_bare_counts_and_a_model_alone(opened, corpus):
-    model = bt.LDA(2, max_iter=20, tol=0, random_state=0, n_jobs=1).fit(corpus.counts)
+    model = bt.LDA(2, max_iter=20, tol=0, search=False, random_state=0, n_jobs=1).fit(corpus.counts)
     for documents in (corpus.counts, None):
         page = opened(model, documents)
         visit_every_view(page)
@@ -328,7 +328,9 @@ def test_names_and_marks_outlive_a_reload_and_one_command_applies_them(
 
 def test_every_circle_has_its_number_and_every_name_a_label(opened):
     drawn = bt.simulate.lda(300, 60, topic_word=np.full((1, 200), 0.005), random_state=0)
-    model = bt.LDA(200, doc_topic_prior=0.1, max_iter=2, tol=0, random_state=0, n_jobs=1)
+    model = bt.LDA(
+        200, doc_topic_prior=0.1, max_iter=2, tol=0, search=False, random_state=0, n_jobs=1
+    )
     model.fit(drawn.corpus).name_topics([f"Pensions and welfare {n}" for n in range(200)])
     page = opened(model, width=360)
     page.get_by_role("link", name="Map", exact=True).click()

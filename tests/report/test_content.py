@@ -37,7 +37,7 @@ def test_the_figures_are_the_models_own_rounded_once(model, corpus, written):
 def test_every_step_of_the_slider_has_the_models_own_order(written):
     topics = np.random.default_rng(0).dirichlet(np.full(300, 0.3), 4)
     drawn = bt.simulate.lda(60, 80, topic_word=topics, random_state=0)
-    model = bt.LDA(4, max_iter=20, tol=0, random_state=0, n_jobs=1).fit(drawn.corpus)
+    model = bt.LDA(4, max_iter=20, tol=0, search=False, random_state=0, n_jobs=1).fit(drawn.corpus)
     data = written(model)[1]
     for step in range(SLIDER_STEPS + 1):
         shown = [
@@ -150,7 +150,7 @@ def test_the_call_in_the_page_repeats_a_stream(corpus, written):
 
 
 def test_no_command_is_offered_for_settings_that_it_lacks(corpus, written):
-    text = written(bt.Mixture(2, search=False, max_iter=4, tol=0).fit(corpus))[0]
+    text = written(bt.Mixture(2, evaluate_every=2, search=False, max_iter=4, tol=0).fit(corpus))[0]
     assert "bayestopics fit data.corpus" not in text
     assert "try --max-iter 1000 --tol 0" in text
 
@@ -214,7 +214,7 @@ def test_keyword_topics_show_their_support(corpus, written, quotes):
     text, data = written(model.fit(texts), quotes=quotes)
     sky, _, free = data["topics"]
     assert (sky["tags"], free["tags"]) == (["keywords"], [])
-    assert f"support is {model.keyword_support()['support'][0]:.0%}" in sky["keywords"]["verdict"]
+    assert f"support of {model.keyword_support()['support'][0]:.0%}" in sky["keywords"]["verdict"]
     assert [row[0] for row in sky["keywords"]["list"]] == book["Sky"][: 2 + quotes]
     assert ("okonkwo" in text.lower()) == quotes
 
@@ -252,7 +252,9 @@ def test_the_report_needs_no_matplotlib():
 def fit(corpus, tmp_path):
     corpus.metadata[["desk"]].assign(text=corpus.excerpts).to_csv(tmp_path / "in.csv", index=False)
     common = ["-o", str(tmp_path / "out"), "-k", "3", "--max-iter", "20", "--tol", "0"]
-    return lambda *options: main(["fit", str(tmp_path / "in.csv"), *common, "--jobs=1", *options])
+    return lambda *options: main(
+        ["fit", str(tmp_path / "in.csv"), *common, "--no-search", "--jobs=1", *options]
+    )
 
 
 def test_the_command_rebuilds_what_fit_wrote(fit, tmp_path, capsys):

@@ -10,7 +10,9 @@ from bayestopics.report.edits import fit_mark
 
 @pytest.fixture(scope="module")
 def five(corpus):
-    return bt.LDA(5, doc_topic_prior=1, max_iter=4, tol=0, random_state=0, n_jobs=1).fit(corpus)
+    return bt.LDA(
+        5, doc_topic_prior=1, max_iter=4, tol=0, search=False, random_state=0, n_jobs=1
+    ).fit(corpus)
 
 
 @pytest.fixture

@@ -87,7 +87,7 @@ def add_keywords(
             "The text bears this topic out" if row.is_supported else "Only the prior holds it up"
         )
         topic["keywords"] |= {
-            "verdict": f"{verdict}: its support is {row.support:.0%}, and its keywords together "
-            f"would be its word number {row.rank:,} without the prior.",
+            "verdict": f"{verdict}. Its keywords have a support of {row.support:.0%}, and without "
+            f"the prior they would together rank {row.rank:,} among its words.",
             "suggestions": [ids[word] for word in row.suggestions.split(", ") if word in ids],
         }
