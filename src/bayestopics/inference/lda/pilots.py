@@ -29,6 +29,7 @@ from bayestopics.priors import DocumentPrior, Priors, WordPrior
 # Each pilot takes its own sample of a larger corpus, from a pool of a few times that size.
 MOST_TOKENS, _SAMPLES_IN_POOL = 1_000_000, 4
 _FIRST_SWEEPS, _ROUNDS, _SWEEPS_PER_ROUND = 55, 8, 8
+_SHORT = 20  # Words.
 _LAST_ALPHA = 1 / 25  # Where cooling ends, as a share of a document's length.
 
 
@@ -73,7 +74,12 @@ def pilot(problem: Problem, between_sweeps: Callable[[], None]) -> State:
     """Return the tokens by word and topic, as a sparse V × K table, and the priors."""
     corpus, n_topics = _sample(problem, MOST_TOKENS), problem.n_topics
     width, share = _first_width(n_topics), effort(problem.max_iter)
-    n_first, n_between = (max(1, round(share * n)) for n in (_FIRST_SWEEPS, _SWEEPS_PER_ROUND))
+    # Topics form slowly in very short documents, which get more sweeps while those are cheap.
+    n_tokens = int(corpus.lengths.sum())
+    stretch = np.clip(min(_SHORT * len(corpus), MOST_TOKENS) / n_tokens, 1, 4)
+    n_first, n_between = (
+        max(1, round(share * stretch * n)) for n in (_FIRST_SWEEPS, _SWEEPS_PER_ROUND)
+    )
     priors = Priors(DocumentPrior.of(None, width), WordPrior.of(None, corpus.shape[1]))
     problem = replace(problem, corpus=corpus, priors=priors)
     algorithm = partial(Gibbs, layout=gibbs_layout(problem))
