@@ -21,9 +21,10 @@ from bayestopics.corpus.lexicon.words import (
     uncut,
 )
 
-# With no digit, dot or colon there is no number or link, and a far quicker pattern will do.
-_SIMPLE_PIECE = re.compile(r"""[-A-Za-z'"/,;!?()*&_]*""")
-_SIMPLE_WORD = re.compile("([A-Za-z]+(?:'[A-Za-z]+)*)")
+# In ASCII with none of these there is no link, abbreviation or decimal, and a far quicker pattern
+# will do.
+_NOT_SIMPLE = re.compile(r"(?i)\.[a-z0-9]|@|://|www\.|mailto:")
+_SIMPLE_WORD = re.compile("([A-Za-z0-9]+(?:(?:'|(?<=[0-9]),(?=[0-9]))[A-Za-z0-9]+)*)")
 _PIECE = re.compile(r"\S+", re.ASCII)
 # Below this, starting the compiled code takes longer than doing without it.
 _FEW_CHARACTERS = 3000
@@ -148,7 +149,7 @@ def _expanded(lists: Integers, items: Integers, firsts: Integers) -> tuple[Integ
 
 
 def _words(core: str, cut: Callable[[str], Iterable[str]]) -> Sequence[str]:
-    if _SIMPLE_PIECE.fullmatch(core):
+    if core.isascii() and not _NOT_SIMPLE.search(core):
         parts: list[Any] = _SIMPLE_WORD.split(core)
         parts[::2] = map(mark_for, parts[::2])
         return [*filter(None, parts)]
