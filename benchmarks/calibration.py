@@ -85,7 +85,7 @@ def prevalence(seeds=60):
     return pd.DataFrame(rows).groupby("words").mean()
 
 
-def select(seeds=10):
+def select(seeds=5):
     """The K chosen from the truth ± 3, on 300 documents of 60 words with V = 300."""
     rows = []
     for model, simulate in ((bt.LDA, bt.simulate.lda), (bt.Mixture, bt.simulate.mixture)):

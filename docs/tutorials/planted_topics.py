@@ -17,7 +17,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot as plt
-from scipy.stats import dirichlet
+from scipy.stats import beta, dirichlet
 
 import bayestopics as bt
 
@@ -60,12 +60,12 @@ ax = bt.plots.simplex(study.doc_topic, color=collection, corners=names, title="T
 # - **VB** does each step with expectations. It adjusts independent Dirichlets q(θ_d) and q(φ_k)
 #   until they are as close to the posterior as such a product can be.
 #
-# All the priors are 1, which is flat. The sampler starts from uniform Θ and Φ. VB would start from
-# a short Gibbs run by default; we start it at random, so as to watch it do all the work.
+# All the priors are 1, which is flat. By default a fit first searches for a good start. To watch
+# the methods do all the work, we start the sampler from uniform Θ and Φ, and VB at random.
 
 # %%
 settings = {"doc_topic_prior": 1, "topic_word_prior": 1, "evaluate_every": 1, "random_state": 0}
-gibbs = bt.LDA(3, method="blocked", max_iter=2000, tol=0, **settings).fit(corpus)
+gibbs = bt.LDA(3, method="blocked", search=False, max_iter=2000, tol=0, **settings).fit(corpus)
 vb = bt.LDA(3, method="vb", init="random", tol=1e-8, **settings).fit(corpus)
 
 # %% [markdown]
@@ -132,11 +132,15 @@ for name, model in models.items():
     lower, upper = model.topic_word_interval(0.9)
     widths[name] = (upper - lower).mean()
     print(f"{name}: largest error {errors[name]:.3f}, mean interval width {widths[name]:.3f}")
+q = beta(vb.components_, vb.components_.sum(axis=1, keepdims=True) - vb.components_)
+widths["q"] = np.mean(q.ppf(0.95) - q.ppf(0.05))
+print(f"q itself: mean interval width {widths['q']:.3f}")
 
 # %% [markdown]
-# Both methods get every probability to within 0.05. VB's intervals are narrower, but not because it
-# knows more. Its q treats the topics as independent of the tokens' assignments, and so leaves out
-# the doubt about which topic each *surfing* or *apple* came from.
+# Both methods get every probability to within 0.05. The intervals of q are narrower, but not
+# because VB knows more. It treats the topics as independent of the tokens' assignments, and so
+# leaves out the doubt about which topic each *surfing* or *apple* came from. That is why a VB model
+# takes the intervals that it reports from a short Gibbs run.
 #
 # ## 3. Clustering the documents
 #

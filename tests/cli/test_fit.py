@@ -4,10 +4,12 @@ import os
 import pty
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -178,3 +180,22 @@ def test_two_runs_in_one_folder_leave_one_run_s_results_and_show_their_progress(
 def test_help_loads_no_heavy_library():
     code = "import sys, bayestopics.cli; print(*{'numpy', 'numba', 'pandas'} & set(sys.modules))"
     assert not subprocess.check_output([sys.executable, "-c", code]).strip()
+
+
+def test_a_command_that_the_first_release_left_unfinished_resumes(capsys):
+    """Commit 6bd797a wrote these files. It dropped "US" and "May", which are counted now."""
+    shutil.copytree(
+        Path(__file__).parents[1] / "fixtures/version1-command", ".", dirs_exist_ok=True
+    )
+    command = ["fit", "lines.txt", "-k", "2", "--tol", "0", "--no-report", "--max-iter"]
+    main([*command, "60", "-o", "unfinished"])
+    assert "Resuming chain 1 after iteration 40" in capsys.readouterr().err
+    resumed, then = bt.load("unfinished/model.topics"), bt.load("finished.topics")
+    np.testing.assert_allclose(resumed.doc_topic_, then.doc_topic_)
+    assert (resumed.search, resumed.n_chains, resumed.vocabulary_) == (False, 3, then.vocabulary_)
+    assert not list(Path("unfinished").glob("*.checkpoint"))
+
+    main([*command, "80", "-o", "unfinished", "--continue"])
+    assert bt.load("unfinished/model.topics").n_iter_ == 80
+    main([*command, "60", "-o", "fresh"])
+    assert "us" in bt.load("fresh/model.topics").vocabulary_

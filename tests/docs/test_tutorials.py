@@ -58,7 +58,7 @@ def test_the_log_joint_wanders_and_the_elbo_rises(planted):
 
 def test_both_methods_find_the_topics_and_vb_is_surer(planted):
     assert max(planted.errors.values()) < 0.05
-    assert planted.widths["VB"] < planted.widths["Gibbs"]
+    assert planted.widths["q"] < min(planted.widths["VB"], planted.widths["Gibbs"])
     assert planted.tops["Gibbs"] == planted.tops["VB"] == ["tennis", "software", "burger"]
 
 

@@ -77,9 +77,8 @@ def stability(
     if len(others[0]) == 1:
         return np.ones(1)
     alike = (similarities(topics, other, background) for other in others)
-    return np.mean(
-        [best_matching(own)[1] if in_pairs else own.max(axis=1) for own in alike], axis=0
-    )
+    found = [best_matching(own)[1] if in_pairs else own.max(axis=1) for own in alike]
+    return np.asarray(np.mean(found, axis=0))
 
 
 def fates(topics: Floats, others: Sequence[Array], background: Floats) -> list[tuple[str, int]]:
