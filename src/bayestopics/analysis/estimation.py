@@ -139,7 +139,11 @@ class _Study:
         level: float = 0.95,
         weighting: str = "documents",
         where: Any = None,
+        proportions: Proportions | None = None,
+        in_runs: bool = True,
     ) -> None:
+        """A caller with many questions may share the `proportions`, and spare the other runs."""
+        self._in_runs = in_runs
         self._tail, names = tail_of(level), Formula(formula).columns
         corpus = in_columns_of(fitted(model), corpus)
         columns, is_chosen = variables(corpus.metadata, names), selected(corpus.metadata, where)
@@ -149,7 +153,7 @@ class _Study:
         self.counts = {"documents": len(self._rows), "left_out": is_chosen.sum() - len(self._rows)}
         with one_core():
             self._design, self.matrix = Design.learn(formula, self._columns)
-            self.proportions = Proportions(model, corpus, weighting)
+            self.proportions = proportions or Proportions(model, corpus, weighting)
             self._weights = sample.weights * self.proportions.weights[sample.rows]
             self._regression = Regression(self.matrix.to_numpy(), self._weights, sample.clusters)
 
@@ -164,7 +168,8 @@ class _Study:
             found = estimate(proportions.values)
             scatter, freedom = self._regression.errors(contrasts, proportions.values[self._rows])
             errors = np.sqrt(scatter + proportions.topic_variances(estimate))
-            runs = [on_all_topics(proportions, run) for run in proportions.in_other_runs(estimate)]
+            others = proportions.in_other_runs(estimate) if self._in_runs else ()
+            runs = [on_all_topics(proportions, run) for run in others]
         if (is_lost := np.isnan(errors[:, 0])).any():
             self._report_lost(is_lost)
         errors = np.maximum(errors, 1e-9)  # So that rounding is never an effect.

@@ -27,7 +27,7 @@ CONFIDENCE = 0.95
 _MOST_GROUPS, _MOST_PERIODS, _MOST_TERMS = 60, 300, 60
 # The cost grows with the square of the topics in use. Up to the first number the page has trends
 # and asks the other runs, and up to the second it corrects the prior's pull without being asked.
-_MOST_TO_STUDY, _MOST_TO_UNMIX = 100, 300
+_MOST_TO_STUDY, _MOST_TO_UNMIX = 100, 250
 _FEWEST_FOR_TREND, _TREND = 8, "bs(time, df=4)"
 _ROUGH = (
     "With this many topics, these are plain means of the documents’ proportions, which understate "
@@ -89,8 +89,9 @@ class Groupings:
         """Return a smooth curve's values at the periods, unless too few documents can hold it."""
         days = np.append(times.reindex(groups.categories.map(str)), np.nan)[groups.codes]
         corpus = self._corpus.replace(metadata=pd.DataFrame({"time": days}), index=None)
+        options = {"level": CONFIDENCE, "proportions": self._proportions, "in_runs": False}
         with warnings.catch_warnings(action="ignore"):
-            table = predictions(self._model, corpus, _TREND, {"time": times}, level=CONFIDENCE)
+            table = predictions(self._model, corpus, _TREND, {"time": times}, **options)
         is_sound = table["lower"][~self._model.empty_topics_[table["topic"]]].notna().all()
         return self._by_topic(table, lambda share: figure(100 * share, 3)) if is_sound else None
 
