@@ -20,6 +20,8 @@ OPTIONS = {
     "min_documents": "--min-documents",
     "max_share": "--max-share",
     "max_words": "--max-words",
+    "embed": "--embed",
+    "embeddings": "--embeddings",
 }
 # Quoted values and file names are the user's own, and a name with no "_" may be a plain word.
 _PARAMETER = re.compile(

@@ -3,6 +3,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from bayestopics.inference.mixture.search import search
 from scipy import stats
 from scipy.special import gammaln, softmax
 
@@ -10,7 +11,6 @@ import bayestopics as bt
 from bayestopics.inference.mixture import partition as mixture_partition
 from bayestopics.inference.mixture import record as mixture_record
 from bayestopics.inference.mixture.partition import Partition
-from bayestopics.inference.mixture.search import search
 from bayestopics.kernels.mixture import Workspace, resample
 from bayestopics.kernels.mixture_counts import NOT_TABULATED, log_rising_factorial
 from bayestopics.kernels.random import key_of

@@ -54,6 +54,11 @@ class Reading:
     where
         Use only the rows that meet a condition, such as "year >= 2010" or "party = SPD, FDP";
         repeat it for several.
+    embed
+        For the mixture: also use what the texts mean. Name an encoder on Hugging Face or its
+        folder, or leave the choice to us.
+    embeddings
+        Your own embeddings instead: a .npy, .parquet or .csv file with a row for each document.
     language
         The text's language, such as "de" or "de,fr". By default it is detected.
     stop_words
@@ -88,6 +93,8 @@ class Reading:
     header: Annotated[bool | None, _FILES] = None
     split: Annotated[list[int] | None, _WORDS, _NO_NEGATIVE, _ONE_OR_NONE] = None
     where: Annotated[tuple[str, ...], _FILES, _NO_NEGATIVE] = ()
+    embed: Annotated[list[str] | None, _WORDS, _NO_NEGATIVE, _ONE_OR_NONE] = None
+    embeddings: Annotated[Path | None, _WORDS] = None
     language: Annotated[str | None, _WORDS] = None
     stop_words: Annotated[bool, _WORDS] = True
     extra_stop_words: Annotated[tuple[str, ...], _WORDS, _NO_NEGATIVE] = ()
@@ -124,6 +131,10 @@ class Reading:
             option = "--" + name.replace("_", "-")
             options[name] = [entry for value in options[name] for entry in entries(value, option)]
         options["split"] = self.split[-1] if self.split else self.split is not None
+        if self.embed is not None:
+            if self.embed[1:]:
+                raise InputError("--embed takes one encoder, or none: name the inputs before it")
+            options["embed"] = self.embed[0] if self.embed else True
         corpus = read(source, **options, with_text=with_text, like=like, out=out, n_jobs=n_jobs)
         print(plain(str(corpus.summary)), file=sys.stderr)
         return corpus

@@ -200,7 +200,9 @@ class Results:
             rows = partial(document_tables, corpus, model.doc_topic_, model.topic_names_)
             writers |= dict.fromkeys(_TABLES, lambda path: write_table(path, rows()))
             if not self._holds(corpus):
-                writers[CORPUS] = corpus.save
+                is_private = self.reporting.quotes is False  # Embeddings give their text away.
+                kept = corpus.with_arrays(embeddings=None) if is_private else corpus
+                writers[CORPUS] = kept.save
         return {name: writer for name, writer in writers.items() if name in names}
 
     def _telling(self, ledger: Ledger) -> list[str]:

@@ -21,6 +21,7 @@ from bayestopics.corpus.checks import (
     placeholders,
 )
 from bayestopics.corpus.counts import as_counts, is_pandas, totals
+from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.exports import export
 from bayestopics.corpus.indexes import aligned, indexed_parts
 from bayestopics.corpus.lexicon.recipe import Recipe
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 CHUNK_ENTRIES = 1_000_000
 CHUNK_DOCUMENTS = 20_000
 
-_PARTS = (*ROW_PARTS, "vocabulary", "has_words", "recipe", "notes", "dropped")
+_PARTS = (*ROW_PARTS, "vocabulary", "has_words", "recipe", "encoder", "notes", "dropped")
 
 
 class Corpus:
@@ -99,6 +100,7 @@ class Corpus:
 
     index: pd.Index | None = None  # Of documents that came from pandas. `metadata` has it too.
     arrays: Mapping[str, Array] = {}  # See `with_arrays`.
+    encoder: Encoder | None = None  # What made `embeddings`, unless they are the user's own.
     # What a reader adds. `unknown` is, per document, the tokens lost in matching to a model.
     leftover: Leftover | None = None
     unknown: Integers | None = None
@@ -111,10 +113,10 @@ class Corpus:
         """Write the corpus to one file, atomically. `read` opens it again without loading it.
 
         With `excerpts=False` the file holds none of the documents' text: no excerpts, no columns
-        of free text, and no addresses.
+        of free text, no addresses, and no embeddings, from which text can be recovered.
         """
         if not excerpts:
-            write_pieces(path, Withheld.of(self).chunks(self))
+            write_pieces(path, Withheld.of(self).chunks(self.with_arrays(embeddings=None)))
             return
         account = {"notes": self.notes, "dropped": self.dropped}
         chunks = enumerate(self.chunks())
@@ -153,7 +155,13 @@ class Corpus:
 
     def _with_arrays(self, changes: Mapping[str, Array | None]) -> Corpus:
         arrays = {**self.arrays, **changes}
-        return self.replace(arrays={n: array for n, array in arrays.items() if array is not None})
+        kept = {name: array for name, array in arrays.items() if array is not None}
+        return self.replace(arrays=kept, encoder=None if "embeddings" in changes else self.encoder)
+
+    @property
+    def embeddings(self) -> Array | None:
+        """A row for each document, if the corpus was read with `embed` or `embeddings`."""
+        return self.arrays["embeddings"] if "embeddings" in self.array_names else None
 
     @property
     def array_names(self) -> list[str]:
@@ -346,4 +354,5 @@ def write_pieces(path: StrPath, pieces: Iterable[Corpus]) -> None:
             raise InputError("there is no document to save")
         recipe = first.recipe and first.recipe.to_json()
         words = {"vocabulary": first.vocabulary, "has_words": first.has_words, "recipe": recipe}
-        file.finish(words | account.parts())
+        encoder = {"encoder": first.encoder.to_json()} if first.encoder else {}
+        file.finish(words | encoder | account.parts())

@@ -14,6 +14,7 @@ from scipy import sparse
 from bayestopics.arrays import Array, Integers
 from bayestopics.corpus.batch import Batch
 from bayestopics.corpus.corpus import Corpus, stack, write_pieces
+from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.rows import stack_rows, take_rows
 from bayestopics.corpus.shards import ROW_PARTS, Shards, open_shards, read_header
@@ -49,6 +50,8 @@ class StoredCorpus(Corpus):
         with self._open() as shards:
             self._stamp = shards.stamp
         self._recipe = header["recipe"] and Recipe.from_json(header["recipe"])
+        if "encoder" in header and "embeddings" not in added:
+            self.encoder = Encoder.from_json(header["encoder"])
         self.has_words = header["has_words"]
         self.vocabulary = targets[-1].vocabulary if targets else header["vocabulary"]
         self.recipe = targets[-1].recipe if targets else self._recipe
@@ -175,6 +178,7 @@ class StoredCorpus(Corpus):
             vocabulary=self._header["vocabulary"],
             has_words=self.has_words,
             recipe=self._recipe,
+            encoder=self.encoder,
         )
         for target in self._targets:
             chunk = target.project(chunk)

@@ -10,6 +10,7 @@ from bayestopics.arrays import Integers
 from bayestopics.corpus.checks import placeholders
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
+from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.senses import Drop
 from bayestopics.corpus.rows import CONTENT, Leftover
@@ -25,6 +26,7 @@ class Target:
     vocabulary: list[str]
     recipe: Recipe | None
     has_words: bool
+    encoder: Encoder | None = None  # Of the embeddings, if they count.
 
     @classmethod
     def like(cls, model: Any) -> Self:
@@ -33,11 +35,14 @@ class Target:
             if hasattr(model, f"vocabulary{end}"):
                 vocabulary = list(getattr(model, f"vocabulary{end}"))
                 has_words = vocabulary != placeholders(len(vocabulary))
-                return cls(vocabulary, getattr(model, f"recipe{end}", None), has_words)
+                recipe, encoder = (getattr(model, p + end, None) for p in ("recipe", "encoder"))
+                return cls(vocabulary, recipe, has_words, encoder)
         raise InputError(f"like must be a fitted model or a corpus, not {model!r:.60}")
 
     def is_met_by(self, corpus: Corpus) -> bool:
         """Tell whether a corpus's columns are these already; refuse it if they cannot be."""
+        if self.encoder and "embeddings" in corpus.array_names:
+            self.encoder.require(corpus.encoder)
         if not (self.has_words and corpus.has_words):
             if corpus.shape[1] != len(self.vocabulary):
                 raise InputError(

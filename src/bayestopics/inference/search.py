@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bayestopics.arrays import Array
 from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.start import Start
+from bayestopics.priors import Priors
 
 # A `max_iter` below this shortens the search in proportion.
 _FULL_EFFORT_FROM = 100
@@ -34,6 +35,8 @@ class Search:
     pilot: Callable[[Problem, Callable[[], None]], State]
     # Takes the whole problem, the pilots' results, and the number of chains.
     consensus: Callable[[Problem, Sequence[State], int], Consensus]
+    # Returns the search for the topics that a given start leaves free, if there is one.
+    from_start: Callable[[Start, Priors], "Search | None"] = lambda start, priors: None
 
 
 def effort(max_iter: int) -> float:

@@ -2,7 +2,8 @@
 
 A class's log weight is a term that depends on the document's length alone, plus a gain for each
 word that the class shares with the document. Documents come in order of length, so the first is
-kept from one to the next, and the gains are read off the words' lists of classes.
+kept from one to the next, and the gains are read off the words' lists of classes. A point adds a
+term that is linear in its dot product with the class's sum.
 """
 
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from bayestopics.kernels.draw import draw
 from bayestopics.kernels.jit import Site, helper, instruction, kernel
 from bayestopics.kernels.machine import at, prefetch
 from bayestopics.kernels.mixture_counts import (
+    NO_CLASS,
     NOT_TABULATED,
     Classes,
     Documents,
@@ -24,6 +26,7 @@ from bayestopics.kernels.mixture_counts import (
     move,
     word_term,
 )
+from bayestopics.kernels.mixture_points import cloud_term, products
 from bayestopics.kernels.random import Key, branch, two_uniforms, uniform
 from bayestopics.kernels.vectors import LANES, last, load, running_total, splat, store
 
@@ -38,6 +41,8 @@ class Workspace(NamedTuple):
     scores: Array  # float64
     weights: Array  # float32
     running: Array  # float32
+    slopes: Array  # float64
+    dots: Array  # float32, as wide as `Clouds.columns`.
 
 
 @instruction(types.float64)
@@ -65,8 +70,33 @@ def _power_of_two(site: Site, x: Any) -> Any:
 
 
 @helper
-def _length_term(classes: Classes, priors: Priors, label: int, length: int) -> float:
-    return class_term(priors, label, classes.sizes[label], classes.totals[label], length)
+def _refresh(classes: Classes, priors: Priors, room: Workspace, label: int, length: int) -> None:
+    """Work out the terms of a class that all documents of a length share."""
+    size, square, scatter = classes.sizes[label], classes.clouds.squares[label], priors.scatter
+    room.by_length[label] = class_term(priors, label, size, classes.totals[label], length)
+    if scatter.pull:
+        crowding = cloud_term(scatter, size + 1, square) - cloud_term(scatter, size, square)
+        room.by_length[label] += crowding
+        room.slopes[label] = scatter.pull / (size + 1 + scatter.kappa)
+
+
+@helper
+def _score_point(
+    docs: Documents, classes: Classes, priors: Priors, room: Workspace, doc: int
+) -> None:
+    point, own, scatter = docs.points[doc], classes.of[doc], priors.scatter
+    scores, slopes, dots = at(room.scores, 0), at(room.slopes, 0), at(room.dots, 0)
+    products(classes.clouds, point, room.dots)
+    length = 0.0
+    for x in point:
+        length += x * x
+    before = scores[max(own, 0)]
+    for label in range(len(room.scores)):
+        scores[label] += slopes[label] * (2 * dots[label] + length)
+    if own != NO_CLASS:
+        size, square = classes.sizes[own], classes.clouds.squares[own]
+        without = cloud_term(scatter, size - 1, square - 2 * dots[own] + length)
+        scores[own] = before + cloud_term(scatter, size, square) - without
 
 
 @helper
@@ -76,8 +106,11 @@ def _score(docs: Documents, classes: Classes, priors: Priors, room: Workspace, d
     scores, by_length = at(room.scores, 0), at(room.by_length, 0)
     for label in range(len(room.scores)):
         scores[label] = by_length[label]
-    size, total = classes.sizes[own] - 1, classes.totals[own] - length
-    scores[own] = class_term(priors, own, size, total, length)
+    if own != NO_CLASS:
+        size, total = classes.sizes[own] - 1, classes.totals[own] - length
+        scores[own] = class_term(priors, own, size, total, length)
+    if priors.scatter.pull:
+        _score_point(docs, classes, priors, room, doc)
     for entry in range(docs.starts[doc], docs.starts[doc + 1]):
         word, repeats = docs.words[entry], docs.repeats[entry]
         start, offset = classes.list_starts[word], priors.offsets[word]
@@ -111,7 +144,7 @@ def _weigh(room: Workspace) -> None:
 def _stay_alone(classes: Classes, priors: Priors, room: Workspace, own: int) -> None:
     """Keep a lone document from hopping between empty classes that differ only in their label."""
     for label in range(len(classes.sizes)):
-        if classes.sizes[label] == 0 and priors.alpha[label] == priors.alpha[own]:
+        if classes.sizes[label] == 0 and priors.kinds[label] == priors.kinds[own]:
             room.weights[own] += room.weights[label]
             room.weights[label] = 0
 
@@ -129,19 +162,19 @@ def resample(
     """Draw each listed document's class, and add its probabilities to `sums` if that has rows."""
     n_classes, width = len(classes.sizes), len(room.scores)
     weights, running = at(room.weights, 0), at(room.running, 0)
-    length = 0
+    length = -1
     for doc in which:
         if docs.lengths[doc] != length:
             length = docs.lengths[doc]
             for label in range(n_classes):
-                room.by_length[label] = _length_term(classes, priors, label, length)
+                _refresh(classes, priors, room, label, length)
         if len(sums):
             for label in range(0, n_classes, 8):
                 prefetch(at(sums, doc * n_classes + label))
         own = classes.of[doc]
         _score(docs, classes, priors, room, doc)
         _weigh(room)
-        if classes.sizes[own] == 1:
+        if own != NO_CLASS and classes.sizes[own] == 1:
             _stay_alone(classes, priors, room, own)
 
         totals = splat(0)
@@ -156,8 +189,8 @@ def resample(
         drawn = draw(running, width, totals, u, v)
         if drawn != own:
             move(docs, classes, doc, drawn)
-            room.by_length[own] = _length_term(classes, priors, own, length)
-            room.by_length[drawn] = _length_term(classes, priors, drawn, length)
+            _refresh(classes, priors, room, max(own, 0), length)
+            _refresh(classes, priors, room, drawn, length)
 
 
 @kernel
@@ -168,17 +201,17 @@ def random_labels(key: Key, n_classes: int, labels: Array) -> None:
 
 
 @kernel
-def match_labels(pairs: Array, alpha: Array, names: Array, owners: Array) -> None:
+def match_labels(pairs: Array, kinds: Array, names: Array, owners: Array) -> None:
     """Rename classes greedily, from rows of (class, wanted name) with the best claims first.
 
-    `names` and its inverse, `owners`, start as the identity. Only classes with one α trade names,
+    `names` and its inverse, `owners`, start as the identity. Only classes of one kind trade names,
     since only for those is the posterior the same afterwards.
     """
     for row in range(len(pairs)):
         label, wanted = pairs[row, 0], pairs[row, 1]
         owner, name = owners[wanted], names[label]
         # A name that is settled has no owner to trade with.
-        if owner >= 0 and owners[name] >= 0 and alpha[label] == alpha[wanted]:
+        if owner >= 0 and owners[name] >= 0 and kinds[label] == kinds[wanted]:
             names[owner], owners[name] = name, owner
             names[label], owners[wanted] = wanted, -1
 
@@ -187,7 +220,7 @@ def match_labels(pairs: Array, alpha: Array, names: Array, owners: Array) -> Non
 def runner_up(docs: Documents, classes: Classes, priors: Priors, room: Workspace, doc: int) -> int:
     """Return the class in use, other than its own, that suits a document best; or else its own."""
     for label in range(len(classes.sizes)):
-        room.by_length[label] = _length_term(classes, priors, label, docs.lengths[doc])
+        _refresh(classes, priors, room, label, docs.lengths[doc])
     _score(docs, classes, priors, room, doc)
     best = int(classes.of[doc])
     room.scores[best] = -np.inf

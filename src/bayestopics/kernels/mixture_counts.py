@@ -8,6 +8,7 @@ import numpy as np
 from bayestopics.arrays import Array
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import at
+from bayestopics.kernels.mixture_points import Clouds, Scatter, shift
 
 NO_CLASS = -1
 NOT_TABULATED = -1
@@ -16,12 +17,13 @@ _STIRLING_FROM = 30.0
 
 
 class Documents(NamedTuple):
-    """The counts in CSR form, and the tokens in each row."""
+    """The counts in CSR form, the tokens in each row, and the points, which may have no axes."""
 
     starts: Array
     words: Array
     repeats: Array
     lengths: Array
+    points: Array
 
 
 class Classes(NamedTuple):
@@ -38,16 +40,19 @@ class Classes(NamedTuple):
     list_lengths: Array
     listed: Array
     counts: Array
+    clouds: Clouds
 
 
 class Priors(NamedTuple):
     """The priors, with ln Γ(β_v + n) - ln Γ(β_v) at `table[offsets[v] + n]` for most words."""
 
     alpha: Array
+    kinds: Array  # Classes of one kind have the same priors, and may trade labels.
     beta: Array
     beta_sum: float
     offsets: Array
     table: Array
+    scatter: Scatter
 
 
 @helper
@@ -95,6 +100,7 @@ def _count(docs: Documents, classes: Classes, doc: int, label: Any, sign: int) -
     """Add a document to a class's counts, or take it out."""
     classes.sizes[label] += sign
     classes.totals[label] += sign * docs.lengths[doc]
+    shift(classes.clouds, docs.points[doc], label, sign)
     for entry in range(docs.starts[doc], docs.starts[doc + 1]):
         word = docs.words[entry]
         start, length = classes.list_starts[word], classes.list_lengths[word]

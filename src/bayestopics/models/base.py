@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus, Recipe, StoredCorpus
+from bayestopics.corpus.encoder import Encoder
 from bayestopics.errors import InputError
 from bayestopics.execution.cluster.chunks import survey
 from bayestopics.execution.cluster.connection import Cluster
@@ -106,6 +107,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     keywords_ : DataFrame
         For each keyword: its `topic`, the `words` that it stands for, their `tokens`, its `support`
         (see `keyword_support`), and a `note` if it could not be used as it is.
+    encoder_ : Encoder or None
+        The `name` and `revision` of what embeds text, if the model uses embeddings.
     edits_ : list of str
         The merges, drops, refits and updates that led to this model, in order.
     """
@@ -133,6 +136,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     word_totals_: Integers = _part("training.word_totals")
     word_frequencies_: Floats = _part("training.word_frequencies")
     recipe_: Recipe | None = _part("training.recipe")
+    encoder_: Encoder | None = _part("training.encoder")
     empty_topics_: Array = _part("empty_topics")
     _n_features_out: int = _part("n_topics")
 
@@ -281,7 +285,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def was_fitted_to(self, corpus: Corpus) -> bool:
         """Say whether a corpus has the very counts that the model was fitted to."""
-        return bool(corpus.fingerprint == self.result_.training.fingerprint)
+        known = self.result_.training
+        return corpus.fingerprint in (known.fingerprint, known.counts_fingerprint)
 
     def save(self, path: StrPath) -> None:
         """Write the fitted model to one file, atomically. `bayestopics.load` opens it."""

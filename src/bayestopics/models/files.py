@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from bayestopics.corpus import Recipe
+from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.indexes import packed, unpacked
 from bayestopics.inference.algorithm import State
 from bayestopics.models.result import Edit, Fit, Keyword, Training, Unedited
@@ -23,6 +24,7 @@ def write_model(path: StrPath, name: str, settings: dict[str, Any], fit: Fit) ->
     fitted.pop("target", None)  # Worked out on first use.
     recipe, index = fitted.pop("recipe"), fitted["index"]
     fitted["index"] = None if index is None else packed(index)
+    fitted["encoder"] = fit.training.encoder and fit.training.encoder.to_json()
     if before := fit.unedited:
         fitted["unedited"] = before.posterior.stored() | {"groups": before.groups}
     content = {"model": name, "settings": settings, "recipe": recipe and recipe.to_json()}
@@ -36,6 +38,7 @@ def fit_in(content: State) -> Fit:
         "recipe": recipe and Recipe.from_json(recipe),
         "index": None if fitted.get("index") is None else unpacked(fitted["index"]),
         "keywords": [Keyword(*keyword) for keyword in fitted.get("keywords", ())],
+        "encoder": fitted.get("encoder") and Encoder.from_json(fitted["encoder"]),
         "edits": [Edit(*edit) for edit in fitted.get("edits", ())],
         "baseline": fitted.get("baseline") and Baseline(*fitted["baseline"]),
     }

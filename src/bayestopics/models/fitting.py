@@ -50,8 +50,11 @@ class Plan:
 
     @property
     def search(self) -> Search | None:
-        """The search to run. A given start skips it."""
-        return self.method.search if self.wants_search and self.start is None else None
+        """The search to run. A given start skips it, unless it can search for the free topics."""
+        search = self.method.search if self.wants_search else None
+        if search is None or self.start is None:
+            return search
+        return search.from_start(self.start, self.priors)
 
     @property
     def has_shared_start(self) -> bool:
@@ -109,7 +112,8 @@ def run(
         for number in range(plan.n_chains)
     ]
     placement = place(method.footprint, problem, plan.n_chains, threads, cluster)
-    training = replace(Training.of(plan.corpus), features=plan.features)
+    training = Training.of(plan.corpus, uses_embeddings=plan.priors.embeddings is not None)
+    training = replace(training, features=plan.features)
     with threads, cluster or nullcontext(), runner.saving():
         if plan.search:
             jobs = _searched(plan.search, jobs, runner)

@@ -8,16 +8,20 @@ import numpy as np
 
 from bayestopics.inference.algorithm import State
 
-# The values of newer settings that make a model do what it did in format 1.
-_IMPLIED: dict[str, dict[str, Any]] = {"LDA": {"search": False}, "Mixture": {}, "Unigram": {}}
-
 # Leaves out of an identity the settings that are at their defaults.
 Pruner = Callable[[State], State]
 
 
+def _implied(identity: State) -> dict[str, Any]:
+    """Return the values of newer settings that make a model do what it did in format 1."""
+    if identity["model"] == "Mixture":
+        return {"search": "moves"} if identity["search"] else {}
+    return {"search": False} if identity["model"] == "LDA" else {}
+
+
 def model_from_1(content: State, pruned: Pruner) -> State:
     """Return a model file's content as format 2 has it."""
-    old, implied = content["fitted"], _IMPLIED[content["model"]]
+    old, implied = content["fitted"], _implied(content["fitted"]["identity"])
     extras, trace = old["extras"], old["trace"]
     snapshots = [_snapshot(snapshot) for snapshot in old["snapshots"]]
     snapshots[0]["state"] |= {k: v for k, v in extras.items() if k in ("last_theta", "last_phi")}
@@ -58,7 +62,7 @@ def checkpoint_from_1(content: State, pruned: Pruner) -> State:
     names, as "implied", the settings that stand in for those defaults.
     """
     old = content["identity"]
-    implied = _IMPLIED[old["model"]] | {name: old[name] for name in ("n_chains",) if name in old}
+    implied = _implied(old) | {name: old[name] for name in ("n_chains",) if name in old}
     snapshots = [snapshot and _snapshot(snapshot) for snapshot in content["snapshots"]]
     return content | {"identity": pruned(old | implied), "implied": implied, "snapshots": snapshots}
 

@@ -8,26 +8,36 @@ from typing import Any
 import numpy as np
 
 from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.inference.method import Method
 from bayestopics.inference.mixture.gibbs import METHOD, schedule
 from bayestopics.models.base import TopicModel
-from bayestopics.posterior.predictive import OneTopicEach
+from bayestopics.models.fitting import Plan
+from bayestopics.posterior.predictive import OneTopicByMeaning, OneTopicEach
+from bayestopics.priors.embeddings import EmbeddingPrior
 from bayestopics.simulate import Simulation, mixture
+
+# Chains from a search are short, and a smaller trend is lost in their noise.
+_TOL_AFTER_SEARCH = 0.02
 
 
 class Mixture(TopicModel):
     """A mixture of multinomials: every document draws all its words from one topic, its class.
 
     It suits short texts, and clustering. `doc_topic_` and `transform` give class probabilities.
+    If the corpus has `embeddings`, a class is also a cloud of texts that mean much the same.
 
     Parameters
     ----------
     n_components : int, default 20
         The number of classes, K. Those that the documents do not need stay empty.
-    search : bool, default True
-        Whether burn-in also splits, merges and re-allocates classes. Without that, Gibbs sampling
-        from a random start freezes in a different local mode for each seed.
+    keywords : dict of str to list of str, or the path of a codebook, optional
+        The first classes, by name, each with words that it is about. A * is any letters.
+    search : bool or "moves", default True
+        Whether to start from the classes that short pilot runs agree on. Without that, Gibbs
+        sampling freezes in a different local mode for each seed. "moves" is the search of 0.1.0,
+        which its saved fits go on with. It merges the classes of short texts too readily.
     doc_topic_prior : float or K floats, optional
         α, the prior on the class weights. By default one value is learned. A given one stays fixed.
     topic_word_prior : float or V floats, optional
@@ -35,14 +45,15 @@ class Mixture(TopicModel):
     max_iter : int, optional
         The most sweeps, of which burn-in takes at most half: 2,000 by default.
     tol : float, optional
-        The trend of ln p(W, Z) at which the fit stops, in nats per token per 100 sweeps: 0.002 by
-        default. With 0, exactly `max_iter` sweeps run.
+        The trend of ln p(W, Z) at which the fit stops, in nats per token per 100 sweeps: 0.02 after
+        a search, and otherwise 0.002. With 0, exactly `max_iter` sweeps run.
     evaluate_every : int, optional
         The sweeps between rows of `trace_`: 1 by default.
-    n_chains : int, default 1
-        Independent runs. The results are the first's, and the others show how stable they are.
+    n_chains : int, optional
+        After a search, 4 chains are pooled by default. Without one, the results are the first
+        run's, and others only judge them.
     n_jobs : int, default -1
-        The cores for counting the words of text. A chain runs on one. It never changes a result.
+        Threads; -1 is every core that the process may use. It never changes a result.
     random_state : int, optional
         The seed. By default one is drawn, and kept in `seed_`.
     warm_start : bool, default False
@@ -65,7 +76,8 @@ class Mixture(TopicModel):
         self,
         n_components: int = 20,
         *,
-        search: bool = True,
+        keywords: Any = None,
+        search: bool | str = True,
         doc_topic_prior: Any = None,
         topic_word_prior: Any = None,
         max_iter: int | None = None,
@@ -78,6 +90,7 @@ class Mixture(TopicModel):
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components
+        self.keywords = keywords
         self.search = search
         self.doc_topic_prior = doc_topic_prior
         self.topic_word_prior = topic_word_prior
@@ -91,13 +104,27 @@ class Mixture(TopicModel):
         self.verbose = verbose
 
     def fitting_method(self) -> Method:
-        if not isinstance(self.search, bool | np.bool_):
-            raise InputError(f"search must be True or False; got {self.search!r}")
-        return replace(METHOD, schedule=partial(schedule, search=bool(self.search)))
+        if not isinstance(self.search, bool | np.bool_) and self.search != "moves":
+            raise InputError(f'search must be True, False or "moves"; got {self.search!r}')
+        if self.search == "moves":
+            return replace(METHOD, schedule=partial(schedule, moves=True))
+        return replace(METHOD, tol=_TOL_AFTER_SEARCH) if self.search else METHOD
 
     @property
     def predictive_(self) -> OneTopicEach:
-        return OneTopicEach(self.vocabulary_, self.topic_word_, self.class_weights_)
+        words, posterior = (self.vocabulary_, self.topic_word_), self.result_.posterior
+        if posterior.priors.embeddings is None or posterior.clouds is None:
+            return OneTopicEach(*words, self.class_weights_)
+        prior, clouds = posterior.priors.embeddings, posterior.clouds
+        return OneTopicByMeaning(*words, self.class_weights_, prior, clouds)
+
+    def _plan(self, corpus: Corpus) -> Plan:
+        plan = super()._plan(corpus)
+        if "embeddings" not in corpus.array_names:
+            return plan
+        batches = (batch.arrays["embeddings"] for batch in corpus.batches())
+        prior = EmbeddingPrior.of(batches, len(corpus))
+        return replace(plan, priors=replace(plan.priors, embeddings=prior))
 
     def _process(self) -> Callable[..., Simulation]:
         return partial(mixture, class_weights=self.class_weights_)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus, Recipe
+from bayestopics.corpus.encoder import OWN, Encoder
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import State
@@ -39,14 +40,16 @@ class Training:
     word_totals: Integers
     summary: str
     fingerprint: str
-    # Format 1 has neither.
+    # Format 1 has none of these.
     word_documents: Integers | None = None
     index: pd.Index | None = None
+    counts_fingerprint: str | None = None
+    encoder: Encoder | None = None  # If the model uses embeddings.
     n_earlier: int = 0  # The documents that the model had learned from before these.
     features: State | None = None  # See `covariates.Features`.
 
     @classmethod
-    def of(cls, corpus: Corpus) -> Self:
+    def of(cls, corpus: Corpus, uses_embeddings: bool = False) -> Self:
         """Take note of a corpus."""
         return cls(
             vocabulary=list(corpus.vocabulary),
@@ -59,6 +62,8 @@ class Training:
             fingerprint=corpus.fingerprint,
             word_documents=corpus.word_documents.copy(),
             index=corpus.index,
+            counts_fingerprint=corpus.counts_fingerprint,
+            encoder=(corpus.encoder or OWN) if uses_embeddings else None,
         )
 
     def after(self, earlier: "Training") -> Self:
@@ -75,7 +80,7 @@ class Training:
     @cached_property
     def target(self) -> Target:
         """The form that new documents have to take."""
-        return Target(self.vocabulary, self.recipe, self.has_words)
+        return Target(self.vocabulary, self.recipe, self.has_words, self.encoder)
 
     def shown(self, word: str) -> str:
         """Return a word as the corpus commonly writes it."""

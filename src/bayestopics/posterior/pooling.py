@@ -40,7 +40,9 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
             rows = np.where(rows.sum(axis=1, keepdims=True) > 0, rows, runs[0])
             yield rows / rows.sum(axis=1, keepdims=True)
 
-    class_weights = None
+    class_weights = clouds = None
+    if first.clouds is not None:
+        clouds = np.sum(weights[..., None] * [chain.clouds for chain in chains], axis=0)
     if first.class_weights is not None:
         class_weights = np.sum(weights * [chain.class_weights for chain in chains], axis=0)
         class_weights /= class_weights.sum()
@@ -52,6 +54,7 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
         priors=first.priors.averaged([chain.priors for chain in chains]),
         draws=Draws.pooled([chain.draws for chain in chains if chain.draws]),
         class_weights=class_weights,
+        clouds=clouds,
         runs=[run for chain in chains for run in chain.runs],
         n_pooled=len(chains),
         agreement=alike[:, *np.triu_indices(len(chains), 1)].mean(axis=1),

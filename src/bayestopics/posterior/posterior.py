@@ -18,6 +18,7 @@ _PLAIN = (
     "topic_word",
     "concentration",
     "class_weights",
+    "clouds",
     "doc_dirichlet",
     "rivals",
     "rival_sizes",
@@ -54,6 +55,7 @@ class Posterior:
     # The first rivals may be the parts of a search. They are in our order, and have a row here.
     rival_sizes: Floats | None = None
     support: Floats | None = None  # See `support.support`.
+    clouds: Floats | None = None  # With embeddings, each class's sum of points and then its size.
 
     @cached_property
     def doc_topic(self) -> Floats:

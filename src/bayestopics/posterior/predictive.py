@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Batch
@@ -13,6 +14,7 @@ from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
 from bayestopics.posterior import fold_in, heldout
 from bayestopics.posterior.content import halves
+from bayestopics.priors.embeddings import EmbeddingPrior
 from bayestopics.priors.regression import COVARIATES, RegressionPrior
 
 METHODS = ("whole", "completion")
@@ -65,6 +67,32 @@ class OneTopicEach(Predictive):
 
     def log_likelihoods(self, batch: Batch, threads: Threads) -> Floats:
         return heldout.mixture_log_likelihood(batch.counts, self.topic_word, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class OneTopicByMeaning(OneTopicEach):
+    """The mixture with embeddings. They help to choose a class, and scores are of words alone."""
+
+    prior: EmbeddingPrior
+    clouds: Floats
+
+    def proportions(self, batch: Batch, threads: Threads) -> Floats:
+        if "embeddings" not in batch.arrays:
+            raise InputError(
+                "the model uses embeddings, and these documents have none: give their text, and "
+                "embeddings=YOURS too if the model's were your own (in Python, to bt.read)"
+            )
+        embeddings = batch.arrays["embeddings"]
+        logs = self.prior.log_densities(embeddings, self.clouds) + np.log(self.weights)
+        counts, used = fold_in.used_words(batch.counts)
+        logs += counts @ np.log(self.topic_word.T[used], order="C")
+        rows: Floats = softmax(logs / self.prior.temperature, axis=1)
+        rows[(np.diff(counts.indptr) == 0) & ~embeddings.any(axis=1)] = self.weights
+        return rows
+
+    def scores(self, batch: Batch, threads: Threads, method: str) -> Floats:
+        words = OneTopicEach(self.vocabulary, self.topic_word, self.weights)
+        return words.scores(batch, threads, method)
 
 
 @dataclass(frozen=True, eq=False)

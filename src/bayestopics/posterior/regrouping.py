@@ -15,7 +15,6 @@ from bayestopics.corpus.counts import regroup
 from bayestopics.posterior.alignment import best_matching, similarities
 from bayestopics.posterior.draws import Draws, Nonzeros
 from bayestopics.posterior.posterior import Posterior
-from bayestopics.priors import Priors
 from bayestopics.storage.scratch import Lazy, pieces, stacked
 
 
@@ -58,7 +57,8 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
         topic_word=topic_word,
         concentration=concentration,
         doc_means=_doc_means(posterior.doc_means, groups, posterior.topic_word, topic_word),
-        priors=Priors(posterior.priors.docs.regrouped(into), words.regrouped(into)),
+        priors=replace(priors, docs=priors.docs.regrouped(into), words=words.regrouped(into)),
+        clouds=None if posterior.clouds is None else into.T @ posterior.clouds,
         draws=posterior.draws and _draws(posterior.draws, groups),
         class_weights=None if weights is None else regrouped_shares(weights, groups),
         doc_dirichlet=None if dirichlets is None else _summed(dirichlets, into),

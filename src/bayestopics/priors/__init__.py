@@ -8,6 +8,7 @@ import numpy as np
 
 from bayestopics.priors.dirichlet import Table
 from bayestopics.priors.documents import DocumentPrior
+from bayestopics.priors.embeddings import EmbeddingPrior
 from bayestopics.priors.regression import RegressionPrior
 from bayestopics.priors.words import WordPrior
 
@@ -20,11 +21,12 @@ class Priors:
 
     docs: DocumentPrior
     words: WordPrior
+    embeddings: EmbeddingPrior | None = None  # The mixture's, which is always learned.
 
     @property
     def is_learned(self) -> bool:
         """Whether a fit has anything to learn of them."""
-        return self.docs.is_learned or self.words.is_learned
+        return self.docs.is_learned or self.words.is_learned or self.embeddings is not None
 
     @property
     def is_exchangeable(self) -> bool:
@@ -34,14 +36,15 @@ class Priors:
 
     def moved_to(self, alpha: Any, beta: Any) -> "Priors":
         """Return the priors with these values for those that are learned."""
-        return Priors(self.docs.moved_to(alpha), self.words.moved_to(beta))
+        return replace(self, docs=self.docs.moved_to(alpha), words=self.words.moved_to(beta))
 
     def averaged(self, chains: Sequence["Priors"]) -> "Priors":
         """Return the mean of what several chains have learned."""
         learned = [chain.docs.learned() for chain in chains]
         means = {name: np.mean([own[name] for own in learned], axis=0) for name in learned[0]}
         words = self.words.moved_to(np.mean([chain.words.values[0] for chain in chains]))
-        return replace(self, docs=self.docs.restored(means), words=words)
+        embeddings = EmbeddingPrior.averaged([c.embeddings for c in chains if c.embeddings])
+        return Priors(self.docs.restored(means), words, embeddings)
 
     def log_marginal(self, docs: Table, words: Table) -> float:
         """Return ln p(W, Z), from the counts by document and by word."""
@@ -50,7 +53,8 @@ class Priors:
 
     def stored(self) -> dict[str, Any]:
         """Return the values that a model file keeps."""
-        return self.docs.stored() | self.words.stored()
+        embeddings = {"embedding_prior": vars(self.embeddings)} if self.embeddings else {}
+        return self.docs.stored() | self.words.stored() | embeddings
 
     @staticmethod
     def from_stored(stored: dict[str, Any], n_words: int) -> "Priors":
@@ -58,4 +62,5 @@ class Priors:
         words = WordPrior.from_stored(stored, n_words)
         alpha, regression = stored["doc_topic_prior"], stored.get("regression")
         docs = RegressionPrior(alpha, **regression) if regression else DocumentPrior(alpha)
-        return Priors(docs, words)
+        embeddings = stored.get("embedding_prior")
+        return Priors(docs, words, embeddings and EmbeddingPrior(**embeddings))

@@ -44,6 +44,8 @@ def matched(X: Any, target: Target, n_jobs: int = -1) -> Corpus:
     """
     X = _listed(X)
     if _is_text(X):
+        if target.encoder:
+            return from_texts(X, like=target, n_jobs=n_jobs)
         return stack(count_into(target, from_python(X), n_jobs))
     if _is_text_table(X):
         return read(X, like=target, n_jobs=n_jobs)

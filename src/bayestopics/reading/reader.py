@@ -1,19 +1,23 @@
 """`read`: any supported input as a corpus."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from numbers import Integral
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from bayestopics.corpus.corpus import Corpus, stack, write_pieces
+from bayestopics.corpus.encoder import OWN
 from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.choosing import chosen, with_own_text
-from bayestopics.reading.documents import from_python
+from bayestopics.reading.documents import Documents, from_python
+from bayestopics.reading.embedding.own import loaded, with_own
+from bayestopics.reading.embedding.texts import embedded
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.inputs import Raw, load
 from bayestopics.reading.passages import in_passages, named_passages, passage_words
@@ -22,7 +26,7 @@ from bayestopics.reading.text.building import count_into, count_new
 from bayestopics.reading.text.filtering import filter_counts
 from bayestopics.reading.text.options import TextOptions
 from bayestopics.reading.text.word_lists import WordList
-from bayestopics.storage.atomic import StrPath, naming_faults
+from bayestopics.storage.atomic import StrPath, naming_faults, passing_path
 
 
 def read(
@@ -51,6 +55,8 @@ def read(
     max_words: int | None = None,
     where: str | Iterable[str] | None = None,
     with_text: bool = False,
+    embed: bool | StrPath | None = None,
+    embeddings: Any = None,
     like: Any = None,
     out: StrPath | None = None,
     n_jobs: int = -1,
@@ -103,6 +109,11 @@ def read(
         Conditions on the columns, such as "year >= 2010", that a document must meet to be read.
     with_text : bool
         Whether to keep each document's whole text, as the column `text`.
+    embed : bool, str or path
+        Also keep each text's sentence embedding, which `Mixture` then uses. Give an encoder's name
+        on Hugging Face, its folder, or True for one that suits the language.
+    embeddings : array, DataFrame or path
+        Your own embeddings instead, with a row for each document.
     like : fitted model or Corpus
         Treat the input exactly as its text was treated, and count into its vocabulary.
     out : path
@@ -132,7 +143,8 @@ def read(
             )
     with ExitStack() as scratch, naming_faults(out):
         content = _prepared(chosen(load(path, files, scratch), where), most)
-        return _finish(with_own_text(content) if with_text else content, words, like, out, n_jobs)
+        content = with_own_text(content) if with_text else content
+        return _with_embeddings(content, words, embed, embeddings, like, out, n_jobs)
 
 
 def from_texts(
@@ -141,6 +153,8 @@ def from_texts(
     metadata: Any = None,
     *,
     split: int | bool | None = None,
+    embed: bool | StrPath | None = None,
+    embeddings: Any = None,
     like: Any = None,
     out: StrPath | None = None,
     n_jobs: int = -1,
@@ -157,7 +171,7 @@ def from_texts(
     ['cat', 'cats', 'sat']
     """
     content = _prepared(Raw(from_python(texts, ids, metadata)), passage_words(split))
-    return _finish(content, TextOptions(**options), like, out, n_jobs)
+    return _with_embeddings(content, TextOptions(**options), embed, embeddings, like, out, n_jobs)
 
 
 def _prepared(content: Corpus | Raw, most: int | None) -> Corpus | Raw:
@@ -180,8 +194,41 @@ def _prepared(content: Corpus | Raw, most: int | None) -> Corpus | Raw:
     return Raw(in_passages(batches, most) if most else batches, finish)
 
 
+def _with_embeddings(
+    content: Corpus | Raw,
+    options: TextOptions,
+    embed: Any,
+    own: Any,
+    like: Any,
+    out: StrPath | None,
+    n_jobs: int,
+) -> Corpus:
+    """Count the documents, and add the user's own embeddings if there are any."""
+    if not isinstance(embed, bool | str | PathLike | None):
+        raise InputError("embed names an encoder: give your own array as embeddings=ARRAY")
+    if own is None:
+        return _finish(content, options, embed, like, out, n_jobs)
+    if embed:
+        raise InputError("give either embed=ENCODER or embeddings=YOURS")
+    if like is not None and (encoder := Target.like(like).encoder):
+        encoder.require(None)
+    own = loaded(own)
+    if isinstance(content, Corpus):
+        content = content.with_arrays(embeddings=None)
+    if out is None:
+        return with_own(_finish(content, options, False, like, None, n_jobs), own)
+    with passing_path(Path(out)) as counted:
+        with_own(_finish(content, options, False, like, counted, n_jobs), own).save(out)
+    return StoredCorpus(out)
+
+
 def _finish(
-    content: Corpus | Raw, options: TextOptions, like: Any, out: StrPath | None, n_jobs: int
+    content: Corpus | Raw,
+    options: TextOptions,
+    embed: Any,
+    like: Any,
+    out: StrPath | None,
+    n_jobs: int,
 ) -> Corpus:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs is a number of cores, or -1 for all, not {n_jobs!r}")
@@ -192,6 +239,8 @@ def _finish(
             "leave out the options about language, stop words and limits"
         )
     if isinstance(content, Corpus):
+        if embed and not (content.encoder and embed in (True, content.encoder.name)):
+            raise InputError("an encoder needs the documents' text, and this is already counted")
         corpus = conform(content, target) if target else filter_counts(content, options)
         if out is not None:
             corpus.save(out)
@@ -199,11 +248,18 @@ def _finish(
     scratch = None if out is None else Path(out).resolve().parent
     if scratch and not scratch.is_dir():
         raise InputError(f"cannot write {out}: its folder does not exist")
-    if target:
+
+    def count(batches: Iterable[Documents]) -> Iterator[Corpus]:
+        if not target:
+            return count_new(batches, options, n_jobs, scratch)
         # Only after the last document is it known what all paths share, and what was skipped.
-        pieces = Backlog(scratch, count_into(target, content.batches, n_jobs)).drain()
+        return Backlog(scratch, count_into(target, batches, n_jobs)).drain()
+
+    expected = target.encoder if target else None
+    if embed or (embed is None and expected not in (None, OWN)):
+        pieces = embedded(count, content.batches, embed, expected, n_jobs, scratch)
     else:
-        pieces = count_new(content.batches, options, n_jobs, scratch)
+        pieces = count(content.batches)
     if out is None:
         return stack(map(content.finish, pieces))
     write_pieces(out, map(content.finish, pieces))

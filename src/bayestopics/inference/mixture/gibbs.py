@@ -1,6 +1,6 @@
 """Collapsed Gibbs sampling for the mixture of multinomials."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,22 +8,20 @@ from bayestopics.arrays import Floats
 from bayestopics.inference.algorithm import Problem, Sampler, State
 from bayestopics.inference.averages import Averages
 from bayestopics.inference.method import Footprint, Method
-from bayestopics.inference.mixture.partition import Partition
+from bayestopics.inference.mixture.consensus import SEARCH, Agreed
+from bayestopics.inference.mixture.moves import make_moves
+from bayestopics.inference.mixture.partition import Members, Partition, nearest_classes
 from bayestopics.inference.mixture.record import Record
-from bayestopics.inference.mixture.search import search
 from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.inference.stopping import Rule, SamplerRule
 from bayestopics.inference.warmup import Warmup
-from bayestopics.kernels.mixture import Workspace, random_labels, resample
-from bayestopics.kernels.vectors import padded
-from bayestopics.posterior.heldout import class_probabilities
+from bayestopics.kernels.mixture import random_labels
+from bayestopics.kernels.mixture_counts import NO_CLASS
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
-from bayestopics.priors.dirichlet import Table, learn_prior, tally, totals_tally
 
 # Classes form better under a smooth β, so learned priors start high and are held for a while.
 HOLD_PRIORS, LEARN_EVERY = 10, 5
-_NO_SUMS = np.zeros((0, 0))
 
 
 class MixtureGibbs(Sampler):
@@ -36,63 +34,64 @@ class MixtureGibbs(Sampler):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         (n_docs, n_words), n_classes = problem.corpus.shape, problem.n_topics
-        self.partition = Partition(problem.corpus, n_classes)
-        width = padded(n_classes)
-        scores, weights = np.full((2, width), -np.inf), np.zeros((2, width), np.float32)
-        self.workspace = Workspace(scores[0], scores[1], weights[0], weights[1])
-        self.use_priors(problem.priors)
-
+        self.partition = Partition(Members(problem.corpus, self.priors.embeddings), self.priors)
         self._pivot = self.partition.classes.of.copy()
         self._sums: dict[str, Floats] = {
             "docs": np.zeros((n_docs, n_classes)),  # Of each document's conditional probabilities.
             "words": np.zeros((n_classes, n_words)),  # Of n_kv / (n_k + Σβ).
             "weights": np.zeros(n_classes),
         }
+        if self.priors.embeddings is not None:
+            self._sums["clouds"] = np.zeros((n_classes, self.priors.embeddings.n_axes + 1))
         self._averages = Averages(problem, np.arange(n_words))
         self._record = Record(n_docs, n_classes)
 
     def use_priors(self, priors: Priors) -> None:
-        self.priors, words = priors, priors.words
-        self.tabulated = self.partition.priors(priors.docs.alpha, words.values, words.labels)
+        self.priors = priors
+        self.partition.use_priors(priors)
 
     def likelier_priors(self) -> Priors:
-        """Learn one α and one β. One set of class sizes cannot tell an α for each class."""
-        (docs, words), alpha = self._tables(), self.priors.docs.alpha
-        sizes = docs._replace(cells=totals_tally(self.partition.classes.sizes))
-        shared = learn_prior(sizes, alpha[:1], len(alpha))
-        return Priors(self.priors.docs.moved_to(shared), self.priors.words.fitted_to(words))
+        return self.partition.likelier_priors()
 
     def start(self, start: Start) -> None:
         labels, n_classes = np.empty_like(self._pivot), self.problem.n_topics
         if isinstance(start, Topics):
-            counts, even = self.problem.corpus.counts, np.full(n_classes, 1 / n_classes)
-            labels[:] = class_probabilities(counts, start.topic_word, even).argmax(axis=1)
+            labels[:] = nearest_classes(self.problem.corpus, start.topic_word)
         elif isinstance(start, Assignments):
             labels[:] = start.topics
         else:
             random_labels(self.problem.key("start"), n_classes, labels)
         self.partition.assign(labels)
+        if isinstance(start, Agreed):
+            self._take_over(start)
+        elif isinstance(start, Topics):
+            self.partition.fit_priors()
+            self.priors = self.partition.priors
+
+    def _take_over(self, start: Agreed) -> None:
+        """Fit the priors to the pilots' classes, and place the documents that they did not see."""
+        partition, members = self.partition, self.partition.members.in_order
+        partition.fit_priors()
+        unseen = members[partition.classes.of[members] == NO_CLASS]
+        partition.sweep(self.problem.key("start"), which=unseen)
+        partition.fit_priors()
+        self._use_embeddings(partition.priors, {"temperature": start.temperature})
+
+    def _use_embeddings(self, priors: Priors, learned: State) -> None:
+        embeddings = priors.embeddings and replace(priors.embeddings, **learned)
+        self.use_priors(replace(priors, embeddings=embeddings))
 
     def step(self, iteration: int, averaging: bool) -> None:
-        docs, classes = self.partition.docs, self.partition.classes
-        if averaging and self._averages.count == 0:
-            self._pivot = classes.of.copy()
-        key = self.problem.key("sweep", iteration)
-        sums = self._sums["docs"] if averaging else _NO_SUMS
-        for batch in self.partition.batches:
-            resample(docs, classes, self.tabulated, self.workspace, batch, key, sums)
-        if averaging:
-            self.partition.rename_after(self._pivot, self.tabulated.alpha)
+        partition, key = self.partition, self.problem.key("sweep", iteration)
+        if not averaging:
+            partition.sweep(key)
+        else:
+            if self._averages.count == 0:
+                self._pivot = partition.classes.of.copy()
+            partition.sweep(key, self._sums["docs"])
+            partition.rename_after(self._pivot)
             self._average()
-        self._record.add(iteration, classes.of, self._class_weights())
-
-    def _tables(self) -> tuple[Table, Table]:
-        """Return the counts of documents by class, and of tokens by word and class."""
-        classes, (sizes, _, counts) = self.partition.classes, self.partition.word_counts()
-        used, n_members = np.flatnonzero(classes.sizes), np.array([len(self.partition.members)])
-        by_word = tally(np.repeat(self.priors.words.labels, sizes), counts)
-        docs = Table(tally(used, classes.sizes[used]), totals_tally(n_members))
-        return docs, Table(by_word, totals_tally(classes.totals))
+        self._record.add(iteration, partition.classes.of, self._class_weights())
 
     def _class_weights(self) -> Floats:
         weights: Floats = self.partition.classes.sizes + self.priors.docs.alpha
@@ -104,11 +103,13 @@ class MixtureGibbs(Sampler):
         words = np.repeat(np.arange(len(table.sizes)), table.sizes)
         self._sums["words"][table.topics, words] += table.counts * scales[table.topics]
         self._sums["weights"] += self._class_weights()
+        if "clouds" in self._sums:
+            classes = self.partition.classes
+            self._sums["clouds"] += np.column_stack([classes.clouds.sums, classes.sizes])
         self._averages.add(scales, lambda: ([self.partition.doc_counts()], [table]))
 
     def objective(self) -> float:
-        """Return ln p(W, Z)."""
-        return self.priors.log_marginal(*self._tables())
+        return self.partition.log_joint()
 
     def state(self) -> State:
         return self._averages.state() | {
@@ -116,6 +117,7 @@ class MixtureGibbs(Sampler):
             "pivot": self._pivot,
             "alpha": self.priors.docs.alpha,
             "betas": self.priors.words.values,
+            "embeddings": self.priors.embeddings and self.priors.embeddings.learned(),
             "sums": self._sums if self._averages.count else {},
             "record": self._record.state(),
         }
@@ -127,37 +129,47 @@ class MixtureGibbs(Sampler):
             self._sums[name][:] = sums
         self._averages.restore(state)
         self._record.restore(state["record"])
-        self.use_priors(self.priors.moved_to(state["alpha"], state["betas"]))
+        priors = self.priors.moved_to(state["alpha"], state["betas"])
+        self._use_embeddings(priors, state.get("embeddings", {}))
 
     def finish(self) -> tuple[Posterior, State]:
         sums, draws = self._sums, self._averages.draws
         weights = sums["weights"] / sums["weights"].sum()
         with np.errstate(invalid="ignore"):
             doc_topic = sums["docs"] / sums["docs"].sum(axis=1, keepdims=True)
-        doc_topic[self.partition.docs.lengths == 0] = weights
+        clouds = None
+        if self.priors.embeddings is not None:
+            doc_topic = self.priors.embeddings.calibrated(doc_topic)
+            clouds = sums["clouds"] / self._averages.count
+        doc_topic[self.partition.classes.of == NO_CLASS] = weights
         topic_word, concentration = self._averages.topics(sums["words"].T, self.priors.words.rows)
         posterior = Posterior(topic_word, doc_topic, concentration, self.priors, draws, weights)
-        return posterior, self.state()
+        return replace(posterior, clouds=clouds), self.state()
 
 
 @dataclass(frozen=True)
 class BurnIn(Warmup):
-    """Refit the learned priors now and then and, with `search`, make larger moves."""
+    """Refit the learned priors now and then and, with `moves`, split and merge as 0.1.0 did."""
 
-    search: bool
+    moves: bool
 
     def adapt(self, algorithm: MixtureGibbs, iteration: int) -> None:
         is_due = iteration > HOLD_PRIORS and iteration % LEARN_EVERY == 1
         if is_due and algorithm.priors.is_learned:
             algorithm.use_priors(algorithm.likelier_priors())
-        if self.search:
+        if self.moves and algorithm.priors.embeddings is None:
             key = algorithm.problem.key("search", iteration)
-            search(algorithm.partition, algorithm.tabulated, algorithm.workspace, iteration, key)
+            make_moves(algorithm.partition, key, iteration)
 
 
-def schedule(problem: Problem, tol: float, search: bool = True) -> tuple[Warmup, Rule]:
-    """A sweep moves whole documents, and so the chain settles in fewer sweeps than LDA's."""
-    return BurnIn(search), SamplerRule(problem.max_iter, tol, check_every=5, shortest_burn_in=100)
+def schedule(problem: Problem, tol: float, moves: bool = False) -> tuple[Warmup, Rule]:
+    """A sweep moves whole documents, and so the chain settles in fewer sweeps than LDA's.
+
+    Chains that are pooled start from settled classes, and share the averaging.
+    """
+    if problem.n_pooled:
+        return BurnIn(moves), SamplerRule(problem.max_iter, tol, 2, 20, burn_in_trend=0.05)
+    return BurnIn(moves), SamplerRule(problem.max_iter, tol, check_every=5, shortest_burn_in=100)
 
 
 METHOD = Method(
@@ -168,4 +180,5 @@ METHOD = Method(
     tol=0.002,
     evaluate_every=1,
     footprint=Footprint(bytes_per_cell=20, bytes_per_entry=20),
+    search=SEARCH,
 )

@@ -5,6 +5,7 @@ again. The result is kept if it raises ln p(W, Z). That is optimisation, not sam
 has no place after burn-in.
 """
 
+import math
 from typing import NamedTuple
 
 from bayestopics.arrays import Array
@@ -67,7 +68,8 @@ def _collect(docs: Documents, priors: Priors, pool: Pool, n_members: int) -> tup
 
 
 @helper
-def _prefers_other_side(docs: Documents, priors: Priors, pool: Pool, place: int) -> bool:
+def _gain(docs: Documents, priors: Priors, pool: Pool, place: int) -> float:
+    """Return the change in ln p(W, Z) if a member were to change sides."""
     doc, own = pool.members[place], pool.sides[place]
     other, length = 1 - own, docs.lengths[doc]
     gain = class_term(priors, pool.labels[other], pool.sizes[other], pool.totals[other], length)
@@ -77,7 +79,17 @@ def _prefers_other_side(docs: Documents, priors: Priors, pool: Pool, place: int)
         word, repeats = docs.words[entry], docs.repeats[entry]
         gain += word_term(priors, word, pool.counts[word, other], repeats)
         gain -= word_term(priors, word, pool.counts[word, own] - repeats, repeats)
-    return gain > _LEAST_GAIN
+    return gain
+
+
+@kernel
+def _leeway(docs: Documents, priors: Priors, pool: Pool, n_members: int) -> float:
+    """Return the log of the mass of the arrangements like the present one, over its own."""
+    total = 0.0
+    for place in range(n_members):
+        gain = _gain(docs, priors, pool, place)
+        total += max(gain, 0.0) + math.log1p(math.exp(-abs(gain)))
+    return total
 
 
 @helper
@@ -99,11 +111,18 @@ def _first_sides(docs: Documents, pool: Pool, n_members: int, key: Key) -> None:
 
 @kernel
 def reallocate(
-    docs: Documents, classes: Classes, priors: Priors, pool: Pool, slack: float, key: Key
+    docs: Documents,
+    classes: Classes,
+    priors: Priors,
+    pool: Pool,
+    slack: float,
+    by_mass: bool,
+    key: Key,
 ) -> int:
     """Give the pool's two classes the best of their present, merged and re-dealt documents.
 
-    The present ones lose `slack` nats per token in that contest. Return the number of (document,
+    The present ones lose `slack` nats per token in that contest. It is by ln p(W, Z) alone, or
+    `by_mass` with each arrangement's leeway. Return the number of (document,
     word) pairs in the pool, a measure of the work done.
     """
     n_members = n_entries = 0
@@ -118,7 +137,9 @@ def reallocate(
     for place in range(n_members):
         _deal(docs, pool, place, ADD)
     allowed_loss = slack * (pool.totals[0] + pool.totals[1])
+    leeway = _leeway(docs, priors, pool, n_members) if by_mass else 0.0
     present, merged = _collect(docs, priors, pool, n_members)
+    present += leeway
 
     _first_sides(docs, pool, n_members, key)
     for place in range(n_members):
@@ -126,14 +147,15 @@ def reallocate(
     for _ in range(_MOST_SCANS):
         n_moved = 0
         for place in range(n_members):
-            if _prefers_other_side(docs, priors, pool, place):
+            if _gain(docs, priors, pool, place) > _LEAST_GAIN:
                 _deal(docs, pool, place, -ADD)
                 pool.sides[place] = 1 - pool.sides[place]
                 _deal(docs, pool, place, ADD)
                 n_moved += 1
         if n_moved == 0:
             break
-    dealt, _ = _collect(docs, priors, pool, n_members)
+    leeway = _leeway(docs, priors, pool, n_members) if by_mass else 0.0
+    dealt = _collect(docs, priors, pool, n_members)[0] + leeway
 
     if max(dealt, merged) > present - allowed_loss + _LEAST_GAIN:
         for place in range(n_members):

@@ -1,0 +1,187 @@
+"""The classes that the mixture's pilots agree on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import optimize, sparse
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from bayestopics.arrays import Array, Integers
+from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.mixture import pilots
+from bayestopics.inference.mixture.moves import make_moves
+from bayestopics.inference.mixture.partition import Members, Partition
+from bayestopics.inference.search import Consensus, Search, effort
+from bayestopics.inference.start import Assignments, Start, Topics
+from bayestopics.kernels.mixture_counts import NO_CLASS
+from bayestopics.kernels.random import Key, key_of
+from bayestopics.priors import Priors
+
+# The pilots share a sample of a larger corpus, with at least a few documents for each class.
+_MOST_DOCUMENTS, _MOST_TOKENS, _PER_CLASS = 30_000, 1_000_000, 20
+_PILOTS, _CELLS_FOR_PILOTS = (8, 16), 25_000_000  # Tokens times classes, in all of them.
+_MOST_COMPARED = 4000  # The classes of all pilots together.
+_LEAST_MEMBERS = 0.5
+_FROZEN_FROM = 50  # Tokens. A longer document is too sure of its class for sweeps to move it.
+_ROUNDS_OF_MOVES = 100
+_CALIBRATING_SWEEPS, _CALIBRATING_DOCUMENTS, _HOTTEST = 4, 2000, 16.0
+
+
+@dataclass(frozen=True, eq=False)
+class Agreed(Assignments):
+    """The pilots' classes, and how far to temper probabilities so as to be no surer than they."""
+
+    temperature: float
+
+
+def _sample(problem: Problem) -> Integers:
+    lengths = problem.corpus.lengths
+    order = np.random.default_rng(key_of(problem.stream[0], "sample")).permutation(len(lengths))
+    order = order[np.argsort(lengths[order] == 0, kind="stable")]
+    n_within = min(_MOST_DOCUMENTS, int(np.searchsorted(np.cumsum(lengths[order]), _MOST_TOKENS)))
+    return np.sort(order[: max(n_within, _PER_CLASS * problem.n_topics)])
+
+
+def prepare(problem: Problem) -> Problem:
+    """Return the problem of the pilots' sample."""
+    chosen, corpus = _sample(problem), problem.corpus
+    return problem if len(chosen) == len(corpus) else replace(problem, corpus=corpus.take(chosen))
+
+
+def n_pilots(problem: Problem) -> int:
+    """Return 8 to 16, or fewer if the fit is to be short or has very many classes."""
+    n_classes = min(problem.n_topics, len(problem.corpus))
+    n_cells = int(problem.corpus.lengths.sum()) * n_classes
+    wanted = np.clip(_CELLS_FOR_PILOTS / n_cells, *_PILOTS) * effort(problem.max_iter)
+    return max(1, min(round(wanted), _MOST_COMPARED // n_classes))
+
+
+def bytes_per_pilot(problem: Problem) -> float:
+    """Return the memory that a pilot takes."""
+    corpus, width = problem.corpus, pilots.first_width(problem.n_topics)
+    return 24.0 * width * (len(corpus) + 2 * width) + 20 * int(corpus.distinct_words.sum())
+
+
+def consensus(
+    problem: Problem, results: Sequence[State], n_chains: int, n_kept: int = 0
+) -> Consensus:
+    """Start every chain from the pilots' vote. Each half of the pilots also votes by itself."""
+    sample = prepare(problem)
+    shape = len(sample.corpus), problem.n_topics
+    tables = [sparse.csr_matrix(tuple(found["memberships"]), shape) for found in results]
+    partition = Partition(Members(sample.corpus, problem.priors.embeddings), problem.priors)
+    share = 0 if n_kept else effort(problem.max_iter)  # The moves would not spare a kept class.
+    rivals, rival_sizes = [], []
+    for number, half in enumerate((tables[::2], tables[1::2]) if tables[1:] else ()):
+        _settle(partition, votes(half, n_kept), problem.key("half", number), share / 5)
+        rivals.append(_topics(partition))
+        rival_sizes.append(partition.classes.sizes / partition.classes.sizes.sum())
+
+    ballots = votes(tables, n_kept)
+    _settle(partition, ballots, problem.key("whole"), share)
+    temperature = _temperature(partition, ballots / len(tables), problem)
+    # Free classes are numbered from the largest down or, if a given α is uneven, as it is ordered.
+    names, of = np.arange(problem.n_topics), partition.classes.of
+    by_size, by_alpha = (
+        n_kept + np.argsort(-values[n_kept:], kind="stable")
+        for values in (partition.classes.sizes, problem.priors.docs.alpha)
+    )
+    names[by_size] = by_alpha
+    labels = np.full(len(problem.corpus), NO_CLASS)
+    labels[_sample(problem)] = np.where(of == NO_CLASS, NO_CLASS, names[of])
+    return Consensus([Agreed(labels, temperature)] * n_chains, rivals, rival_sizes)
+
+
+def votes(tables: Sequence[sparse.csr_matrix], n_kept: int = 0) -> sparse.csr_matrix:
+    """Group the pilots' classes by their members, and add up each document's share in each group.
+
+    There are as many groups as the median pilot has classes. So two stories that a few pilots
+    fused stay apart, and a split that few made is undone. The first `n_kept` are groups already.
+    """
+    free = [table[:, n_kept:] for table in tables]
+    free = [table[:, np.ravel(table.sum(axis=0)) >= _LEAST_MEMBERS] for table in free]
+    memberships = sparse.hstack(free, format="csr", dtype=np.float64)
+    groups = np.arange(memberships.shape[1])
+    n_groups = max(1, int(np.median([table.shape[1] for table in free])))
+    if len(groups) > n_groups:
+        shared = (memberships.T @ memberships).toarray()
+        lengths = np.sqrt(shared.diagonal())
+        distances = np.maximum(1 - shared / np.outer(lengths, lengths), 0)
+        tree = linkage(squareform(distances, checks=False), "average")
+        tree[:, 2] = np.arange(len(tree))  # Tied heights would be cut together.
+        groups = fcluster(tree, n_groups, "maxclust") - 1
+    cells = np.ones(len(groups)), (np.arange(len(groups)), groups)
+    grouped = memberships @ sparse.csr_matrix(cells, (len(groups), n_groups))
+    return sparse.hstack([sum(table[:, :n_kept] for table in tables), grouped], format="csr")
+
+
+def _settle(partition: Partition, ballots: sparse.csr_matrix, key: Key, share: float) -> None:
+    """Take the classes with most votes. Long documents then get a share of the larger moves."""
+    partition.assign(ballots.toarray().argmax(axis=1))
+    partition.fit_priors()
+    is_frozen = partition.docs.lengths[partition.members.in_order].mean() >= _FROZEN_FROM
+    if not is_frozen or partition.priors.embeddings is not None:
+        return
+    n_rounds = round(_ROUNDS_OF_MOVES * share)
+    for iteration in range(1, n_rounds + 1):
+        make_moves(partition, key_of(int(key), "moves", iteration))
+        partition.sweep(key_of(int(key), iteration))
+        if iteration % 10 == 0:
+            partition.fit_priors()
+
+
+def _topics(partition: Partition) -> Array:
+    counts = partition.word_counts().matrix(len(partition.classes.sizes)).T.toarray()
+    counts = counts + partition.priors.words.rows
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True), np.float32)
+
+
+def _temperature(partition: Partition, shares: sparse.csr_matrix, problem: Problem) -> float:
+    """Return that at which a document's best class is as probable as the pilots' votes for it."""
+    prior, members = partition.priors.embeddings, partition.members.in_order
+    if prior is None:
+        return 1.0
+    which = members[:: -(-len(members) // _CALIBRATING_DOCUMENTS)]
+    sums = np.zeros((shares.shape[0], problem.n_topics))
+    for sweep in range(_CALIBRATING_SWEEPS):
+        partition.sweep(problem.key("calibrate", sweep), sums, which)
+    rows = sums[which]
+    padded = np.pad(shares[which].toarray(), ((0, 0), (0, problem.n_topics - shares.shape[1])))
+    agreement = padded[np.arange(len(rows)), rows.argmax(axis=1)].mean()
+
+    def excess(temperature: float) -> float:
+        tempered = replace(prior, temperature=temperature).calibrated(rows)
+        return float(tempered.max(axis=1).mean() - agreement)
+
+    if excess(1) <= 0:
+        return 1.0
+    return _HOTTEST if excess(_HOTTEST) >= 0 else optimize.brentq(excess, 1, _HOTTEST, xtol=0.01)
+
+
+def from_start(start: Start, priors: Priors) -> Search | None:
+    """Return the search for a start's free classes: its last, which nothing sets apart."""
+    if not isinstance(start, Topics):
+        return None
+    topics, is_held = start.topic_word, priors.words.pseudo_totals > 0
+    is_own = (topics != topics[-1]).any(axis=1) | is_held
+    n_kept = int(np.flatnonzero(is_own).max(initial=-1)) + 1
+    if n_kept == len(topics) or (n_kept == len(topics) - 1 and not is_held.any()):
+        return None
+    return replace(
+        SEARCH,
+        pilot=partial(pilots.pilot, given=pilots.Given(topics, n_kept)),
+        consensus=partial(consensus, n_kept=n_kept),
+    )
+
+
+SEARCH = Search(
+    prepare=prepare,
+    n_pilots=n_pilots,
+    bytes_per_pilot=bytes_per_pilot,
+    pilot=pilots.pilot,
+    consensus=consensus,
+    from_start=from_start,
+)

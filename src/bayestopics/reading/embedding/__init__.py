@@ -1,0 +1,1 @@
+"""Sentence embeddings: from an encoder on this machine, or the user's own."""
