@@ -1,19 +1,23 @@
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
-from bayestopics.inference.mixture.search import search
-from scipy import stats
+from scipy import sparse, stats
 from scipy.special import gammaln, softmax
 
 import bayestopics as bt
 from bayestopics.inference.mixture import partition as mixture_partition
 from bayestopics.inference.mixture import record as mixture_record
-from bayestopics.inference.mixture.partition import Partition
-from bayestopics.kernels.mixture import Workspace, resample
+from bayestopics.inference.mixture.consensus import votes
+from bayestopics.inference.mixture.moves import make_moves
+from bayestopics.inference.mixture.partition import Members, Partition
 from bayestopics.kernels.mixture_counts import NOT_TABULATED, log_rising_factorial
+from bayestopics.kernels.mixture_merges import add_entropies, merge_gains
 from bayestopics.kernels.random import key_of
+from bayestopics.priors import DocumentPrior, Priors, WordPrior
+from bayestopics.priors.embeddings import WEIGHT, EmbeddingPrior
 
 COUNTS = np.array([[3, 0, 1], [2, 1, 0], [0, 2, 2], [0, 0, 1]])
 BETA = np.array([0.4, 1.5, 0.8])
@@ -21,7 +25,7 @@ BETA = np.array([0.4, 1.5, 0.8])
 
 def log_joint(counts, labels, alpha, beta):
     """ln p(W, Z), by drawing every class and then every token from its urn."""
-    sizes, words = np.array(alpha, float), np.tile(np.array(beta, float), (len(alpha), 1))
+    sizes, words = np.array(alpha, float), beta + np.zeros((len(alpha), 1))
     total = 0.0
     for row, label in zip(counts, labels, strict=True):
         total += math.log(sizes[label] / sizes.sum())
@@ -42,12 +46,25 @@ def conditional(counts, labels, doc, alpha, beta):
     return softmax(scores + (gammaln(words + counts[doc]) - gammaln(words)).sum(axis=1))
 
 
-def prepared(counts, labels, alpha, beta):
-    partition = Partition(bt.Corpus(counts), len(alpha))
+def prepared(counts, labels, alpha, beta, embeddings=None, pseudo=None):
+    corpus, prior = bt.Corpus(counts).with_arrays(embeddings=embeddings), None
+    if embeddings is not None:
+        prior = replace(EmbeddingPrior.of([embeddings], len(counts)), variance=0.2, kappa=0.7)
+    words = replace(WordPrior.of(beta, len(beta)), pseudo=pseudo)
+    priors = Priors(DocumentPrior(np.array(alpha, float)), words, prior)
+    partition = Partition(Members(corpus, prior), priors)
     partition.assign(np.array(labels))
-    priors = partition.priors(np.array(alpha, float), *np.unique(beta, return_inverse=True))
-    room = Workspace(*np.full((2, 16), -np.inf), *np.zeros((2, 16), np.float32))
-    return partition, priors, room
+    return partition
+
+
+def log_points(points, labels, prior):
+    """λ ln p(X | Z). With its mean integrated out, each axis of a class is jointly normal."""
+    total = 0.0
+    for label in set(labels):
+        own = points[np.array(labels) == label]
+        covariance = prior.variance * (np.eye(len(own)) + 1 / prior.kappa)
+        total += stats.multivariate_normal(cov=covariance).logpdf(own.T).sum()
+    return WEIGHT * total
 
 
 def as_partition(labels):
@@ -67,7 +84,7 @@ def assert_follows(sample, probabilities):
 
 
 def sample_tiny_corpus(alpha, search):
-    priors = {"doc_topic_prior": alpha, "topic_word_prior": BETA}
+    priors = {"doc_topic_prior": alpha, "topic_word_prior": BETA, "n_chains": 1}
     model = bt.Mixture(
         3, search=search, max_iter=9000, tol=0, evaluate_every=1000, random_state=0, **priors
     ).fit(COUNTS)
@@ -96,6 +113,63 @@ def test_samples_the_enumerated_posterior(search):
         assert (np.abs(estimate - mean) < 4 * error).all()
 
 
+def test_samples_the_enumerated_posterior_with_embeddings():
+    counts, alpha = np.vstack([COUNTS[:3], [0, 0, 0]]), np.array([0.5, 1.0, 2.0])
+    embeddings = np.random.default_rng(0).normal(size=(4, 3))
+    settings = {"max_iter": 9000, "tol": 0, "evaluate_every": 1000, "n_chains": 1}
+    model = bt.Mixture(3, doc_topic_prior=alpha, topic_word_prior=BETA, random_state=0, **settings)
+    model.fit(bt.Corpus(counts).with_arrays(embeddings=embeddings))
+    prior = model.result_.posterior.priors.embeddings
+    states, points = list(product(range(3), repeat=4)), prior.points(embeddings)
+    words = np.array([log_joint(counts, state, alpha, BETA) for state in states])
+    logs = words + [log_points(points, state, prior) for state in states]
+    sample = list(map(tuple, model.assignments_trace_[model.burn_in_ :: 3].tolist()))
+    assert_follows(sample, dict(zip(states, softmax(logs), strict=True)))
+    with pytest.raises(AssertionError):  # The sample is large enough to tell.
+        assert_follows(sample, dict(zip(states, softmax(words), strict=True)))
+
+
+def test_points_and_keywords_enter_the_conditional_and_the_merges_as_they_do_the_log_joint():
+    random, alpha, beta = np.random.default_rng(0), np.full(35, 0.8), np.array([0.3, 0.1, 1, 0.5])
+    counts, embeddings = random.poisson(1, (9, 4)), random.normal(size=(9, 5))
+    pseudo = np.zeros((4, 35), np.int64)
+    pseudo[[0, 2, 2], [0, 0, 1]] = 3, 1, 7
+    labels = np.array([0, 0, 1, 2, 2, 34, 34, 0, 2])
+    partition = prepared(counts, labels, alpha, beta, embeddings, sparse.csr_matrix(pseudo))
+    prior = partition.priors.embeddings
+
+    def exact(labels):
+        words = log_joint(counts, labels, alpha, beta + pseudo.T)
+        return words + log_points(prior.points(embeddings), labels, prior)
+
+    assert partition.log_joint() == pytest.approx(exact(labels))
+    gains, sums = np.zeros((35, 35)), partition.classes.clouds.sums
+    merge_gains(partition.classes, partition.tabulated, sums @ sums.T, gains)
+    for a, b in [(2, 0), (34, 1), (34, 2)]:
+        assert gains[a, b] == pytest.approx(exact(np.where(labels == a, b, labels)) - exact(labels))
+    for doc in (2, 3):
+        partition.assign(labels)
+        found = np.zeros((9, 35))
+        partition.sweep(key_of(0), found, np.array([doc]))
+        expected = softmax([exact(np.where(np.arange(9) == doc, k, labels)) for k in range(35)])
+        np.testing.assert_allclose(found[doc], expected, rtol=1e-4)
+
+
+def test_entropies_are_those_of_the_choice_between_two_classes():
+    probabilities, found = np.array([[0.5, 0.5, 0], [0.2, 0.2, 0.6], [0, 1, 0]]), np.zeros((3, 3))
+    add_entropies(probabilities, np.empty(3, np.int64), found)
+    assert found[1, 0] == pytest.approx(1.4 * np.log(2))
+    assert found[2, 0] == pytest.approx(0.8 * stats.entropy([0.25, 0.75]))
+
+
+def test_the_vote_undoes_what_a_few_pilots_fused_or_split():
+    truth = np.repeat([0, 1, 2, 3], 6)
+    fused = np.repeat([0, 0, 0, 0, 1, 1, 2, 3], 3)
+    pilots = [fused, truth, (truth + 1) % 4, fused[::-1], 3 - truth]
+    ballots = votes([sparse.csr_matrix(np.eye(4)[labels]) for labels in pilots])
+    assert as_partition(ballots.toarray().argmax(axis=1)) == tuple(truth)
+
+
 def test_renaming_classes_leaves_the_posterior_of_partitions():
     _, sample, posterior = sample_tiny_corpus(np.full(3, 0.7), search=True)
     partitions = dict.fromkeys(map(as_partition, posterior), 0.0)
@@ -111,12 +185,12 @@ def test_conditional_matches_its_formula(monkeypatch, most_tabulated, scale):
     random = np.random.default_rng(0)
     counts = random.poisson(scale * np.geomspace(0.1, 2, 12), (30, 12)) + np.eye(30, 12, dtype=int)
     alpha, beta = random.uniform(0.1, 3, 11), random.uniform(0.01, 2, 12)
-    partition, priors, room = prepared(counts, random.integers(9, size=30), alpha, beta)
-    assert (priors.offsets == NOT_TABULATED).any() == (most_tabulated == 40)
+    partition = prepared(counts, random.integers(9, size=30), alpha, beta)
+    assert (partition.tabulated.offsets == NOT_TABULATED).any() == (most_tabulated == 40)
     sums = np.zeros((30, 11))
-    for doc in partition.members:
+    for doc in partition.members.in_order:
         expected = conditional(counts, partition.classes.of, doc, alpha, beta)
-        resample(partition.docs, partition.classes, priors, room, np.array([doc]), key_of(0), sums)
+        partition.sweep(key_of(0), sums, np.array([doc]))
         np.testing.assert_allclose(sums[doc], expected, rtol=1e-5, atol=1e-25)
 
 
@@ -134,20 +208,20 @@ def test_trace_is_the_log_joint_of_each_sweep():
         4, doc_topic_prior=alpha, topic_word_prior=BETA, max_iter=20, tol=0, random_state=0
     ).fit(counts)
     expected = [log_joint(counts, labels, alpha, BETA) for labels in model.assignments_trace_]
-    np.testing.assert_allclose(model.trace_["objective"], expected, rtol=1e-12)
+    np.testing.assert_allclose(model.trace_.query("chain == 0")["objective"], expected, rtol=1e-12)
 
 
-def test_search_without_slack_only_raises_the_log_joint():
+def test_moves_without_slack_only_raise_the_log_joint():
     random = np.random.default_rng(2)
     counts = random.poisson(random.gamma(0.5, 2, (4, 15))[np.arange(24) % 4]) + np.eye(
         1, 15, 0, int
     )
     alpha, beta = random.uniform(0.2, 3, 6), random.uniform(0.1, 1, 15)
-    partition, priors, room = prepared(counts, random.integers(6, size=24), alpha, beta)
+    partition = prepared(counts, random.integers(6, size=24), alpha, beta)
     values = []
     for iteration in range(100, 115):
         values.append(log_joint(counts, partition.classes.of, alpha, beta))
-        search(partition, priors, room, iteration, key_of(iteration))
+        make_moves(partition, key_of(iteration), iteration)
     assert (np.diff(values) >= 0).all()
     assert values[-1] > values[0] + 50
 
@@ -155,21 +229,21 @@ def test_search_without_slack_only_raises_the_log_joint():
 @pytest.mark.parametrize(
     "stuck", [[0, 0, 0, 0, 0, 0], [0, 1, 0, 2, 2, 2], [0, 0, 1, 1, 1, 0]], ids=str
 )
-def test_search_splits_merges_and_reallocates(stuck):
+def test_moves_split_merge_and_reallocate(stuck):
     counts = np.kron(np.eye(2, dtype=int), np.full((3, 4), 100))
-    partition, priors, room = prepared(counts, stuck, np.ones(3), np.full(8, 0.1))
+    partition = prepared(counts, stuck, np.ones(3), np.full(8, 0.1))
     for iteration in range(100, 120):
-        search(partition, priors, room, iteration, key_of(iteration))
+        make_moves(partition, key_of(iteration))
     assert as_partition(partition.classes.of) == (0, 0, 0, 1, 1, 1)
 
 
 def test_only_classes_with_equal_priors_trade_labels():
     pivot, alpha = np.array([0, 0, 1, 2, 3]), np.array([1.0, 1, 1, 5])
-    partition, _, _ = prepared(np.eye(5, dtype=int), [1, 1, 2, 0, 3], alpha, np.ones(5))
-    partition.rename_after(pivot, alpha)
+    partition = prepared(np.eye(5, dtype=int), [1, 1, 2, 0, 3], alpha, np.ones(5))
+    partition.rename_after(pivot)
     assert partition.classes.of.tolist() == pivot.tolist()
     partition.assign(np.array([3, 3, 2, 1, 0]))
-    partition.rename_after(pivot, alpha)
+    partition.rename_after(pivot)
     assert partition.classes.of.tolist() == [3, 3, 1, 2, 0]
 
 

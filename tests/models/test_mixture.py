@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.inference import checkpoint
+from bayestopics.inference.mixture import consensus
 from bayestopics.inference.mixture import partition as mixture_partition
 from bayestopics.inference.mixture.gibbs import MixtureGibbs
 
@@ -205,13 +206,47 @@ def test_command_line(tmp_path, model, n_topics):
 
 def test_search_leaves_plain_gibbs_behind_on_kos(data):
     train, test = bt.datasets.kos(data / "kos")
-    priors = {"doc_topic_prior": 10, "topic_word_prior": 0.1}
+    priors = {"doc_topic_prior": 10, "topic_word_prior": 0.1, "n_chains": 1}
     plain = fit(train, 20, search=False, max_iter=50, **priors)
     searched = fit(train, 20, max_iter=120, **priors)
     assert -2_088_000 < plain.trace_["objective"].iloc[-1] < -2_080_500
     assert searched.trace_["objective"].iloc[-1] > -2_080_500
     assert searched.perplexity(test) <= 2095
     assert plain.perplexity(test) < 2160
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [("bbc-headlines", 0.22), ("stackoverflow", 0.49), ("banking", 0.64), ("tweets", 0.898)],
+)
+def test_defaults_keep_the_classes_of_short_texts(data, name, least):
+    corpus = bt.read(data / "short" / f"{name}.jsonl", text="text", n_jobs=1)
+    truth = corpus.metadata["cluster"]
+    labels = bt.Mixture(truth.nunique(), random_state=0, n_jobs=1).fit_predict(corpus)
+    assert normalized_mutual_info_score(truth, labels) >= least
+
+
+@pytest.mark.parametrize("length", [3, 60])
+def test_overlapping_classes_are_not_merged(length):
+    """Each document leaves doubt of its class, and so no one arrangement is worth much."""
+    random, strength = np.random.default_rng(0), 1.5 / length**0.5
+    topics, truth = softmax(strength * random.normal(size=(3, 60)), axis=1), np.arange(1500) % 3
+    counts = random.multinomial(length, topics[truth])
+    best = adjusted_rand_score(truth, (counts @ np.log(topics).T).argmax(axis=1))
+    labels = bt.Mixture(3, random_state=0).fit_predict(counts)
+    assert adjusted_rand_score(truth, labels) > 0.85 * best
+
+
+def test_small_classes_beside_large_ones_are_found_on_every_seed():
+    random, truth = np.random.default_rng(0), np.repeat(range(8), [400, 200, 100, 40, 20, 10, 8, 8])
+    counts = random.multinomial(12, random.dirichlet(np.full(300, 0.05), 8)[truth])
+    for seed in range(3):
+        assert adjusted_rand_score(truth, bt.Mixture(8, random_state=seed).fit_predict(counts)) == 1
+
+
+def test_a_search_on_a_sample_places_the_other_documents(monkeypatch):
+    monkeypatch.setattr(consensus, "_MOST_DOCUMENTS", 40)
+    assert adjusted_rand_score(TRUTH, fit(COUNTS, 3).labels_) == 1
 
 
 def test_clusters_news_titles(data):

@@ -52,6 +52,7 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
     def averaged(values: Floats | None) -> Floats | None:
         return None if values is None else (values * tokens) @ into / (tokens @ into)
 
+    priors = posterior.priors
     return replace(
         posterior,
         topic_word=topic_word,
