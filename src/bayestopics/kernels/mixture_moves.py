@@ -1,7 +1,7 @@
-"""The moves that burn-in tries on whole classes: merging two, splitting one, re-allocating two.
+"""The moves that are tried on whole classes: merging two, splitting one, re-allocating two.
 
 All three pool the documents of a pair of classes, one of which may be empty, and deal them out
-again. The result is kept if it raises ln p(W, Z). That is optimisation, not sampling, and so it
+again. The result is kept if it is better. That is optimisation, not sampling, and so it
 has no place after burn-in.
 """
 
@@ -83,12 +83,13 @@ def _gain(docs: Documents, priors: Priors, pool: Pool, place: int) -> float:
 
 
 @kernel
-def _leeway(docs: Documents, priors: Priors, pool: Pool, n_members: int) -> float:
-    """Return the log of the mass of the arrangements like the present one, over its own."""
+def _entropy(docs: Documents, priors: Priors, pool: Pool, n_members: int) -> float:
+    """Return the entropy of the members' choices between the two sides."""
     total = 0.0
     for place in range(n_members):
-        gain = _gain(docs, priors, pool, place)
-        total += max(gain, 0.0) + math.log1p(math.exp(-abs(gain)))
+        gap = abs(_gain(docs, priors, pool, place))
+        odds = math.exp(-gap)
+        total += math.log1p(odds) + gap * odds / (1 + odds)
     return total
 
 
@@ -121,9 +122,8 @@ def reallocate(
 ) -> int:
     """Give the pool's two classes the best of their present, merged and re-dealt documents.
 
-    The present ones lose `slack` nats per token in that contest. It is by ln p(W, Z) alone, or
-    `by_mass` with each arrangement's leeway. Return the number of (document,
-    word) pairs in the pool, a measure of the work done.
+    The present ones lose `slack` nats per token in that contest, which is by ln p(W, Z) and, with
+    `by_mass`, entropy. Return the number of (document, word) pairs in the pool, as the work done.
     """
     n_members = n_entries = 0
     for doc in range(len(classes.of)):
@@ -137,9 +137,9 @@ def reallocate(
     for place in range(n_members):
         _deal(docs, pool, place, ADD)
     allowed_loss = slack * (pool.totals[0] + pool.totals[1])
-    leeway = _leeway(docs, priors, pool, n_members) if by_mass else 0.0
+    entropy = _entropy(docs, priors, pool, n_members) if by_mass else 0.0
     present, merged = _collect(docs, priors, pool, n_members)
-    present += leeway
+    present += entropy
 
     _first_sides(docs, pool, n_members, key)
     for place in range(n_members):
@@ -154,8 +154,8 @@ def reallocate(
                 n_moved += 1
         if n_moved == 0:
             break
-    leeway = _leeway(docs, priors, pool, n_members) if by_mass else 0.0
-    dealt = _collect(docs, priors, pool, n_members)[0] + leeway
+    entropy = _entropy(docs, priors, pool, n_members) if by_mass else 0.0
+    dealt = _collect(docs, priors, pool, n_members)[0] + entropy
 
     if max(dealt, merged) > present - allowed_loss + _LEAST_GAIN:
         for place in range(n_members):

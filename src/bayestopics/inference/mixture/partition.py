@@ -160,11 +160,11 @@ class Partition:
             embeddings=priors.embeddings and priors.embeddings.fitted_to(*self._clouds()),
         )
 
-    def fit_priors(self) -> None:
+    def fit_priors(self, least_alpha: float = LEARNED_RANGE[0]) -> None:
         """Take the priors that suit the present state, however far off those in use were."""
         priors, sizes = self.likelier_priors(), self.classes.sizes
         if priors.docs.is_learned:  # The fixed point creeps when α is large.
-            alphas = np.geomspace(*LEARNED_RANGE, 81)
+            alphas = np.geomspace(least_alpha, LEARNED_RANGE[1], 81)
             logs = (gammaln(sizes + alphas[:, None]) - gammaln(alphas[:, None])).sum(axis=1)
             logs -= gammaln(sizes.sum() + len(sizes) * alphas) - gammaln(len(sizes) * alphas)
             priors = replace(priors, docs=priors.docs.moved_to(alphas[logs.argmax()]))

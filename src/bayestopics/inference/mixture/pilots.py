@@ -21,7 +21,8 @@ from bayestopics.priors import Priors
 
 _PLAIN_SWEEPS, _FIRST_SWEEPS, _SWEEPS_PER_ROUND, _LAST_SWEEPS = 3, 5, 3, 5
 _ROUNDS, _FEWEST_SPARE, _MOST_SPARE = 6, 4, 200
-_FIRST_ALPHA = 10.0  # If it is learned. A small one would empty classes before they have formed.
+# If α is learned. Spare classes drive it down, and then it would empty others that are forming.
+_FIRST_ALPHA, _LEAST_ALPHA = 10.0, 1.0
 _SURE, _FAINT = 0.999, 0.02  # Probabilities of a class.
 _RUN = 32  # Documents of one length that are visited together, which the kernel does faster.
 
@@ -100,7 +101,7 @@ class Pilot:
             which = which[self._in_doubt[which]]
             self._between()
         self._sums, self._visits = sums, visits
-        partition.fit_priors()
+        partition.fit_priors(_LEAST_ALPHA)
 
     def merge(self, n_left: int, n_least: int) -> None:
         """Merge pairs: down to `n_left` classes, and further where that is a gain.

@@ -1,0 +1,206 @@
+import json
+import shutil
+import sys
+
+import huggingface_hub
+import numpy as np
+import pandas as pd
+import pytest
+from safetensors.numpy import save_file
+from scipy.special import erf, softmax
+
+import bayestopics as bt
+from bayestopics.cli import main
+from bayestopics.reading.embedding import texts as embedding_texts
+
+WORDS = ["[UNK]", "[CLS]", "[SEP]", "topic", "rain", "wind", "cloud", "goal", "team", "match"]
+TEXTS = ["rain wind rain cloud", "goal team goal match", "cloud wind", "match team"] * 5
+WIDTH, LIMIT = 8, 8
+
+
+def tiny_encoder(folder, seed=0, pooling="mean_tokens", prompt=None):
+    """Save a BERT of one layer as Sentence Transformers does, and return its weights."""
+    random, weights = np.random.default_rng(seed), {}
+    for name, n_rows in [("word", len(WORDS)), ("position", 16), ("token_type", 2)]:
+        weights[f"embeddings.{name}_embeddings.weight"] = random.normal(size=(n_rows, WIDTH))
+    dense = [f"attention.self.{part}" for part in ("query", "key", "value")]
+    dense += ["attention.output.dense", "intermediate.dense", "output.dense"]
+    shapes = {f"encoder.layer.0.{name}": (WIDTH, WIDTH) for name in dense}
+    for part in ("embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"):
+        shapes[f"{part}.LayerNorm"] = (WIDTH,)
+    for name, shape in shapes.items():
+        weights[f"{name}.weight"] = random.normal(size=shape) / 2
+        weights[f"{name}.bias"] = random.normal(size=WIDTH) / 10
+    vocabulary = {word: number for number, word in enumerate(WORDS)}
+    files = {
+        "config.json": {"model_type": "bert", "hidden_act": "gelu", "layer_norm_eps": 1e-12}
+        | {"hidden_size": WIDTH, "num_attention_heads": 2, "num_hidden_layers": 1},
+        "tokenizer.json": {
+            "version": "1.0",
+            "added_tokens": [],
+            "pre_tokenizer": {"type": "Whitespace"},
+            "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},
+            "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]"},
+        },
+        "modules.json": [{"path": "pool", "type": "sentence_transformers.models.Pooling"}],
+        "pool/config.json": {f"pooling_mode_{pooling}": True, "pooling_mode_lasttoken": False},
+        "sentence_bert_config.json": {"max_seq_length": LIMIT},
+        "config_sentence_transformers.json": {"prompts": {"Clustering": prompt} if prompt else {}},
+    }
+    (folder / "pool").mkdir(parents=True)
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content))
+    save_file({k: w.astype(np.float32) for k, w in weights.items()}, folder / "model.safetensors")
+    return weights
+
+
+def slow_states(weights, text):
+    def dense(x, name):
+        name = f"encoder.layer.0.{name}"
+        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+
+    def norm(x, name):
+        x = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
+        return x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
+
+    ids = [WORDS.index(word) for word in f"[CLS] {text} [SEP]".split()]
+    tables = [weights[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type")]
+    x = norm(tables[0][ids] + tables[1][: len(ids)] + tables[2][0], "embeddings")
+    parts = (np.hsplit(dense(x, f"attention.self.{p}"), 2) for p in ("query", "key", "value"))
+    context = np.hstack([softmax(q @ k.T / 2, axis=1) @ v for q, k, v in zip(*parts, strict=True)])
+    x = norm(x + dense(context, "attention.output.dense"), "encoder.layer.0.attention.output")
+    wide = dense(x, "intermediate.dense")
+    narrow = dense(wide * (1 + erf(wide / 2**0.5)) / 2, "output.dense")
+    return norm(x + narrow, "encoder.layer.0.output")
+
+
+def unit(vector):
+    return vector / np.linalg.norm(vector)
+
+
+def embed(texts, encoder, **options):
+    return bt.Corpus.from_texts(texts, embed=encoder, n_jobs=1, **options).embeddings
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoders") / "tiny"
+    tiny_encoder(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(encoder):
+    corpus = bt.Corpus.from_texts(TEXTS, embed=encoder, n_jobs=1)
+    return bt.Mixture(2, max_iter=40, tol=0, random_state=0, n_jobs=1).fit(corpus)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "prompt", "pool"),
+    [
+        ("mean_tokens", None, lambda states: states.mean(axis=0)),
+        ("cls_token", "topic ", lambda states: states[0]),
+        ("max_tokens", None, lambda states: states.max(axis=0)),
+    ],
+)
+def test_an_encoder_is_used_as_its_files_say(tmp_path, pooling, prompt, pool):
+    weights = tiny_encoder(tmp_path, pooling=pooling, prompt=prompt)
+    expected = [unit(pool(slow_states(weights, (prompt or "") + text))) for text in TEXTS[:4]]
+    np.testing.assert_allclose(embed(TEXTS[:4], tmp_path), expected, atol=1e-5)
+
+
+def test_a_long_text_is_the_mean_of_its_parts_and_a_blank_one_is_zero(encoder):
+    parts = ["rain wind cloud rain wind", "goal team match goal team"]
+    first, second, whole, blank = embed([*parts, " ".join(parts), None], encoder)
+    np.testing.assert_allclose(whole, unit(first + second), atol=1e-6)
+    assert not blank.any()
+
+
+def test_passages_and_a_corpus_on_disk_keep_their_embeddings(encoder, tmp_path):
+    text = "rain wind cloud rain wind. " * 4 + "\n\n" + "goal team match goal team. " * 4
+    stored = bt.read([text], split=20, embed=encoder, out=tmp_path / "a.corpus", n_jobs=1)
+    assert len(stored) == 2
+    np.testing.assert_array_equal(stored.embeddings, embed(stored.excerpts, encoder))
+    assert bt.read(tmp_path / "a.corpus")[:1].encoder.name == str(encoder)
+    assert stored.with_arrays(embeddings=stored.embeddings).encoder is None
+
+
+def test_a_loaded_model_embeds_raw_text_and_refuses_other_embeddings(model, encoder, tmp_path):
+    model.save(tmp_path / "model.topics")
+    loaded = bt.load(tmp_path / "model.topics")
+    np.testing.assert_array_equal(loaded.predict(TEXTS), model.labels_)
+    tiny_encoder(tmp_path / "other", seed=1)
+    others = [{"embed": tmp_path / "other"}, {"embeddings": embed(TEXTS, encoder)}]
+    for other in others:
+        with pytest.raises(bt.InputError, match="came from tiny"):
+            loaded.transform(bt.Corpus.from_texts(TEXTS, **other))
+        with pytest.raises(bt.InputError, match="came from tiny"):
+            bt.read(TEXTS, like=loaded, **other)
+    with pytest.raises(bt.InputError, match="have none"):
+        loaded.transform(bt.Corpus.from_texts(TEXTS))
+    copy = bt.read(TEXTS, like=loaded, embed=shutil.copytree(encoder, tmp_path / "copy"))
+    np.testing.assert_array_equal(loaded.transform(copy), model.transform(TEXTS))
+
+
+def test_other_models_do_not_embed(encoder):
+    corpus = bt.Corpus.from_texts(TEXTS, embed=encoder)
+    assert bt.read(TEXTS, like=bt.Unigram().fit(corpus)).embeddings is None
+
+
+def test_the_language_chooses_the_encoder(encoder, monkeypatch):
+    asked, real = [], embedding_texts._embedder
+    monkeypatch.setattr(
+        embedding_texts, "_embedder", lambda name, *rest: asked.append(name) or real(encoder, *rest)
+    )
+    for language in ("en", "de", "en,fr"):
+        embed(TEXTS, True, language=language)
+    assert asked == [embedding_texts.ENGLISH, *[embedding_texts.MULTILINGUAL] * 2]
+
+
+def test_what_stands_in_the_way_is_named(encoder, tmp_path, monkeypatch):
+    def no_network(*arguments, **options):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", no_network)
+    damaged = shutil.copytree(encoder, tmp_path / "damaged")
+    (damaged / "model.safetensors").write_bytes(b"not weights")
+    for given, message in [
+        ("someone/model", "embed=FOLDER"),
+        (tmp_path / "missing", "neither a folder nor a name"),
+        (tmp_path, "has no tokenizer.json"),
+        (damaged, "cannot run the encoder"),
+        (np.ones((20, 3)), "embeddings=ARRAY"),
+    ]:
+        with pytest.raises(bt.InputError, match=message):
+            embed(TEXTS, given)
+    with pytest.raises(bt.InputError, match="already counted"):
+        bt.read(bt.Corpus.from_texts(TEXTS), embed=encoder)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(bt.InputError, match=r"bayestopics\[embeddings\]"):
+        embed(TEXTS, encoder)
+
+
+def test_the_command_line_fits_applies_and_keeps_no_embedding_without_quotes(encoder, tmp_path):
+    table, out = tmp_path / "texts.csv", tmp_path / "out"
+    pd.DataFrame({"text": TEXTS}).to_csv(table, index=False)
+    fit = ["fit", str(table), "-k", "2", "-o", str(out), "--jobs", "1", "--embed", str(encoder)]
+    with pytest.raises(SystemExit, match="--model mixture"):
+        main(fit)
+    main([*fit, "--model", "mixture", "--no-quotes", "--max-iter", "40", "--tol", "0"])
+    assert bt.read(out / "data.corpus").embeddings is None
+    main(["report", str(out)])
+    assert str(encoder.parent) not in (out / "report.html").read_text(encoding="utf-8")
+    main(["transform", str(out), str(table), "-o", str(tmp_path / "new.csv")])
+    old, new = (pd.read_csv(path) for path in (out / "documents.csv", tmp_path / "new.csv"))
+    assert new["top_topic"].equals(old["top_topic"])
+
+
+def test_minilm_from_its_weights_matches_its_published_graph(hub):
+    texts = ["The train is late.", "My rail service was delayed", "I like cheese", "Cats purr."]
+    corpus = bt.Corpus.from_texts(texts, embed=True, n_jobs=1)
+    ours, published = corpus.embeddings, embed(texts, "Xenova/all-MiniLM-L6-v2")
+    np.testing.assert_allclose(ours, published, atol=1e-5)
+    assert ours[0] @ ours[1] > 0.5 > 0.2 > ours[0] @ ours[2]
+    assert len(corpus.encoder.revision) == 40
+    alone = np.vstack([embed([text], True) for text in texts])
+    np.testing.assert_array_equal(alone, ours)

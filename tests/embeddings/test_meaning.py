@@ -1,0 +1,167 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import bayestopics as bt
+from bayestopics.inference import checkpoint
+from bayestopics.inference.mixture.gibbs import MixtureGibbs
+
+WORDS = [f"w{letter}{other}" for letter in "abcdef" for other in "abcdefghij"]
+
+
+def planted(n_docs, seed, n_classes=4, noise=0.7, length=2):
+    """Words that say little about a document's class, and embeddings that say much."""
+    fixed, random = np.random.default_rng(0), np.random.default_rng(seed)
+    topics, centres = fixed.dirichlet(np.ones(60), 12), fixed.normal(size=(12, 80)) + 3
+    truth = np.arange(n_docs) % n_classes
+    corpus = bt.Corpus(random.multinomial(length, topics[truth]), WORDS)
+    return bt.read(corpus, embeddings=random.normal(centres[truth], noise), min_documents=1), truth
+
+
+def fit(corpus, n_classes=4, **settings):
+    settings = {"max_iter": 60, "tol": 0, "random_state": 0, "n_jobs": 1} | settings
+    return bt.Mixture(n_classes, **settings).fit(corpus)
+
+
+CORPUS, TRUTH = planted(240, 1)
+NEW, NEW_TRUTH = planted(40, 2)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit(CORPUS)
+
+
+def test_embeddings_find_classes_that_words_cannot(model):
+    assert adjusted_rand_score(TRUTH, model.labels_) == 1
+    assert adjusted_rand_score(NEW_TRUTH, model.predict(NEW)) == 1
+    assert adjusted_rand_score(TRUTH, fit(CORPUS.with_arrays(embeddings=None)).labels_) < 0.3
+
+
+def test_a_text_with_no_word_gets_its_class_and_one_with_nothing_the_weights():
+    counts, embeddings = CORPUS.counts.toarray(), CORPUS.embeddings.copy()
+    counts[:5], embeddings[4] = 0, 0
+    corpus = bt.Corpus(counts).with_arrays(embeddings=embeddings)
+    model = fit(corpus)
+    for rows in (model.doc_topic_, model.transform(corpus)):
+        np.testing.assert_array_equal(rows[:4].argmax(axis=1), model.labels_[8:12])
+        np.testing.assert_allclose(rows[4], model.class_weights_)
+
+
+def test_a_row_has_the_same_bits_in_any_batch(model):
+    alone = np.vstack([model.transform(document) for document in NEW])
+    np.testing.assert_array_equal(alone, model.transform(NEW))
+
+
+@pytest.mark.parametrize("method", ["whole", "completion"])
+def test_scores_are_those_of_the_words(model, method):
+    bare = NEW.with_arrays(embeddings=None)
+    np.testing.assert_array_equal(model.score_samples(NEW, method), model.score_samples(bare, method))
+
+
+def test_threads_interruptions_and_files_change_no_bit(model, tmp_path, monkeypatch):
+    step, steps = MixtureGibbs.step, []
+
+    def fragile_step(self, iteration, averaging):
+        steps.append(iteration)
+        if len(steps) == 105:
+            raise KeyboardInterrupt
+        step(self, iteration, averaging)
+
+    monkeypatch.setattr(MixtureGibbs, "step", fragile_step)
+    monkeypatch.setattr(checkpoint, "_SHORTEST_WAIT", 0)
+    monkeypatch.setattr(checkpoint, "_WAIT_PER_SAVE", 0)
+    again = bt.Mixture(**model.get_params() | {"n_jobs": 3})
+    with pytest.raises(KeyboardInterrupt):
+        again.fit(CORPUS, checkpoint=tmp_path)
+    again.fit(CORPUS, checkpoint=tmp_path).save(tmp_path / "model.topics")
+    loaded = bt.load(tmp_path / "model.topics")
+    assert len(steps) == 4 * 60 + 1
+    np.testing.assert_array_equal(loaded.doc_topic_, model.doc_topic_)
+    np.testing.assert_array_equal(loaded.transform(NEW), model.transform(NEW))
+    with pytest.raises(bt.InputError, match="another corpus"):
+        loaded.set_params(warm_start=True).fit(CORPUS.with_arrays(embeddings=-CORPUS.embeddings))
+
+
+def test_merged_and_dropped_classes_still_use_embeddings(model):
+    rows = model.transform(NEW)
+    np.testing.assert_allclose(model.merge_topics([[0, 2]]).transform(NEW)[:, 0], rows[:, [0, 2]].sum(1))
+    kept = rows.argmax(axis=1) > 0
+    np.testing.assert_array_equal(model.drop_topics([0]).predict(NEW)[kept] + 1, rows.argmax(1)[kept])
+
+
+def test_keywords_choose_the_first_classes_and_the_search_finds_the_rest():
+    marks = np.eye(4, dtype=int)[TRUTH][:, [3, 1]] * (np.arange(240) < 120)[:, None]
+    corpus = bt.Corpus(np.hstack([CORPUS.counts.toarray(), marks]), [*WORDS, "refund", "login"])
+    keywords = {"Money": ["refund"], "Access": ["login"]}
+    model = fit(corpus.with_arrays(embeddings=CORPUS.embeddings), keywords=keywords)
+    assert adjusted_rand_score(TRUTH, model.labels_) == 1
+    assert model.labels_[[3, 1]].tolist() == [0, 1]
+
+
+def test_probabilities_are_no_surer_than_refits_to_other_documents():
+    corpus, _ = planted(400, 1, noise=4.5)
+    model, other = fit(corpus, max_iter=200), fit(planted(400, 2, noise=4.5)[0], max_iter=200)
+    agreement = pd.crosstab(model.labels_, other.predict(corpus)).max(axis=1).sum() / len(corpus)
+    assert model.result_.posterior.priors.embeddings.temperature >= 1
+    assert model.doc_topic_.max(axis=1).mean() < agreement + 0.05
+
+
+@pytest.mark.parametrize("values", [np.ones((240, 5)), np.eye(4)[TRUTH], np.eye(240, 300) * 1e20])
+def test_degenerate_embeddings_give_finite_results(values):
+    corpus = CORPUS.with_arrays(embeddings=values)
+    model = fit(corpus, max_iter=30, n_chains=1)
+    np.testing.assert_allclose([model.doc_topic_.sum(1), model.transform(corpus).sum(1)], 1)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (np.ones((2, 4)), "2 rows, for 3 documents"),
+        (np.ones(3), r"got the shape \(3,\)"),
+        (np.ones((3, 2, 2)), "got the shape"),
+        ([[1, 2], [1], [3, 4]], "all of one length"),
+        ([[1, 2], [np.nan, 0], [3, 4]], "row 1 of embeddings has NaN"),
+        ("all-MiniLM-L6-v2", "embed=NAME"),
+    ],
+)
+def test_bad_embeddings_are_refused(values, message):
+    with pytest.raises(bt.InputError, match=message):
+        bt.Corpus.from_texts(["rain", "wind", "sun"], embeddings=values)
+
+
+def test_other_widths_and_missing_embeddings_are_refused(model):
+    with pytest.raises(bt.InputError, match="have 5 columns"):
+        model.transform(NEW.with_arrays(embeddings=NEW.embeddings[:, :5]))
+    with pytest.raises(bt.InputError, match="embeddings=YOURS"):
+        model.transform(["waa wab"])
+
+
+SAVED = {
+    "a.npy": lambda frame, path: np.save(path, frame.to_numpy()),
+    "bare.csv": lambda frame, path: frame.to_csv(path, header=False, index=False),
+    "pandas.csv": lambda frame, path: frame.to_csv(path),
+    "named.tsv": lambda frame, path: frame.add_prefix("V").to_csv(path, sep="\t", index=False),
+    "ids.csv": lambda frame, path: frame.set_axis(list("xyz"))[::-1].to_csv(path),
+    "lists.parquet": lambda frame, path: pd.DataFrame({"e": list(frame.values)}).to_parquet(path),
+    "wide.parquet": lambda frame, path: frame.add_prefix("e").to_parquet(path),
+    "index.parquet": lambda frame, path: (
+        frame.add_prefix("e").set_axis(list("xyz"))[::-1].to_parquet(path)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_files_of_embeddings(tmp_path, name):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(3, 4)))
+    SAVED[name](frame, tmp_path / name)
+    options = {"embeddings": tmp_path / name, "out": tmp_path / "a.corpus"}
+    corpus = bt.Corpus.from_texts(["rain", "wind", "sun"], list("xyz"), **options)
+    np.testing.assert_allclose(corpus.embeddings, frame, rtol=1e-6)
+
+
+def test_a_frame_of_embeddings_is_matched_by_its_index():
+    texts = pd.Series(["rain", "wind", "sun"], index=[7, 3, 5])
+    frame = pd.DataFrame([[3.0, 0], [5, 0], [7, 0]], index=[3, 5, 7])
+    assert bt.Corpus.from_texts(texts, embeddings=frame).embeddings[:, 0].tolist() == [7, 3, 5]
