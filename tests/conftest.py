@@ -18,3 +18,15 @@ def data():
     if os.environ.get("BAYESTOPICS_REQUIRE_ALL"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """Hugging Face, for the real encoder."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "config.json")
+    except Exception as error:
+        stop = pytest.fail if os.environ.get("BAYESTOPICS_REQUIRE_ALL") else pytest.skip
+        stop(f"needs Hugging Face: {error}")

@@ -64,7 +64,9 @@ def slow_states(weights, text):
         return x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
 
     ids = [WORDS.index(word) for word in f"[CLS] {text} [SEP]".split()]
-    tables = [weights[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type")]
+    tables = [
+        weights[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type")
+    ]
     x = norm(tables[0][ids] + tables[1][: len(ids)] + tables[2][0], "embeddings")
     parts = (np.hsplit(dense(x, f"attention.self.{p}"), 2) for p in ("query", "key", "value"))
     context = np.hstack([softmax(q @ k.T / 2, axis=1) @ v for q, k, v in zip(*parts, strict=True)])

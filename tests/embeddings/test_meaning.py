@@ -57,7 +57,9 @@ def test_a_row_has_the_same_bits_in_any_batch(model):
 @pytest.mark.parametrize("method", ["whole", "completion"])
 def test_scores_are_those_of_the_words(model, method):
     bare = NEW.with_arrays(embeddings=None)
-    np.testing.assert_array_equal(model.score_samples(NEW, method), model.score_samples(bare, method))
+    np.testing.assert_array_equal(
+        model.score_samples(NEW, method), model.score_samples(bare, method)
+    )
 
 
 def test_threads_interruptions_and_files_change_no_bit(model, tmp_path, monkeypatch):
@@ -86,9 +88,13 @@ def test_threads_interruptions_and_files_change_no_bit(model, tmp_path, monkeypa
 
 def test_merged_and_dropped_classes_still_use_embeddings(model):
     rows = model.transform(NEW)
-    np.testing.assert_allclose(model.merge_topics([[0, 2]]).transform(NEW)[:, 0], rows[:, [0, 2]].sum(1))
+    np.testing.assert_allclose(
+        model.merge_topics([[0, 2]]).transform(NEW)[:, 0], rows[:, [0, 2]].sum(1)
+    )
     kept = rows.argmax(axis=1) > 0
-    np.testing.assert_array_equal(model.drop_topics([0]).predict(NEW)[kept] + 1, rows.argmax(1)[kept])
+    np.testing.assert_array_equal(
+        model.drop_topics([0]).predict(NEW)[kept] + 1, rows.argmax(1)[kept]
+    )
 
 
 def test_keywords_choose_the_first_classes_and_the_search_finds_the_rest():
@@ -98,6 +104,25 @@ def test_keywords_choose_the_first_classes_and_the_search_finds_the_rest():
     model = fit(corpus.with_arrays(embeddings=CORPUS.embeddings), keywords=keywords)
     assert adjusted_rand_score(TRUTH, model.labels_) == 1
     assert model.labels_[[3, 1]].tolist() == [0, 1]
+
+
+def test_novelty_sees_a_new_meaning_in_familiar_words(model):
+    strange, truth = planted(200, 3, n_classes=5)
+    familiar = planted(200, 4)[0].with_arrays(embeddings=strange.embeddings)
+    is_novel = bt.analysis.novelty(model, familiar)["is_novel"]
+    assert is_novel[truth == 4].all()
+    assert is_novel[truth < 4].mean() < 0.2
+
+
+def test_effects_recover_a_planted_difference():
+    corpus, truth = planted(2000, 1, n_classes=2, noise=4.5)
+    group = np.where(np.random.default_rng(0).random(2000) < 0.3 + 0.4 * truth, "b", "a")
+    corpus = corpus.replace(metadata=pd.DataFrame({"group": group}))
+    table = bt.analysis.effects(fit(corpus, 2), corpus, "group")
+    found = table[table["term"] == "group[T.b]"]["estimate"].abs()
+    np.testing.assert_allclose(
+        found, truth[group == "b"].mean() - truth[group == "a"].mean(), atol=0.05
+    )
 
 
 def test_probabilities_are_no_surer_than_refits_to_other_documents():

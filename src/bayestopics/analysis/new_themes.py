@@ -14,7 +14,7 @@ from bayestopics.errors import InputError
 from bayestopics.models import TopicModel, settings
 from bayestopics.models.baseline import baseline_of
 from bayestopics.models.new_documents import rows_of
-from bayestopics.posterior.novelty import FLAGGED, Baseline, Explainer
+from bayestopics.posterior.novelty import FLAGGED, Baseline, Closeness, Explainer
 
 _FEWEST_TO_COMPARE = 5
 _LEAST_LIFT = 3  # Of a word's share of the novel documents over its share of the others.
@@ -49,7 +49,11 @@ def novelty(
     gains, is_unseen = np.concatenate(list(runs)), (word_totals == 0).astype(np.int64)
     outside, unseen = np.hstack([[unknown_tokens(c), c.counts @ is_unseen] for c in new.chunks()])
     lengths = new.lengths + outside
-    scores, is_novel = baseline.novelty(lengths, gains / np.maximum(lengths, 1))
+    fits = gains / np.maximum(lengths, 1)
+    if closeness := Closeness.of((fit.unedited or fit).posterior):
+        runs = rows_of(closeness.gains, new, explainer.topic_word, model.n_jobs, client)
+        fits += np.concatenate(list(runs))
+    scores, is_novel = baseline.novelty(lengths, fits)
     columns = {"tokens": lengths, "unknown": (outside + unseen) / np.maximum(lengths, 1)}
     columns |= {"novelty": scores, "is_novel": is_novel}
     return pd.DataFrame({"id": new.ids} | columns, new.index)

@@ -7,6 +7,7 @@ import numpy as np
 from bayestopics.analysis.inputs import fitted
 from bayestopics.models import TopicModel
 from bayestopics.posterior.alignment import STABLE_FROM
+from bayestopics.priors.embeddings import WEIGHT
 
 # Each is cited by its key.
 _WORKS = {
@@ -92,12 +93,22 @@ def _fit(model: TopicModel) -> list[str]:
     alpha = _prior("topic proportions, α,", model.doc_topic_prior_, given["doc_topic_prior"])
     return [
         f"We fitted {kind} by {algorithm}, {software} and the seed {model.seed_}.",
+        *_embeddings(model),
         *_keywords(model),
         alpha,
         f"It varied between documents by a Dirichlet-multinomial regression (Mimno and McCallum "
         f"2008) on {given.get('covariates')}." * bool(given.get("covariates")),
         beta,
         *_course(model),
+    ]
+
+
+def _embeddings(model: TopicModel) -> list[str]:
+    if (prior := model.result_.posterior.priors.embeddings) is None:
+        return []
+    return [
+        f"Each class also had a Gaussian likelihood, raised to the power {WEIGHT}, for the first "
+        f"{prior.n_axes} principal components of sentence embeddings from {model.encoder_}."
     ]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -22,6 +23,8 @@ from bayestopics.wording import with_options
 if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
+
+_SHORT = 10  # Tokens.
 
 
 def fit(
@@ -61,6 +64,7 @@ def fit(
     from bayestopics.models.resuming import counted_in_format_1
 
     modelling, memory = modelling or Modelling(), memory or Memory()
+    modelling.check(reading)
     model = modelling.build(None if topics == "auto" else topics)
     if topics == "auto" and (go_on or "n_components" not in model.get_params()):
         raise InputError("-k auto is for a new fit, with --model lda or mixture")
@@ -94,7 +98,19 @@ def fit(
     print_topics(model)
     print_keywords(model)
     print(with_options(f"\n{model.convergence()}"))
+    if hint := _on_short_texts(model):
+        print(hint)
     print(results)
+
+
+def _on_short_texts(model: "TopicModel") -> str:
+    lengths = model.doc_lengths_[model.doc_lengths_ > 0]
+    if model.encoder_ or not model.recipe_ or (typical := median(lengths)) > _SHORT:
+        return ""
+    return (
+        f"These texts are very short (typically {typical:.0f} counted words). If each has one "
+        "subject, --model mixture --embed, which also knows what words mean, groups them better."
+    )
 
 
 @contextmanager

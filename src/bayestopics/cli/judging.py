@@ -113,6 +113,7 @@ def select(
         raise InputError(
             f"-k takes whole numbers with commas, as in 5,10,20; got {topics!r}"
         ) from None
+    modelling.check(reading)
     model = modelling.build(numbers[0] if numbers else None)
     inputs = tuple(str(kept) if (kept := Path(name, CORPUS)).exists() else name for name in inputs)
     check_output(output, [], inputs)

@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
+    from bayestopics.cli.reading import Reading
     from bayestopics.models import TopicModel
 
 
@@ -92,6 +93,11 @@ class Modelling:
         model.set_params(**{key: value for key, value in always.items() if key in takes})
         model.check_settings()
         return model
+
+    def check(self, reading: "Reading | None") -> None:
+        """Refuse, before any text is embedded, embeddings that the model would not use."""
+        if self.model != "mixture" and reading and reading.has_embeddings:
+            raise InputError("only the mixture uses embeddings: add --model mixture")
 
     def _alpha(self) -> float | list[float] | None:
         if self.alpha is None:

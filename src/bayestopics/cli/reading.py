@@ -106,6 +106,11 @@ class Reading:
     max_share: Annotated[float | None, _WORDS] = None
     max_words: Annotated[int | None, _WORDS] = None
 
+    @property
+    def has_embeddings(self) -> bool:
+        """Whether either kind was asked for."""
+        return self.embed is not None or self.embeddings is not None
+
     def read(
         self,
         inputs: Sequence[str | Path],

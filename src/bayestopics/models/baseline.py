@@ -9,8 +9,9 @@ from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.counts import totals
 from bayestopics.corpus.rows import unknown_tokens
+from bayestopics.execution.threads import Threads
 from bayestopics.models.result import Fit
-from bayestopics.posterior.novelty import Baseline, Explainer
+from bayestopics.posterior.novelty import Baseline, Closeness, Explainer
 
 # The sample has about this many non-zero counts, within these numbers of documents.
 _ENTRIES, _DOCUMENTS = 150_000, (200, 3000)
@@ -21,7 +22,12 @@ _CUT_EVERY = 3
 def baseline_of(fit: Fit, corpus: Corpus) -> Baseline:
     """Score a sample of the fit's own documents, each as if it had been held out."""
     random, in_documents = np.random.default_rng(0), fit.training.word_documents
-    counts, unknown = _sample(corpus, random)
+    chosen = _chosen(corpus, random)
+    counts, unknown = _counts(corpus.take(chosen))
+    by_meaning = np.zeros(len(chosen))
+    if closeness := Closeness.of(fit.posterior):
+        batch, own = corpus.take(chosen).batch(0, len(chosen)), fit.posterior.doc_topic[chosen]
+        by_meaning = closeness.gains(batch, Threads(1), own.argmax(axis=1))
     if in_documents is None:
         in_documents = corpus.word_documents
     # Without the document, some of its words would have been too rare for the vocabulary.
@@ -38,7 +44,8 @@ def baseline_of(fit: Fit, corpus: Corpus) -> Baseline:
         marks = np.arange(0, whole.nnz, max(1, _CELLS_AT_ONCE // len(sizes)))
         for start, stop in pairwise(np.unique([0, *whole.indptr.searchsorted(marks), len(rows)])):
             gains.append(explainer.held_out_gains(whole[start:stop], shown[start:stop], sizes))
-        return lengths[lengths > 0], np.concatenate(gains)[lengths > 0] / lengths[lengths > 0]
+        fits = np.concatenate(gains) / np.maximum(lengths, 1) + by_meaning[rows]
+        return lengths[lengths > 0], fits[lengths > 0]
 
     rows = np.arange(len(unknown))
     lengths, fits = scored(rows, np.ones(len(rows)))
@@ -58,14 +65,16 @@ def continued(baseline: Baseline, earlier: Baseline | None) -> Baseline:
     return Baseline(*(np.append(a, b[kept]) for a, b in zip(baseline, earlier, strict=True)))
 
 
-def _sample(corpus: Corpus, random: np.random.Generator) -> tuple[sparse.csr_matrix, Integers]:
-    """Return the counts of some documents that have words, and their unknown tokens."""
+def _chosen(corpus: Corpus, random: np.random.Generator) -> Integers:
+    """Return the positions of some documents that have words."""
     filled = np.flatnonzero(corpus.lengths)
     size = int(np.clip(_ENTRIES / corpus.distinct_words[filled].mean(), *_DOCUMENTS))
-    parts = [
-        (chunk.counts, unknown_tokens(chunk))
-        for chunk in corpus.take(np.sort(random.permutation(filled)[:size])).chunks()
-    ]
+    return np.sort(random.permutation(filled)[:size])
+
+
+def _counts(corpus: Corpus) -> tuple[sparse.csr_matrix, Integers]:
+    """Return the counts, and each document's unknown tokens."""
+    parts = [(chunk.counts, unknown_tokens(chunk)) for chunk in corpus.chunks()]
     counts, unknown = zip(*parts, strict=True)
     return sparse.vstack(counts, format="csr"), np.concatenate(unknown)
 

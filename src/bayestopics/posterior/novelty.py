@@ -2,7 +2,8 @@
 
 A token gains twice from its probability p under the document's own mix of topics: ln(p / f) over
 the word's share f of the training text, and ln(1 + p V) for being a word that those topics use
-much. An unknown word gains nothing. A document's fit is its mean gain per token.
+much. An unknown word gains nothing. A document's fit is its mean gain per token and, in a
+model with embeddings, a gain for lying close to a class.
 """
 
 from dataclasses import dataclass
@@ -19,10 +20,12 @@ from bayestopics.execution.threads import Threads
 from bayestopics.posterior.fold_in import mean_proportions, used_words
 from bayestopics.posterior.heldout import class_probabilities
 from bayestopics.posterior.posterior import Posterior
+from bayestopics.priors.embeddings import EmbeddingPrior, embeddings_in
 
 FLAGGED = 0.05  # The share of ordinary documents that count as novel.
 _CELLS_AT_ONCE = 1_000_000
 _LEAST_VARIANCE = 1e-6
+_NATS_PER_COSINE = 30  # Then meaning and words vary about as much as each other.
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +94,25 @@ class Explainer:
         lifts = chances * self.word_totals.sum() / word_totals[counts.indices]
         gains = np.log(lifts + 1e-300) + np.log1p(chances * np.count_nonzero(self.word_totals))
         return np.asarray(np.bincount(rows, gains * counts.data, counts.shape[0]), np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Closeness:
+    """The part of a document's fit that its embedding gives."""
+
+    prior: EmbeddingPrior
+    clouds: Floats
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> Self | None:
+        """Take it from a posterior, if that has embeddings."""
+        prior, clouds = posterior.priors.embeddings, posterior.clouds
+        return None if prior is None or clouds is None else cls(prior, clouds)
+
+    def gains(self, batch: Batch, threads: Threads, own: Integers | None = None) -> Floats:
+        """Return it for new documents, or for training documents given their classes."""
+        cosines = self.prior.cosines(embeddings_in(batch), self.clouds, own)
+        return np.asarray(_NATS_PER_COSINE * cosines.max(axis=1))
 
 
 class Baseline(NamedTuple):

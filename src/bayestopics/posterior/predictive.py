@@ -14,7 +14,7 @@ from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
 from bayestopics.posterior import fold_in, heldout
 from bayestopics.posterior.content import halves
-from bayestopics.priors.embeddings import EmbeddingPrior
+from bayestopics.priors.embeddings import EmbeddingPrior, embeddings_in
 from bayestopics.priors.regression import COVARIATES, RegressionPrior
 
 METHODS = ("whole", "completion")
@@ -77,12 +77,7 @@ class OneTopicByMeaning(OneTopicEach):
     clouds: Floats
 
     def proportions(self, batch: Batch, threads: Threads) -> Floats:
-        if "embeddings" not in batch.arrays:
-            raise InputError(
-                "the model uses embeddings, and these documents have none: give their text, and "
-                "embeddings=YOURS too if the model's were your own (in Python, to bt.read)"
-            )
-        embeddings = batch.arrays["embeddings"]
+        embeddings = embeddings_in(batch)
         logs = self.prior.log_densities(embeddings, self.clouds) + np.log(self.weights)
         counts, used = fold_in.used_words(batch.counts)
         logs += counts @ np.log(self.topic_word.T[used], order="C")

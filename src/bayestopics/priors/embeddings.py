@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus import Batch
 from bayestopics.errors import InputError
 
 MOST_AXES = 64
@@ -21,6 +22,16 @@ _KAPPAS = (1e-3, 1e3)
 def on_grid(values: Array) -> Floats:
     """Round to multiples of 2^-16. Sums of their products are exact, whatever BLAS's order."""
     return np.asarray(np.rint(values * 2.0**16) / 2.0**16, np.float64)
+
+
+def embeddings_in(batch: Batch) -> Array:
+    """Return the embeddings of new documents, for a model that needs them."""
+    if "embeddings" not in batch.arrays:
+        raise InputError(
+            "the model uses embeddings, and these documents have none: give their text, and "
+            "embeddings=YOURS too if the model's were your own (in Python, to bt.read)"
+        )
+    return batch.arrays["embeddings"]
 
 
 def _directions(rows: Array) -> Floats:
@@ -78,6 +89,11 @@ class EmbeddingPrior:
 
     def points(self, embeddings: Array) -> Floats:
         """Return the documents' points. An embedding of zeros is missing, and stays zero."""
+        if embeddings.shape[1:] != self.centre.shape:
+            raise InputError(
+                f"these embeddings have {embeddings.shape[1]} columns, and those that the model "
+                f"was fitted to had {len(self.centre)}"
+            )
         centred = np.where(embeddings.any(axis=1, keepdims=True), embeddings - self.centre, 0)
         return _directions(_directions(centred) @ self.axes)
 
@@ -90,13 +106,20 @@ class EmbeddingPrior:
         logs = np.log1p(sizes / self.kappa).sum() + sizes.sum() * np.log(2 * np.pi * self.variance)
         return float(-WEIGHT / 2 * (scatter / self.variance + self.n_axes * logs))
 
+    def cosines(self, embeddings: Array, clouds: Floats, own: Integers | None = None) -> Floats:
+        """Return each point's cosine with each class's mean. An empty class gets -1.
+
+        A training document is first taken out of its `own` class.
+        """
+        points, sums, sizes = self.points(embeddings), clouds[:, :-1], clouds[:, -1]
+        cosines = np.where(sizes >= 0.5, points @ _directions(sums).T, -1)
+        if own is not None:
+            alone = np.sum(points * _directions(sums[own] - points), axis=1)
+            cosines[np.arange(len(own)), own] = np.where(sizes[own] >= 1.5, alone, -1)
+        return cosines
+
     def log_densities(self, embeddings: Array, clouds: Floats) -> Floats:
         """Return λ ln p(x | class), but for a constant. A row of `clouds` is a sum, then a size."""
-        if embeddings.shape[1:] != self.centre.shape:
-            raise InputError(
-                f"these embeddings have {embeddings.shape[1]} columns, and those that the model "
-                f"was fitted to had {len(self.centre)}"
-            )
         points, weights = self.points(embeddings), clouds[:, -1] + self.kappa
         means, variances = on_grid(clouds[:, :-1] / weights[:, None]), 1 + 1 / weights
         own, theirs = (np.square(rows).sum(axis=1) for rows in (points, means))

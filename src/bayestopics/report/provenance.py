@@ -146,6 +146,8 @@ def _settings(model: TopicModel, given: dict[str, Any]) -> dict[str, str]:
             *(f"{kind} kept" for kind in sorted(recipe.keep)),
         ]
         rows["Text"] = "; ".join(filter(None, steps))
+    if model.encoder_:
+        rows["Embeddings"] = f"from {model.encoder_}"
     rows["Fingerprint of the counts"] = model.result_.training.fingerprint[:16]
     rows["Fitted by"] = f"bayestopics {model.version_}"
     return rows
