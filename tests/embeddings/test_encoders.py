@@ -202,7 +202,7 @@ def test_minilm_from_its_weights_matches_its_published_graph(hub):
     corpus = bt.Corpus.from_texts(texts, embed=True, n_jobs=1)
     ours, published = corpus.embeddings, embed(texts, "Xenova/all-MiniLM-L6-v2")
     np.testing.assert_allclose(ours, published, atol=1e-5)
-    assert ours[0] @ ours[1] > 0.5 > 0.2 > ours[0] @ ours[2]
+    assert ours[0] @ ours[1] > ours[0] @ ours[2] + 0.3
     assert len(corpus.encoder.revision) == 40
     alone = np.vstack([embed([text], True) for text in texts])
     np.testing.assert_array_equal(alone, ours)

@@ -1,6 +1,7 @@
 """Finding an encoder's files, in a folder or on Hugging Face, and reading its settings."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -34,9 +35,15 @@ def locate(name: str, revision: str | None) -> tuple[Path, str | None]:
         )
     from huggingface_hub import snapshot_download
 
+    if revision is not None:  # A model's own encoder is as a rule here already.
+        with suppress(OSError):
+            options: dict[str, Any] = {"revision": revision, "allow_patterns": _SETTINGS}
+            folder = Path(snapshot_download(name, local_files_only=True, **options))
+            if _has_weights(folder):
+                return folder, revision
     try:
         folder = Path(snapshot_download(name, revision=revision, allow_patterns=_SETTINGS))
-        if not any((folder / file).exists() for file in (*GRAPHS, WEIGHTS)):
+        if not _has_weights(folder):
             snapshot_download(name, revision=folder.name, allow_patterns=[WEIGHTS])
     except Exception as error:  # The hub's client has errors of many kinds, which vary by version.
         raise InputError(
@@ -45,6 +52,10 @@ def locate(name: str, revision: str | None) -> tuple[Path, str | None]:
             "with a network, copy the folder here, and give embed=FOLDER"
         ) from error
     return folder, folder.name
+
+
+def _has_weights(folder: Path) -> bool:
+    return any((folder / file).exists() for file in (*GRAPHS, WEIGHTS))
 
 
 def settings_in(folder: Path, name: str) -> Any:

@@ -37,6 +37,8 @@ def _table(path: Path, kind: str) -> Any:
 
     if kind == ".parquet":
         table = pd.read_parquet(path)
+        if not isinstance(table.index, pd.RangeIndex):
+            return table
     else:
         options = {"sep": "\t" if kind == ".tsv" else ",", "encoding": "utf-8-sig"}
         names = pd.read_csv(path, header=None, nrows=1, **options).iloc[0, 1:]
