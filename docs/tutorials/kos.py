@@ -161,7 +161,7 @@ print(largest.round(2).to_string())
 # led by *november*, come back every time. Others are divided or merged differently by each seed, so
 # no single plain run shows "the" topics of this blog.
 #
-# By default, `Mixture` also splits, merges and re-allocates whole classes during burn-in. That gets
+# By default, `Mixture` first searches, by merging and splitting whole classes. That gets
 # it out of the poor modes: its ln p(W, Z) is higher than that of any of the plain runs.
 
 # %%
