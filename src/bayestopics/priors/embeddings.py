@@ -129,8 +129,8 @@ class EmbeddingPrior:
 
     def calibrated(self, probabilities: Floats) -> Floats:
         """Return class probabilities as they are reported."""
-        flatter: Floats = probabilities ** (1 / self.temperature)
-        return flatter / np.maximum(flatter.sum(axis=1, keepdims=True), 1e-300)
+        flatter = probabilities ** (1 / self.temperature)
+        return np.asarray(flatter / np.maximum(flatter.sum(axis=1, keepdims=True), 1e-300))
 
     def fitted_to(self, sizes: Integers, squares: Floats, total: float) -> Self:
         """Return the prior under which those classes are likelier: a step of EM in κ."""
