@@ -36,7 +36,7 @@ __all__ = [
 
 # Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
 _HOMES = {
-    "Corpus": "reading",
+    "Corpus": "corpus",
     "LDA": "models",
     "Mixture": "models",
     "Unigram": "models",

@@ -240,6 +240,13 @@ def test_rare_answers_go_from_a_column_of_labels():
     assert not Withheld.of(left)
 
 
+def test_addresses_and_telephone_numbers_go_and_codes_stay():
+    going = ["10.0.0.{}", "2001:db8::{}", "www.ann{}.org", "+44 7700 90012{}", "(202) 555-010{}"]
+    staying = ["R_{}b", "0{} 02 2023", "10:00:0{}", "+1.{}", "1.2.{}", "2023-01-0{} 10:00"]
+    metadata = {form: [form.format(n % 2) for n in range(12)] for form in going + staying}
+    assert Withheld.of(bt.Corpus(np.ones((12, 1), int), metadata=metadata)).columns == going
+
+
 @pytest.mark.parametrize("option", ["--no-quotes", "--no-groups"])
 def test_a_private_page_names_no_file(run, option):
     for number, text in enumerate(survey()["answer"]):

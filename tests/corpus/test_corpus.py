@@ -121,3 +121,8 @@ def test_importing_loads_no_format_library():
     heavy = {"pandas", "pyarrow", "chardet", "sklearn", "numba", "icu4py", "py3langid", "loky"}
     code = f"import sys, bayestopics.corpus; sys.exit(bool({heavy} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_class_alone_can_count_texts():
+    code = "from bayestopics.corpus import Corpus; assert Corpus.from_texts([['fox']]).shape[0]"
+    subprocess.run([sys.executable, "-c", code], check=True)

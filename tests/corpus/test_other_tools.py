@@ -5,8 +5,10 @@ import errno
 import gzip
 import io
 import os
+import re
 import tarfile
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -18,6 +20,7 @@ from openpyxl import Workbook
 from scipy.io import savemat
 
 from bayestopics import Corpus, InputError, read
+from bayestopics.cli import main
 
 TEXTS = [
     "The delivery was late and the box was damaged",
@@ -224,6 +227,21 @@ def test_archives_keep_their_names_and_their_linked_files(save, tmp_path):
         (rows("[0{n}.02.23, 09:00:00] Ann: {text}\nand more"), "chat log"),
         (rows("[09:0{n}] <ann> {text}"), "chat log"),
         (rows("Ann: {text}\nBo: no"), "chat log"),
+        (rows("2023/3/{n} 下午9:15 - 小明: {text}"), "chat log"),
+        (rows("[Ann] [오후 9:0{n}] {text}"), "chat log"),
+        (rows("<ann> {text}"), "chat log"),
+        (rows("Ann Lee  9:0{n} AM\n{text}\n"), "chat log"),
+        (rows("[0{n}-Jan-23 09:10 PM] ann#1234\n{text}\n"), "chat log"),
+        (rows("Ann, [0{n}.01.23 09:10]\n{text}\n"), "chat log"),
+        (rows("RT Journal Article\nA1 Lee,A.\nT1 {text}\nYR 2020\n"), "RefWorks"),
+        (rows("{{Reference Type}}: Thesis\n{{Title}}: {text}\n"), "list of fields"),
+        (rows("<{n}>\nUI  - 12{n}\nTI  - {text}\n"), "Ovid"),
+        ("| id | text |\n|---|---|\n" + rows("| {n} | {text} |"), "Markdown table"),
+        ("% Ours\n@relation docs\n@data\n" + rows("'{text}',a"), "ARFF"),
+        ("\\documentclass{article}\n" + rows("{text}"), "LaTeX"),
+        (rows("# text = {text}\n1\tfox\tfox\tNOUN\t_\t_\t0\troot\t_\t_\n"), "CoNLL"),
+        ("BEGIN:VCALENDAR\n" + rows("SUMMARY:{text}"), "calendar"),
+        (rows("{{'id': {n}, 'text': '{text}'}}"), "Python"),
         (rows("  {n} of 4 DOCUMENTS\n\nLENGTH: 9 words\n\n{text}"), "news database"),
         (rows("{text}\nLoad-Date: May 1\nEnd of Document"), "news database"),
         (rows("{text}\n\nDocument FTFT000020200101eg110000{n}"), "news database"),
@@ -239,7 +257,16 @@ def test_structured_text_is_refused_by_name(save, content, kind):
     assert len(read(path, format="lines", language="en")) == len(content.strip().splitlines())
 
 
-@pytest.mark.parametrize("line", ["<p><b>{text}</b></p>", "Re: {text}", "At 9:0{n} today: {text}"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "<p><b>{text}</b></p>",
+        "Re: {text}",
+        "At 9:0{n} today: {text}",
+        "RT @ann: {text}",
+        "<user> {text}",
+    ],
+)
 def test_lines_that_only_look_structured_are_read(save, line):
     assert len(read(save("a.txt", rows(line) * 3))) == 12
 
@@ -258,6 +285,27 @@ def test_stray_bytes_in_utf8_are_refused_with_their_line(save, n_strays):
     content = "text\nthe café is shut\n".encode() + b"the walker\x92s dog\n" * n_strays
     with pytest.raises(InputError, match=r"a\.csv, line 3, is not valid utf-8"):
         read(save("a.csv", content))
+
+
+def test_a_stray_byte_long_before_the_first_accent_is_refused_too(save):
+    content = b"text\nthe walker\x92s dog\n" + b"plain words\n" * 50_000 + "Привет\n".encode()
+    with pytest.raises(InputError, match="line 2, is not valid utf-8"):
+        read(save("a.csv", content))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Zażółć gęślą jaźń", "cp1250"),
+        ("Привет мир как дела сегодня", "cp1251"),
+        ("我们今天去图书馆学习", "gbk"),
+        ("今日は図書館で勉強します", "cp932"),
+        ("the café is shut", "utf-16-le"),
+    ],
+)
+def test_one_foreign_line_among_many_plain_ones_tells_the_encoding(save, text, encoding):
+    content = "text\n" + "plain words\n" * 8000 + f"{text}\n"
+    assert read(save("a.csv", content, encoding), language="en").excerpts[-1] == text
 
 
 def test_a_flood_of_blank_lines_is_refused(save, monkeypatch):
@@ -286,6 +334,15 @@ def test_a_full_disk_names_the_file(tmp_path, monkeypatch):
         with pytest.raises(OSError, match=r"cannot write \S+/x\.corpus: No space"):
             write(tmp_path / "x.corpus")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("step", ["os.fsync", "bayestopics.corpus.exports._triples"])
+def test_a_failed_export_names_the_users_file(save, tmp_path, monkeypatch, step):
+    path = save("a.txt", rows("{text}"))
+    monkeypatch.setattr(step, Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+    with pytest.raises(SystemExit, match=re.escape(f"cannot write {tmp_path / 'x.mm'}: No space")):
+        main(["prepare", str(path), "-o", str(tmp_path / "x.mm"), "--jobs", "1"])
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_any_token_is_exported_and_gensim_opens_matrix_market(tmp_path):

@@ -11,6 +11,7 @@ from bayestopics.cli.outputs import protect_inputs, safely, safely_together
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
+from bayestopics.storage.atomic import passing_path
 
 
 def prepare(
@@ -50,8 +51,11 @@ def prepare(
         with safely(output) as scratch:
             reading.read(inputs, out=scratch, n_jobs=jobs)
     else:
-        with tempfile.TemporaryDirectory(dir=output.parent, prefix=".partial-") as folder:
-            corpus = reading.read(inputs, out=Path(folder, f"{output.name}.corpus"), n_jobs=jobs)
+        with (
+            passing_path(output) as counted,
+            tempfile.TemporaryDirectory(dir=output.parent, prefix=".partial-") as folder,
+        ):
+            corpus = reading.read(inputs, out=counted, n_jobs=jobs)
             corpus.export(Path(folder, output.name), format)
             paths = [path for path in (output, *lists) if Path(folder, path.name).exists()]
             with safely_together(paths) as scratches:

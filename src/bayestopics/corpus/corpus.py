@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from html import escape
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
@@ -107,7 +108,23 @@ class Corpus:
     notes: Sequence[str] = ()
     dropped: Sequence[tuple[str, int]] = ()
 
-    from_texts: ClassVar[Callable[..., Corpus]]  # It comes from `bayestopics.reading`.
+    @staticmethod
+    def from_texts(
+        texts: Iterable[Any], ids: Any = None, metadata: Any = None, **options: Any
+    ) -> Corpus:
+        """Count strings or token lists, with the options of `read` for text.
+
+        None and NaN are empty documents. Token lists are taken as they are: no case folding, and
+        no stop list unless `language` names one.
+
+        Examples
+        --------
+        >>> Corpus.from_texts(["The cat sat.", "Cats, and a cat!"]).vocabulary
+        ['cat', 'cats', 'sat']
+        """
+        # Found by name when called: reading is built on this class, which loads without it.
+        count: Callable[..., Corpus] = resolve_name("bayestopics.reading:from_texts")
+        return count(texts, ids, metadata, **options)
 
     def save(self, path: StrPath, *, excerpts: bool = True) -> None:
         """Write the corpus to one file, atomically. `read` opens it again without loading it.

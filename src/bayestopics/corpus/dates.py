@@ -22,14 +22,16 @@ _TIME = re.compile(
     (?P<hour>[0-2]?\d) (?::|[時时点시]\s*) (?P<minute>[0-5]\d)
     (?: (?::|[分분]\s*) (?P<second>[0-6]\d) (?:[.,]\d+)? )? (?![\d:]) [分秒분초]?
     \s* (?:(?P<after>[ap]) \.?\s? m\b\.?)?
-    \s* (?:z|utc|gmt|[a-z]{1,3}[sde]t)? (?![a-z])
+    \s* (?:z|utc|gmt|[a-z]{1,3}[sde]t|[a-z]+/[a-z/_]+)? (?![a-z])
     \s* (?:[+-]\d\d?(?::?\d\d)?)? \s* (?:\(.*\)|utc)?""",
     re.VERBOSE,
 )
 _AFTERNOON = ("p", "下午", "午後", "오후")
 _PART = re.compile(r"\d+|[^\W\d_]+")
 _FILLER = re.compile(
-    "st|nd|rd|th|er|of|the|de|del|den|le|at|um|à|uhr|t|г|года|р|[年月日号號년월일]"
+    "st|nd|rd|th|er|of|the|de|del|den|le|at|um|à|uhr|t|г|года|р|[年号號년]"
+    # The marks of month and day, and the East Asian days of the week.
+    "|[月日월일]?(?:[月火水木金土日](?:曜日?)?|[월화수목금토일](?:요일)?|(?:星期|[周週]).)"
 )
 # The year before each era's first.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "民國": 1911, "民国": 1911}
@@ -159,8 +161,6 @@ def _order(readings: dict[str, tuple[dt.date | None, ...]]) -> int:
         possible = [order for order in possible if order != 2]
     for text, dates in readings.items():
         if len({dates[order] for order in possible}) > 1:
-            if possible == [0, 1] and re.match(r"\s*\d+\.", text):  # Dots follow a day.
-                break
             other = "month" if 1 in possible else "year"
             raise InputError(
                 f"dates such as {text!r} could have the day or the {other} first: {advice}"
@@ -199,10 +199,7 @@ def _reading(text: str, is_hinted: bool) -> _Reading | None:
     if words in (["q"], ["w"]) and years and len(others) == 1:
         return _part_of_year(int(years[0]), others[0], words == ["q"])
     months = [months_by_name()[word] for word in words if word in months_by_name()] if words else []
-    is_known = (
-        w in months_by_name() or w in weekdays_by_name() or "星期" in w or "曜" in w for w in words
-    )
-    if not all(is_known):
+    if not all(word in months_by_name() or word in weekdays_by_name() for word in words):
         return None
     if months:
         # "mar" is Tuesday too, and then comes first. "Jan-Feb" starts in January.

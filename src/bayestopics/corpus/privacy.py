@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 FEWEST_DOCUMENTS = 5  # A word or a value that fewer share may point to a person.
 _LONGEST_LABEL, _MOST_LABEL_WORDS, _PROSE_WORDS = 80, 8, 4
 _ADDRESS = re.compile(r"\w@[\w-]+\.\w")
+# They look like codes, but lead to a person: IP and web addresses, and telephone numbers.
+_CONTACT = re.compile(
+    r"(?:\d{1,3}\.){3}\d{1,3}|(?=.*::|(?:.*:){7})[\da-f:.]+|(?:www\.|\w+://).*"
+    r"|(?:\+\d(?!\.)|0\d{2,4} |\(\d+\))[\d ().-]{7,}|\d{3}[-. ]\d{3}[-. ]\d{4}",
+    re.IGNORECASE,
+)
 _FILE_NAME = re.compile(r"\.[A-Za-z]\w{0,7}(?:$|[#:])")
 _SENTENCE_END = re.compile(r"[.!?]$|[。！？]")
 _CALENDAR = (
@@ -128,15 +134,16 @@ def _text_columns(frame: pd.DataFrame, public: Collection[str]) -> Iterator[tupl
 
 
 def _has_words(text: str) -> bool:
-    is_figure = len(text) <= _LONGEST_LABEL and _FIGURE.fullmatch(text.strip())
-    return bool(text.strip()) and not is_figure
+    text = text.strip()
+    is_figure = len(text) <= _LONGEST_LABEL and _FIGURE.fullmatch(text)
+    return bool(text) and (not is_figure or bool(_CONTACT.fullmatch(text)))
 
 
 def _is_label(text: str) -> bool:
     n_words = len(text.split())
     is_sentence = _SENTENCE_END.search(text) and (n_words >= _PROSE_WORDS or not text.isascii())
     is_long = len(text) > _LONGEST_LABEL or n_words > _MOST_LABEL_WORDS
-    return not (is_long or is_sentence or _ADDRESS.search(text))
+    return not (is_long or is_sentence or _ADDRESS.search(text) or _CONTACT.fullmatch(text.strip()))
 
 
 def _is_prose_id(name: str) -> bool:

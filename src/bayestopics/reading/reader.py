@@ -160,16 +160,7 @@ def from_texts(
     n_jobs: int = -1,
     **options: Any,
 ) -> Corpus:
-    """Count strings or token lists, with the options of `read` for text.
-
-    None and NaN are empty documents. Token lists are taken as they are: no case folding, and
-    no stop list unless `language` names one.
-
-    Examples
-    --------
-    >>> Corpus.from_texts(["The cat sat.", "Cats, and a cat!"]).vocabulary
-    ['cat', 'cats', 'sat']
-    """
+    """Do the work of `Corpus.from_texts`."""
     content = _prepared(Raw(from_python(texts, ids, metadata)), passage_words(split))
     return _with_embeddings(content, TextOptions(**options), embed, embeddings, like, out, n_jobs)
 

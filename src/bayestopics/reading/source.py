@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -44,7 +45,10 @@ _FOREIGN = {
     b"SQLite format 3": "an SQLite database",
     b"\x28\xb5\x2f\xfd": "a Zstandard file",
 }
+# Encodings in which a byte that looks like ASCII may be half of a character.
 _WIDE = re.compile(rb"\xff\xfe|\xfe\xff|.*\x1b\$|(?:[^\0]*\0){8}", re.DOTALL)
+# In UTF-8: an accent in a Latin word, a dash or a curly quote.
+_SURELY_UTF8 = re.compile(rb"[A-Za-z ][a-z ]\xc3[\xa0-\xbf][a-z ,.\r\n]|\xe2\x80[\x93-\x9d]")
 _SAMPLE_BYTES = 2**16
 
 
@@ -231,18 +235,12 @@ class Source:
     @cached_property
     def codec(self) -> str:
         """The encoding of the text, told from its first lines that are not plain ASCII."""
-        if self.encoding:
-            return self.encoding
+        if self.encoding or _WIDE.match(self.start):
+            return self.encoding or _detected(self.name, self.start)
         with self.open() as file:
-            if _WIDE.match(self.start):  # A byte that looks like ASCII may be half of a character.
-                return _detect(self.name, file.read(_SAMPLE_BYTES))
-            sample = b""
-            while len(sample) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES)):
-                if not (block := block + file.readline(_SAMPLE_BYTES)).isascii():
-                    sample += b"".join(
-                        line for line in block.splitlines(True) if not line.isascii()
-                    )
-        return _detect(self.name, sample)
+            runs = iter(lambda: file.read(256) + file.readline(1024), b"")
+            sample = b"".join(islice(filterfalse(bytes.isascii, runs), 256))
+        return "utf-8" if _is_meant_as_utf8(sample) else _detected(self.name, sample)
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
@@ -334,19 +332,19 @@ def too_long(place: str) -> InputError:
     )
 
 
-def _detect(name: str, sample: bytes) -> str:
-    # One stray byte makes a detector give up on UTF-8, and every accent would then be garbled.
-    as_utf8 = sample.decode(errors="ignore")
-    n_strays = len(sample) - len(as_utf8.encode())
-    n_sound = len(as_utf8) - len(as_utf8.encode("ascii", "ignore"))
-    if n_strays <= n_sound and not _WIDE.match(sample[:1024]):
-        return "utf-8"
+def _is_meant_as_utf8(sample: bytes) -> bool:
+    """At one stray byte a detector gives up on UTF-8, and every accent would then be garbled."""
+    text = sample.decode(errors="ignore")
+    n_strays = len(sample) - len(text.encode())
+    n_sound = len(text) - len(text.encode("ascii", "ignore"))
+    return n_strays <= n_sound or bool(_SURELY_UTF8.search(sample))
+
+
+def _detected(name: str, sample: bytes) -> str:
     import chardet
 
     # Mainframe and DOS code pages would otherwise win on a lone accent.
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
-    if found is None:
-        raise UnreadableError(name, "a binary file")
-    is_mixed = found in ("Windows-1252", "Windows-1250") and re.search("[à-ÿ’“”]", as_utf8)
-    return "utf-8" if is_mixed else found
+    if found := chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]:
+        return found
+    raise UnreadableError(name, "a binary file")

@@ -7,7 +7,8 @@ from bayestopics.errors import InputError
 from bayestopics.reading.source import Source, UnreadableError
 
 SLACK_LISTS = {"channels.json", "users.json"}
-_AS_TABLE = "make a CSV table with a row for each {}"
+_AS_DOCUMENTS = "make a CSV table with a row for each document"
+_AS_MESSAGES = "make a CSV table with a row for each message"
 _AS_ONE = "read it as one document with --format files, or save its table as CSV"
 _AS_RIS = "export the records as RIS, BibTeX or in PubMed format"
 _TIME = r"\d{1,2}[:.]\d\d(?::\d\d)?"
@@ -21,18 +22,25 @@ _MARKUP = [
     ),
     (r"(?i)\s*+(<!--.*?-->\s*)?<(!doctype html|html|head|table)\b", "an HTML page", _AS_ONE),
     (
-        r"\s*+<(\?xml|!DOCTYPE|([\w:.-]+)( [^<>]*)?>([ \t]*+\n\s*+\S|<[^\n]*+\s*+$))",
+        r"\s*+<(\?xml|!DOCTYPE|([^\W\d][\w:.-]*)( [^<>]*)?>([ \t]*+\n\s*+\S|<[^\n]*+\s*+$))",
         "XML",
-        _AS_TABLE.format("document"),
+        _AS_DOCUMENTS,
     ),
 ]
 _OTHER = [
+    (r"\s*+\|.*\|\s*\n\|[ :]*-[ :|-]*\n", "a Markdown table", "save it as CSV"),
+    (r"(?i)(\s*+%.*)*+\s*+@relation ", "Weka's ARFF", "save it as CSV"),
+    (r"(\s*+%.*)*+\s*+\\documentclass", "LaTeX", "read its PDF"),
+    (r"(#.*\n)*+1(\t[^\t\n]+){9}\n", "CoNLL, with a word on each line", _AS_DOCUMENTS),
+    (r"\s*+BEGIN:V[A-Z]+\n", "a calendar or an address book", _AS_DOCUMENTS),
+    (r"\s*+\{'[^'\n]+': ", "Python's printed dicts", "write them with json.dumps"),
+    (r"(.*\n){0,200}?<1>\s*\n(UI|VN|AN|Unique Id|Accession|Database)", "Ovid's text", _AS_RIS),
     (r"WEBVTT|\s*1\n\d\d:\d\d:\d\d,\d+ -->", "a file of subtitles", "save its text alone"),
     (
         r"From \S+ .*\d{4}\n[\w-]+: "
         r"|(Return-Path|Received|Delivered-To|Message-I[Dd]|MIME-Version): ",
         "e-mail",
-        _AS_TABLE.format("message"),
+        _AS_MESSAGES,
     ),
     (r"\s*+%0 .*\n%[A-Z\d] ", "EndNote's tagged format", _AS_RIS),
     (r"(?s)\s*+1[.:] .*\nPMID: \d+", "PubMed's text of abstracts", _AS_RIS),
@@ -49,12 +57,17 @@ _ARTICLE_MARK = re.compile(
     r"\n[ \t]*+(?:\d+ of \d+ DOCUMENTS?|Do[ck]ument \d+ (?:of|von|de) \d+|End of Document"
     r"|Do[ck]ument [A-Za-z\d]{6,10}\d{8}\w{9}|ProQuest document ID: \d+)[ \t\r]*(?=\n|$)"
 )
+_DATE = r"\d{1,4}[./-] ?\w{1,3}[./-] ?\d{1,4}\.?"
 _MESSAGE = re.compile(
-    rf"\W{{0,3}}(?:(?:\d{{1,4}}[./-]\w{{1,3}}[./-]\d{{1,4}}\.?[,T]? ?)?{_TIME}.{{0,14}}?[\])\s-]\s*"
+    rf"\W{{0,3}}(?:(?:{_DATE}[,T]? ?\w{{0,2}}? ?)?{_TIME}.{{0,14}}?[\])\s-]\s*"
     rf"(?:<[^>]+>|[^:\t]{{1,60}} ?:)"
-    rf"|[^:\t]{{1,40}} \[?\(?\d{{1,4}}[./-]\d\d?[./-]\d{{1,4}},? {_TIME})\s"
+    rf"|[^:\t]{{1,40}} \[?\(?{_DATE},? {_TIME}|[^\]]{{1,40}}\] \[\w{{0,2}} ?{_TIME}.{{0,6}}\]"
+    r"|(?<=<)(?!(?:[pbi]|br|li|div|span|h\d|user|url|number|hashtag)>)[\w@+|-]{2,20}>)\s"
 )
-_FIELD = re.compile(r"\s*+(?:- )?([^\W\d][\w /.-]{0,30}):(?:\s|$)")
+# Who wrote and when, on a short line of its own above the message.
+_BYLINE = re.compile(r"(?=.*\d:\d\d)\s*(?:\S+\s+){1,8}$")
+_FIELD = re.compile(r"\s*+(?:- )?\{?([^\W\d][\w /.-]{0,30})\}?[:：](?:\s|$)")
+_TAG = re.compile(r"\s*+([A-Z][A-Z\d]{1,2})\s")
 
 
 def refuse_markup(source: Source) -> None:
@@ -85,14 +98,30 @@ def refuse_structured(source: Source) -> None:
     _refuse_any(source, _OTHER)
     refuse_dump(source.name, source.head, most=0)
     lines = source.filled_lines
-    # A message may run over several lines.
-    if sum(bool(_MESSAGE.match(line)) for line in lines) >= max(2, len(lines) / 4):
-        raise _refusal(source.name, "a chat log", _AS_TABLE.format("message"))
-    fields = Counter(found[1] for line in lines if (found := _FIELD.match(line)))
-    recurring = [n for n in fields.values() if n > max(1, len(lines) / 50)]
-    if len(recurring) > 1 and sum(recurring) > max(5, 0.6 * len(lines)):
+    if _is_chat(lines):
+        raise _refusal(source.name, "a chat log", _AS_MESSAGES)
+    if _n_fields(lines, _FIELD) > 1:
         kind = 'lines of "name: text", as in a chat log, a transcript or a list of fields'
-        raise _refusal(source.name, kind, _AS_TABLE.format("document"))
+        raise _refusal(source.name, kind, _AS_DOCUMENTS)
+    if _n_fields(lines, _TAG) > 3:
+        kind = "records with tags, as RefWorks and Factiva write them"
+        raise _refusal(source.name, kind, f"{_AS_RIS}, or as a spreadsheet")
+
+
+def _is_chat(lines: list[str]) -> bool:
+    least = max(2, len(lines) / 4)  # A message may run over several lines.
+    if sum(bool(_MESSAGE.match(line)) for line in lines) >= least:
+        return True
+    bylines = [line for line in lines if len(line) < 80 and _BYLINE.match(line)]
+    writers = {re.sub(r"[\W\d]|[AP]M", "", line) for line in bylines}
+    return least <= len(bylines) <= 0.6 * len(lines) and len(writers) < 0.8 * len(bylines)
+
+
+def _n_fields(lines: list[str], name: re.Pattern[str]) -> int:
+    """Count the names that recur at the start of lines, if most lines start with one."""
+    fields = Counter(found[1] for line in lines if (found := name.match(line)))
+    recurring = [n for n in fields.values() if n > max(1, len(lines) / 50)]
+    return len(recurring) * (sum(recurring) > max(5, 0.6 * len(lines)))
 
 
 def refuse_slack(name: str, files: set[str]) -> None:
