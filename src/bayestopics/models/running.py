@@ -152,4 +152,4 @@ class Runner:
 def _resuming(number: int, job: Job, history: History) -> str:
     if job.rule.continues(history):
         return f"Resuming chain {number} after iteration {history.iteration:,}."
-    return f"Starting chain {number} again: the earlier max_iter had cut its burn-in short."
+    return f"Starting chain {number} again: under this max_iter it would have run otherwise."
