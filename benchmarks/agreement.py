@@ -95,11 +95,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="+", help="each a corpus and K, as in kos:20")
     parser.add_argument("--tools", nargs="+", default=["ours"], choices=[*OURS, *PEERS])
-    parser.add_argument("--seeds", type=int, default=8, help="how many, from 11 up")
+    parser.add_argument("--seeds", type=int, default=8, help="how many")
+    parser.add_argument("--first-seed", type=int, default=21)
     parser.add_argument("--resampled", action="store_true")
     options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
     for case in options.cases:
         name, n_topics = case.split(":")
         for tool in options.tools:
-            row = study(tool, name, int(n_topics), range(11, 11 + options.seeds), options.resampled)
+            row = study(tool, name, int(n_topics), seeds, options.resampled)
             print(case, tool, pd.Series(row).round(3).to_dict(), flush=True)

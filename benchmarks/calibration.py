@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 import bayestopics as bt
+from bayestopics.posterior.alignment import STABLE_FROM
 
 ONE_CORE = {"n_jobs": 1, "random_state": 0}
 METHODS = ("gibbs", "blocked", "vb", "online")
@@ -132,7 +133,7 @@ def unequal(seeds=12):
         for search in (True, False):
             model = bt.LDA(10, search=search, n_jobs=1, random_state=seed).fit(truth.corpus)
             worst = bt.analysis.compare(model, truth.topic_word)["similarity"].min()
-            rows.append({"search": search, "all found": worst >= 0.9, "worst": worst})
+            rows.append({"search": search, "all found": worst >= STABLE_FROM, "worst": worst})
     return pd.DataFrame(rows).groupby("search").agg({"all found": "sum", "worst": "min"})
 
 

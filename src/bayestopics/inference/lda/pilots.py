@@ -43,8 +43,9 @@ def prepare(problem: Problem) -> Problem:
 
 
 def n_pilots(problem: Problem) -> int:
-    """Return 12, or fewer if many topics make them costly, or the fit is to be short."""
-    return 4 * int(np.clip(min(200 / problem.n_topics, 3 * effort(problem.max_iter)), 1, 3))
+    """Return 16, or fewer if many topics make them costly, or the fit is to be short."""
+    n_each = 1 + sum(problem.n_topics <= most for most in (30, 66, 100))  # In each of four parts.
+    return 4 * max(1, min(n_each, int(4 * effort(problem.max_iter))))
 
 
 def bytes_per_pilot(problem: Problem) -> float:
