@@ -12,6 +12,7 @@ OPTIONS = {
     "covariates": "--covariates",
     "n_blocks": "--blocks",
     "n_chains": "--chains",
+    "n_new": "--new",
     "n_clusters": "--clusters",
     "n_words": "--words",
     "n_jobs": "--jobs",

@@ -78,7 +78,7 @@ def _corpus(model: TopicModel) -> list[str]:
 
 
 def _fit(model: TopicModel) -> list[str]:
-    given, edits = model.get_params(), model.result_.edits
+    given, (_, edits) = model.get_params(), model.result_.origin
     software = f"with bayestopics {model.version_}"
     beta = _prior("the topics' words, β,", model.topic_word_prior_, given["topic_word_prior"])
     if "n_components" not in given:

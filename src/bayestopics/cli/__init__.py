@@ -24,6 +24,7 @@ from bayestopics.cli.report import report
 from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import name, topics
 from bayestopics.cli.transform import transform
+from bayestopics.cli.update import update
 from bayestopics.errors import InputError
 from bayestopics.version import __version__
 from bayestopics.wording import with_options
@@ -48,6 +49,7 @@ app.command(merge)
 app.command(drop)
 app.command(apply)
 app.command(novelty)
+app.command(update)
 app.command(documents)
 app.command(cluster)
 app.command(prevalence)

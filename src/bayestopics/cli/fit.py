@@ -17,6 +17,7 @@ from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
 from bayestopics.cli.results import Results
 from bayestopics.cli.topics import print_keywords, print_topics
+from bayestopics.cli.update import print_moves
 from bayestopics.errors import InputError
 from bayestopics.wording import with_options
 
@@ -29,11 +30,12 @@ _SHORT = 10  # Tokens.
 
 def fit(
     *inputs: str,
-    topics: Annotated[int | Literal["auto"], Parameter(name=["--topics", "-k"])] = 20,
+    topics: Annotated[int | Literal["auto"] | None, Parameter(name=["--topics", "-k"])] = None,
     output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("out"),
     documents: Literal["csv", "parquet"] = "csv",
     report: bool = True,
     go_on: Annotated[bool, Parameter(name="--continue", negative=(), show_default=False)] = False,
+    start: Annotated[Path | None, Parameter(name="--from")] = None,
     modelling: Modelling | None = None,
     reading: Reading | None = None,
     reporting: Reporting | None = None,
@@ -49,7 +51,8 @@ def fit(
     inputs
         Files, folders, archives or patterns; - for standard input; example:scipy for a trial.
     topics
-        The number of topics; or auto, for the number that predicts best of those that repeat.
+        The number of topics: by default 20. With auto, the number that predicts best of those that
+        repeat.
     output
         The folder for the results.
     documents
@@ -58,15 +61,20 @@ def fit(
         Write report.html.
     go_on
         Take the finished fit in the output folder on to a higher --max-iter.
+    start
+        An earlier model to start from. Its topics keep their numbers and names.
     """
     from bayestopics.analysis.selection import select
     from bayestopics.inference.checkpoint import Checkpoint
     from bayestopics.models.resuming import counted_in_format_1
 
     modelling, memory = modelling or Modelling(), memory or Memory()
+    if start and go_on:
+        raise InputError("give either --from or --continue")
+    first = start and open_model(start)
     modelling.check(reading)
-    model = modelling.build(None if topics == "auto" else topics)
-    if topics == "auto" and (go_on or "n_components" not in model.get_params()):
+    model = modelling.build(None if topics == "auto" else topics, first)
+    if topics == "auto" and (go_on or start or "n_components" not in model.get_params()):
         raise InputError("-k auto is for a new fit, with --model lda or mixture")
     if go_on:
         model = _continuing(open_model(output), model)
@@ -74,7 +82,7 @@ def fit(
         output,
         reporting,
         inputs=inputs,
-        source=output if go_on else None,
+        source=output if go_on else start,
         documents=documents,
         report=report,
     )
@@ -92,10 +100,10 @@ def fit(
             show_selection(selection)
             print()
             model.set_params(n_components=selection.recommended)
-        model.fit(corpus, checkpoint=checkpoint, client=client)
-        results.write(model, corpus)
+        model.fit(corpus, start=first, checkpoint=checkpoint, client=client)
+        results.write(model, corpus, edited=first is not None)
         checkpoint.clear()
-    print_topics(model)
+    (print_moves if first else print_topics)(model)
     print_keywords(model)
     print(with_options(f"\n{model.convergence()}"))
     if hint := _on_short_texts(model):

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from bayestopics.cli.reading import Reading
     from bayestopics.models import TopicModel
 
+_INHERITED = ("n_components", "keywords", "method", "covariates")
+
 
 @Parameter(name="*", group=Group("Model", sort_key=0))
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +23,7 @@ class Modelling:
     Parameters
     ----------
     model
-        With lda, a document mixes topics; with mixture, it has one; unigram is the baseline.
+        With lda (the default), a document mixes topics; with mixture, it has one; unigram is the baseline.
     keywords
         A codebook (CSV, spreadsheet, JSON or YAML) of the first topics' names and keywords.
     method
@@ -49,7 +51,7 @@ class Modelling:
         The cores to use; -1 is all.
     """
 
-    model: Literal["lda", "mixture", "unigram"] = "lda"
+    model: Literal["lda", "mixture", "unigram"] | None = None
     keywords: Path | None = None
     method: Literal["gibbs", "blocked", "vb", "online"] | None = None
     covariates: str | None = None
@@ -63,14 +65,21 @@ class Modelling:
     seed: int = 0
     jobs: int = -1
 
-    def build(self, n_topics: int | None) -> "TopicModel":
-        """Return the unfitted model. An option that it has no use for is an error."""
+    def build(self, n_topics: int | None, start: "TopicModel | None" = None) -> "TopicModel":
+        """Return the unfitted model. An option that it has no use for is an error.
+
+        What kind of model it is, and its topics, are by default as in the one that it starts from.
+        """
         from bayestopics import models
         from bayestopics.reading.codebook import as_codebook
 
-        name = {"lda": "LDA", "mixture": "Mixture", "unigram": "Unigram"}[self.model]
+        kind = self.model or (type(start).__name__.lower() if start else "lda")
+        name = {"lda": "LDA", "mixture": "Mixture", "unigram": "Unigram"}[kind]
         model: TopicModel = getattr(models, name)()
-        takes = model.get_params()
+        takes, earlier = model.get_params(), start.get_params() if start else {}
+        model.set_params(
+            **{name: earlier[name] for name in _INHERITED if name in takes and name in earlier}
+        )
         for option, parameter, value in (
             ("-k", "n_components", n_topics if "n_components" in takes else None),
             ("--keywords", "keywords", self.keywords and as_codebook(self.keywords)),
@@ -87,7 +96,7 @@ class Modelling:
             if value is None:
                 continue
             if parameter not in takes:
-                raise InputError(f"--model {self.model} takes no {option}")
+                raise InputError(f"--model {kind} takes no {option}")
             model.set_params(**{parameter: value})
         always = {"random_state": self.seed, "n_jobs": self.jobs, "verbose": True}
         model.set_params(**{key: value for key, value in always.items() if key in takes})

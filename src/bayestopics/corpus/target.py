@@ -17,6 +17,7 @@ from bayestopics.corpus.rows import CONTENT, Leftover
 from bayestopics.errors import InputError
 
 _UNKNOWN, _IGNORED = -1, -2
+UNKNOWN_WORDS = "words that the model does not know"
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class Target:
         common = self.recipe.common_words if self.recipe else frozenset()
         lost = {
             "words too common in the model's text": sizes[[word in common for word in words]],
-            "words that the model does not know": sizes[columns == _UNKNOWN],
+            UNKNOWN_WORDS: sizes[columns == _UNKNOWN],
         }
         return [(reason, int(sizes.sum())) for reason, sizes in lost.items() if sizes.any()]
 

@@ -120,11 +120,11 @@ def pseudo_counts(corpus: Corpus, is_keyword: sparse.csr_matrix) -> sparse.csr_m
 
 
 def starting_topics(corpus: Corpus, is_keyword: sparse.csr_matrix) -> Floats:
-    """Start a keyword topic as what sets its keywords' documents apart, and a free one as any text.
+    """Start each keyword topic as what sets the documents with its keywords apart.
 
     From a random start, topics form with no regard to a few keywords, and keep their places.
     """
-    (n_words, n_topics), n_pinned = is_keyword.shape, int(is_keyword.indices.max()) + 1
+    n_words, n_pinned = is_keyword.shape[0], int(is_keyword.indices.max()) + 1
     sums, usual = np.zeros((n_words, n_pinned)), np.zeros(n_words)
     for batch in corpus.batches():
         # No long document, and no word that one repeats, may stand for a whole topic.
@@ -137,10 +137,8 @@ def starting_topics(corpus: Corpus, is_keyword: sparse.csr_matrix) -> Floats:
     # Rounded, so that it does not depend on how the corpus was cut into batches.
     excess = np.maximum(own - usual, 0).round(9) + 1e-12 * is_keyword[:, :n_pinned].T.toarray()
     background = (corpus.word_totals + 0.01) / (corpus.word_totals + 0.01).sum()
-    topics = np.tile(background, (n_topics, 1))
-    topics[:n_pinned] *= _BACKGROUND
-    topics[:n_pinned] += (1 - _BACKGROUND) * excess / excess.sum(axis=1, keepdims=True)
-    return topics
+    excess /= excess.sum(axis=1, keepdims=True)
+    return np.asarray(_BACKGROUND * background + (1 - _BACKGROUND) * excess)
 
 
 def codebook_of(keywords: Sequence[Keyword]) -> Codebook | None:

@@ -67,13 +67,15 @@ class Training:
         )
 
     def after(self, earlier: "Training") -> Self:
-        """Return the note of a stream's latest documents, with its words' totals so far."""
+        """Return the note of the latest documents, with the totals so far of all their words."""
         own, before = self.word_documents, earlier.word_documents
+        room = 0, len(self.vocabulary) - len(earlier.vocabulary)
         return replace(
             self,
             has_words=earlier.has_words,
-            word_totals=self.word_totals + earlier.word_totals,
-            word_documents=None if own is None or before is None else own + before,
+            recipe=earlier.recipe,
+            word_totals=self.word_totals + np.pad(earlier.word_totals, room),
+            word_documents=None if own is None or before is None else own + np.pad(before, room),
             n_earlier=earlier.n_documents,
         )
 
@@ -122,6 +124,8 @@ class Edit(NamedTuple):
     call: str  # The method call that did it.
     n_topics: int  # Before it.
     settings: State | None = None  # Those that it changed, as they were before.
+    # Of a refit or an update: each earlier topic's "similarity" to what it became, and its "names".
+    moves: State | None = None
 
 
 class Unedited(NamedTuple):
@@ -165,6 +169,12 @@ class Fit:
     def history(self) -> History:
         """The course of chain 0, which stands for them all."""
         return self.posterior.runs[0].history
+
+    @property
+    def origin(self) -> tuple[Edit | None, Sequence[Edit]]:
+        """The refit or update that last ran the chains, if one did, and the edits since."""
+        runs = [place for place, edit in enumerate(self.edits) if edit.moves is not None]
+        return (self.edits[runs[-1]], self.edits[runs[-1] + 1 :]) if runs else (None, self.edits)
 
     @property
     def last_state(self) -> State:

@@ -72,6 +72,10 @@ def require_chains(earlier: Fit | None) -> None:
 
 def require_same_fit(wanted: State, earlier: State) -> None:
     """Refuse to continue a fit under other data or settings, but for its length and its chains."""
+    # After the fingerprint of the corpus comes that of a start, which a fit has left behind.
+    wanted, earlier = (
+        one | {"corpus": one["corpus"].partition("+")[0]} for one in (wanted, earlier)
+    )
     differs = [name for name in differences(wanted, earlier) if name not in ("tol", "n_chains")]
     if differs:
         raise InputError(

@@ -1,18 +1,28 @@
-"""What keywords do to the plan of a fit, and add to its result."""
+"""What keywords and an earlier model do to the plan of a fit, and add to its result."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 from scipy import sparse
 
+from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
+from bayestopics.errors import InputError
+from bayestopics.inference.lda import anchored
+from bayestopics.inference.lda.consensus import SEARCH
+from bayestopics.inference.search import Search
 from bayestopics.inference.start import Topics
 from bayestopics.models import keyword_support, keywords
+from bayestopics.models.diagnostics import with_support
 from bayestopics.models.fitting import Plan
+from bayestopics.models.refitting import Earlier
 from bayestopics.models.result import Fit, Keyword
 from bayestopics.reading.codebook import as_codebook
+
+_MOST_RIVALS = 4
 
 
 def with_pseudo(plan: Plan, pseudo: sparse.csr_matrix | None) -> Plan:
@@ -21,33 +31,69 @@ def with_pseudo(plan: Plan, pseudo: sparse.csr_matrix | None) -> Plan:
     return replace(plan, priors=replace(plan.priors, words=words))
 
 
+def starting_at(plan: Plan, topics: Floats, search: Search) -> Plan:
+    """Return the plan whose first topics start as these: by this search, if it has LDA's."""
+    if plan.search is SEARCH:
+        return replace(plan, method=replace(plan.method, search=search))
+    totals, n_free = plan.corpus.word_totals + 0.01, len(plan.priors.docs.alpha) - len(topics)
+    rows = np.vstack([topics, np.tile(totals / totals.sum(), (n_free, 1))])
+    return replace(plan, start=plan.start or Topics(rows))
+
+
 @dataclass(frozen=True)
 class Steering:
-    """A fit's keywords, as they were found in its corpus."""
+    """A fit's keywords and the model that it starts from, as they were matched to its corpus."""
 
     keywords: Sequence[Keyword] = ()
+    earlier: Earlier | None = None
 
     @classmethod
-    def of(cls, given: dict[str, Any], corpus: Corpus) -> Self:
+    def of(cls, given: dict[str, Any], corpus: Corpus, start: Fit | None = None) -> Self:
         """Check the settings against the corpus."""
-        if given.get("keywords") is None:
-            return cls()
-        return cls(keywords.found_in(corpus, as_codebook(given["keywords"])))
+        codebook = given.get("keywords")
+        if start is not None and "n_components" not in given:
+            raise InputError("the unigram is computed exactly, and takes no start")
+        return cls(
+            () if codebook is None else keywords.found_in(corpus, as_codebook(codebook)),
+            start and Earlier.of(start, corpus, given["n_components"]),
+        )
+
+    def identified(self, plan: Plan) -> Plan:
+        """Return the plan with a fingerprint that covers the start too."""
+        if self.earlier is None:
+            return plan
+        return replace(plan, fingerprint=f"{plan.fingerprint}+{self.earlier.digest}")
 
     def planned(self, plan: Plan) -> Plan:
-        """Return the plan with the keywords in its prior and, unless it has one, in its start."""
-        if not self.keywords:
-            return plan
-        corpus, priors = plan.corpus, plan.priors
-        is_keyword = keywords.marks(self.keywords, corpus.vocabulary, len(priors.docs.alpha))
-        start = plan.start or Topics(keywords.starting_topics(corpus, is_keyword))
-        return with_pseudo(replace(plan, start=start), keywords.pseudo_counts(corpus, is_keyword))
+        """Return the plan with the keywords in its prior, and with its start."""
+        corpus, n_topics, earlier = plan.corpus, len(plan.priors.docs.alpha), self.earlier
+        seeded = np.zeros((0, corpus.shape[1]))
+        if self.keywords:
+            is_keyword = keywords.marks(self.keywords, corpus.vocabulary, n_topics)
+            plan = with_pseudo(plan, keywords.pseudo_counts(corpus, is_keyword))
+            seeded = keywords.starting_topics(corpus, is_keyword)
+        if earlier is None:
+            return starting_at(plan, seeded, anchored.around(seeded)) if self.keywords else plan
+        if plan.start is not None:
+            raise InputError("give either a start, or init and the arrays that go with it")
+        if self.keywords:
+            earlier.require_in_place(self.keywords, seeded)
+        before, added = earlier.fit.posterior, seeded[earlier.fit.n_topics :]
+        topics, *rivals = (
+            np.vstack([earlier.carried(rows), added])
+            for rows in (before.topic_word, *before.rivals[:_MOST_RIVALS])
+        )
+        tokens = np.append(before.tokens, np.full(len(added), before.tokens.mean())).clip(0)
+        search = anchored.onward_from(topics, tokens / tokens.sum(), rivals, n_topics)
+        return starting_at(plan, topics, search)
 
     def recorded(self, fit: Fit, corpus: Corpus) -> Fit:
-        """Return the fit with its keyword topics named, and with the text's support for them."""
+        """Return the fit with its topics named, and with what became of keywords and start."""
+        fit = fit.renamed({keyword.topic: keyword.name for keyword in self.keywords})
+        if self.earlier is not None:
+            fit = self.earlier.handed_on(_judged_as_before(fit, self.earlier, corpus))
         if not self.keywords:
             return fit
-        fit = fit.renamed({keyword.topic: keyword.name for keyword in self.keywords})
         fit = replace(fit, keywords=keyword_support.with_support(self.keywords, fit, corpus))
         table = keyword_support.by_topic(fit, 1)
         if weak := table["name"][~table["is_supported"]].tolist():
@@ -57,3 +103,20 @@ class Steering:
                 stacklevel=3,
             )
         return fit
+
+
+def _judged_as_before(fit: Fit, earlier: Earlier, corpus: Corpus) -> Fit:
+    """With no search, all runs shared the start. Only the earlier rivals can tell what is stable."""
+    own, theirs, n_old = fit.posterior.rivals, earlier.fit.posterior.rivals, earlier.fit.n_topics
+    if fit.posterior.rival_sizes is not None:
+        return fit
+    added = [rows[n_old:] for rows in own or [fit.posterior.topic_word]]
+    rivals = [
+        np.vstack([earlier.carried(rows), added[number % len(added)]]).astype(np.float32)
+        for number, rows in enumerate(theirs)
+    ]
+    posterior = with_support(replace(fit.posterior, rivals=rivals or own), corpus)
+    if posterior.support is not None:
+        is_assessed = np.where(np.arange(fit.n_topics) < n_old, bool(theirs), bool(own))
+        posterior = replace(posterior, support=np.where(is_assessed, posterior.support, np.nan))
+    return replace(fit, posterior=posterior)

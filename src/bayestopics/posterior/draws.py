@@ -23,6 +23,12 @@ class Nonzeros(NamedTuple):
     topics: Array
     counts: Array
 
+    @staticmethod
+    def of(table: sparse.csr_matrix) -> "Nonzeros":
+        """List the cells of a sparse table."""
+        sizes, topics = np.diff(table.indptr).astype(np.uint16), table.indices.astype(np.uint16)
+        return Nonzeros(sizes, topics, table.data.astype(np.int32))
+
     def matrix(self, n_topics: int) -> sparse.csr_matrix:
         """Return the table."""
         indptr = np.concatenate([[0], np.cumsum(np.asarray(self.sizes), dtype=np.int64)])

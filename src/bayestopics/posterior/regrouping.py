@@ -102,9 +102,7 @@ def _draws(draws: Draws, groups: Integers) -> Draws:
     n_topics = int(groups.max()) + 1
 
     def nonzeros(table: sparse.csr_matrix) -> Nonzeros:
-        table = regroup(table, groups, n_topics)
-        sizes, topics = np.diff(table.indptr).astype(np.uint16), table.indices.astype(np.uint16)
-        return Nonzeros(sizes, topics, table.data.astype(np.int32))
+        return Nonzeros.of(regroup(table, groups, n_topics))
 
     result = Draws(n_topics, draws.word_rows, draws.spacing)
     by_row = np.argsort(draws.word_rows)

@@ -36,7 +36,7 @@ def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, A
     given = {name: value for name, value in model.get_params().items() if name not in _INCIDENTAL}
     if "random_state" in given:
         given["random_state"] = model.seed_
-    edits = model.result_.edits
+    origin, edits = model.result_.origin
     if given.get("keywords") is not None:
         given["keywords"] = codebook_of(model.result_.keywords)
     for edit in reversed(edits):
@@ -55,14 +55,19 @@ def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, A
     fitting = "\nfor part in stream:\n    model.partial_fit(part)" if is_stream else ".fit(corpus)"
     fitting += "".join(f"\nmodel = model.{edit.call}" for edit in edits)
     opening = "import bayestopics as bt\n\n" + 'corpus = bt.read("data.corpus")\n' * (not is_stream)
+    building = f"bt.{type(model).__name__}({inside})"
+    if origin is not None:
+        opening += 'earlier = bt.load("EARLIER/model.topics")\n'
+        building = "earlier" if origin.action == "update" else building
+        fitting = fitting.replace("fit(corpus)", origin.call, 1)
     return {
         "kind": _kind(model),
         "summary": _summary(model.result_.training.summary, is_private),
         "edits": [text if quotes else _LABEL.sub("", text) for text in model.edits_],
         "settings": _settings(model, given),
         "preparation": _preparation(model.recipe_, quotes),
-        "call": f"{opening}model = bt.{type(model).__name__}({inside}){fitting}",
-        "command": None if is_stream or edits else _command(model, chosen),
+        "call": f"{opening}model = {building}{fitting}",
+        "command": None if is_stream or model.edits_ else _command(model, chosen),
     }
 
 

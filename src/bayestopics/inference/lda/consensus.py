@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import softmax
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.lda import pilots
 from bayestopics.inference.search import Consensus, Search
@@ -25,15 +25,23 @@ _N_RIVALS = 4
 _CELLS_AT_ONCE = 2_000_000
 
 
-def consensus(problem: Problem, results: Sequence[State], n_chains: int) -> Consensus:
-    """Cluster the pilots' topics. Each chain starts from its own pilots' members of a cluster."""
+def consensus(
+    problem: Problem, results: Sequence[State], n_chains: int, n_pinned: int = 0
+) -> Consensus:
+    """Cluster the pilots' topics. Each chain starts from its own pilots' members of a cluster.
+
+    Each of the first `n_pinned` topics is one cluster already.
+    """
     n_topics, n_words = problem.n_topics, problem.corpus.shape[1]
     tables = [sparse.csr_matrix(tuple(found["words"]), (n_words, n_topics)) for found in results]
     words = sparse.hstack(tables, format="csr", dtype=np.float64)
     sizes = np.ravel(words.sum(axis=0))
-    in_use = sizes >= _LEAST_SIZE * sizes.mean()
-    words, pilot_of = words[:, in_use], np.flatnonzero(in_use) // n_topics
-    beta = float(np.mean([found["beta"] for found in results]))
+    in_use = (sizes >= _LEAST_SIZE * sizes.mean()) | (np.arange(len(sizes)) % n_topics < n_pinned)
+    words, (pilot_of, topic_of) = words[:, in_use], np.divmod(np.flatnonzero(in_use), n_topics)
+    beta: float | Floats = float(np.mean([found["beta"] for found in results]))
+    is_free = topic_of >= n_pinned
+    if (pseudo := problem.priors.words.pseudo) is not None:
+        beta += pseudo.T.toarray() * sizes.sum() / len(results) / problem.corpus.lengths.sum()
 
     def topics(memberships: Floats, weights: Floats) -> Floats:
         """Return the clusters' mean counts, smoothed. Any topics that are left over are flat."""
@@ -46,13 +54,15 @@ def consensus(problem: Problem, results: Sequence[State], n_chains: int) -> Cons
         return np.asarray(np.pad(tokens / tokens.sum(), (0, n_topics - len(tokens))))
 
     with one_core():
-        similarity, strengths = _similarities(words)
+        similarity, strengths = _similarities(words, is_free)
 
         def clusters(chosen: Floats) -> Floats:
-            rows, n_wanted = np.flatnonzero(chosen), np.bincount(pilot_of)[pilot_of[chosen > 0]]
+            rows, pilots = np.flatnonzero(chosen[is_free]), pilot_of[is_free]
+            n_wanted = np.bincount(pilots)[pilots[rows]]
             own = _soft_clusters(similarity[np.ix_(rows, rows)], strengths[rows], n_wanted)
-            memberships = np.zeros((len(chosen), own.shape[1]))
-            memberships[rows] = own
+            memberships = np.zeros((len(chosen), n_pinned + own.shape[1]))
+            memberships[np.flatnonzero(is_free)[rows], n_pinned:] = own
+            memberships[~is_free, topic_of[~is_free]] = chosen[~is_free]
             return memberships
 
         whole, n_parts = clusters(np.ones(len(pilot_of))), min(n_chains, len(results))
@@ -65,15 +75,19 @@ def consensus(problem: Problem, results: Sequence[State], n_chains: int) -> Cons
             own = clusters(weights := 1.0 * (pilot_of % _N_RIVALS == part))
             rivals.append(topics(own, weights).astype(np.float32))
             rival_sizes.append(sizes_of(own))
-    order = _by_size(sizes_of(whole), problem.priors.docs.alpha)
+    alpha, order = problem.priors.docs.alpha, np.arange(n_topics)
+    order[n_pinned:] = n_pinned + _by_size(sizes_of(whole)[n_pinned:], alpha[n_pinned:])
     return Consensus([Topics(start[order]) for start in starts], rivals, rival_sizes)
 
 
-def _similarities(words: sparse.csr_matrix) -> tuple[Floats, Floats]:
-    """Return `alignment.similarities` of the columns, unclipped, and how much each stands out."""
-    sizes, totals = np.ravel(words.sum(axis=0)), np.ravel(words.sum(axis=1))
-    words, roots = words[totals > 0], np.sqrt(totals[totals > 0] / totals.sum())[:, None]
-    products, step = np.zeros((len(sizes), len(sizes))), max(1, _CELLS_AT_ONCE // len(sizes))
+def _similarities(words: sparse.csr_matrix, chosen: Array) -> tuple[Floats, Floats]:
+    """Return `alignment.similarities` of some columns, unclipped, and how much each stands out."""
+    sizes, totals = np.ravel(words.sum(axis=0))[chosen], np.ravel(words.sum(axis=1))
+    words, roots = words[totals > 0][:, chosen], np.sqrt(totals[totals > 0] / totals.sum())[:, None]
+    products, step = (
+        np.zeros((len(sizes), len(sizes))),
+        max(1, _CELLS_AT_ONCE // max(1, len(sizes))),
+    )
     for first in range(0, len(roots), step):
         run = slice(first, first + step)
         apart = (words[run].toarray() / sizes / roots[run] - roots[run]).astype(np.float32)
@@ -84,8 +98,8 @@ def _similarities(words: sparse.csr_matrix) -> tuple[Floats, Floats]:
 
 def _soft_clusters(similarity: Floats, strengths: Floats, n_wanted: Integers) -> Floats:
     """Return each topic's share in each cluster: Ward's clusters, and then soft k-means."""
-    if len(similarity) == 1:
-        return np.ones((1, 1))
+    if len(similarity) <= 1:
+        return np.ones(similarity.shape)
     distances = squareform(np.sqrt(np.maximum(2 - 2 * similarity, 0)), checks=False)
     labels = fcluster(linkage(distances, "ward"), int(np.median(n_wanted)), "maxclust") - 1
     memberships: Floats = np.eye(labels.max() + 1)[labels]

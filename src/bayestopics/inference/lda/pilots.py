@@ -18,9 +18,9 @@ from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.chain import Chain, Job
 from bayestopics.inference.lda.gibbs import Gibbs, affordable, gibbs_layout
 from bayestopics.inference.search import effort
-from bayestopics.inference.start import Assignments, Start
+from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.inference.stopping import FixedRule
-from bayestopics.inference.warmup import Cooling, Warmup
+from bayestopics.inference.warmup import Cooling, Learning, Warmup
 from bayestopics.kernels.merges import add_overlaps
 from bayestopics.posterior.draws import Nonzeros
 from bayestopics.posterior.regrouping import membership
@@ -37,9 +37,16 @@ def prepare(problem: Problem) -> Problem:
     """Return the pool of documents that the pilots draw on."""
     pool = _sample(problem, _SAMPLES_IN_POOL * MOST_TOKENS)
     priors = replace(problem.priors, docs=problem.priors.docs.shared)
+    priors = replace(priors, words=replace(priors.words, pseudo=_pseudo_for(pool, problem)))
     return replace(
         problem, corpus=pool, priors=priors, n_blocks=None, keeps_draws=False, n_pooled=0
     )
+
+
+def _pseudo_for(sample: Corpus, problem: Problem) -> sparse.csr_matrix | None:
+    """Return pseudo-counts that weigh as much against a sample as the problem's do in the whole."""
+    pseudo, share = problem.priors.words.pseudo, sample.lengths.sum() / problem.corpus.lengths.sum()
+    return None if pseudo is None else (pseudo * share).ceil().astype(np.int64)
 
 
 def n_pilots(problem: Problem) -> int:
@@ -71,17 +78,30 @@ def _sample(problem: Problem, n_tokens: int) -> Corpus:
     return affordable(Corpus(counts), 2 * n_tokens)
 
 
-def pilot(problem: Problem, between_sweeps: Callable[[], None]) -> State:
-    """Return the tokens by word and topic, as a sparse V × K table, and the priors."""
+def pilot(
+    problem: Problem, between_sweeps: Callable[[], None], anchors: Floats | None = None
+) -> State:
+    """Return the tokens by word and topic, as a sparse V × K table, and the priors.
+
+    The first topics may start as `anchors`. They keep their numbers, and never merge together.
+    """
+    n_pinned = 0 if anchors is None else len(anchors)
     corpus, n_topics = _sample(problem, MOST_TOKENS), problem.n_topics
-    width, share = _first_width(n_topics), effort(problem.max_iter)
+    width, share = n_pinned + _first_width(n_topics - n_pinned), effort(problem.max_iter)
     # Topics form slowly in very short documents, which get more sweeps while those are cheap.
     n_tokens = int(corpus.lengths.sum())
     stretch = np.clip(min(_SHORT * len(corpus), MOST_TOKENS) / n_tokens, 1, 4)
     n_first, n_between = (
         max(1, round(share * stretch * n)) for n in (_FIRST_SWEEPS, _SWEEPS_PER_ROUND)
     )
-    priors = Priors(DocumentPrior.of(None, width), WordPrior.of(None, corpus.shape[1]))
+    pseudo, start = _pseudo_for(corpus, problem), None
+    if pseudo is not None:
+        pseudo.resize(corpus.shape[1], width)
+    if anchors is not None and n_pinned:
+        plain = (corpus.word_totals + 0.01) / (corpus.word_totals + 0.01).sum()
+        start = Topics(np.vstack([anchors, np.tile(plain, (width - n_pinned, 1))]))
+    prior = replace(WordPrior.of(None, corpus.shape[1]), pseudo=pseudo)
+    priors = Priors(DocumentPrior.of(None, width), prior)
     problem = replace(problem, corpus=corpus, priors=priors)
     algorithm = partial(Gibbs, layout=gibbs_layout(problem))
 
@@ -90,25 +110,30 @@ def pilot(problem: Problem, between_sweeps: Callable[[], None]) -> State:
         return Chain(Job(algorithm, own, FixedRule(n_sweeps, 0), warmup, start))
 
     watchers = [lambda chain: between_sweeps()]
-    chain = begin(priors, n_first, Cooling(max(1, n_first - 5), _LAST_ALPHA))
+    warmup = Cooling(max(1, n_first - 5), _LAST_ALPHA) if width > n_pinned else Learning()
+    chain = begin(priors, n_first, warmup, start)
     # The last merges matter most, and so they are made a few at a time.
     for left in np.linspace(1, 0, max(2, round(share * _ROUNDS)) + 1)[1:] ** 1.5:
         goal = n_topics + round((width - n_topics) * left)
         while chain.job.problem.n_topics > goal:
             sampler = _gibbs(chain.advance(watchers=watchers))
             priors = sampler.likelier_priors()
-            groups = _cheapest_merges(merge_costs(*sampler.nonzeros(), priors), goal)
-            docs = replace(priors.docs, alpha=priors.docs.alpha @ membership(groups))
-            start = Assignments(groups.astype(np.uint16)[sampler.grid.docs.gather("topics")])
-            n_sweeps = n_between * (2 if len(docs.alpha) == n_topics else 1)
-            chain = begin(replace(priors, docs=docs), n_sweeps, Warmup(), start)
+            groups = _cheapest_merges(merge_costs(*sampler.nonzeros(), priors), goal, n_pinned)
+            into = membership(groups)
+            priors = Priors(priors.docs.regrouped(into), priors.words.regrouped(into))
+            merged = Assignments(groups.astype(np.uint16)[sampler.grid.docs.gather("topics")])
+            n_sweeps = n_between * (2 if into.shape[1] == n_topics else 1)
+            chain = begin(priors, n_sweeps, Warmup(), merged)
 
-    sampler, tables = _gibbs(chain.advance(n_between, watchers)), []
+    n_unused = chain.job.rule.max_iter - n_between
+    sampler, tables = _gibbs(chain.advance(max(0, n_unused), watchers)), []
     while not chain.is_done:
         chain.advance(1, watchers)
         tables.append(sampler.nonzeros()[1].matrix(n_topics))
     words = sparse.csr_matrix(sum(tables) / len(tables), dtype=np.float32)[sampler.layout.word_rows]
-    return {"words": [words.data, words.indices, words.indptr], "beta": priors.words.beta}
+    if priors.words.pseudo is not None:
+        words = (words - priors.words.pseudo).maximum(0).astype(np.float32)
+    return {"words": [words.data, words.indices, words.indptr], "beta": sampler.priors.words.beta}
 
 
 def _gibbs(chain: Chain) -> Gibbs:
@@ -135,13 +160,13 @@ def merge_costs(docs: Nonzeros, words: Nonzeros, priors: Priors) -> Floats:
     return np.asarray(merged - gains - gains.T - np.add.outer(own, own))
 
 
-def _cheapest_merges(costs: Floats, n_left: int) -> Integers:
+def _cheapest_merges(costs: Floats, n_left: int, n_pinned: int = 0) -> Integers:
     """Return each topic's new number, after the cheapest merges that share no topic."""
     groups, n_merges = np.arange(len(costs)), len(costs) - n_left
     ones, others = np.triu_indices(len(costs), 1)
     order, is_free = np.argsort(costs[ones, others], kind="stable"), [True] * len(costs)
     for one, other in zip(ones[order].tolist(), others[order].tolist(), strict=True):
-        if is_free[one] and is_free[other]:
+        if is_free[one] and is_free[other] and other >= n_pinned:
             groups[other], is_free[one], is_free[other] = one, False, False
             n_merges -= 1
             if not n_merges:

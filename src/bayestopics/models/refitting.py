@@ -1,0 +1,131 @@
+"""A new fit that starts from an earlier model's topics, and keeps their numbers and names."""
+
+import hashlib
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayestopics.arrays import Array, Floats
+from bayestopics.corpus import Corpus
+from bayestopics.corpus.target import Target
+from bayestopics.errors import InputError
+from bayestopics.models.result import Edit, Fit, Keyword, Training
+from bayestopics.posterior.alignment import STABLE_FROM, similarities
+
+_LEAST_SHARED = 0.1  # Of the new tokens.
+
+
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """An earlier fit, beside the corpus of a new one."""
+
+    fit: Fit
+    columns: sparse.csr_matrix  # A 1 for each of its words in the column that the word has now.
+    background: Floats  # The new corpus's words, each with some probability.
+
+    @classmethod
+    def of(cls, fit: Fit, corpus: Corpus, n_topics: int) -> Self:
+        """Match the fit's words to the corpus's, or refuse."""
+        old, totals = fit.training, corpus.word_totals
+        if n_topics < fit.n_topics:
+            raise InputError(
+                f"the earlier model has {fit.n_topics} topics, and they keep their numbers: "
+                "n_components must be at least that, or merge or drop some first"
+            )
+        columns = sparse.identity(len(old.vocabulary), np.int64, "csr")
+        if old.has_words and corpus.has_words:
+            each_word = Corpus(columns, old.vocabulary, recipe=old.recipe)
+            columns = Target.like(corpus).project(each_word).counts
+        elif corpus.shape[1] != len(old.vocabulary):
+            raise InputError("counts with no words must have the earlier model's columns")
+        earlier = cls(fit, columns, (totals + 0.01) / (totals + 0.01).sum())
+        if (share := earlier.background @ earlier.is_shared) < _LEAST_SHARED:
+            raise InputError(
+                f"the earlier model knows only {share:.0%} of this text, too little to start from"
+            )
+        _note_other_reading(old, corpus)
+        return earlier
+
+    @property
+    def is_shared(self) -> Array:
+        """Whether the earlier model had met each of the corpus's words."""
+        return np.asarray(self.fit.training.word_totals @ self.columns > 0)
+
+    @property
+    def digest(self) -> str:
+        """What tells this start from another."""
+        return hashlib.sha256(self.carried(self.fit.posterior.topic_word).tobytes()).hexdigest()
+
+    def carried(self, topics: Array) -> Floats:
+        """Return topics in the new columns. A new word is as likely in each."""
+        rows, is_new = np.asarray(topics, np.float64) @ self.columns, ~self.is_shared
+        rows[:, is_new] = 0
+        rows *= (1 - self.background @ is_new) / np.maximum(rows.sum(axis=1, keepdims=True), 1e-300)
+        rows += self.background * (is_new + 1e-6)
+        return np.asarray(rows / rows.sum(axis=1, keepdims=True))
+
+    def require_in_place(self, keywords: Sequence[Keyword], starts: Floats) -> None:
+        """Refuse keyword topics that would take the numbers of other topics."""
+        fit, topics = self.fit, self.carried(self.fit.posterior.topic_word)
+        nearest = similarities(starts, topics, self.background).argmax(axis=1)
+        known = {(one.topic, one.name) for one in fit.keywords} | set(enumerate(fit.names))
+        for topic, name in sorted({(one.topic, one.name) for one in keywords} - known):
+            if topic < fit.n_topics and nearest[topic] != topic:
+                raise InputError(
+                    f"the keywords make {name!r} topic {topic}, which in the earlier model is about "
+                    "something else: give that topic this name first, or fit without a start"
+                )
+
+    def handed_on(self, fit: Fit) -> Fit:
+        """Return the new fit with the earlier names, where their topics are still the same."""
+        before, n_old, shared = self.fit, self.fit.n_topics, self.is_shared
+        topics, background = fit.posterior.topic_word[:n_old], fit.training.word_frequencies
+        alike = similarities(
+            topics,
+            self.carried(before.posterior.topic_word),
+            background * shared / (background @ shared),
+        )
+        # Likeness in the old words means little for a topic that is now mostly new ones.
+        alike = alike.diagonal() * np.minimum(1, 2 * (topics @ shared) / (background @ shared))
+        alike[fit.empty_topics[:n_old] != before.empty_topics] = 0
+        is_same = (alike >= STABLE_FROM) | (fit.empty_topics[:n_old] & before.empty_topics)
+        named = {topic: name for topic, name in enumerate(before.names) if name}
+        fit = fit.renamed({topic: name for topic, name in named.items() if is_same[topic]})
+        if lost := [f"{k} ({name})" for k, name in named.items() if fit.names[k] != name]:
+            warnings.warn(
+                f"these topics have changed, and lose their names: {', '.join(lost)}", stacklevel=4
+            )
+        added = f", and added {fit.n_topics - n_old}" * (fit.n_topics > n_old)
+        text = f"Refitted from {n_old} earlier topics, of which {is_same.sum()} stayed the same{added}."
+        moves = {"similarity": alike, "names": list(before.names)}
+        edit = Edit("refit", text, "fit(corpus, start=earlier)", n_old, moves=moves)
+        return replace(fit, edits=[*before.edits, edit])
+
+
+def _note_other_reading(old: Training, corpus: Corpus) -> None:
+    was, now = old.recipe, corpus.recipe
+    if not (was and now):
+        return
+    back = sorted(set(was.options.get("extra_stop_words", ())).intersection(corpus.vocabulary))
+    lacks = [f"{len(back):,} more stop words, such as {back[0]!r}"] if back else []
+    lacks += ["lemmas"] * (was.lemmas > now.lemmas) + ["phrases"] * bool(
+        was.phrases and not now.phrases
+    )
+    if lacks:
+        warnings.warn(
+            f"the earlier text was read with {' and '.join(lacks)}, and this was not: give those "
+            "options again to keep them",
+            stacklevel=5,
+        )
+
+
+def moves(fit: Fit) -> pd.DataFrame:
+    """Return the table of `TopicModel.moves_`."""
+    last = (fit.edits[-1].moves if fit.edits else None) or {"similarity": [], "names": []}
+    table = {"topic": range(len(last["names"])), "similarity": np.array(last["similarity"], float)}
+    return pd.DataFrame(table | {"earlier_name": [name or "" for name in last["names"]]})

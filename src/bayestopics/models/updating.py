@@ -1,0 +1,136 @@
+"""Updating a fit with new documents alone: what it has counted so far becomes the prior."""
+
+import warnings
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.corpus import Corpus
+from bayestopics.corpus.target import UNKNOWN_WORDS, Target
+from bayestopics.execution.threads import Threads
+from bayestopics.inference.algorithm import State
+from bayestopics.inference.lda import anchored
+from bayestopics.models import fitting
+from bayestopics.models.baseline import baseline_of, continued
+from bayestopics.models.result import Edit, Fit, Training, Unedited
+from bayestopics.models.steering import starting_at, with_pseudo
+from bayestopics.posterior.alignment import STABLE_FROM, similarities
+from bayestopics.posterior.regrouping import regrouped
+from bayestopics.posterior.updating import rounded, updated, widened
+from bayestopics.priors import DocumentPrior
+from bayestopics.priors.carried import CarriedPrior
+from bayestopics.reading.reader import conform
+from bayestopics.reading.text.limits import default_min_documents
+
+
+def with_new_words(training: Training, corpus: Corpus) -> Corpus:
+    """Return matched documents with columns for their unknown words too, but for the rarest."""
+    in_documents = Counter[str]()
+    for chunk in corpus.chunks():
+        if chunk.leftover is not None:
+            unknown = chunk.leftover.content(chunk.recipe)
+            in_documents.update(dict(zip(unknown.words, unknown.counts.getnnz(0), strict=True)))
+    least = max(2, default_min_documents(len(corpus))) if training.recipe else 1
+    if training.word_documents is not None:  # No stricter than the model's own text was read.
+        least = min(least, max(1, int(training.word_documents.min())))
+    words = {word for word, n in in_documents.items() if n >= least} - set(training.vocabulary)
+    if not words:
+        return corpus
+    if type(corpus) is Corpus:  # They are about to be counted again.
+        corpus = corpus.replace(dropped=[d for d in corpus.dropped if d[0] != UNKNOWN_WORDS])
+    return conform(corpus, Target([*training.vocabulary, *sorted(words)], training.recipe, True))
+
+
+def run_settings(given: State, fit: Fit, n_new: int, n_words: int) -> State:
+    """Return the changes to a model's settings for the run, which has the topics as fitted."""
+    priors = (fit.unedited or fit).posterior.priors
+    changes: State = {name: None for name in given if name.endswith("_init") or name == "keywords"}
+    changes |= {"n_components": len(priors.docs.alpha) + n_new, "warm_start": False}
+    changes |= {"init": "auto"} if "init" in given else {}
+    for name, values, size in (
+        ("doc_topic_prior", priors.docs.alpha, changes["n_components"]),
+        ("topic_word_prior", priors.words.rows, n_words),
+    ):
+        if np.ndim(given[name]):
+            changes[name] = np.pad(values, (0, size - len(values)), "median")
+    return changes
+
+
+def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
+    """Return the fit that has also learned from the plan's corpus. `given` are the settings."""
+    before, corpus = (fit.unedited or fit).posterior, plan.corpus
+    shape = len(plan.priors.docs.alpha), corpus.shape[1]
+    random = np.random.default_rng([fit.seed, len(fit.edits)])
+    seed, kept = int(random.integers(2**32)), before.priors.words.pseudo
+    pseudo = rounded(widened(before.word_counts(), shape), random)
+    if kept is not None:
+        kept = kept.copy()
+        kept.resize(pseudo.shape)
+        pseudo = sparse.csr_matrix(pseudo + kept)
+    words = plan.priors.words.moved_to(before.priors.words.values[0])
+    priors = replace(plan.priors, docs=_document_prior(fit, plan), words=words)
+    anchors = widened(before.components, (len(before.topic_word), shape[1]))
+    anchors[:, before.topic_word.shape[1] :] = words.rows[before.topic_word.shape[1] :]
+    anchors /= anchors.sum(axis=1, keepdims=True)
+    plan = starting_at(
+        with_pseudo(replace(plan, priors=priors), pseudo), anchors, anchored.around(anchors)
+    )
+
+    saved, threads = {"seed": seed, "snapshots": []}, Threads(given["n_jobs"])
+    run = fitting.run(plan, fit.identity, saved, threads, None, None, given["verbose"])
+    posterior, training = (
+        updated(before, run.posterior, kept, random),
+        run.training.after(fit.training),
+    )
+    if isinstance(docs := posterior.priors.docs, CarriedPrior):
+        posterior = replace(
+            posterior, priors=replace(posterior.priors, docs=DocumentPrior(docs.alpha))
+        )
+    n_new, unedited = shape[0] - len(before.topic_word), None
+    if fit.unedited is not None:  # The same merges and drops hold for the new documents.
+        groups = np.append(fit.unedited.groups, fit.n_topics + np.arange(n_new))
+        unedited = Unedited.of(posterior, groups)
+        posterior = regrouped(posterior, groups, training.word_frequencies)
+    names = [*fit.names, *[None] * n_new]
+    result = replace(run, posterior=posterior, training=training, names=names, seed=fit.seed)
+    result = replace(result, unedited=unedited, keywords=fit.keywords, snapshots=[])
+    baseline = continued(baseline_of(result, corpus), fit.baseline)
+    return replace(result, baseline=baseline, edits=[*fit.edits, _record(fit, result)])
+
+
+def _document_prior(fit: Fit, plan: fitting.Plan) -> DocumentPrior:
+    before, docs = (fit.unedited or fit).posterior, plan.priors.docs
+    alpha, n_documents = before.priors.docs.alpha, len(plan.corpus)
+    room = (0, len(docs.alpha) - len(alpha))
+    if before.class_weights is not None:  # The sizes of the classes so far are simply counts.
+        total = alpha.sum() + np.count_nonzero(fit.training.doc_lengths)
+        return DocumentPrior(
+            np.pad(before.class_weights * total, room, constant_values=alpha.min())
+        )
+    if not docs.is_learned or docs.patterns is not None:
+        return docs
+    weight = n_documents / (n_documents + fit.training.n_documents)
+    return CarriedPrior(docs.alpha, True, earlier=np.pad(alpha, room), weight=weight)
+
+
+def _record(before: Fit, after: Fit) -> Edit:
+    n_old, n_new = before.n_topics, after.n_topics - before.n_topics
+    topics = after.posterior.topic_word[:n_old]
+    earlier = widened(before.posterior.topic_word, topics.shape)
+    alike = similarities(topics, earlier, after.training.word_frequencies).diagonal()
+    if moved := [
+        f"{k} ({name})" for k, name in enumerate(before.names) if name and alike[k] < STABLE_FROM
+    ]:
+        warnings.warn(
+            f"these topics have changed much, so check their names: {', '.join(moved)}",
+            stacklevel=4,
+        )
+    n_words = topics.shape[1] - len(before.training.vocabulary)
+    text = (
+        f"Updated a model of {before.training.n_documents:,} documents with "
+        f"{len(after.training.ids):,} more, adding {n_words:,} words and {n_new} topics."
+    )
+    moves = {"similarity": alike, "names": list(before.names)}
+    return Edit("update", text, f"update(corpus, n_new={n_new})", n_old, moves=moves)

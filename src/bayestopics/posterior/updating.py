@@ -1,0 +1,98 @@
+"""The posterior after an update, from the earlier one and from a run on the new documents.
+
+That run had the earlier counts in its prior, rounded. They are taken out again, and the earlier
+posterior goes in as it was, less what it forgets.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Array, Floats
+from bayestopics.posterior.alignment import best_matching, similarities
+from bayestopics.posterior.draws import Draws, Nonzeros
+from bayestopics.posterior.posterior import Posterior
+
+# Early documents were shared out among topics that knew little yet. So as a topic grows by a
+# factor, its earlier counts lose weight by this power of it. A topic that is not in the news
+# forgets nothing, and no word loses any tokens: they go where the word's others are.
+_FORGETTING = 2
+
+
+def widened(table: Array, shape: tuple[int, int]) -> Array:
+    """Return a table with zeros for the topics and the words that it lacks."""
+    return np.pad(table, [(0, new - old) for new, old in zip(shape, table.shape, strict=True)])
+
+
+def rounded(counts: Floats, random: np.random.Generator) -> sparse.csr_matrix:
+    """Return K × V counts as a V × K table of whole numbers with that mean."""
+    rows = (np.floor(row + random.random(len(row))).astype(np.int64) for row in counts)
+    return sparse.vstack([sparse.csr_matrix(row) for row in rows]).T.tocsr()
+
+
+def updated(
+    before: Posterior, run: Posterior, kept: sparse.csr_matrix | None, random: np.random.Generator
+) -> Posterior:
+    """Return the new posterior, whose prior has only the `kept` pseudo-counts."""
+    words, shape = replace(run.priors.words, pseudo=kept), run.topic_word.shape
+    old, new = widened(before.word_counts(), shape), run.word_counts()
+    sizes = old.sum(axis=1), new.sum(axis=1)
+    memory = (sizes[0] / np.maximum(sizes[0] + sizes[1], 1e-300)) ** _FORGETTING
+    counts = memory[:, None] * old + new
+    counts *= (old.sum(axis=0) + new.sum(axis=0)) / np.maximum(counts.sum(axis=0), 1e-300)
+    components = counts + words.rows + (0 if kept is None else kept.T.toarray())
+    concentration = components.sum(axis=1)
+    topic_word = components / concentration[:, None]
+    change = rounded(np.maximum(counts - new, 0), random) - run.priors.words.pseudo
+    inherited = memory * sizes[0] / np.maximum(memory * sizes[0] + sizes[1], 1e-300)
+    rivals = _rivals(before, run, topic_word, inherited)
+    return replace(
+        run,
+        topic_word=topic_word,
+        concentration=concentration,
+        priors=replace(run.priors, words=words),
+        draws=run.draws and _shifted(run.draws, change if kept is None else change + kept),
+        rivals=rivals,
+        support=_support(before, run) if rivals else None,
+    )
+
+
+def _shifted(draws: Draws, change: sparse.csr_matrix) -> Draws:
+    """Return the draws with a table added to their counts by word."""
+    result = Draws(draws.n_topics, np.arange(len(draws.word_rows)), draws.spacing)
+    for docs, words in zip(draws.doc_tables(), draws.word_tables(), strict=True):
+        result.keep(map(Nonzeros.of, docs), [Nonzeros.of(words + change)])
+    return result
+
+
+def _rivals(before: Posterior, run: Posterior, topics: Floats, inherited: Floats) -> list[Array]:
+    """Let each rival differ from the topics as one did before, and as one did in the new run.
+
+    The new run's rivals alone would all agree on what the prior told them.
+    """
+    n_old, background = len(before.topic_word), before.concentration @ before.topic_word
+    background /= background.sum()
+    rivals = []
+    for number in range(len(run.rivals) or len(before.rivals)):
+        rival = topics.copy()
+        if run.rivals:
+            rival += run.rivals[number] - run.topic_word
+        if before.rivals:
+            theirs = before.rivals[number % len(before.rivals)]
+            theirs = theirs[best_matching(similarities(before.topic_word, theirs, background))[0]]
+            apart = (theirs - before.topic_word) * inherited[:n_old, None]
+            rival += widened(apart, topics.shape)
+        np.maximum(rival, topics / 100, out=rival)
+        rivals.append((rival / rival.sum(axis=1, keepdims=True)).astype(np.float32))
+    return rivals
+
+
+def _support(before: Posterior, run: Posterior) -> Floats:
+    """Either lot of documents may bear a topic out. One that had no rival stays unassessed."""
+    n_old = len(before.topic_word)
+    support = np.full(len(run.topic_word), np.nan) if run.support is None else run.support.copy()
+    earlier = np.ones(n_old) if before.support is None else before.support
+    is_assessed = bool(before.rivals) & ~np.isnan(earlier)
+    support[:n_old] = np.where(is_assessed, np.fmax(earlier, support[:n_old]), np.nan)
+    return support
