@@ -23,7 +23,8 @@ class Modelling:
     Parameters
     ----------
     model
-        With lda (the default), a document mixes topics; with mixture, it has one; unigram is the baseline.
+        With lda (the default), a document mixes topics; with mixture, it has one; unigram is the
+        baseline.
     keywords
         A codebook (CSV, spreadsheet, JSON or YAML) of the first topics' names and keywords.
     method

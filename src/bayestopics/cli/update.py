@@ -45,17 +45,17 @@ def update(
     jobs
         The cores to use; -1 is all.
     """
-    from bayestopics.models.updating import with_new_words
+    from bayestopics.models import updating
 
     fitted, memory = open_model(model), memory or Memory()
-    fitted.check_update(new)
+    updating.check(fitted.result_, new)
     folder = destination(model, output)
     results = Results(folder, reporting, inputs=inputs, source=model)
     with (
         memory.applied(folder),
         memory.corpus(reading, inputs, like=fitted, n_jobs=jobs) as read,
         # The vocabulary grows first, since --no-quotes leaves the unknown words out.
-        results.admitting(with_new_words(fitted.result_.training, read)) as corpus,
+        results.admitting(updating.with_new_words(fitted.result_.training, read)) as corpus,
     ):
         updated = fitted.set_params(n_jobs=jobs, verbose=True).update(corpus, new)
         results.write(updated, corpus, edited=True)

@@ -36,8 +36,10 @@ from bayestopics.models import (
     files,
     fitting,
     keyword_support,
+    refitting,
     resuming,
     settings,
+    updating,
 )
 from bayestopics.models.baseline import baseline_of
 from bayestopics.models.frames import as_asked
@@ -109,6 +111,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         (see `keyword_support`), and a `note` if it could not be used as it is.
     encoder_ : Encoder or None
         The `name` and `revision` of what embeds text, if the model uses embeddings.
+    moves_ : DataFrame
+        Straight after a refit or an update: each earlier `topic`, its `similarity` to what it has
+        become, and its `earlier_name`.
     edits_ : list of str
         The merges, drops, refits and updates that led to this model, in order.
     """
@@ -172,6 +177,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return keyword_support.by_keyword(self.result_)
 
     @property
+    def moves_(self) -> pd.DataFrame:
+        return refitting.moves(self.result_)
+
+    @property
     def unedited_(self) -> Self:
         """The topics before any merge or drop, as a model for new documents only."""
         if (before := self.result_.unedited) is None:
@@ -217,6 +226,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         X: Any,
         y: Any = None,
         *,
+        start: "TopicModel | None" = None,
         checkpoint: StrPath | Checkpoint | None = None,
         client: Any = None,
     ) -> Self:
@@ -226,6 +236,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         ----------
         X : Corpus, count matrix, or list of strings or of token lists
         y : ignored
+        start : fitted model, optional
+            Start from its topics, matched by word. They keep their numbers, and their names unless
+            they become something else: see `moves_`. A larger `n_components` adds topics.
         checkpoint : path, optional
             A file, or an existing folder, to save the state to as the fit runs. The same fit goes
             on from there after a crash, and deletes its checkpoint when it is done.
@@ -237,16 +250,19 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if cluster is not None and isinstance(X, StoredCorpus):
             survey(cluster, X)
         corpus = as_corpus(X, threads.count)
-        steering = Steering.of(self.get_params(), corpus)
-        plan, saved = self._plan(corpus), None
+        if start is not None and not (isinstance(start, TopicModel) and hasattr(start, "_result")):
+            raise InputError("start must be a fitted model: `bayestopics.load` opens a saved one")
+        is_warm = self.get_params().get("warm_start") and hasattr(self, "_result")
+        earlier = self._result if is_warm else None
+        resuming.require_chains(earlier)
+        steering = Steering.of(self.get_params(), corpus, start and start.result_, earlier)
+        plan, saved = steering.identified(self._plan(corpus)), None
         keeper = Checkpoint(checkpoint) if isinstance(checkpoint, str | PathLike) else checkpoint
         if keeper is not None:
             saved = resuming.take_up(keeper, self, plan.fingerprint, plan.method.max_iter)
-            plan = self._plan(corpus)
+            plan = steering.identified(self._plan(corpus))
         given, identity = self.get_params(), resuming.identity(self, plan.fingerprint)
-        earlier = self._result if given.get("warm_start") and hasattr(self, "_result") else None
         if earlier:
-            resuming.require_chains(earlier)
             resuming.require_same_fit(identity, earlier.identity)
             plan = plan.continuing(earlier, given["max_iter"], given["tol"])
             saved = saved or fitting.left_by(earlier)
@@ -258,6 +274,19 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if keeper is not None and keeper is not checkpoint:  # Whoever made it clears it.
             keeper.clear()
         return self
+
+    def update(self, X: Any, n_new: int = 0) -> Self:
+        """Return a new model that has also learned from these documents, without the earlier ones.
+
+        The vocabulary grows, the topics keep their numbers and names, and `n_new` spare topics take
+        up new themes. `doc_topic_`, `ids_` and LDA's sizes then describe the new documents.
+        """
+        fit, given = self.result_, self._plain_settings()
+        updating.check(fit, n_new)
+        corpus = updating.with_new_words(fit.training, self.match(X))
+        changes = updating.run_settings(given, fit, n_new, corpus.shape[1])
+        result = updating.update(fit, self._with(fit, **changes)._plan(corpus), given)
+        return self._with(result, **updating.final_settings(given, changes, result))
 
     def check_settings(self) -> None:
         """Raise `InputError` for a setting that no corpus could make right."""

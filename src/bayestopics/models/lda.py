@@ -224,7 +224,7 @@ class LDA(TopicModel):
         stands_for = settings.number(self.total_samples or 0, "total_samples", 0, 1e15)
         plan = replace(self._plan(corpus), method=self.fitting_method(stands_for))
         steering = Steering() if earlier else Steering.of(self.get_params(), corpus)
-        plan = steering.planned(plan)
+        plan = steering.planned(replace(plan, wants_search=False))
         if earlier:
             plan = with_pseudo(plan, earlier.posterior.priors.words.pseudo)
         rule = OptimiserRule(earlier.history.iteration + 1 if earlier else 1, tol=0)

@@ -77,8 +77,8 @@ class Earlier:
         for topic, name in sorted({(one.topic, one.name) for one in keywords} - known):
             if topic < fit.n_topics and nearest[topic] != topic:
                 raise InputError(
-                    f"the keywords make {name!r} topic {topic}, which in the earlier model is about "
-                    "something else: give that topic this name first, or fit without a start"
+                    f"the keywords make {name!r} topic {topic}, which in the earlier model is "
+                    "about something else: give that topic this name first, or fit without a start"
                 )
 
     def handed_on(self, fit: Fit) -> Fit:
@@ -101,9 +101,9 @@ class Earlier:
                 f"these topics have changed, and lose their names: {', '.join(lost)}", stacklevel=4
             )
         added = f", and added {fit.n_topics - n_old}" * (fit.n_topics > n_old)
-        text = f"Refitted from {n_old} earlier topics, of which {is_same.sum()} stayed the same{added}."
+        text = f"Refitted from {n_old} earlier topics, of which {is_same.sum()} stayed the same"
         moves = {"similarity": alike, "names": list(before.names)}
-        edit = Edit("refit", text, "fit(corpus, start=earlier)", n_old, moves=moves)
+        edit = Edit("refit", f"{text}{added}.", "fit(corpus, start=earlier)", n_old, moves=moves)
         return replace(fit, edits=[*before.edits, edit])
 
 

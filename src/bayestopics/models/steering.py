@@ -46,16 +46,25 @@ class Steering:
 
     keywords: Sequence[Keyword] = ()
     earlier: Earlier | None = None
+    goes_on: bool = False  # Whether that model is a refit that is only being taken further.
 
     @classmethod
-    def of(cls, given: dict[str, Any], corpus: Corpus, start: Fit | None = None) -> Self:
+    def of(
+        cls,
+        given: dict[str, Any],
+        corpus: Corpus,
+        start: Fit | None = None,
+        continued: Fit | None = None,
+    ) -> Self:
         """Check the settings against the corpus."""
-        codebook = given.get("keywords")
+        codebook, goes_on = given.get("keywords"), continued is not None and bool(continued.edits)
+        start = continued if goes_on else start
         if start is not None and "n_components" not in given:
             raise InputError("the unigram is computed exactly, and takes no start")
         return cls(
             () if codebook is None else keywords.found_in(corpus, as_codebook(codebook)),
             start and Earlier.of(start, corpus, given["n_components"]),
+            goes_on,
         )
 
     def identified(self, plan: Plan) -> Plan:
@@ -92,6 +101,7 @@ class Steering:
         fit = fit.renamed({keyword.topic: keyword.name for keyword in self.keywords})
         if self.earlier is not None:
             fit = self.earlier.handed_on(_judged_as_before(fit, self.earlier, corpus))
+            fit = replace(fit, edits=self.earlier.fit.edits) if self.goes_on else fit
         if not self.keywords:
             return fit
         fit = replace(fit, keywords=keyword_support.with_support(self.keywords, fit, corpus))
@@ -106,7 +116,7 @@ class Steering:
 
 
 def _judged_as_before(fit: Fit, earlier: Earlier, corpus: Corpus) -> Fit:
-    """With no search, all runs shared the start. Only the earlier rivals can tell what is stable."""
+    """With no search, all runs shared the start. Only the earlier rivals tell what is stable."""
     own, theirs, n_old = fit.posterior.rivals, earlier.fit.posterior.rivals, earlier.fit.n_topics
     if fit.posterior.rival_sizes is not None:
         return fit

@@ -9,20 +9,29 @@ from scipy import sparse
 
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.target import UNKNOWN_WORDS, Target
+from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
 from bayestopics.inference.algorithm import State
 from bayestopics.inference.lda import anchored
-from bayestopics.models import fitting
+from bayestopics.models import fitting, settings
 from bayestopics.models.baseline import baseline_of, continued
 from bayestopics.models.result import Edit, Fit, Training, Unedited
 from bayestopics.models.steering import starting_at, with_pseudo
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
-from bayestopics.posterior.regrouping import regrouped
+from bayestopics.posterior.regrouping import membership, regrouped
 from bayestopics.posterior.updating import rounded, updated, widened
 from bayestopics.priors import DocumentPrior
 from bayestopics.priors.carried import CarriedPrior
 from bayestopics.reading.reader import conform
 from bayestopics.reading.text.limits import default_min_documents
+
+
+def check(fit: Fit, n_new: int) -> None:
+    """Refuse an update that no documents could make right."""
+    if fit.kind == "exact":
+        raise InputError("the unigram has no topics to update: fit it to all the documents")
+    n_fitted = len((fit.unedited or fit).posterior.topic_word)
+    settings.whole_number(n_new, "n_new", 0, settings.MAX_TOPICS - n_fitted)
 
 
 def with_new_words(training: Training, corpus: Corpus) -> Corpus:
@@ -58,9 +67,23 @@ def run_settings(given: State, fit: Fit, n_new: int, n_words: int) -> State:
     return changes
 
 
+def final_settings(given: State, changes: State, result: Fit) -> State:
+    """Return the changes to a model's settings for the result, which has the topics as edited."""
+    changes = changes | {"n_components": result.n_topics, "keywords": given.get("keywords")}
+    if "doc_topic_prior" in changes and result.unedited is not None:
+        changes["doc_topic_prior"] = changes["doc_topic_prior"] @ membership(result.unedited.groups)
+    return {name: value for name, value in changes.items() if name in given}
+
+
 def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     """Return the fit that has also learned from the plan's corpus. `given` are the settings."""
     before, corpus = (fit.unedited or fit).posterior, plan.corpus
+    if not corpus.lengths.any():
+        raise InputError("the new documents have no word to learn from")
+    if corpus.fingerprint == fit.training.fingerprint:
+        raise InputError(
+            "the model has just learned from these very documents, and would count them twice"
+        )
     shape = len(plan.priors.docs.alpha), corpus.shape[1]
     random = np.random.default_rng([fit.seed, len(fit.edits)])
     seed, kept = int(random.integers(2**32)), before.priors.words.pseudo
