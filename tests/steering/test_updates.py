@@ -1,0 +1,116 @@
+"""An update learns from new documents alone."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import bayestopics as bt
+
+THREE = "weather sport food"
+QUICK = {"max_iter": 60, "tol": 0, "n_jobs": 1, "random_state": 0}
+
+
+@pytest.fixture(scope="module")
+def first(make, texts, themes_of):
+    model = make(3).fit(texts(THREE, 90))
+    return model.name_topics(themes_of(model))
+
+
+def test_new_themes_get_the_spare_topics_and_old_ones_stay(first, texts, themes_of, tmp_path):
+    new, before = texts("film space sport", 60, seed=1), first.topic_word_.copy()
+    first.update(new, n_new=2).save(tmp_path / "m.topics")
+    model = bt.load(tmp_path / "m.topics")
+    themes = themes_of(model)
+    assert model.topic_names_ == [*themes[:3], "", ""] == [*first.topic_names_, "", ""]
+    assert [themes[k] for k in model.doc_topic_.argmax(axis=1)] == ["film", "space", "sport"] * 20
+    assert [themes[k] for k in model.transform(texts(THREE, 3, 2)).argmax(axis=1)] == THREE.split()
+    assert model.vocabulary_[:24] == first.vocabulary_
+    assert (len(model.vocabulary_), model.word_totals_.sum()) == (40, 150 * 22)
+    assert (model.moves_["similarity"] > 0.9).all()
+    assert (model.stability()["stability"] > 0.7).all()
+    words = model.topics(3, level=0.9)
+    assert words["probability"].between(words["lower"], words["upper"]).all()
+    assert bt.analysis.novelty(first, new)["is_novel"].mean() > 0.6
+    assert bt.analysis.novelty(model, texts("film space", 40, 3))["is_novel"].mean() < 0.3
+    assert_array_equal(first.topic_word_, before)
+    bt.report.write_report(model, tmp_path / "r.html", model.match(new))
+
+
+def test_no_token_is_lost_or_counted_twice(texts):
+    model = bt.LDA(3, **QUICK).fit(texts(THREE, 30))
+    for month in (1, 2):
+        model = model.update(texts(f"{THREE} film", 40, month), n_new=month % 2)
+    assert_allclose(
+        model.result_.posterior.word_counts().sum(axis=0), model.word_totals_, rtol=0.02
+    )
+    assert_allclose([draw.word_counts.sum() for draw in model.draws_], 110 * 22, rtol=0.01)
+    assert (
+        model.edits_[-1]
+        == "Updated a model of 70 documents with 40 more, adding 0 words and 0 topics."
+    )
+    with pytest.raises(bt.InputError, match="count them twice"):
+        model.update(texts(f"{THREE} film", 40, 2))
+
+
+def test_the_result_does_not_depend_on_threads_or_on_where_the_corpus_lies(texts, tmp_path):
+    first, new = bt.LDA(3, **QUICK).fit(texts(THREE, 30)), texts("film food", 30, seed=1)
+    stored = bt.read(new, out=tmp_path / "new.corpus")
+    expected = first.update(new, 1).topic_word_
+    assert_array_equal(first.set_params(n_jobs=2).update(stored, 1).topic_word_, expected)
+
+
+def test_edits_and_keywords_hold_for_the_new_documents(texts, themes_of):
+    book = {"W": ["rain"], "S": ["goal"], "F": ["soup"], "M": ["actor"]}
+    first = bt.LDA(4, keywords=book, doc_topic_prior=[0.1] * 4, **QUICK)
+    edited = first.fit(texts(f"{THREE} film", 80)).drop_topics(["W"]).merge_topics([["S", "M"]])
+    model = edited.update(texts(f"{THREE} film space", 100, seed=1), n_new=1)
+    assert (model.topic_names_, model.n_components) == (["S", "F", ""], 3)
+    assert themes_of(model)[1:] == ["food", "space"]
+    assert model.doc_topic_.argmax(axis=1)[1:5].tolist() == [0, 1, 0, 2]
+    assert model.topic_word_[:, model.vocabulary_.index("rain")].max() < 0.01
+    assert model.keyword_support()["name"].tolist() == ["S", "F"]
+    assert_allclose(model.doc_topic_prior, [0.2, 0.1, 0.1])
+
+
+def test_an_update_does_not_make_topics_stable(texts):
+    themes = "weather sport food film space"
+    unsure = bt.LDA(2, search=False, n_chains=5, **QUICK).fit(texts(themes, 100))
+    before, after = (m.stability()["stability"] for m in (unsure, unsure.update(texts(themes, 5))))
+    assert (before < 0.9).all()
+    assert_allclose(after, before, atol=0.1)
+    lone = bt.LDA(2, search=False, **QUICK).fit(texts(themes, 100)).set_params(search=True)
+    assert lone.update(texts(themes, 20), 1).stability()["stability"][:2].isna().all()
+
+
+def test_a_model_of_format_1_can_be_updated_and_edited():
+    for file in Path(__file__).parents[1].glob("fixtures/version1-[gm]*.topics"):
+        old = bt.load(file)
+        new = old.simulate(20, random_state=0).corpus
+        model = old.set_params(n_jobs=1).update(new, 1).merge_topics([[0, 1]])
+        assert model.word_totals_.sum() == old.word_totals_.sum() + new.lengths.sum()
+        assert np.isfinite(model.perplexity(new))
+
+
+def test_bad_updates_are_refused(texts):
+    first = bt.LDA(3, **QUICK).fit(texts(THREE, 30))
+    with pytest.raises(bt.InputError, match="no word"):
+        first.update(["the", ""])
+    with pytest.raises(bt.InputError, match="n_new must"):
+        first.update(texts(THREE, 5), -1)
+    with pytest.raises(bt.InputError, match="unigram"):
+        bt.Unigram().fit(texts(THREE, 5)).update(texts(THREE, 5))
+
+
+def test_the_command_keeps_the_earlier_model_and_the_folders_privacy(run, themes_of):
+    run("fit old.csv -k 3 --no-quotes QUICK")
+    assert "adding 8 words and 1 topics" in run("update out new.csv --new 1 --jobs 1")
+    model = bt.load("out/model.topics")
+    assert themes_of(model)[3] == "space"
+    assert pd.read_csv("out/documents.csv")["top_topic"][3::4].eq(3).all()
+    assert model.was_fitted_to(corpus := bt.read("out/data.corpus"))
+    assert corpus.excerpts is None
+    assert bt.load("out/earlier-1/model.topics").n_components == 3
+    assert "earlier.update(corpus, n_new=1)" in Path("out/report.html").read_text("utf-8")
