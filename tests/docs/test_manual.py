@@ -61,6 +61,7 @@ def inputs(tmp_path_factory):
         table.to_csv(folder / f"{name}.csv", index=False)
     for name in ("new", "held-out"):
         reviews(20).to_csv(folder / f"{name}.csv", index=False)
+    (folder / "codebook.csv").write_text("Food,Sport\nsoup,goal\ngarlic,team\n")
     table.to_excel(folder / "reviews.xlsx", index=False)
     table.to_json(folder / "reviews.jsonl.gz", orient="records", lines=True)
     return folder

@@ -20,8 +20,6 @@ def corpus(texts):
 
 
 def test_keyword_topics_come_first_under_their_names(make, corpus, themes_of, tmp_path):
-    if "keywords" not in make(4).get_params():
-        pytest.skip("no keywords")
     clone(make(4, keywords=BOOK, n_chains=2)).fit(corpus).save(tmp_path / "m.topics")
     model = bt.load(tmp_path / "m.topics")
     assert themes_of(model)[:2] == ["food", "sport"]

@@ -71,8 +71,8 @@ def fit(
     modelling, memory = modelling or Modelling(), memory or Memory()
     if start and go_on:
         raise InputError("give either --from or --continue")
-    first = start and open_model(start)
-    modelling.check(reading)
+    first = open_model(start) if start else None
+    modelling.check(reading, first)
     model = modelling.build(None if topics == "auto" else topics, first)
     if topics == "auto" and (go_on or start or "n_components" not in model.get_params()):
         raise InputError("-k auto is for a new fit, with --model lda or mixture")

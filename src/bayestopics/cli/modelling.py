@@ -74,7 +74,7 @@ class Modelling:
         from bayestopics import models
         from bayestopics.reading.codebook import as_codebook
 
-        kind = self.model or (type(start).__name__.lower() if start else "lda")
+        kind = self._kind(start)
         name = {"lda": "LDA", "mixture": "Mixture", "unigram": "Unigram"}[kind]
         model: TopicModel = getattr(models, name)()
         takes, earlier = model.get_params(), start.get_params() if start else {}
@@ -104,10 +104,13 @@ class Modelling:
         model.check_settings()
         return model
 
-    def check(self, reading: "Reading | None") -> None:
+    def check(self, reading: "Reading | None", start: "TopicModel | None" = None) -> None:
         """Refuse, before any text is embedded, embeddings that the model would not use."""
-        if self.model != "mixture" and reading and reading.has_embeddings:
+        if self._kind(start) != "mixture" and reading and reading.has_embeddings:
             raise InputError("only the mixture uses embeddings: add --model mixture")
+
+    def _kind(self, start: "TopicModel | None") -> str:
+        return self.model or (type(start).__name__.lower() if start else "lda")
 
     def _alpha(self) -> float | list[float] | None:
         if self.alpha is None:

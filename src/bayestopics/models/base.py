@@ -283,7 +283,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """
         fit, given = self.result_, self._plain_settings()
         updating.check(fit, n_new)
-        corpus = updating.with_new_words(fit.training, self.match(X))
+        corpus = updating.with_new_words(fit.training, self.match(X)).with_arrays(embeddings=None)
         changes = updating.run_settings(given, fit, n_new, corpus.shape[1])
         result = updating.update(fit, self._with(fit, **changes)._plan(corpus), given)
         return self._with(result, **updating.final_settings(given, changes, result))

@@ -48,7 +48,7 @@ class Earlier:
             raise InputError(
                 f"the earlier model knows only {share:.0%} of this text, too little to start from"
             )
-        _note_other_reading(old, corpus)
+        _note_other_reading(old, fit.posterior.priors.embeddings is not None, corpus)
         return earlier
 
     @property
@@ -107,7 +107,7 @@ class Earlier:
         return replace(fit, edits=[*before.edits, edit])
 
 
-def _note_other_reading(old: Training, corpus: Corpus) -> None:
+def _note_other_reading(old: Training, has_embeddings: bool, corpus: Corpus) -> None:
     was, now = old.recipe, corpus.recipe
     if not (was and now):
         return
@@ -116,6 +116,7 @@ def _note_other_reading(old: Training, corpus: Corpus) -> None:
     lacks += ["lemmas"] * (was.lemmas > now.lemmas) + ["phrases"] * bool(
         was.phrases and not now.phrases
     )
+    lacks += ["embeddings"] * (has_embeddings and "embeddings" not in corpus.array_names)
     if lacks:
         warnings.warn(
             f"the earlier text was read with {' and '.join(lacks)}, and this was not: give those "

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from bayestopics.models.diagnostics import with_support
 from bayestopics.models.fitting import Plan
 from bayestopics.models.refitting import Earlier
 from bayestopics.models.result import Fit, Keyword
+from bayestopics.posterior.alignment import aligned
 from bayestopics.reading.codebook import as_codebook
 
 _MOST_RIVALS = 4
@@ -63,7 +65,7 @@ class Steering:
             raise InputError("the unigram is computed exactly, and takes no start")
         return cls(
             () if codebook is None else keywords.found_in(corpus, as_codebook(codebook)),
-            start and Earlier.of(start, corpus, given["n_components"]),
+            None if start is None else Earlier.of(start, corpus, given["n_components"]),
             goes_on,
         )
 
@@ -116,14 +118,14 @@ class Steering:
 
 
 def _judged_as_before(fit: Fit, earlier: Earlier, corpus: Corpus) -> Fit:
-    """With no search, all runs shared the start. Only the earlier rivals tell what is stable."""
-    own, theirs, n_old = fit.posterior.rivals, earlier.fit.posterior.rivals, earlier.fit.n_topics
-    if fit.posterior.rival_sizes is not None:
+    """Runs that shared the start agree on any topic, so the earlier rivals stand in for theirs."""
+    before, own, n_old = earlier.fit.posterior, fit.posterior.rivals, earlier.fit.n_topics
+    if fit.effort and fit.posterior.mixes_topics:  # LDA's search has taken those rivals on.
         return fit
-    added = [rows[n_old:] for rows in own or [fit.posterior.topic_word]]
+    theirs = aligned(before.topic_word, before.rivals, earlier.fit.training.word_frequencies)
     rivals = [
-        np.vstack([earlier.carried(rows), added[number % len(added)]]).astype(np.float32)
-        for number, rows in enumerate(theirs)
+        np.vstack([earlier.carried(old), new[n_old:]]).astype(np.float32)
+        for old, new in zip(cycle(theirs), own or [fit.posterior.topic_word] * len(theirs))
     ]
     posterior = with_support(replace(fit.posterior, rivals=rivals or own), corpus)
     if posterior.support is not None:

@@ -19,7 +19,7 @@ from bayestopics.models.result import Edit, Fit, Training, Unedited
 from bayestopics.models.steering import starting_at, with_pseudo
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
 from bayestopics.posterior.regrouping import membership, regrouped
-from bayestopics.posterior.updating import rounded, updated, widened
+from bayestopics.posterior.updating import as_prior, updated, widened
 from bayestopics.priors import DocumentPrior
 from bayestopics.priors.carried import CarriedPrior
 from bayestopics.reading.reader import conform
@@ -30,6 +30,11 @@ def check(fit: Fit, n_new: int) -> None:
     """Refuse an update that no documents could make right."""
     if fit.kind == "exact":
         raise InputError("the unigram has no topics to update: fit it to all the documents")
+    if fit.posterior.priors.embeddings is not None:
+        raise InputError(
+            "a model with embeddings cannot be updated: refit it to all the documents, with "
+            "fit(X, start=model) or --from"
+        )
     n_fitted = len((fit.unedited or fit).posterior.topic_word)
     settings.whole_number(n_new, "n_new", 0, settings.MAX_TOPICS - n_fitted)
 
@@ -87,7 +92,7 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     shape = len(plan.priors.docs.alpha), corpus.shape[1]
     random = np.random.default_rng([fit.seed, len(fit.edits)])
     seed, kept = int(random.integers(2**32)), before.priors.words.pseudo
-    pseudo = rounded(widened(before.word_counts(), shape), random)
+    pseudo = as_prior(widened(before.word_counts(), shape))
     if kept is not None:
         kept = kept.copy()
         kept.resize(pseudo.shape)

@@ -67,6 +67,11 @@ def best_matching(similarity: Floats) -> tuple[Integers, Floats]:
     return matches, values
 
 
+def aligned(topics: Floats, others: Sequence[Array], background: Floats) -> list[Array]:
+    """Return each other run's topics in the order of their matches among ours."""
+    return [other[best_matching(similarities(topics, other, background))[0]] for other in others]
+
+
 def stability(
     topics: Floats, others: Sequence[Array], background: Floats, in_pairs: bool
 ) -> Floats:

@@ -4,20 +4,22 @@ That run had the earlier counts in its prior, rounded. They are taken out again,
 posterior goes in as it was, less what it forgets.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Array, Floats
-from bayestopics.posterior.alignment import best_matching, similarities
+from bayestopics.posterior.alignment import aligned
 from bayestopics.posterior.draws import Draws, Nonzeros
 from bayestopics.posterior.posterior import Posterior
 
 # Early documents were shared out among topics that knew little yet. So as a topic grows by a
 # factor, its earlier counts lose weight by this power of it. A topic that is not in the news
 # forgets nothing, and no word loses any tokens: they go where the word's others are.
-_FORGETTING = 2
+_FORGETTING = 4
+_LEAST_COUNT = 0.3
 
 
 def widened(table: Array, shape: tuple[int, int]) -> Array:
@@ -25,10 +27,17 @@ def widened(table: Array, shape: tuple[int, int]) -> Array:
     return np.pad(table, [(0, new - old) for new, old in zip(shape, table.shape, strict=True)])
 
 
-def rounded(counts: Floats, random: np.random.Generator) -> sparse.csr_matrix:
-    """Return K × V counts as a V × K table of whole numbers with that mean."""
-    rows = (np.floor(row + random.random(len(row))).astype(np.int64) for row in counts)
-    return sparse.vstack([sparse.csr_matrix(row) for row in rows]).T.tocsr()
+def as_prior(counts: Floats) -> sparse.csr_matrix:
+    """Return K × V expected counts as a V × K table of whole numbers.
+
+    Rounding at random would give weight to traces of a word, and rounding to the nearest would lose
+    a rare word that a few topics share.
+    """
+    return _whole(row + 1 - _LEAST_COUNT for row in counts)
+
+
+def _whole(rows: Iterable[Floats]) -> sparse.csr_matrix:
+    return sparse.vstack([sparse.csr_matrix(row.astype(np.int64)) for row in rows]).T.tocsr()
 
 
 def updated(
@@ -44,7 +53,8 @@ def updated(
     components = counts + words.rows + (0 if kept is None else kept.T.toarray())
     concentration = components.sum(axis=1)
     topic_word = components / concentration[:, None]
-    change = rounded(np.maximum(counts - new, 0), random) - run.priors.words.pseudo
+    history = _whole(row + random.random(len(row)) for row in np.maximum(counts - new, 0))
+    change = history - run.priors.words.pseudo
     inherited = memory * sizes[0] / np.maximum(memory * sizes[0] + sizes[1], 1e-300)
     rivals = _rivals(before, run, topic_word, inherited)
     return replace(
@@ -54,6 +64,7 @@ def updated(
         priors=replace(run.priors, words=words),
         draws=run.draws and _shifted(run.draws, change if kept is None else change + kept),
         rivals=rivals,
+        agreement=_agreement(before, run, inherited),
         support=_support(before, run) if rivals else None,
     )
 
@@ -72,20 +83,25 @@ def _rivals(before: Posterior, run: Posterior, topics: Floats, inherited: Floats
     The new run's rivals alone would all agree on what the prior told them.
     """
     n_old, background = len(before.topic_word), before.concentration @ before.topic_word
-    background /= background.sum()
-    rivals = []
+    earlier, rivals = aligned(before.topic_word, before.rivals, background / background.sum()), []
     for number in range(len(run.rivals) or len(before.rivals)):
         rival = topics.copy()
         if run.rivals:
             rival += run.rivals[number] - run.topic_word
-        if before.rivals:
-            theirs = before.rivals[number % len(before.rivals)]
-            theirs = theirs[best_matching(similarities(before.topic_word, theirs, background))[0]]
-            apart = (theirs - before.topic_word) * inherited[:n_old, None]
-            rival += widened(apart, topics.shape)
+        if earlier:
+            apart = earlier[number % len(earlier)] - before.topic_word
+            rival += widened(apart * inherited[:n_old, None], topics.shape)
         np.maximum(rival, topics / 100, out=rival)
         rivals.append((rival / rival.sum(axis=1, keepdims=True)).astype(np.float32))
     return rivals
+
+
+def _agreement(before: Posterior, run: Posterior, inherited: Floats) -> Floats | None:
+    if before.agreement is None:
+        return run.agreement
+    own = np.ones(len(inherited)) if run.agreement is None else run.agreement
+    earlier = np.append(before.agreement, own[len(before.agreement) :])
+    return inherited * earlier + (1 - inherited) * own
 
 
 def _support(before: Posterior, run: Posterior) -> Floats:
