@@ -352,3 +352,23 @@ def test_any_token_is_exported_and_gensim_opens_matrix_market(tmp_path):
     corpus.export(tmp_path / "a.mm")
     assert list(MmCorpus(str(tmp_path / "a.mm"))) == [[(0, 2), (2, 1)], [], [(1, 5), (2, 1)]]
     assert read(tmp_path / "a.mm").vocabulary == ['" "', '"a\\nb"', "a b"]
+
+
+@pytest.mark.parametrize(
+    ("table", "note"),
+    [
+        ("{header}{body}Total,,10\n", "line 6: skipped a row of totals"),
+        ("{header},,(kg)\n{body}", "line 2: skipped a row of units"),
+        ("```csv\n{header}{body}```\n", "Text from"),
+    ],
+)
+def test_rows_around_a_table_are_no_documents(save, table, note):
+    content = table.format(header="id,text,weight\n", body=rows("{n},{text},{n}"))
+    corpus = read(save("a.csv", content))
+    assert (corpus.ids, corpus.excerpts) == (["1", "2", "3", "4"], TEXTS)
+    assert note in str(corpus.summary)
+
+
+def test_documents_that_resemble_units_and_totals_stay(save):
+    content = "group,text,n\n,[deleted],\n" + rows("a,{text},{n}") + "Total,oil prices rise,3\n"
+    assert len(read(save("a.csv", content))) == 6

@@ -39,6 +39,7 @@ from bayestopics.reading.tabular.columns import (
     long_columns,
     wide_columns,
 )
+from bayestopics.reading.tabular.margins import without_margins
 from bayestopics.reading.tabular.records import Table, distinct_names
 
 if TYPE_CHECKING:
@@ -166,7 +167,7 @@ def _from_files(
         read_counts = count_tables.read_long if layout == "long" else count_tables.read_wide
         return _noted(read_counts(tables, options, notes), [*file_notes(), *notes])
     columns = TextColumns.choose(first_table[1], options, notes)
-    batches = in_batches(_documents(tables, columns, is_several), first_id=1)
+    batches = in_batches(_documents(tables, columns, is_several, notes), first_id=1)
     return Raw(batches, lambda piece: _of_table(piece, columns, [*file_notes(), *notes]))
 
 
@@ -192,11 +193,12 @@ def _sampled(table: Table) -> tuple[Table, Sample]:
 
 
 def _documents(
-    tables: Iterable[tuple[Table, Sample]], columns: TextColumns, is_several: bool
+    tables: Iterable[tuple[Table, Sample]], columns: TextColumns, is_several: bool, notes: list[str]
 ) -> Iterator[Document]:
     for table, sample in tables:
         origin = {"file": encodable(table.name)} if is_several else {}
-        yield from columns.within(sample).documents(origin | record for _, record in table.records)
+        own = columns.within(sample)
+        yield from own.documents(origin | row for row in without_margins(table, own.text, notes))
 
 
 def _from_frame(frame: pd.DataFrame, options: FileOptions) -> Corpus | Raw:

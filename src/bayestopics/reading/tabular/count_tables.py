@@ -16,7 +16,7 @@ from bayestopics.errors import InputError
 from bayestopics.reading.documents import as_frame, as_text
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.tabular.columns import WORD_NAME, Sample, long_columns, wide_columns
-from bayestopics.reading.tabular.records import Table, column_key
+from bayestopics.reading.tabular.records import TOTAL, Table, column_key
 
 _WIDE = "Counts with words as columns"
 _ZEROS = ("0", 0, "", "0.0")
@@ -80,7 +80,7 @@ def read_wide(
         ("row", corpus.ids, corpus.lengths),
         ("column", corpus.vocabulary, corpus.word_totals),
     ):
-        is_total = len(names) > 2 and names[-1].strip().lower() in ("total", "sum", "grand total")
+        is_total = len(names) > 2 and TOTAL.fullmatch(names[-1])
         if is_total and 2 * sums[-1] == sums.sum():
             raise InputError(f"the last {kind}, {names[-1]!r}, is the sum of the others: delete it")
     return upright(corpus, id, options, notes)

@@ -20,14 +20,15 @@ from bayestopics.reading.tabular.surveys import stacked_header
 
 _FIRST_ROWS = 200
 _MAX_TITLE_ROWS = 20
+_FENCE = re.compile(r"```\w*\s*")
 _DIGITS = re.compile(r"\d+")
 
 
 def from_grid(
     name: str, unit: str, rows: Iterable[Row], options: FileOptions, notes: list[str]
 ) -> Table:
-    """Return the records below the header. A wholly blank row is not a record."""
-    filled = (row for row in rows if any(map(str.strip, row[1])))
+    """Return the records below the header. A blank row is no record, nor is a Markdown fence."""
+    filled = (row for row in rows if any(map(str.strip, row[1])) and not _is_fence(row[1]))
     first = list(islice(filled, _FIRST_ROWS))
     if not first:
         raise InputError(f"{name} is empty")
@@ -83,6 +84,10 @@ def _records(
             f"{where} {first_short} has fewer cells than the header ({n_short:,} in all), and the "
             "rest are taken as blank. Is the file cut off, or a line break not in quotes?"
         )
+
+
+def _is_fence(cells: list[str]) -> bool:
+    return len(cells) == 1 and _FENCE.fullmatch(cells[0]) is not None
 
 
 def _filled(cells: list[str]) -> list[int]:

@@ -13,6 +13,7 @@ TEXT_NAMES = (
     *("text", "full text", "body", "content", "abstract", "message", "tweet"),
     *("review", "comment", "comments", "feedback"),
 )
+TOTAL = re.compile(r"(?i)\s*(grand total|total[es]?|summe|sum|gesamt|итого|合计|合計|总计):?\s*")
 _NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
 
 
