@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import docx
+import numpy as np
 import pandas as pd
 import pytest
 from docx.oxml import parse_xml
@@ -163,3 +164,19 @@ def test_wrapped_text_is_split_as_one_document(save, tmp_path, option, expected)
     book, out = save("book.txt", "the red fox ran over the hill to the old\n" * 40), tmp_path / "x"
     main(["prepare", str(book), "-o", str(out), *option])
     assert read(out).metadata["parent"].tolist() == ["book.txt"] * expected
+
+
+def test_word_rejoins_a_word_across_a_line_break(tmp_path):
+    (document := docx.Document()).add_paragraph("inter-\nnational treaty")
+    document.save(tmp_path / "a.docx")
+    assert read(tmp_path / "a.docx").vocabulary == ["international", "treaty"]
+
+
+def test_own_embeddings_go_with_passages():
+    frame = pd.DataFrame({"text": ["Red fox. Blue hen.", "Old owl. Wet dog."]}, index=[7, 3])
+    by_passage = pd.DataFrame(np.eye(4), index=["3#1", "3#2", "7#1", "7#2"])
+    by_parent = pd.DataFrame(np.eye(2), index=[3, 7])
+    for own, expected in ((by_passage, [2, 3, 0, 1]), (by_parent, [1, 1, 0, 0])):
+        assert read(frame, split=2, embeddings=own).embeddings.argmax(1).tolist() == expected
+    with pytest.raises(InputError, match="2 rows, and the documents are split into 4 passages"):
+        read(frame, split=2, embeddings=np.eye(2))

@@ -206,3 +206,9 @@ def test_minilm_from_its_weights_matches_its_published_graph(hub):
     assert len(corpus.encoder.revision) == 40
     alone = np.vstack([embed([text], True) for text in texts])
     np.testing.assert_array_equal(alone, ours)
+
+
+def test_each_passage_gets_its_own_embedding(encoder, tmp_path):
+    texts, passages = ["rain wind goal team", "", "cloud"], ["rain wind", "goal team", "", "cloud"]
+    for out in (None, tmp_path / "a.corpus"):
+        assert np.allclose(embed(texts, encoder, split=2, out=out), embed(passages, encoder))

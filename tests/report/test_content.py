@@ -299,3 +299,12 @@ def test_a_wrong_column_stops_fit_before_it_starts(fit, tmp_path):
     with pytest.raises(SystemExit, match="no column 'dsk'"):
         fit("--by", "dsk")
     assert not (tmp_path / "out").exists()
+
+
+def test_covariates_whose_effects_cannot_be_estimated_do_not_cost_the_page(tmp_path):
+    texts = ["rain wind rain cloud", "goal team goal match"] * 10
+    corpus = bt.Corpus.from_texts(texts, metadata={"g": ["a-lone"] + ["b", "c"] * 9 + ["b"]})
+    model = bt.LDA(2, covariates="g", search=False, max_iter=5, tol=0, n_jobs=1).fit(corpus)
+    with pytest.warns(UserWarning, match="shows no effects.*lone"):
+        bt.report.write_report(model, tmp_path / "a.html", corpus)
+    assert "cloud" in (tmp_path / "a.html").read_text()

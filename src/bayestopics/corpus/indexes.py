@@ -77,6 +77,8 @@ def aligned(values: Any, index: pd.Index | None, ids: Sequence[str] | None, what
     rows = values.index.get_indexer(index) if is_comparable else np.full(len(index), -1)
     if (rows >= 0).all():
         return values.iloc[rows]
+    if (rows < 0).all() and (by_id := _rows_of_ids(values.index, ids)) is not None:
+        return values.iloc[by_id]
     if (rows < 0).all() and len(values) == len(index) and _is_numbered(given):
         return values
     raise InputError(

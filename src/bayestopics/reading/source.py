@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -239,7 +239,7 @@ class Source:
             return self.encoding or _detected(self.name, self.start)
         with self.open() as file:
             runs = iter(lambda: file.read(256) + file.readline(1024), b"")
-            sample = b"".join(islice(filterfalse(bytes.isascii, runs), 256))
+            sample = b"".join(islice((run for run in runs if not run.isascii()), 256))
         return "utf-8" if _is_meant_as_utf8(sample) else _detected(self.name, sample)
 
     @contextmanager

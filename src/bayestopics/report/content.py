@@ -1,6 +1,7 @@
 """Gathering all that the page shows."""
 
 import re
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,7 +97,7 @@ def gather(
         )
         by_group = Groupings(model, sample, doc_topic, rows).of(columns, bool(options.by))
         if options.formula:
-            effects = regression(model, sample, options.formula, options.cluster)
+            effects = _effects(model, sample, options.formula, options.cluster)
     if corpus is not None and is_new:
         new = described_new(model, corpus, doc_topic, training, quoter, quotes)
 
@@ -142,6 +143,17 @@ def gather(
         "stable_from": STABLE_FROM,
         "slider_steps": SLIDER_STEPS,
     }
+
+
+def _effects(model: TopicModel, corpus: Corpus, formula: str, cluster: str | None) -> Any:
+    """The model's own covariates are shown unasked, so they must not cost the whole page."""
+    try:
+        return regression(model, corpus, formula, cluster)
+    except InputError as error:
+        if formula != model.get_params().get("covariates"):
+            raise
+        warnings.warn(f"the page shows no effects: {error}", stacklevel=4)
+        return None
 
 
 def _overview(

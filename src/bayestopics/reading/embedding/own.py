@@ -72,4 +72,9 @@ def with_own(corpus: Corpus, values: Any) -> Corpus:
             f"embeddings need a row for each of the {len(corpus):,} documents, and at least 2 "
             f"columns; got the shape {array.shape}"
         )
+    if len(array) != len(corpus) and "passage" in next(corpus.chunks()).metadata:
+        raise InputError(
+            f"embeddings has {len(array):,} rows, and the documents are split into "
+            f"{len(corpus):,} passages: give a row for each of those, or use embed=True"
+        )
     return corpus.with_arrays(embeddings=array)

@@ -6,6 +6,7 @@ from typing import Any
 
 from bayestopics.reading.extras import imported
 from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.line_ends import rejoined
 from bayestopics.reading.source import (
     DAMAGE,
     MAX_DOCUMENT_BYTES,
@@ -49,7 +50,7 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> str:
         raise too_long(source.name)
     if not text and any(name.startswith("word/media/") for name in source.zipped_names or ()):
         raise UnreadableError.scan(source.name)
-    return text
+    return rejoined(text)
 
 
 def _pieces(element: Any) -> Iterator[str]:

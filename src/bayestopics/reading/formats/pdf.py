@@ -8,10 +8,9 @@ from itertools import pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
-import regex
-
 from bayestopics.reading.extras import imported
 from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.line_ends import rejoined
 from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source, UnreadableError, too_long
 
 _PDFIUM = threading.Lock()  # The library must not run on two threads, even for two files.
@@ -21,10 +20,6 @@ _SAME_HEIGHT = 0.005
 # PDFium marks a hyphen at a line's end, and runs the two lines together.
 _LINE = re.compile(r"[^\r\n\ufffe\x02]+[\ufffe\x02]?")
 _NUMBER = re.compile(r"\d+|^[ivxlc]+$")
-_BROKEN = regex.compile(r"\b([\p{L}\p{M}]++)([-\u2010\xad\ufffe\x02])\n([\p{L}\p{M}]+)")
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
-_WRAPPED = regex.compile(rf"(?<={_UNSPACED})\n(?={_UNSPACED})")
-_CONJUNCTIONS = ("and", "or", "und", "oder")  # As in "pre- and post-war".
 
 
 class _Line(NamedTuple):
@@ -55,7 +50,7 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> str:
     running = _running(pages)
     bodies = [[line for line in page if (n, line) not in running] for n, page in enumerate(pages)]
     lines = (line.text for page in (bodies if any(bodies) else pages) for line in page)
-    return _rejoined("\n".join(lines))
+    return rejoined("\n".join(lines))
 
 
 def _pages(source: Source) -> list[list[_Line]]:
@@ -134,22 +129,3 @@ def _n_running(rows: list[list[_Line]], recurs: list[bool]) -> int:
     is_set_off = [*(gap > wide for gap in gaps), True]
     ends = [n for n in range(1, min(n_recurring, _MOST_ROWS) + 1) if is_set_off[n - 1]]
     return ends[-1] if ends else n_recurring * (n_recurring <= _MOST_ROWS)
-
-
-def _rejoined(text: str) -> str:
-    """Drop a hyphen at a line's end, unless the rest of the text shows that it is a compound's."""
-    rest = _BROKEN.sub(" ", text).lower()
-    words, compounds = set(re.findall(r"\w+", rest)), set(re.findall(r"\b\w+-\w+", rest))
-
-    def join(found: regex.Match[str]) -> str:
-        start, hyphen, end = found.groups()
-        halves = start.lower(), end.lower()
-        if hyphen == "\xad" or "".join(halves) in words:
-            return start + end
-        if end in _CONJUNCTIONS:
-            return f"{start}- {end}"
-        are_words = all(len(half) > 3 and half in words for half in halves)
-        is_compound = are_words or "-".join(halves) in compounds or end.istitle()
-        return start + "-" * is_compound + end
-
-    return re.sub("[\ufffe\x02]", "-", _WRAPPED.sub("", _BROKEN.sub(join, text)))
