@@ -106,6 +106,17 @@ def test_keywords_choose_the_first_classes_and_the_search_finds_the_rest():
     assert model.labels_[[3, 1]].tolist() == [0, 1]
 
 
+def test_classes_that_share_no_words_are_stable(model):
+    assert (model.stability()["stability"] > 0.9).all()
+
+
+def test_the_number_of_classes_is_chosen_by_separation():
+    template = bt.Mixture(max_iter=50, tol=0, n_jobs=1)
+    selection = bt.analysis.select(planted(300, 1, n_classes=5, noise=2)[0], "auto", template)
+    assert selection.recommended == 5
+    assert "separation" in selection.advice
+
+
 def test_novelty_sees_a_new_meaning_in_familiar_words(model):
     strange, truth = planted(200, 3, n_classes=5)
     familiar = planted(200, 4)[0].with_arrays(embeddings=strange.embeddings)

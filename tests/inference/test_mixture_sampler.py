@@ -47,12 +47,13 @@ def conditional(counts, labels, doc, alpha, beta):
 
 
 def prepared(counts, labels, alpha, beta, embeddings=None, pseudo=None):
-    corpus, prior = bt.Corpus(counts).with_arrays(embeddings=embeddings), None
+    corpus, prior = bt.Corpus(counts), None
     if embeddings is not None:
         prior = replace(EmbeddingPrior.of([embeddings], len(counts)), variance=0.2, kappa=0.7)
+        corpus = corpus.with_arrays(points=prior.points(embeddings))
     words = replace(WordPrior.of(beta, len(beta)), pseudo=pseudo)
     priors = Priors(DocumentPrior(np.array(alpha, float)), words, prior)
-    partition = Partition(Members(corpus, prior), priors)
+    partition = Partition(Members(corpus), priors)
     partition.assign(np.array(labels))
     return partition
 

@@ -46,11 +46,13 @@ class Selection:
         For each `n_components`: held-out `perplexity` and `perplexity_se`; its `gap`, in nats per
         token, from the best, and the paired `gap_se`; the mean NPMI `coherence` and `stability`
         of the topics in use; the share of them that is `stable`; their number, `in_use`; and
-        whether the fit had settled, `converged`.
+        whether the fit had settled, `converged`. With embeddings also `separation`, the mean
+        silhouette of the held-out documents, and `agreement`, the pilots' on a document's class.
     recommended : int
         Of the K whose topics repeat, the smallest that predicts as well as any: within two paired
         standard errors, or 0.001. Topics repeat if three quarters are stable or, where no K has
-        that many, the largest share is.
+        that many, the largest share is. With embeddings, the K with the largest product of
+        separation and agreement, since more classes nearly always predict better.
     at_edge : bool
         Whether that is the largest K tried, or the smallest and above 1.
     """
@@ -66,6 +68,25 @@ class Selection:
     @property
     def advice(self) -> str:
         """The recommendation in plain words."""
+        lines = self._on_embeddings() if "separation" in self.table else self._on_perplexity()
+        if self.at_edge:
+            is_top = self.recommended == self.table["n_components"].max()
+            other = "a larger K may do better still" if is_top else "a smaller K may do as well"
+            lines.append(f"That is the edge of the range: {other}.")
+        unsettled = self.table["n_components"][~self.table["converged"]]
+        if len(unsettled):
+            lines.append(
+                f"Not converged, and so judged unfairly: K = {', '.join(map(str, unsettled))}."
+            )
+        return "\n".join(lines)
+
+    def _on_embeddings(self) -> list[str]:
+        return [
+            f"Recommended: K = {self.recommended}, whose classes best combine separation of the "
+            "held-out documents with agreement between runs."
+        ]
+
+    def _on_perplexity(self) -> list[str]:
         table = self.table.set_index("n_components")
         stable, best = table["stable"], table["perplexity"].idxmin()
         among = "" if _repeats(stable).all() else " of those whose topics repeat"
@@ -80,18 +101,7 @@ class Selection:
             )
         if stable[self.recommended] < _ENOUGH_STABLE:
             lines.append(f"No K had {_ENOUGH_STABLE:.0%} stable topics: more text would help.")
-        if self.at_edge:
-            is_top = self.recommended == table.index.max()
-            other = (
-                "a larger K may predict better still" if is_top else "a smaller K may do as well"
-            )
-            lines.append(f"That is the edge of the range: {other}.")
-        unsettled = self.table["n_components"][~self.table["converged"]]
-        if len(unsettled):
-            lines.append(
-                f"Not converged, and so judged unfairly: K = {', '.join(map(str, unsettled))}."
-            )
-        return "\n".join(lines)
+        return lines
 
     def __repr__(self) -> str:
         return f"{self.table.round(3).to_string(index=False)}\n{self.advice}"
@@ -132,6 +142,8 @@ def select(
     corpus, seed = as_corpus(corpus, Threads(template.n_jobs).count), template.random_state
     if is_auto and (n_tokens := corpus.lengths.sum()) > _MOST_TOKENS:
         corpus = corpus.split(float(_MOST_TOKENS / n_tokens), seed)[1]
+    if "embeddings" in corpus.array_names and not template.mixes_topics and template.search is True:
+        template.set_params(n_chains=template.n_chains or 1)  # The pilots tell the agreement.
     train, test = _split(corpus, test_size, seed)
     trials: dict[int, Trial] = {}
     while numbers := _next_numbers(trials, test.lengths, len(train)) if is_auto else numbers:
@@ -154,6 +166,8 @@ def _judged(trials: dict[int, Trial], lengths: Integers) -> Selection:
     columns["perplexity_se"] = np.exp(loss) * loss_se
     columns["gap"], columns["gap_se"] = gaps_from(scores)
     table = pd.DataFrame(columns).join(pd.DataFrame(measures))
+    if "separation" in table:
+        return Selection(table, int(numbers[np.argmax(table["separation"] * table["agreement"])]))
     repeats = _repeats(table["stable"]).to_numpy()
     gap, gap_se = gaps_from(compress(scores, repeats))
     return Selection(table, int(numbers[repeats & _is_close(gap, gap_se)].min()))
@@ -242,7 +256,18 @@ def _trial(settings: TopicModel, train: Corpus, test: Corpus, client: Any = None
         "stable": (topics["stability"].dropna() >= STABLE_FROM).mean(),
         "in_use": int((~topics["empty"]).sum()),
         "converged": model.convergence().settled,
-    }
+    } | _by_meaning(model, test)
+
+
+def _by_meaning(model: TopicModel, test: Corpus) -> dict[str, float]:
+    """Measure a fit with embeddings. A silhouette compares the two nearest classes' means."""
+    prior, clouds = model.result_.posterior.priors.embeddings, model.result_.posterior.clouds
+    if prior is None or clouds is None or test.embeddings is None:
+        return {}
+    distances = np.sort(1 - prior.cosines(test.embeddings, clouds), axis=1)[:, :2]
+    nearest, second = np.maximum(distances[:, [0, -1]], 1e-4).T
+    silhouettes = (1 - nearest / second) * ((~model.empty_topics_).sum() > 1)
+    return {"separation": silhouettes.mean(), "agreement": model.doc_topic_.max(axis=1).mean()}
 
 
 def _per_token(totals: Floats, lengths: Integers) -> tuple[float, float]:

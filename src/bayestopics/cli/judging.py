@@ -130,6 +130,7 @@ def show_selection(selection: "Selection") -> None:
     """Print the numbers of topics that were tried, and the advice."""
     formats = dict.fromkeys(("perplexity", "perplexity_se"), "{:,.1f}") | {"stable": "{:.0%}"}
     formats |= dict.fromkeys(("gap", "gap_se"), "{:.4f}") | {"coherence": "{:.3f}"}
+    formats |= {"separation": "{:.3f}", "agreement": "{:.0%}"}
     show(selection.table.rename(columns={"n_components": "K"}), formats)
     if selection.table["stability"].isna().all():
         print("Stability: not assessed, as there was one chain.")

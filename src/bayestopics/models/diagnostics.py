@@ -34,6 +34,8 @@ def with_support(posterior: Posterior, corpus: Corpus) -> Posterior:
     """Add, while the corpus is at hand, what stability needs to know of it."""
     if not posterior.rivals or len(posterior.topic_word) == 1:
         return posterior
+    if posterior.clouds is not None:  # Such a class needs no shared words.
+        return posterior
     blocks, totals = (batch.counts for batch in corpus.batches()), corpus.word_totals
     values = support(blocks, posterior.topic_word, posterior.concentration, totals / totals.sum())
     return replace(posterior, support=values)

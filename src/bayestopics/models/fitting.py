@@ -1,7 +1,7 @@
 """From a model's settings and a corpus to a `Fit`."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from bayestopics.arrays import Array
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.execution.cluster.connection import Cluster
@@ -47,6 +48,7 @@ class Plan:
     n_blocks: int | None
     fingerprint: str  # Of all the data that the fit reads.
     features: State | None = None  # What makes covariates of the documents' columns.
+    arrays: Mapping[str, Array | None] | None = None  # Changes to the corpus's, for the algorithm.
 
     @property
     def search(self) -> Search | None:
@@ -88,7 +90,8 @@ class Plan:
     def problem(self, seed: int, threads: Threads) -> Problem:
         """Return a chain's problem, in memory."""
         grid, max_iter = partial(LocalGrid, threads), self.method.max_iter
-        return Problem(self.corpus, self.priors, max_iter, grid, (seed, 0), self.n_blocks)
+        corpus = self.corpus.with_arrays(**self.arrays) if self.arrays else self.corpus
+        return Problem(corpus, self.priors, max_iter, grid, (seed, 0), self.n_blocks)
 
 
 def run(

@@ -20,6 +20,7 @@ from bayestopics.simulate import Simulation, mixture
 
 # Chains from a search are short, and a smaller trend is lost in their noise.
 _TOL_AFTER_SEARCH = 0.02
+_CELLS_FOR_FEWER_CHAINS = 1_000_000  # Documents times classes.
 
 
 class Mixture(TopicModel):
@@ -50,8 +51,8 @@ class Mixture(TopicModel):
     evaluate_every : int, optional
         The sweeps between rows of `trace_`: 1 by default.
     n_chains : int, optional
-        After a search, 4 chains are pooled by default. Without one, the results are the first
-        run's, and others only judge them.
+        After a search, 4 chains are pooled by default, or 2 if D × K is above a million. Without
+        one, the results are the first run's, and others only judge them.
     n_jobs : int, default -1
         Threads; -1 is every core that the process may use. It never changes a result.
     random_state : int, optional
@@ -120,11 +121,15 @@ class Mixture(TopicModel):
 
     def _plan(self, corpus: Corpus) -> Plan:
         plan = super()._plan(corpus)
+        if plan.pools and len(corpus) * self.n_components > _CELLS_FOR_FEWER_CHAINS:
+            plan = replace(plan, given_chains=self.n_chains or 2)
         if "embeddings" not in corpus.array_names:
             return plan
         batches = (batch.arrays["embeddings"] for batch in corpus.batches())
         prior = EmbeddingPrior.of(batches, len(corpus))
-        return replace(plan, priors=replace(plan.priors, embeddings=prior))
+        parts = [prior.points(batch.arrays["embeddings"]) for batch in corpus.batches()]
+        arrays = {"embeddings": None, "points": np.concatenate(parts, dtype=np.float32)}
+        return replace(plan, priors=replace(plan.priors, embeddings=prior), arrays=arrays)
 
     def _process(self) -> Callable[..., Simulation]:
         return partial(mixture, class_weights=self.class_weights_)

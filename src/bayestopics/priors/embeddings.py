@@ -15,6 +15,7 @@ MOST_AXES = 64
 # λ, the power of the points' likelihood. Their axes are not independent, and repeat the words.
 WEIGHT = 0.5
 _MOST_FOR_AXES = 20_000  # Documents.
+_ROWS_AT_ONCE = 128  # Few enough to stay in the cache.
 _LEAST_SPREAD = 1e-3  # A class's variance over all axes. Duplicates would drive it to zero.
 _KAPPAS = (1e-3, 1e3)
 
@@ -65,7 +66,8 @@ class EmbeddingPrior:
         if not len(rows):
             raise InputError("the embeddings are all zero")
         centre = rows.mean(axis=0)
-        rows = _directions(rows - centre)
+        for part in np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE)):
+            part[:] = _directions(part - centre)
         with threadpool_limits(1):  # The eigenvectors' last bits depend on the threads.
             axes = np.linalg.eigh(rows.T @ rows)[1][:, ::-1][:, :MOST_AXES]
         return cls(centre, on_grid(axes), 0.5 / axes.shape[1])
@@ -94,8 +96,12 @@ class EmbeddingPrior:
                 f"these embeddings have {embeddings.shape[1]} columns, and those that the model "
                 f"was fitted to had {len(self.centre)}"
             )
-        centred = np.where(embeddings.any(axis=1, keepdims=True), embeddings - self.centre, 0)
-        return _directions(_directions(centred) @ self.axes)
+        points = np.empty((len(embeddings), self.n_axes))
+        for first in range(0, len(points), _ROWS_AT_ONCE):
+            rows = embeddings[first : first + _ROWS_AT_ONCE]
+            centred = np.where(rows.any(axis=1, keepdims=True), rows - self.centre, 0)
+            points[first : first + len(rows)] = _directions(_directions(centred) @ self.axes)
+        return points
 
     def log_marginal(self, sizes: Integers, squares: Floats, total: float) -> float:
         """Return λ ln p(X | Z), from each class's size and the squared length of its sum.
@@ -130,7 +136,8 @@ class EmbeddingPrior:
     def calibrated(self, probabilities: Floats) -> Floats:
         """Return class probabilities as they are reported."""
         flatter = probabilities ** (1 / self.temperature)
-        return np.asarray(flatter / np.maximum(flatter.sum(axis=1, keepdims=True), 1e-300))
+        flatter /= np.maximum(flatter.sum(axis=1, keepdims=True), 1e-300)
+        return np.asarray(flatter)
 
     def fitted_to(self, sizes: Integers, squares: Floats, total: float) -> Self:
         """Return the prior under which those classes are likelier: a step of EM in κ."""

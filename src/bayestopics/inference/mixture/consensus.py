@@ -72,7 +72,7 @@ def consensus(
     sample = prepare(problem)
     shape = len(sample.corpus), problem.n_topics
     tables = [sparse.csr_matrix(tuple(found["memberships"]), shape) for found in results]
-    partition = Partition(Members(sample.corpus, problem.priors.embeddings), problem.priors)
+    partition = Partition(Members(sample.corpus), problem.priors)
     share = 0 if n_kept else effort(problem.max_iter)  # The moves would not spare a kept class.
     rivals, rival_sizes = [], []
     for number, half in enumerate((tables[::2], tables[1::2]) if tables[1:] else ()):

@@ -34,7 +34,7 @@ class MixtureGibbs(Sampler):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         (n_docs, n_words), n_classes = problem.corpus.shape, problem.n_topics
-        self.partition = Partition(Members(problem.corpus, self.priors.embeddings), self.priors)
+        self.partition = Partition(Members(problem.corpus), self.priors)
         self._pivot = self.partition.classes.of.copy()
         self._sums: dict[str, Floats] = {
             "docs": np.zeros((n_docs, n_classes)),  # Of each document's conditional probabilities.

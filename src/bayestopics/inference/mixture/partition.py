@@ -27,7 +27,7 @@ from bayestopics.posterior.draws import Nonzeros
 from bayestopics.posterior.heldout import class_probabilities
 from bayestopics.priors import Priors
 from bayestopics.priors.dirichlet import LEARNED_RANGE, Table, learn_prior, tally, totals_tally
-from bayestopics.priors.embeddings import WEIGHT, EmbeddingPrior
+from bayestopics.priors.embeddings import WEIGHT
 
 # Ctrl-C is heard between calls, and a call visits at most about this many (word, class) pairs.
 WORK_PER_CALL = 100_000_000
@@ -38,12 +38,11 @@ _NO_SUMS = np.zeros((0, 0))
 class Members:
     """What every partition of a corpus shares. An empty document says nothing, and is no member."""
 
-    def __init__(self, corpus: Corpus, embeddings: EmbeddingPrior | None) -> None:
+    def __init__(self, corpus: Corpus) -> None:
         self.word_totals = corpus.word_totals
         counts, points = corpus.counts, np.zeros((len(corpus), 0), np.float32)
-        if embeddings is not None:
-            parts = [embeddings.points(batch.arrays["embeddings"]) for batch in corpus.batches()]
-            points = np.concatenate(parts, dtype=np.float32)
+        if "points" in corpus.array_names:
+            points = _for_kernels(corpus.arrays["points"], np.float32)
         self.docs = Documents(
             _for_kernels(counts.indptr, np.int64),
             _for_kernels(counts.indices, np.int32),

@@ -57,7 +57,7 @@ class Pilot:
 
     def __init__(self, problem: Problem, between: Callable[[], None], given: Given | None) -> None:
         priors, n_classes = problem.priors, first_width(problem.n_topics)
-        self._members = Members(problem.corpus, priors.embeddings)
+        self._members = Members(problem.corpus)
         self._random, self._between = np.random.default_rng(problem.key()), between
         self._order, self._n_kept = _shuffled(self._members, self._random), 0
         labels = self._random.integers(n_classes, size=len(problem.corpus))
