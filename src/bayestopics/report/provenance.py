@@ -64,6 +64,7 @@ def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, A
         "kind": _kind(model),
         "summary": _summary(model.result_.training.summary, is_private),
         "edits": [text if quotes else _LABEL.sub("", text) for text in model.edits_],
+        "lacks_embeddings": bool(model.encoder_) and not quotes,
         "settings": _settings(model, given),
         "preparation": _preparation(model.recipe_, quotes),
         "call": f"{opening}model = {building}{fitting}",
@@ -152,7 +153,7 @@ def _settings(model: TopicModel, given: dict[str, Any]) -> dict[str, str]:
         ]
         rows["Text"] = "; ".join(filter(None, steps))
     if model.encoder_:
-        rows["Embeddings"] = f"from {model.encoder_}"
+        rows["Embeddings"] = _FOLDERS.sub("", f"from {model.encoder_}")
     rows["Fingerprint of the counts"] = model.result_.training.fingerprint[:16]
     rows["Fitted by"] = f"bayestopics {model.version_}"
     return rows
