@@ -2,9 +2,10 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from matching import match
 
 from bayestopics import Corpus, InputError, read
-from bayestopics.reading import as_corpus, match
+from bayestopics.reading import as_corpus
 
 TRAINING = ["The war and the red fox", "Men die of the cold", "The blue hen"]
 NEW = ["the RED red wolf", "", "die war"]

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matching import match
 from scipy import sparse
 
 from bayestopics import Corpus, InputError, read
 from bayestopics.corpus import StoredCorpus, write_corpus
-from bayestopics.reading import match
 
 TEXTS = [f"the red fox{n % 7} and hen{n % 3} of once{n}" * bool(n % 5) for n in range(60)]
 OPTIONS = {"language": "en", "min_documents": 2}

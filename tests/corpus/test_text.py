@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matching import match
 
 from bayestopics import Corpus, InputError, read
 from bayestopics.corpus import Recipe
-from bayestopics.reading import as_corpus, match
+from bayestopics.reading import as_corpus
 from bayestopics.reading.text.tally import tally
 from bayestopics.reading.text.tokens import tokenize
 

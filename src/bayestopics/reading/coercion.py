@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bayestopics.arrays import Integers
 from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.counts import is_pandas
-from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import from_python, is_missing
@@ -26,14 +24,6 @@ def as_corpus(X: Any, n_jobs: int = -1) -> Corpus:
     if not corpus.lengths.any():
         raise InputError("every document is empty: there is nothing to fit")
     return corpus
-
-
-def match(
-    X: Any, vocabulary: list[str], recipe: Recipe | None, has_words: bool, n_jobs: int = -1
-) -> tuple[Corpus, Integers]:
-    """Return `matched(...)`, and each document's number of unknown tokens."""
-    corpus = matched(X, Target(vocabulary, recipe, has_words), n_jobs)
-    return corpus, np.zeros(len(corpus), np.int64) if corpus.unknown is None else corpus.unknown
 
 
 def matched(X: Any, target: Target, n_jobs: int = -1) -> Corpus:
