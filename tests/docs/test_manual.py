@@ -119,7 +119,6 @@ def members_of(kind):
     """The attributes of a class that this package defines, without scikit-learn's."""
     ours = [base for base in kind.__mro__ if base.__module__.startswith("bayestopics")]
     members = {name: value for base in reversed(ours) for name, value in vars(base).items()}
-    members |= dict.fromkeys(getattr(kind, "_STORED", ()))
     if dataclasses.is_dataclass(kind):
         members |= dict.fromkeys(field.name for field in dataclasses.fields(kind))
     return {n: value for n, value in members.items() if not re.match(r"_|set_\w+_request", n)}

@@ -156,7 +156,7 @@ class LDA(TopicModel):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def fitting_method(self, stream_size: float | None = None) -> Method:
+    def fitting_method(self) -> Method:
         if not isinstance(self.search, bool | np.bool_):
             raise InputError(f"search must be True or False; got {self.search!r}")
         method = _METHODS[settings.choice(self.method, "method", _METHODS)]
@@ -166,8 +166,9 @@ class LDA(TopicModel):
                 raise InputError(f'covariates need method="gibbs", not {self.method}')
         if 1 < self.n_components <= consensus.MOST_TOPICS:
             method = replace(method, search=consensus.SEARCH)
-        if self.method != "online":
-            return method
+        return self._with_updates(method) if self.method == "online" else method
+
+    def _with_updates(self, method: Method, stream_size: float | None = None) -> Method:
         updates = online.Updates(
             settings.whole_number(self.batch_size, "batch_size"),
             settings.number(self.learning_decay, "learning_decay", 0, 1),
@@ -222,7 +223,7 @@ class LDA(TopicModel):
             raise InputError("n_components has changed since the last call: use fit to start again")
         seed = earlier.seed if earlier else settings.seed(self.random_state)
         stands_for = settings.number(self.total_samples or 0, "total_samples", 0, 1e15)
-        plan = replace(self._plan(corpus), method=self.fitting_method(stands_for))
+        plan = replace(self._plan(corpus), method=self._with_updates(online.METHOD, stands_for))
         steering = Steering() if earlier else Steering.of(self.get_params(), corpus)
         plan = steering.planned(replace(plan, wants_search=False))
         if earlier:
