@@ -219,6 +219,14 @@ def test_keyword_topics_show_their_support(corpus, written, quotes):
     assert ("okonkwo" in text.lower()) == quotes
 
 
+def test_after_an_update_a_word_is_set_against_all_the_text(model, corpus, written):
+    updated = model.update(corpus.excerpts[:20])
+    text, data = written(updated)
+    shares = np.divide(data["words"]["total"], data["tokens"])
+    np.testing.assert_allclose(shares, updated.word_frequencies_)
+    assert "It was dropped as rare" in text
+
+
 def test_a_large_corpus_is_measured_on_a_sample(model, corpus, written, tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "MOST_DOCUMENTS", 60)
     monkeypatch.setattr("bayestopics.corpus.corpus.CHUNK_DOCUMENTS", 25)

@@ -102,14 +102,14 @@ def gather(
         new = described_new(model, corpus, doc_topic, training, quoter, quotes)
 
     languages = model.recipe_.languages if model.recipe_ else ()
-    n_first, n_tokens = _OVERVIEW_WORDS if len(topics) > 1 else n_words, model.doc_lengths_.sum()
+    n_first = _OVERVIEW_WORDS if len(topics) > 1 else n_words
     return provenance(model, options.is_private, quotes) | {
         "data": {
             "fit": fit_mark(model),
             "topics": topics,
             "bySize": by_size.tolist(),
             "words": index,
-            "tokens": int(n_tokens),
+            "tokens": int(model.word_totals_.sum()),  # After an update, the earlier ones too.
             "reading": reading_rules(model.recipe_, index["text"], quotes),
             "groupings": by_group,
             "effects": effects,
@@ -122,14 +122,13 @@ def gather(
             "topicWords": n_words,
         },
         "rows": _overview(topics, by_size, sizes["size"].to_numpy(), index, n_first),
-        "absences": absences(
-            model.recipe_, model.result_.training.summary, len(model.vocabulary_), quotes
-        ),
+        "absences": absences(model, quotes),
         "convergence": convergence,
         "verdict": _verdict(with_options(str(convergence))),
         "objective": objective_name(model),
         "n_documents": len(model.ids_),
         "n_new": len(doc_topic) if is_new else None,
+        "n_tokens": int(model.doc_lengths_.sum()),
         "n_words": len(model.vocabulary_),
         "n_sampled": len(sample) if sample is not None and len(sample) < len(doc_topic) else None,
         "n_detailed": MOST_DETAILED,

@@ -9,6 +9,7 @@ from typing import Any
 from bayestopics.corpus import Recipe
 from bayestopics.corpus.lexicon.languages import clitic_patterns
 from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
+from bayestopics.models import TopicModel
 from bayestopics.report.provenance import own_stop_words
 from bayestopics.report.words import MOST_SEARCHABLE
 
@@ -47,8 +48,10 @@ def _forms(recipe: Recipe, words: Sequence[str], quotes: bool) -> dict[int, list
     return dict(forms)
 
 
-def absences(recipe: Recipe | None, summary: str, n_words: int, quotes: bool) -> list[str]:
+def absences(model: TopicModel, quotes: bool) -> list[str]:
     """Return what may be the case with a word that is neither in the page nor on a list."""
+    recipe, training = model.recipe_, model.result_.training
+    summary, n_words = training.summary, len(training.vocabulary)
     found = [
         "None of the model’s documents uses it."
         if recipe
@@ -56,6 +59,8 @@ def absences(recipe: Recipe | None, summary: str, n_words: int, quotes: bool) ->
     ]
     if too_rare := _TOO_RARE.search(summary):
         found.append(f"It was dropped as rare, with the words {too_rare[1]}.")
+    elif recipe and training.word_totals.sum() > training.doc_lengths.sum():
+        found.append("It was dropped as rare, when the model was fitted or updated.")
     if "by the options given" in summary:
         found.append("It was dropped by the options given for this fit.")
     if recipe and recipe.lemmas:
