@@ -76,6 +76,8 @@ def test_the_commands_say_how_many_are_novel(run):
     assert scores["is_novel"][3::4].all()
     assert f"Novel: {scores['is_novel'].sum()} of 120" in said
     assert "rocket (" in said
+    assert "inflate" in run("prevalence out new.csv --by desk")
+    assert "inflate" not in run("prevalence out --by desk")
     assert "Novel: " in run("transform out new.csv")
     assert_allclose(pd.read_csv("transformed.csv")["novelty"], scores["novelty"])
 

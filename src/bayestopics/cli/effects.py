@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import corpus_with_columns, open_model
+from bayestopics.cli.novelty import warn_of_new_themes
 from bayestopics.cli.outputs import safely
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.tables import FIGURES, PERCENT, check_output, show, write
@@ -186,6 +187,7 @@ def _opened(
     if inputs and reading.where:
         part = corpus.take(selected(corpus.metadata, reading.where))
         corpus = part if model.was_fitted_to(part) else corpus
+    warn_of_new_themes(place, model, corpus)
     return model, corpus, asdict(sampling or Sampling()) | {"where": reading.where}
 
 

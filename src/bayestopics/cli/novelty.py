@@ -1,5 +1,6 @@
 """`bayestopics novelty`: the new documents that a model explains badly."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -88,6 +89,16 @@ def scores_if_possible(
         return None
     table = new_themes.novelty(model, corpus, corpus=own, client=client)
     return table[["novelty", "is_novel"]].reset_index(drop=True)
+
+
+def warn_of_new_themes(place: Path, model: "TopicModel", corpus: "Corpus") -> None:
+    """Warn that shares mislead, if many of these documents are on themes that the model lacks."""
+    from bayestopics.analysis import new_themes
+
+    table = None if model.was_fitted_to(corpus) else scores_if_possible(place, model, corpus)
+    if table is not None and new_themes.is_too_many(table["is_novel"]):
+        note = new_themes.novelty_note(table["is_novel"])
+        warnings.warn(f"{note} See `bayestopics novelty`.", stacklevel=1)
 
 
 def _own_if_needed(place: Path, model: "TopicModel") -> "Corpus | None":
