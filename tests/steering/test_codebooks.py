@@ -38,6 +38,19 @@ def test_every_form_gives_the_same_codebook(tmp_path, name, saved):
     assert list(as_codebook(tmp_path / name).items()) == list(BOOK.items())
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Thema;Stichwörter\nSport;goal, team, world cup\nCafé;no, migra*\n",
+        "Mot,Sujet\ngoal,Sport\nteam,Sport\nworld cup,Sport\nno,Café\nmigra*,Café\n",
+    ],
+)
+def test_headings_may_be_in_any_language(tmp_path, text):
+    (tmp_path / "book.csv").write_text(text, "utf-8")
+    with pytest.warns(UserWarning, match="are taken as headings"):
+        assert as_codebook(tmp_path / "book.csv") == BOOK
+
+
 def test_a_workbook_may_be_long_or_wide_and_have_other_sheets(tmp_path):
     wide = pd.DataFrame({name: pd.Series(words) for name, words in BOOK.items()})
     wide.to_excel(tmp_path / "wide.xlsx", index=False)

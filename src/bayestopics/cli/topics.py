@@ -74,6 +74,10 @@ def print_keywords(model: "TopicModel") -> None:
     if not model.result_.keywords:
         return
     table = model.keyword_support(_SUGGESTIONS).drop(columns="size")
+    if recipe := model.recipe_:
+        table["suggestions"] = [
+            ", ".join(map(recipe.shown, words.split(", "))) for words in table["suggestions"]
+        ]
     verdicts = table.pop("is_supported").map({True: "the text", False: "ONLY THE PRIOR"})
     table.insert(len(table.columns) - 1, "held up by", verdicts)
     print()

@@ -2,6 +2,8 @@
 
 import json
 import re
+import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice, zip_longest
@@ -187,11 +189,28 @@ def _from_table(table: Table) -> Pairs:
         rows = [row[1:] for row in rows]  # The row numbers of pandas or R.
     if not rows[0][0] or column_key(rows[0][0]) in ("topic", "theme", "category"):
         return _by_rows(rows[1:])
+    if len(rows[0]) == 2 and (pairs := _from_pairs(rows, table.name)):
+        return pairs
     if _has_topics_in_rows(rows):
         return _by_rows(rows)
     while len(rows) > 2 and not any(rows[0][1:]) and all(rows[1]) and len(rows[1]) > 1:
         rows = rows[1:]
     return [(name, words) for name, *words in zip_longest(*rows) if name or any(words)]
+
+
+def _from_pairs(rows: list[list[str]], file: str) -> Pairs | None:
+    """Tell names from keywords in two columns with unknown headings: names repeat, or have lists."""
+    for pairs in (rows, [row[::-1] for row in rows]):
+        (name, words), *below = pairs
+        numbers = Counter(name for name, _ in pairs if name)
+        has_lists = [bool(_SEPARATORS.search(words)) for _, words in below]
+        has_names = not any(_SEPARATORS.search(name) for name in numbers)
+        if has_names and (max(numbers.values(), default=0) > 1 or 2 * sum(has_lists) > len(below)):
+            if numbers[name] > 1 or _SEPARATORS.search(words) or not below or not below[0][0]:
+                return _by_rows(pairs)
+            warnings.warn(f"{file}: {name!r} and {words!r} are taken as headings", stacklevel=1)
+            return _by_rows(below)
+    return None
 
 
 def _by_rows(rows: list[list[str]]) -> Iterator[tuple[str, list[str]]]:
