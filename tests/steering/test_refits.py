@@ -49,6 +49,12 @@ def test_a_shared_start_does_not_make_topics_stable(texts):
         assert (model.stability()["stability"] < 0.9).all()
 
 
+def test_a_refit_says_that_dropped_topics_need_room(texts):
+    first = bt.LDA(3, **QUICK).fit(texts(THREE, 30)).drop_topics([0])
+    with pytest.warns(UserWarning, match="dropped held 3.% of the text"):
+        bt.LDA(2, **QUICK).fit(texts(THREE, 30), start=first)
+
+
 def test_words_are_matched_through_lemmas_and_counts_by_column():
     texts = ["mice cats mice dogs", "trains cars trains buses"] * 10
     first = bt.LDA(2, **QUICK).fit(texts).name_topics(["a", "b"])

@@ -52,7 +52,15 @@ def test_no_token_is_lost_or_counted_twice(texts):
         == "Updated a model of 70 documents with 40 more, adding 0 words and 0 topics."
     )
     with pytest.raises(bt.InputError, match="count them twice"):
-        model.update(texts(f"{THREE} film", 40, 2))
+        model.update(texts(THREE, 30))
+
+
+def test_new_words_are_counted_as_they_will_be_later(tmp_path):
+    """Some German lemmas have a lemma of their own."""
+    first = bt.LDA(2, **QUICK).fit(bt.read(["Kinder spielen"] * 9, language="de", lemmas=True))
+    pd.DataFrame({"text": ["Kinder, Beträge und die Tätigen"] * 9}).to_csv(tmp_path / "new.csv")
+    model = first.update(bt.read(tmp_path / "new.csv", like=first))
+    assert model.was_fitted_to(bt.read(tmp_path / "new.csv", like=model))
 
 
 def test_the_result_does_not_depend_on_threads_or_on_where_the_corpus_lies(texts, tmp_path):
@@ -106,7 +114,7 @@ def test_bad_updates_are_refused(texts):
 
 def test_the_command_keeps_the_earlier_model_and_the_folders_privacy(run, themes_of):
     run("fit old.csv -k 3 --no-quotes QUICK")
-    assert "adding 8 words and 1 topics" in run("update out new.csv --new 1 --jobs 1")
+    assert "adding 8 words and 1 topic." in run("update out new.csv --new 1 --jobs 1")
     model = bt.load("out/model.topics")
     assert themes_of(model)[3] == "space"
     assert pd.read_csv("out/documents.csv")["top_topic"][3::4].eq(3).all()

@@ -68,8 +68,10 @@ def novelty(
             show(worst.assign(text=texts), {"unknown": PERCENT, "text": "{:.70}"})
             print()
     print(new_themes.novelty_note(table["is_novel"]))
-    if privacy.quotes is False:
-        words = words[words["documents"] >= FEWEST_DOCUMENTS]
+    # Two documents share some word by chance.
+    words = words[words["documents"] >= (FEWEST_DOCUMENTS if privacy.quotes is False else 3)]
+    if fitted.recipe_:
+        words["word"] = words["word"].map(fitted.recipe_.shown)
     if len(words):
         listed = ", ".join(f"{row.word} ({row.documents:,})" for row in words.itertuples())
         print(plain(f"Words that they share, with the number of documents: {listed}."))

@@ -63,7 +63,9 @@ class Target:
         """Return a corpus in memory in these columns, matched by word."""
         source = Leftover(corpus.counts, corpus.vocabulary)
         source = source.beside(corpus.leftover) if corpus.leftover else source
-        columns = self.columns(corpus.vocabulary, source.words[corpus.shape[1] :], corpus.recipe)
+        # What our own recipe has counted is not read again: a lemma may have a lemma of its own.
+        read_by = self.recipe if corpus.recipe == self.recipe else corpus.recipe
+        columns = self.columns(corpus.vocabulary, source.words[corpus.shape[1] :], read_by)
         places, words = self.missing(source.words, columns, corpus.recipe)
         missing = Leftover(regroup(source.counts, places, len(words)), words)
         unknown, earlier = totals(missing.counts, 1), corpus.unknown

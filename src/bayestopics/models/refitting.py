@@ -18,6 +18,7 @@ from bayestopics.models.result import Edit, Fit, Keyword, Training
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
 
 _LEAST_SHARED = 0.1  # Of the new tokens.
+_MOST_DROPPED = 0.1  # Of the earlier ones.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,14 @@ class Earlier:
                 f"the earlier model knows only {share:.0%} of this text, too little to start from"
             )
         _note_other_reading(old, fit.posterior.priors.embeddings is not None, corpus)
+        if fit.unedited is not None and n_topics == fit.n_topics:
+            tokens = fit.unedited.posterior.tokens
+            if (share := tokens[fit.unedited.groups < 0].sum() / tokens.sum()) > _MOST_DROPPED:
+                warnings.warn(
+                    f"the topics that were dropped held {share:.0%} of the text. Unless their "
+                    "words are gone, the others must take them in: raise n_components for room",
+                    stacklevel=4,
+                )
         return earlier
 
     @property

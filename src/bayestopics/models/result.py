@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -46,6 +46,8 @@ class Training:
     counts_fingerprint: str | None = None
     encoder: Encoder | None = None  # If the model uses embeddings.
     n_earlier: int = 0  # The documents that the model had learned from before these.
+    # The shape and the fingerprint of each corpus before an update, so that none counts twice.
+    earlier: Sequence[Sequence[Any]] = ()
     features: State | None = None  # See `covariates.Features`.
 
     @classmethod

@@ -2,12 +2,15 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from bayestopics.corpus import Corpus
+from bayestopics.corpus import Batch, Corpus
+from bayestopics.corpus.batch import Digest
 from bayestopics.corpus.target import UNKNOWN_WORDS, Target
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
@@ -85,10 +88,7 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     before, corpus = (fit.unedited or fit).posterior, plan.corpus
     if not corpus.lengths.any():
         raise InputError("the new documents have no word to learn from")
-    if corpus.fingerprint == fit.training.fingerprint:
-        raise InputError(
-            "the model has just learned from these very documents, and would count them twice"
-        )
+    learned = _learned_so_far(fit.training, corpus)
     shape = len(plan.priors.docs.alpha), corpus.shape[1]
     random = np.random.default_rng([fit.seed, len(fit.edits)])
     seed, kept = int(random.integers(2**32)), before.priors.words.pseudo
@@ -110,7 +110,7 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     run = fitting.run(plan, fit.identity, saved, threads, None, None, given["verbose"])
     posterior, training = (
         updated(before, run.posterior, kept, random),
-        run.training.after(fit.training),
+        replace(run.training.after(fit.training), earlier=learned),
     )
     if isinstance(docs := posterior.priors.docs, CarriedPrior):
         posterior = replace(
@@ -126,6 +126,18 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     result = replace(result, unedited=unedited, keywords=fit.keywords, snapshots=[])
     baseline = continued(baseline_of(result, corpus), fit.baseline)
     return replace(result, baseline=baseline, edits=[*fit.edits, _record(fit, result)])
+
+
+def _learned_so_far(training: Training, corpus: Corpus) -> list[Sequence[Any]]:
+    """List the corpora that a model has learned from, and refuse one of them."""
+    own = len(training.ids), len(training.vocabulary), training.fingerprint
+    for n_documents, n_words, fingerprint in (learned := [*training.earlier, own]):
+        as_then = (Batch(batch.counts[:, :n_words], {}) for batch in corpus.batches())
+        if n_documents == len(corpus) and Digest(as_then).of_counts == fingerprint:
+            raise InputError(
+                "the model has already learned from these documents, and would count them twice"
+            )
+    return learned
 
 
 def _document_prior(fit: Fit, plan: fitting.Plan) -> DocumentPrior:
@@ -158,7 +170,8 @@ def _record(before: Fit, after: Fit) -> Edit:
     n_words = topics.shape[1] - len(before.training.vocabulary)
     text = (
         f"Updated a model of {before.training.n_documents:,} documents with "
-        f"{len(after.training.ids):,} more, adding {n_words:,} words and {n_new} topics."
+        f"{len(after.training.ids):,} more, adding {n_words:,} word{'s' * (n_words != 1)} "
+        f"and {n_new} topic{'s' * (n_new != 1)}."
     )
     moves = {"similarity": alike, "names": list(before.names)}
     return Edit("update", text, f"update(corpus, n_new={n_new})", n_old, moves=moves)

@@ -55,8 +55,7 @@ def updated(
     topic_word = components / concentration[:, None]
     history = _whole(row + random.random(len(row)) for row in np.maximum(counts - new, 0))
     change = history - run.priors.words.pseudo
-    inherited = memory * sizes[0] / np.maximum(memory * sizes[0] + sizes[1], 1e-300)
-    rivals = _rivals(before, run, topic_word, inherited)
+    rivals = _rivals(before, run, topic_word)
     return replace(
         run,
         topic_word=topic_word,
@@ -64,7 +63,7 @@ def updated(
         priors=replace(run.priors, words=words),
         draws=run.draws and _shifted(run.draws, change if kept is None else change + kept),
         rivals=rivals,
-        agreement=_agreement(before, run, inherited),
+        agreement=_agreement(before, run),
         support=_support(before, run) if rivals else None,
     )
 
@@ -77,12 +76,13 @@ def _shifted(draws: Draws, change: sparse.csr_matrix) -> Draws:
     return result
 
 
-def _rivals(before: Posterior, run: Posterior, topics: Floats, inherited: Floats) -> list[Array]:
+def _rivals(before: Posterior, run: Posterior, topics: Floats) -> list[Array]:
     """Let each rival differ from the topics as one did before, and as one did in the new run.
 
-    The new run's rivals alone would all agree on what the prior told them.
+    The new run's rivals alone would all agree on what the prior told them. Forgetting does not
+    lessen that doubt, since the earlier topics also decided where the new tokens went.
     """
-    n_old, background = len(before.topic_word), before.concentration @ before.topic_word
+    background = before.concentration @ before.topic_word
     earlier, rivals = aligned(before.topic_word, before.rivals, background / background.sum()), []
     for number in range(len(run.rivals) or len(before.rivals)):
         rival = topics.copy()
@@ -90,18 +90,17 @@ def _rivals(before: Posterior, run: Posterior, topics: Floats, inherited: Floats
             rival += run.rivals[number] - run.topic_word
         if earlier:
             apart = earlier[number % len(earlier)] - before.topic_word
-            rival += widened(apart * inherited[:n_old, None], topics.shape)
+            rival += widened(apart, topics.shape)
         np.maximum(rival, topics / 100, out=rival)
         rivals.append((rival / rival.sum(axis=1, keepdims=True)).astype(np.float32))
     return rivals
 
 
-def _agreement(before: Posterior, run: Posterior, inherited: Floats) -> Floats | None:
+def _agreement(before: Posterior, run: Posterior) -> Floats | None:
     if before.agreement is None:
         return run.agreement
-    own = np.ones(len(inherited)) if run.agreement is None else run.agreement
-    earlier = np.append(before.agreement, own[len(before.agreement) :])
-    return inherited * earlier + (1 - inherited) * own
+    own = np.ones(len(run.topic_word)) if run.agreement is None else run.agreement
+    return np.minimum(own, np.append(before.agreement, own[len(before.agreement) :]))
 
 
 def _support(before: Posterior, run: Posterior) -> Floats:

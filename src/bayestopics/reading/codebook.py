@@ -199,7 +199,7 @@ def _from_table(table: Table) -> Pairs:
 
 
 def _from_pairs(rows: list[list[str]], file: str) -> Pairs | None:
-    """Tell names from keywords in two columns with unknown headings: names repeat, or have lists."""
+    """Tell names from keywords in two columns with any headings: names repeat, or have lists."""
     for pairs in (rows, [row[::-1] for row in rows]):
         (name, words), *below = pairs
         numbers = Counter(name for name, _ in pairs if name)
