@@ -196,8 +196,10 @@ class Convergence:
         if np.isnan(r_hat):
             return f"Settled. {settled}, but too little is on record to judge the mixing."
         # Rounded away from the standard, so that the figures never seem to say otherwise.
+        # It has no bound where chains hold a small class still, at different sizes.
+        most = f"up to {np.ceil(r_hat * 100 - 1e-9) / 100:.2f}" if r_hat <= 10 else "more than 10"
         figures = (
-            f"the topics' sizes have an R-hat of up to {np.ceil(r_hat * 100 - 1e-9) / 100:.2f} "
+            f"the topics' sizes have an R-hat of {most} "
             f"and an effective sample size of at least {int(ess):,}"
         )
         if self.converged:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayestopics.corpus import Recipe
+from bayestopics.corpus.encoder import OWN
 from bayestopics.corpus.privacy import nameless
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
@@ -117,6 +118,10 @@ def _command(model: TopicModel, chosen: dict[str, Any]) -> str | None:
         if name not in OPTIONS or value is None or np.size(value) > most_numbers:
             return None
         words += [OPTIONS[name], shlex.quote(",".join(map(str, np.ravel(value).tolist())))]
+    if (encoder := model.encoder_) == OWN:
+        words.append("--embeddings FILE")
+    elif encoder:
+        words += ["--embed", shlex.quote(encoder.name) if encoder.revision else "FOLDER"]
     return " ".join(words)
 
 
