@@ -47,7 +47,8 @@ class Selection:
         token, from the best, and the paired `gap_se`; the mean NPMI `coherence` and `stability`
         of the topics in use; the share of them that is `stable`; their number, `in_use`; and
         whether the fit had settled, `converged`. With embeddings also `separation`, the mean
-        silhouette of the held-out documents, and `agreement`, the pilots' on a document's class.
+        silhouette of the held-out documents times the share of pairs in different classes, and
+        `agreement`, the pilots' on a document's class.
     recommended : int
         Of the K whose topics repeat, the smallest that predicts as well as any: within two paired
         standard errors, or 0.001. Topics repeat if three quarters are stable or, where no K has
@@ -266,7 +267,8 @@ def _by_meaning(model: TopicModel, test: Corpus) -> dict[str, float]:
         return {}
     distances = np.sort(1 - prior.cosines(test.embeddings, clouds), axis=1)[:, :2]
     nearest, second = np.maximum(distances[:, [0, -1]], 1e-4).T
-    silhouettes = (1 - nearest / second) * ((~model.empty_topics_).sum() > 1)
+    # Silhouettes alone favour one coarse cut, which tells few pairs of documents apart.
+    silhouettes = (1 - nearest / second) * (1 - np.sum(np.square(model.topic_sizes(None)["size"])))
     return {"separation": silhouettes.mean(), "agreement": model.doc_topic_.max(axis=1).mean()}
 
 
