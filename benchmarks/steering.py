@@ -61,12 +61,13 @@ def keywords(peer=None):
 
     lda(2, max_iter=2, tol=0).fit(corpus[:50])  # Load the kernels.
     one = {"search": False, "max_iter": SWEEPS, "tol": 0}
-    for name, settings in [("one chain", one), ("default", {})][: 1 if peer else 2]:
-        for seed in range(1 if peer else 3):
+    for name, settings in {"one chain": one, "default": {}}.items():
+        for seed in range(3):
             model, seconds = timed(lda(n_topics, seed, keywords=book, **settings).fit, corpus)
             report(f"{name}, seed {seed}", model.doc_topic_, seconds)
+        if settings:
+            print(f"{name}, no keywords: {timed(lda(n_topics, **one).fit, corpus)[1]:.1f} s")
     if not peer:
-        print(f"one chain, no keywords: {timed(lda(n_topics, **one).fit, corpus)[1]:.1f} s")
         return
     import topica
 
@@ -76,7 +77,9 @@ def keywords(peer=None):
         topica.SeededLDA(book, residual=FREE_TOPICS, seed=0),
         topica.KeyATM(book, num_topics=n_topics, seed=0),
     ):
-        seconds = timed(model.fit, documents, iters=SWEEPS)[1]
+        seconds = timed(model.fit, documents, iters=SWEEPS, keep_theta_draws=False, progress=False)[
+            1
+        ]
         report(type(model).__name__, model.doc_topic, seconds)
 
 
