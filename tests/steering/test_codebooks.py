@@ -10,7 +10,7 @@ from bayestopics.reading.codebook import as_codebook
 
 BOOK = {"Sport": ["goal", "team", "world cup"], "Café": ["no", "migra*"]}
 FORMS = {
-    "long.csv": "topic,keyword\nSport,goal\nSport,team\nCafé,no\nsport ,world cup\nCafé,migra*\n",
+    "long.csv": "topic,keyword\nSport,goal\nSport,team\nCafé,no\nsport. ,world cup\nCafé,migra*\n",
     "bare.csv": "Sport,goal\nSport,team\nSport,world cup\nCafé,no\nCafé,migra*\n",
     "turned.csv": "Word;Note;Theme\ngoal;x;Sport\nteam;;Sport\nworld cup;;Sport\nno;;Café\n"
     "migra*;a pattern;Café\n",
@@ -19,6 +19,7 @@ FORMS = {
     "cells.csv": 'Code,Name,Keywords\n1,Sport,"goal, team, world cup"\n2,Café,no; migra*\n',
     "bare-cells.tsv": "Sport\tgoal, team, world cup\nCafé\tno, migra*\n",
     "columns.csv": "Sport,Café\ngoal,no\nteam,migra*\nworld cup,\n",
+    "again.csv": "Sport,Café\ngoal,no\nteam,migra*\nworld cup,\ngoal,\n",
     "indexed.csv": ",Sport,Café\n0,goal,no\n1,team,migra*\n2,world cup,\n",
     "rows.csv": "Sport,goal,team,world cup\nCafé,no,migra*\n",
     "headed.csv": "topic,keyword1,keyword2,keyword3\nSport,goal,team,world cup\nCafé,no,migra*,\n",
@@ -43,11 +44,12 @@ def test_every_form_gives_the_same_codebook(tmp_path, name, saved):
     [
         "Thema;Stichwörter\nSport;goal, team, world cup\nCafé;no, migra*\n",
         "Mot,Sujet\ngoal,Sport\nteam,Sport\nworld cup,Sport\nno,Café\nmigra*,Café\n",
+        "Our codebook,\nSport,Café\ngoal,no\nteam,migra*\nworld cup,\n",
     ],
 )
-def test_headings_may_be_in_any_language(tmp_path, text):
+def test_titles_and_headings_in_any_language_are_told(tmp_path, text):
     (tmp_path / "book.csv").write_text(text, "utf-8")
-    with pytest.warns(UserWarning, match="are taken as headings"):
+    with pytest.warns(UserWarning, match="taken as (headings|a title)"):
         assert as_codebook(tmp_path / "book.csv") == BOOK
 
 

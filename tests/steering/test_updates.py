@@ -122,3 +122,14 @@ def test_the_command_keeps_the_earlier_model_and_the_folders_privacy(run, themes
     assert corpus.excerpts is None
     assert bt.load("out/earlier-1/model.topics").n_components == 3
     assert "earlier.update(corpus, n_new=1)" in Path("out/report.html").read_text("utf-8")
+
+
+def test_covariates_are_learned_again_from_the_new_documents(texts, themes_of):
+    old, new = (
+        bt.Corpus.from_texts(texts(themes, 60), metadata={"desk": list("abc") * 20})
+        for themes in (THREE, "weather sport film")
+    )
+    first = bt.LDA(3, covariates="desk", keywords={"Games": ["goal"]}, **QUICK).fit(old)
+    for model in (first.update(new, 1), first.merge_topics([[1, 2]]).update(new, 1)):
+        assert themes_of(model)[:: model.n_components - 1] == ["sport", "film"]
+        assert model.transform(new).argmax(axis=1)[1:3].tolist() == [0, model.n_components - 1]

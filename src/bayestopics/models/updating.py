@@ -22,7 +22,7 @@ from bayestopics.models.result import Edit, Fit, Training, Unedited
 from bayestopics.models.steering import starting_at, with_pseudo
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
 from bayestopics.posterior.regrouping import membership, regrouped
-from bayestopics.posterior.updating import as_prior, updated, widened
+from bayestopics.posterior.updating import as_prior, enlarged, updated
 from bayestopics.priors import DocumentPrior
 from bayestopics.priors.carried import CarriedPrior
 from bayestopics.reading.reader import conform
@@ -92,14 +92,14 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     shape = len(plan.priors.docs.alpha), corpus.shape[1]
     random = np.random.default_rng([fit.seed, len(fit.edits)])
     seed, kept = int(random.integers(2**32)), before.priors.words.pseudo
-    pseudo = as_prior(widened(before.word_counts(), shape))
+    pseudo = as_prior(enlarged(before.word_counts(), shape))
     if kept is not None:
         kept = kept.copy()
         kept.resize(pseudo.shape)
         pseudo = sparse.csr_matrix(pseudo + kept)
     words = plan.priors.words.moved_to(before.priors.words.values[0])
     priors = replace(plan.priors, docs=_document_prior(fit, plan), words=words)
-    anchors = widened(before.components, (len(before.topic_word), shape[1]))
+    anchors = enlarged(before.components, (len(before.topic_word), shape[1]))
     anchors[:, before.topic_word.shape[1] :] = words.rows[before.topic_word.shape[1] :]
     anchors /= anchors.sum(axis=1, keepdims=True)
     plan = starting_at(
@@ -158,7 +158,7 @@ def _document_prior(fit: Fit, plan: fitting.Plan) -> DocumentPrior:
 def _record(before: Fit, after: Fit) -> Edit:
     n_old, n_new = before.n_topics, after.n_topics - before.n_topics
     topics = after.posterior.topic_word[:n_old]
-    earlier = widened(before.posterior.topic_word, topics.shape)
+    earlier = enlarged(before.posterior.topic_word, topics.shape)
     alike = similarities(topics, earlier, after.training.word_frequencies).diagonal()
     if moved := [
         f"{k} ({name})" for k, name in enumerate(before.names) if name and alike[k] < STABLE_FROM

@@ -22,7 +22,7 @@ _FORGETTING = 4
 _LEAST_COUNT = 0.3
 
 
-def widened(table: Array, shape: tuple[int, int]) -> Array:
+def enlarged(table: Array, shape: tuple[int, int]) -> Array:
     """Return a table with zeros for the topics and the words that it lacks."""
     return np.pad(table, [(0, new - old) for new, old in zip(shape, table.shape, strict=True)])
 
@@ -45,7 +45,7 @@ def updated(
 ) -> Posterior:
     """Return the new posterior, whose prior has only the `kept` pseudo-counts."""
     words, shape = replace(run.priors.words, pseudo=kept), run.topic_word.shape
-    old, new = widened(before.word_counts(), shape), run.word_counts()
+    old, new = enlarged(before.word_counts(), shape), run.word_counts()
     sizes = old.sum(axis=1), new.sum(axis=1)
     memory = (sizes[0] / np.maximum(sizes[0] + sizes[1], 1e-300)) ** _FORGETTING
     counts = memory[:, None] * old + new
@@ -90,7 +90,7 @@ def _rivals(before: Posterior, run: Posterior, topics: Floats) -> list[Array]:
             rival += run.rivals[number] - run.topic_word
         if earlier:
             apart = earlier[number % len(earlier)] - before.topic_word
-            rival += widened(apart, topics.shape)
+            rival += enlarged(apart, topics.shape)
         np.maximum(rival, topics / 100, out=rival)
         rivals.append((rival / rival.sum(axis=1, keepdims=True)).astype(np.float32))
     return rivals

@@ -78,7 +78,7 @@ def _gathered(pairs: Pairs) -> Codebook:
     for name, words in pairs:
         if not isinstance(name, str | Real) or not (name := " ".join(str(name).split())):
             raise InputError(f"every topic needs a name, and that of {words!r:.60} has none")
-        own = found.setdefault(names.setdefault(name.casefold(), name), {})
+        own = found.setdefault(names.setdefault(column_key(name).rstrip(".:"), name), {})
         for word in _keywords(name, words):
             own[word], n_keywords = None, n_keywords + 1
             if n_keywords > MOST_KEYWORDS:
@@ -185,6 +185,8 @@ def _from_table(table: Table) -> Pairs:
             # Of a code and a name, take the name.
             place = min(names or [0], key=lambda p: (keys[p] in ("code", "key"), p))
             return _by_rows([[row[place], *(row[p] for p in words)] for row in below])
+    while len(rows) > 2 and len(rows[0]) > 1 and not any(rows[0][1:]):
+        warnings.warn(f"{table.name}: {rows.pop(0)[0]!r} is taken as a title", stacklevel=1)
     if len(rows) > 1 and [row[0] for row in rows[:3]] in (["", "0", "1"], ["", "1", "2"]):
         rows = [row[1:] for row in rows]  # The row numbers of pandas or R.
     if not rows[0][0] or column_key(rows[0][0]) in ("topic", "theme", "category"):
@@ -193,8 +195,6 @@ def _from_table(table: Table) -> Pairs:
         return pairs
     if _has_topics_in_rows(rows):
         return _by_rows(rows)
-    while len(rows) > 2 and not any(rows[0][1:]) and all(rows[1]) and len(rows[1]) > 1:
-        rows = rows[1:]
     return [(name, words) for name, *words in zip_longest(*rows) if name or any(words)]
 
 
@@ -205,12 +205,17 @@ def _from_pairs(rows: list[list[str]], file: str) -> Pairs | None:
         numbers = Counter(name for name, _ in pairs if name)
         has_lists = [bool(_SEPARATORS.search(words)) for _, words in below]
         has_names = not any(_SEPARATORS.search(name) for name in numbers)
-        if has_names and (max(numbers.values(), default=0) > 1 or 2 * sum(has_lists) > len(below)):
+        if has_names and (_repeats(list(numbers.elements())) or 2 * sum(has_lists) > len(below)):
             if numbers[name] > 1 or _SEPARATORS.search(words) or not below or not below[0][0]:
                 return _by_rows(pairs)
             warnings.warn(f"{file}: {name!r} and {words!r} are taken as headings", stacklevel=1)
             return _by_rows(below)
     return None
+
+
+def _repeats(cells: list[str]) -> bool:
+    """Tell a column of names from one of keywords, in which one may stand twice by mistake."""
+    return len(cells) - len(set(cells)) > max(len(cells) > 3, len(cells) / 5)
 
 
 def _by_rows(rows: list[list[str]]) -> Iterator[tuple[str, list[str]]]:
@@ -227,7 +232,7 @@ def _has_topics_in_rows(rows: list[list[str]]) -> bool:
     filled = list(filter(None, down))
     if len(across) == 1:
         return False
-    if len(rows) == 1 or len(set(filled)) < len(filled) or any(map(_SEPARATORS.search, across)):
+    if len(rows) == 1 or _repeats(filled) or any(map(_SEPARATORS.search, across)):
         return True
     # Lists of unequal lengths leave gaps at their ends, and never in the middle.
     by_rows, by_columns = (
