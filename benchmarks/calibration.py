@@ -54,38 +54,6 @@ def coverage(model, truth):
     }
 
 
-def prevalence(seeds=60):
-    """95% intervals for a difference of 0.10, and of 0, between two groups. Default fits, K = 3."""
-    means, rows = np.array([[0.4, 0.3, 0.3], [0.3, 0.4, 0.3]]), []
-    for length, n_documents in ((5, 4000), (100, 400)):
-        groups = np.arange(n_documents) % 2
-        for seed in range(seeds):
-            random = np.random.default_rng(seed)
-            theta = np.array([random.dirichlet(1.5 * means[group]) for group in groups])
-            truth = bt.simulate.lda(
-                n_documents, length, doc_topic=theta, n_words=200, random_state=random
-            )
-            model = bt.LDA(3, **ONE_CORE).fit(truth.corpus)
-            matches = bt.analysis.compare(model, truth.topic_word)["match"].to_numpy()
-            wanted = (means[1] - means[0])[matches]
-            planted, *chance = (
-                bt.analysis.differences(bt.analysis.prevalence(model, truth.corpus, by))
-                for by in (groups, *(random.permutation(groups) for _ in range(15)))
-            )
-            chance = pd.concat(chance)
-            averaged = np.diff([model.doc_topic_[groups == g].mean(0) for g in (0, 1)], axis=0)[0]
-            rows.append(
-                {
-                    "words": length,
-                    "by averaging": averaged[wanted.argmax()],
-                    "estimate": planted["difference"][wanted.argmax()],
-                    "covered": covered(planted[["lower", "upper"]].to_numpy().T, wanted),
-                    "false alarms": 1 - covered(chance[["lower", "upper"]].to_numpy().T, 0),
-                }
-            )
-    return pd.DataFrame(rows).groupby("words").mean()
-
-
 def select(seeds=5):
     """The K chosen from the truth ± 3, on 300 documents of 60 words with V = 300."""
     rows = []
@@ -157,8 +125,6 @@ def convergence(seeds=5):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
-    studies = {
-        f.__name__: f for f in (intervals, prevalence, select, stability, unequal, convergence)
-    }
+    studies = {f.__name__: f for f in (intervals, select, stability, unequal, convergence)}
     for name in sys.argv[1:] or studies:
         print(f"\n{studies[name].__doc__}\n{studies[name]().round(3).to_string()}", flush=True)

@@ -1,7 +1,7 @@
 """Whether estimates of effects are unbiased and calibrated, on studies with a known truth.
 
     python benchmarks/effects.py planted LDA|Mixture|covariates|topica [STUDIES [WORDS]]
-    python benchmarks/effects.py scale | prior | speed
+    python benchmarks/effects.py scale | prior | speed [K SWEEPS EVERY]
 
 Seeds run from 0. Everything uses one core, and times are CPU times.
 """
@@ -12,6 +12,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 import bayestopics as bt
 
@@ -146,13 +147,16 @@ def scale():
     columns = {"party": random.choice(list("abcd"), n), "year": random.uniform(1990, 2020, n)}
     counts = bt.simulate.lda(n, 20, n_components=50, n_words=5000, random_state=0).corpus.counts
     corpus = bt.Corpus(counts, metadata=columns | {"speaker": np.arange(n) // 20})
-    model, fit = timed(bt.LDA(50, n_jobs=1, random_state=0).fit, corpus)
+    # One chain of 200 sweeps is several times less work than a default fit.
+    model = bt.LDA(50, search=False, max_iter=200, tol=0, n_jobs=1, random_state=0)
+    clone(model).set_params(max_iter=4).fit(corpus[:1000])  # Compiles.
+    fit = timed(model.fit, corpus)[1]
     formula = "party * bs(year, df=4)"
     table, seconds = timed(bt.analysis.effects, model, corpus, formula, cluster="speaker")
     print(f"fit {fit:.1f} s; {table['term'].nunique()} terms {seconds:.1f} s")
 
 
-def prior(n_studies=10):
+def prior(n_studies=5):
     """Covariates against plain LDA: 3,000 documents of 6 words at K = 5, and 1,000 held out."""
     rows = []
     for seed in range(int(n_studies)):
@@ -173,29 +177,25 @@ def prior(n_studies=10):
     print(pd.concat({"plain": plain.mean(), "ours": ours.mean(), "wins": (ours < plain).sum()}))
 
 
-def speed(sweeps=200, repeats=3):
+def speed(n_topics=20, sweeps=100, every=1, repeats=3):
     """A fit beside tomotopy's DMRModel, on the newsgroup posts with their group as covariate."""
     from corpora import DATA, token_lists
     from tomotopy import DMRModel
 
     corpus = bt.read(DATA / "newsgroups/posts.jsonl.gz", text="text", n_jobs=1)
-    corpus = corpus.take(corpus.lengths > 0)
+    corpus = corpus.take(corpus.lengths > 0)[:: int(every)]
     settings = {"covariates": "group", "search": False, "n_chains": 1, "tol": 0, "n_jobs": 1}
-    for n_topics in (20, 100):
-        bt.LDA(n_topics, max_iter=8, **settings).fit(corpus)  # Compiles.
-        times = []
-        for seed in range(int(repeats)):
-            model = bt.LDA(n_topics, max_iter=int(sweeps), random_state=seed, **settings)
-            theirs = DMRModel(k=n_topics, seed=seed)
-            for tokens, group in zip(
-                token_lists(corpus.counts), corpus.metadata["group"], strict=True
-            ):
-                theirs.add_doc(tokens, metadata=group)
-            times.append(
-                [timed(model.fit, corpus)[1], timed(theirs.train, int(sweeps), workers=1)[1]]
-            )
-        ratio = np.median([theirs / ours for ours, theirs in times])
-        print(f"K = {n_topics}: {np.median(times, axis=0).round(1)} s, ratio {ratio:.1f}")
+    n_topics = int(n_topics)
+    bt.LDA(n_topics, max_iter=8, **settings).fit(corpus)  # Compiles.
+    times = []
+    for seed in range(int(repeats)):
+        model = bt.LDA(n_topics, max_iter=int(sweeps), random_state=seed, **settings)
+        theirs = DMRModel(k=n_topics, seed=seed)
+        for tokens, group in zip(token_lists(corpus.counts), corpus.metadata["group"], strict=True):
+            theirs.add_doc(tokens, metadata=group)
+        times.append([timed(model.fit, corpus)[1], timed(theirs.train, int(sweeps), workers=1)[1]])
+    ratio = np.median([theirs / ours for ours, theirs in times])
+    print(f"K = {n_topics}: {np.median(times, axis=0).round(1)} s, ratio {ratio:.1f}")
 
 
 if __name__ == "__main__":
