@@ -39,13 +39,12 @@ def short_texts(name):
 
 
 def kos():
-    """Return ln p(W, Z) and the perplexity of B, for 20 plain runs and 5 that search."""
+    """Return ln p(W, Z) and the perplexity of B: plain, with 0.1.0's search, and by default."""
     train, test = bt.datasets.kos(DATA / "kos")
-    priors = {"doc_topic_prior": 10, "topic_word_prior": 0.1}
     rows = []
-    for run, n_seeds, settings in (("plain", 20, PLAIN | {"max_iter": 50}), ("search", 5, {})):
-        for seed in range(n_seeds):
-            model = bt.Mixture(20, random_state=seed, **settings | priors).fit(train)
+    for run, search in (("plain", False), ("0.1.0", "moves"), ("default", True)):
+        for seed in range(3):
+            model = bt.Mixture(20, search=search, random_state=seed).fit(train)
             rows.append((run, model.trace_["objective"].iloc[-1], model.perplexity(test)))
     table = pd.DataFrame(rows, columns=["run", "log_joint", "perplexity"])
     return table.groupby("run").agg(["min", "median", "max"]).round()
