@@ -84,7 +84,11 @@ class Steering:
             plan = with_pseudo(plan, keywords.pseudo_counts(corpus, is_keyword))
             seeded = keywords.starting_topics(corpus, is_keyword)
         if earlier is None:
-            return starting_at(plan, seeded, anchored.around(seeded)) if self.keywords else plan
+            return (
+                starting_at(plan, seeded, anchored.around(seeded, widens=False))
+                if self.keywords
+                else plan
+            )
         if plan.start is not None:
             raise InputError("give either a start, or init and the arrays that go with it")
         if self.keywords:

@@ -103,7 +103,9 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     anchors[:, before.topic_word.shape[1] :] = words.rows[before.topic_word.shape[1] :]
     anchors /= anchors.sum(axis=1, keepdims=True)
     plan = starting_at(
-        with_pseudo(replace(plan, priors=priors), pseudo), anchors, anchored.around(anchors)
+        with_pseudo(replace(plan, priors=priors), pseudo),
+        anchors,
+        anchored.around(anchors, widens=True),
     )
 
     saved, threads = {"seed": seed, "snapshots": []}, Threads(given["n_jobs"])

@@ -17,13 +17,17 @@ from bayestopics.inference.start import Topics
 _FEWEST_PILOTS = 4  # One for each rival.
 
 
-def around(anchors: Floats) -> Search:
-    """Return the search whose first topics start as `anchors`, and are held by the prior."""
+def around(anchors: Floats, *, widens: bool) -> Search:
+    """Return the search whose first topics start as `anchors`, and are held by the prior.
+
+    Only a firm prior allows pilots that begin with too many topics. Under a few keywords, the extra
+    topics take the keywords' themes, and are then merged into the wrong ones.
+    """
     n_pinned = len(anchors)
     return replace(
         SEARCH,
         n_pilots=partial(_n_pilots, n_pinned, 0),
-        pilot=partial(pilot, anchors=anchors),
+        pilot=partial(pilot, anchors=anchors, widens=widens),
         consensus=partial(consensus, n_pinned=n_pinned),
     )
 
@@ -60,7 +64,7 @@ def _onward_pilot(
     if number < _FEWEST_PILOTS:
         if not rivals:
             n_keyword_topics = np.count_nonzero(words.pseudo_totals)
-            return pilot(problem, between_sweeps, topics[:n_keyword_topics])
+            return pilot(problem, between_sweeps, topics[:n_keyword_topics], not n_keyword_topics)
         topics = np.asarray(rivals[number % len(rivals)], np.float64)
     if len(topics) < problem.n_topics:  # Hold them, so that the new topics find what they lack.
         counts = topics.T * sizes * problem.corpus.lengths.sum()

@@ -79,7 +79,10 @@ def _sample(problem: Problem, n_tokens: int) -> Corpus:
 
 
 def pilot(
-    problem: Problem, between_sweeps: Callable[[], None], anchors: Floats | None = None
+    problem: Problem,
+    between_sweeps: Callable[[], None],
+    anchors: Floats | None = None,
+    widens: bool = True,
 ) -> State:
     """Return the tokens by word and topic, as a sparse V × K table, and the priors.
 
@@ -87,7 +90,10 @@ def pilot(
     """
     n_pinned = 0 if anchors is None else len(anchors)
     corpus, n_topics = _sample(problem, MOST_TOKENS), problem.n_topics
-    width, share = n_pinned + _first_width(n_topics - n_pinned), effort(problem.max_iter)
+    width, share = (
+        n_pinned + _first_width(n_topics - n_pinned) if widens else n_topics,
+        effort(problem.max_iter),
+    )
     # Topics form slowly in very short documents, which get more sweeps while those are cheap.
     n_tokens = int(corpus.lengths.sum())
     stretch = np.clip(min(_SHORT * len(corpus), MOST_TOKENS) / n_tokens, 1, 4)
