@@ -179,6 +179,9 @@ SAVED = {
     "bare.csv": lambda frame, path: frame.to_csv(path, header=False, index=False),
     "pandas.csv": lambda frame, path: frame.to_csv(path),
     "named.tsv": lambda frame, path: frame.add_prefix("V").to_csv(path, sep="\t", index=False),
+    "excel.csv": lambda frame, path: frame.assign(blank=None).to_csv(
+        path, sep=";", decimal=",", header=False, index=False
+    ),
     "ids.csv": lambda frame, path: frame.set_axis(list("xyz"))[::-1].to_csv(path),
     "lists.parquet": lambda frame, path: pd.DataFrame({"e": list(frame.values)}).to_parquet(path),
     "wide.parquet": lambda frame, path: frame.add_prefix("e").to_parquet(path),
@@ -195,6 +198,12 @@ def test_files_of_embeddings(tmp_path, name):
     options = {"embeddings": tmp_path / name, "out": tmp_path / "a.corpus"}
     corpus = bt.Corpus.from_texts(["rain", "wind", "sun"], list("xyz"), **options)
     np.testing.assert_allclose(corpus.embeddings, frame, rtol=1e-6)
+
+
+def test_a_damaged_first_column_is_not_taken_for_ids(tmp_path):
+    (tmp_path / "e.csv").write_text("a,b,c\n#N/A!,1.5,2.5\n0.5,0.1,0.2\n")
+    with pytest.raises(bt.InputError, match="rows of numbers"):
+        bt.Corpus.from_texts(["rain", "wind"], embeddings=tmp_path / "e.csv")
 
 
 def test_a_frame_of_embeddings_is_matched_by_its_index():

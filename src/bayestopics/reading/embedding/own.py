@@ -40,18 +40,26 @@ def _table(path: Path, kind: str) -> Any:
         if not isinstance(table.index, pd.RangeIndex):
             return table
     else:
-        options = {"sep": "\t" if kind == ".tsv" else ",", "encoding": "utf-8-sig"}
-        names = pd.read_csv(path, header=None, nrows=1, **options).iloc[0, 1:]
+        with path.open(encoding="utf-8-sig") as file:
+            start = file.readline() + file.readline()
+        separator = next((mark for mark in "\t;" if mark in start), ",")
+        decimal = "," if separator != "," and "," in start else "."
+        options = {"sep": separator, "decimal": decimal, "encoding": "utf-8-sig"}
+        names = pd.read_csv(path, header=None, nrows=1, **options).iloc[0, 1:].dropna()
         numbers = pd.to_numeric(names, errors="coerce")
         has_header = numbers.isna().all() or (len(names) > 1 and (np.diff(numbers) == 1).all())
         table = pd.read_csv(path, header=0 if has_header else None, **options)
+        if len(table):
+            table = table.dropna(how="all").dropna(axis=1, how="all")
     if table.shape[1] < 2 or not len(table):
-        return table.to_numpy()[:, 0]
+        return table.to_numpy()
     first, rest = table.iloc[:, 0], table.iloc[:, 1:]
     if first.dtype.kind in "iu" and first.iloc[0] in (0, 1) and (np.diff(first) == 1).all():
         return rest.to_numpy()
     is_mixed = first.dtype.kind in "iu" and all(dtype.kind in "fO" for dtype in rest.dtypes)
-    if is_mixed or isinstance(first.iloc[0], str):
+    # A column of numbers with one damaged cell is no column of ids.
+    is_text = first.dtype.kind == "O" and pd.to_numeric(first, errors="coerce").isna().all()
+    if is_mixed or is_text:
         return rest.set_axis(first.astype(str))
     return table.to_numpy()
 
