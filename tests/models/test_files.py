@@ -130,3 +130,28 @@ def test_a_new_setting_at_its_default_changes_no_fit():
 
     assert identity(LDA(2, tol=0, random_state=0), earlier["corpus"]) == earlier
     assert identity(LDA(2, tol=0, random_state=0, new=6), earlier["corpus"]) != earlier
+
+
+SEARCHED = FIXTURES / "version2"
+
+
+def assert_as_in_version_2(model, name):
+    expected = json.loads((SEARCHED / "expected.json").read_text())[name]
+    np.testing.assert_allclose(model.doc_topic_, expected["doc_topic"], atol=1e-6)
+    sizes = model.topic_sizes()[["size", "lower", "upper"]]
+    np.testing.assert_allclose(sizes, expected["sizes"], atol=1e-3)
+    np.testing.assert_allclose(model.stability()["stability"], expected["stability"], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["gibbs", "vb", "mixture"])
+def test_a_version_2_model_opens_whole(name):
+    model = bt.load(SEARCHED / f"{name}.topics")
+    assert model.topic_names_ == ["First", "", ""]
+    assert_as_in_version_2(model, name)
+
+
+def test_a_version_2_checkpoint_resumes_after_its_search(tmp_path, capsys):
+    model = bt.LDA(3, max_iter=20, tol=0, random_state=0, verbose=True)
+    model.fit(THEN["counts"], checkpoint=shutil.copy(SEARCHED / "gibbs.checkpoint", tmp_path))
+    assert "Resuming chain 1 after iteration 15" in capsys.readouterr().err
+    assert_as_in_version_2(model, "gibbs")
