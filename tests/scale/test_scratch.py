@@ -102,6 +102,7 @@ def test_lazy_arrays_outlive_their_file_and_are_checked_when_read(tmp_path):
     archive.write_archive(path, "test", 1, content, compress=False)
     found, written = archive.read_archive(path, "test", 1, lazy=["later"]), path.read_bytes()
     assert isinstance(found["later"][0]["a"], scratch.Lazy)
+    assert found.pop("format") == 1
     archive.write_archive(path, "test", 1, found, compress=False)
     assert path.read_bytes() == written
     path.unlink()
