@@ -42,8 +42,6 @@ def with_stop_words(recipe: Recipe, extra: Sequence[str], use_lists: bool) -> Re
 def _stop_list(language: str) -> frozenset[str]:
     if own := table("version1").get(language):
         return frozenset(map(fold_case, own["words"].split()))
-    try:
-        import stopwordsiso  # It came with 0.1.0, so whoever has such a checkpoint has it too.
-    except ImportError:
-        return frozenset()
+    import stopwordsiso  # Seldom needed.
+
     return frozenset(map(fold_case, stopwordsiso.stopwords(language)))
