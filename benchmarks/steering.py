@@ -61,7 +61,7 @@ def keywords(peer=None):
 
     lda(2, max_iter=2, tol=0).fit(corpus[:50])  # Load the kernels.
     one = {"search": False, "max_iter": SWEEPS, "tol": 0}
-    for name, settings in {"one chain": one, "default": {}}.items():
+    for name, settings in ({"one chain": one} | ({} if peer else {"default": {}})).items():
         for seed in range(3):
             model, seconds = timed(lda(n_topics, seed, keywords=book, **settings).fit, corpus)
             report(f"{name}, seed {seed}", model.doc_topic_, seconds)
@@ -77,9 +77,9 @@ def keywords(peer=None):
         topica.SeededLDA(book, residual=FREE_TOPICS, seed=0),
         topica.KeyATM(book, num_topics=n_topics, seed=0),
     ):
-        seconds = timed(model.fit, documents, iters=SWEEPS, keep_theta_draws=False, progress=False)[
-            1
-        ]
+        _, seconds = timed(
+            model.fit, documents, iters=SWEEPS, keep_theta_draws=False, progress=False
+        )
         report(type(model).__name__, model.doc_topic, seconds)
 
 
