@@ -200,7 +200,7 @@ class Convergence:
         most = f"up to {np.ceil(r_hat * 100 - 1e-9) / 100:.2f}" if r_hat <= 10 else "more than 10"
         figures = (
             f"the topics' sizes have an R-hat of {most} "
-            f"and an effective sample size of at least {int(ess):,}"
+            f"and a lowest effective sample size of {int(ess):,}"
         )
         if self.converged:
             return f"Converged. {settled}, and {figures}. More sweeps would change little."
