@@ -223,6 +223,9 @@ def startup(names, topics):
             for cache in ("first", "warm"):
                 seconds = timed(python, *arguments, NUMBA_CACHE_DIR=f"{folder}/{label}")[0]
                 row[f"{label} {cache}"] = seconds
+        bbc = Path(folder, "bbc")
+        python("-m", "bayestopics", "fit", DATA / "bbc" / "bbc-fulltext.tar.gz", "-o", bbc)
+        row["topics"] = min(timed(python, "-m", "bayestopics", "topics", bbc)[0] for _ in range(3))
     yield "start-up", {key: seconds / unit for key, seconds in row.items()} | {"unit s": unit}
 
 

@@ -1,9 +1,9 @@
 """Bayesian topic models: exact, fast and reproducible."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bayestopics.errors import InputError
+from bayestopics.lazy import on_first_use
 from bayestopics.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -34,8 +34,7 @@ __all__ = [
     "write_table",
 ]
 
-# Names load on first use, so that `bayestopics --help` waits for neither Numba nor scikit-learn.
-_HOMES = {
+_HOMES = dict.fromkeys(("analysis", "datasets", "plots", "report", "simulate"), "") | {
     "Corpus": "corpus",
     "LDA": "models",
     "Mixture": "models",
@@ -47,14 +46,7 @@ _HOMES = {
     "select": "analysis",
     "write_table": "storage.tables",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"bayestopics.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"bayestopics.{name}")
-    raise AttributeError(f"module 'bayestopics' has no attribute {name!r}")
+__getattr__ = on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

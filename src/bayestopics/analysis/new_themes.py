@@ -14,7 +14,8 @@ from bayestopics.errors import InputError
 from bayestopics.models import TopicModel, settings
 from bayestopics.models.baseline import baseline_of
 from bayestopics.models.new_documents import rows_of
-from bayestopics.posterior.novelty import FLAGGED, Baseline, Closeness, Explainer
+from bayestopics.posterior.baseline import FLAGGED, Baseline
+from bayestopics.posterior.novelty import Closeness, Explainer
 
 _FEWEST_TO_COMPARE = 5
 _LEAST_LIFT = 3  # Of a word's share of the novel documents over its share of the others.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -11,9 +11,6 @@ from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Quotes, Reporting
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 _WORDS_SHOWN = 4
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import MODEL, open_corpus, open_model
+from bayestopics.cli.folder import MODEL, model_file, open_corpus, open_model
 from bayestopics.cli.outputs import safely
 from bayestopics.cli.results import Results
 from bayestopics.cli.terminal import plain
@@ -113,7 +113,7 @@ def _edit(
 
 def destination(place: Path, output: Path | None) -> Path:
     """Return where a changed model goes: by default, to the folder that it is the model of."""
-    file = place / MODEL if place.is_dir() else place
+    file = model_file(place)
     if output is not None and output.resolve() != file.resolve():
         return output
     if file.name != MODEL:

@@ -18,11 +18,17 @@ REPORT = "report.html"
 CORPUS = "data.corpus"
 
 
-def open_model(place: Path) -> "TopicModel":
-    """Load a model from its file, or from the folder that holds it."""
+def model_file(place: Path) -> Path:
+    """Return a model's file, given that or the folder that holds it."""
     file = place / MODEL if place.is_dir() else place
     if not file.exists():
         raise InputError(f"there is no model at {file}: `bayestopics fit` writes one")
+    return file
+
+
+def open_model(place: Path) -> "TopicModel":
+    """Load a model from its file, or from the folder that holds it."""
+    file = model_file(place)
     from bayestopics.models import load
 
     return load(file)

@@ -13,6 +13,8 @@ from bayestopics.cli.terminal import plain
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bayestopics.arrays import Array
+
 Output = Annotated[
     Path | None,
     Parameter(name=["--output", "-o"], help="A .csv, .parquet, .xlsx, .md or .tex file to write."),
@@ -50,7 +52,9 @@ def write(table: "pd.DataFrame | Iterable[pd.DataFrame]", output: Path | None) -
         print(plain(f"Wrote {output}"))
 
 
-def show(table: "pd.DataFrame", formats: Mapping[str, str] | None = None) -> None:
+def show(
+    table: "pd.DataFrame | Mapping[str, Array]", formats: Mapping[str, str] | None = None
+) -> None:
     """Print a table with its columns aligned, and without those that are blank throughout."""
     from rich.cells import cell_len
 
@@ -58,10 +62,9 @@ def show(table: "pd.DataFrame", formats: Mapping[str, str] | None = None) -> Non
     for name, values in table.items():
         form = (formats or {}).get(name, "{:.2f}" if values.dtype.kind == "f" else "{}")
         is_number = values.dtype.kind in "iuf" or form == FIGURES
-        cells = [
-            "" if gap else _cell(form, v) for v, gap in zip(values, values.isna(), strict=True)
-        ]
-        if any(cells) or table.empty:
+        gaps = values.isna() if hasattr(values, "isna") else values != values
+        cells = ["" if gap else _cell(form, v) for v, gap in zip(values, gaps, strict=True)]
+        if any(cells) or not cells:
             cells.insert(0, _cell("{}", name))
             width = max(map(cell_len, cells))
             pads = ((cell, " " * (width - cell_len(cell))) for cell in cells)

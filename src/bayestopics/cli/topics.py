@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import MODEL, open_corpus, open_model
+from bayestopics.cli.folder import MODEL, model_file, open_corpus, open_model
 from bayestopics.cli.results import Results
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
 from bayestopics.cli.terminal import plain
@@ -48,16 +48,24 @@ def topics(
     output
         A table to write a row for each word to.
     """
+    from bayestopics.models.files import read_model
+    from bayestopics.models.overview import overview_of
+
     check_output(output, [model])
-    fitted = open_model(model)
-    table = fitted.topics(words, by=by, weight=weight, unit=unit or "probability", level=level)
-    if unit is None and level is None:
-        show(fitted.overview(words, by=by, weight=weight, as_written=True), {"size": PERCENT})
-    else:
+    saved = read_model(model_file(model), with_chains=level is not None)
+    is_by_word = unit is not None or level is not None
+    if not is_by_word:
+        show(overview_of(saved.fit, words, True, by, weight), {"size": PERCENT})
+        if output is None:
+            return
+    from bayestopics.models import estimates
+
+    unit, n_jobs = unit or "probability", saved.settings.get("n_jobs")
+    table = estimates.topics(saved.fit, words, by, weight, unit, level, n_jobs)
+    if is_by_word:
         form = "{:.2f}" if unit == "shannons" else "{:.5f}"
-        formats = dict.fromkeys((unit or "probability", "lower", "upper"), form)
-        written = table["word"].map(fitted.result_.training.shown)
-        show(table.assign(word=written), formats | {"frex": "{:.4f}"})
+        formats = dict.fromkeys((unit, "lower", "upper"), form) | {"frex": "{:.4f}"}
+        show(table.assign(word=table["word"].map(saved.fit.training.shown)), formats)
     write(table, output)
 
 
@@ -111,7 +119,7 @@ def name(model: Path, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) -
 
 def save_names(model: "TopicModel", place: Path) -> str:
     """Save a renamed model, with the results beside it if it is a folder's. Say what was done."""
-    file = place / MODEL if place.is_dir() else place
+    file = model_file(place)
     if file.name != MODEL:
         model.save(file)
         return plain(f"Wrote {file}")

@@ -1,4 +1,4 @@
-"""The estimator that all the models share: how it is fitted, saved and opened.
+"""The estimator that all the models share: how it is fitted and saved.
 
 It tops one line of classes, each of which uses only those before it: `Fitted` holds the fit,
 `Summarised` describes it, `Predictor` applies it to new documents, and `Editable` changes it.
@@ -6,7 +6,6 @@ It tops one line of classes, each of which uses only those before it: `Fitted` h
 
 from abc import abstractmethod
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from typing import Any, Self
 
@@ -22,11 +21,9 @@ from bayestopics.inference.start import Start
 from bayestopics.models import files, fitting, resuming, settings, updating
 from bayestopics.models.baseline import baseline_of
 from bayestopics.models.editable import Editable
-from bayestopics.models.migrations import model_from_1
 from bayestopics.models.steering import Steering
 from bayestopics.priors import DocumentPrior, Priors, WordPrior
 from bayestopics.reading import as_corpus
-from bayestopics.storage.archive import read_archive
 from bayestopics.storage.atomic import StrPath
 
 
@@ -191,17 +188,3 @@ class TopicModel(Editable):
         # This is how scikit-learn's checks learn that we take whole numbers only.
         tags.input_tags.categorical = True
         return tags
-
-
-def load(path: StrPath) -> TopicModel:
-    """Open a model that `save` wrote, in this version or an earlier one."""
-    content = read_archive(path, "model", files.FORMAT_VERSION, lazy=files.READ_ON_USE)
-    try:
-        kind = {kind.__name__: kind for kind in TopicModel.__subclasses__()}[content["model"]]
-        if content["format"] == 1:
-            content = model_from_1(content, partial(resuming.pruned, kind))
-        model: TopicModel = kind(**content["settings"])
-        model._result = files.fit_in(content)
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{path} is a damaged model file ({error!r})") from None
-    return model

@@ -11,7 +11,8 @@ from bayestopics.corpus.counts import totals
 from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.execution.threads import Threads
 from bayestopics.models.result import Fit
-from bayestopics.posterior.novelty import Baseline, Closeness, Explainer
+from bayestopics.posterior.baseline import Baseline
+from bayestopics.posterior.novelty import Closeness, Explainer
 
 # The sample has about this many non-zero counts, within these numbers of documents.
 _ENTRIES, _DOCUMENTS = 150_000, (200, 3000)

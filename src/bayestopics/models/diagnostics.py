@@ -41,19 +41,6 @@ def with_support(posterior: Posterior, corpus: Corpus) -> Posterior:
     return replace(posterior, support=values)
 
 
-def stability(fit: Fit) -> Floats:
-    """Return each topic's stability, or NaN."""
-    posterior, in_use = fit.posterior, ~fit.empty_topics
-    values = np.full(fit.n_topics, np.nan)
-    if posterior.rivals and in_use.any():
-        topics, background = posterior.topic_word[in_use], fit.training.word_frequencies
-        of_parts = posterior.rival_sizes is not None and posterior.mixes_topics
-        values[in_use] = alignment.stability(topics, posterior.rivals, background, not of_parts)
-        if of_parts and posterior.agreement is not None:
-            values *= np.sqrt(posterior.agreement)
-    return values if posterior.support is None else values * posterior.support
-
-
 def convergence(fit: Fit) -> Convergence:
     """Judge each chain, and whether they agree."""
     judge = judge_sampler if fit.kind == "sampler" else judge_optimiser
@@ -62,7 +49,7 @@ def convergence(fit: Fit) -> Convergence:
         | judge(history.kept, history.converged)
         for chain, (history, *_) in enumerate(fit.posterior.runs)
     )
-    values = stability(fit)
+    values = fit.stability
     return Convergence(fit.kind, chains, values, _mixing(fit), _reasons(fit, values), _swapped(fit))
 
 

@@ -6,21 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayestopics.models import diagnostics, estimates
+from bayestopics.models.overview import overview_of
 from bayestopics.models.result import Fit
 
 _MOST_TOPICS = 50
 _JOINERS = "\u200c\u200d"  # Invisible, but part of the spelling of Persian and Indic words.
-
-
-def overview(fit: Fit, n_words: int = 10, as_written: bool = False, **ranking: Any) -> pd.DataFrame:
-    """Return the table of `TopicModel.overview`."""
-    top = estimates.topics(fit, n_words, **ranking)
-    words = top["word"].map(fit.training.shown) if as_written else top["word"]
-    words = words.groupby(top["topic"]).agg(", ".join)
-    words = np.where(fit.empty_topics, "(empty)", words)
-    sizes = estimates.topic_sizes(fit, None)
-    return sizes.assign(stability=diagnostics.stability(fit), words=words)
 
 
 def as_text(fit: Fit, heading: str) -> str:
@@ -45,7 +35,7 @@ def as_html(fit: Fit, heading: str) -> str:
 
 def _shown(fit: Fit) -> tuple[pd.DataFrame, str]:
     """Return the largest topics, in the order of their numbers, and a note about the rest."""
-    table = overview(fit, as_written=True)
+    table = pd.DataFrame(overview_of(fit, as_written=True))
     rest = len(table) - _MOST_TOPICS
     table = table.nlargest(_MOST_TOPICS, "size").sort_index()
     table["size"] = table["size"].map("{:.1%}".format)

@@ -22,10 +22,8 @@ from bayestopics.posterior.intervals import (
     row_intervals,
     weighted_mean_intervals,
     widened,
-    with_weights,
 )
 from bayestopics.posterior.posterior import Posterior
-from bayestopics.posterior.rankings import RANKINGS, ranked_words
 from bayestopics.priors import DocumentPrior
 from bayestopics.storage.scratch import rows_per_piece
 
@@ -40,11 +38,9 @@ def topics(
     n_jobs: int | None = 1,
 ) -> pd.DataFrame:
     """Return the table of `TopicModel.topics`."""
-    n_words, topic_word = settings.whole_number(n_words, "n_words"), fit.posterior.topic_word
-    settings.choice(by, "by", RANKINGS)
     settings.choice(unit, "unit", ("probability", "shannons"))
-    top, scores = ranked_words(topic_word, fit.training.word_frequencies, n_words, by, weight)
-    values = {unit: np.take_along_axis(topic_word, top, axis=1)}
+    top, scores = fit.ranked_words(n_words, by, weight)
+    values = {unit: np.take_along_axis(fit.posterior.topic_word, top, axis=1)}
     if level is not None:
         bounds = word_bounds(fit.posterior, level, top, n_jobs)
         values["lower"], values["upper"] = bounds[::-1] if unit == "shannons" else bounds
@@ -97,10 +93,7 @@ def doc_bounds(posterior: Posterior, level: float, n_jobs: int | None) -> Bounds
 
 def topic_sizes(fit: Fit, level: float | None) -> pd.DataFrame:
     """Return the table of `TopicModel.topic_sizes`."""
-    sizes = fit.posterior.class_weights
-    if sizes is None:
-        runs = with_weights(fit.posterior.doc_topic, fit.training.token_shares)
-        sizes = np.asarray(sum(np.einsum("d,dk->k", shares, run) for run, shares in runs))
+    sizes = fit.sizes
     table = pd.DataFrame({"topic": range(fit.n_topics), "size": sizes})
     if level is not None:
         bounds, by_part = _size_bounds(fit, level), fit.posterior.rival_sizes

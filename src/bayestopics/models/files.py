@@ -1,20 +1,37 @@
-"""Model files."""
+"""Model files. Reading one builds no estimator, so it needs neither scikit-learn nor Numba."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bayestopics.corpus import Recipe
 from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.indexes import packed, unpacked
-from bayestopics.inference.algorithm import State
+from bayestopics.errors import InputError
+from bayestopics.models.migrations import model_from_1
 from bayestopics.models.result import Edit, Fit, Keyword, Training, Unedited
-from bayestopics.posterior.novelty import Baseline
+from bayestopics.posterior.baseline import Baseline
 from bayestopics.posterior.posterior import Posterior
-from bayestopics.storage.archive import write_archive
+from bayestopics.storage.archive import read_archive, write_archive
 from bayestopics.storage.atomic import StrPath
 
+if TYPE_CHECKING:
+    from bayestopics.inference.algorithm import State
+
 FORMAT_VERSION = 2
-READ_ON_USE = ("doc_topic", "doc_dirichlet", "draws", "snapshots", "extras")  # If they are large.
+_READ_ON_USE = ("doc_topic", "doc_dirichlet", "draws", "snapshots", "extras")  # If they are large.
+
+
+class Saved(NamedTuple):
+    """What a model file holds."""
+
+    name: str  # Of the estimator's class.
+    settings: dict[str, Any]
+    fit: Fit
+    version: int  # Of the file's format.
 
 
 def write_model(path: StrPath, name: str, settings: dict[str, Any], fit: Fit) -> None:
@@ -31,7 +48,31 @@ def write_model(path: StrPath, name: str, settings: dict[str, Any], fit: Fit) ->
     write_archive(path, "model", FORMAT_VERSION, content | {"fitted": fitted})
 
 
-def fit_in(content: State) -> Fit:
+def read_model(path: StrPath, *, with_chains: bool = True) -> Saved:
+    """Read a file of this format or an earlier one.
+
+    Most of it is the chains' draws and states. Without them a fit has no intervals and can't go on.
+    """
+    unread = () if with_chains else ("draws", "snapshots")
+    content = read_archive(path, "model", FORMAT_VERSION, _READ_ON_USE, unread)
+    with blamed(path):
+        if content["format"] == 1:
+            content = model_from_1(content)
+        if not with_chains:
+            content["fitted"] |= {"draws": None, "snapshots": (), "doc_dirichlet": None}
+        return Saved(content["model"], content["settings"], _fit_in(content), content["format"])
+
+
+@contextmanager
+def blamed(path: StrPath) -> Iterator[None]:
+    """Put a missing or ill-shaped part down to the file."""
+    try:
+        yield
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} is a damaged model file ({error!r})") from None
+
+
+def _fit_in(content: State) -> Fit:
     """Return the fit in a file's content. A field that the file lacks takes its default."""
     fitted, recipe = content["fitted"], content["recipe"]
     fitted = fitted | {

@@ -38,7 +38,6 @@ class Fitted(BaseEstimator, ABC):
     doc_topic_: Floats = _part("posterior.doc_topic")
     doc_topic_prior_: Floats = _part("posterior.priors.docs.alpha")
     topic_word_prior_: float | Floats = _part("posterior.priors.words.beta")
-    chains_: pd.DataFrame = _part("chains")
     n_iter_: int = _part("history.iteration")
     burn_in_: int = _part("history.burn_in")
     converged_: bool = _part("history.converged")
@@ -63,6 +62,14 @@ class Fitted(BaseEstimator, ABC):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_result")
+
+    @property
+    def chains_(self) -> pd.DataFrame:
+        rows = [
+            (chain, history.iteration, history.burn_in, history.cut_short, history.converged)
+            for chain, (history, *_) in enumerate(self.result_.posterior.runs)
+        ]
+        return pd.DataFrame(rows, columns=["chain", "n_iter", "burn_in", "cut_short", "converged"])
 
     @property
     def trace_(self) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
-from bayestopics.models import estimates, settings
+from bayestopics.models import settings
 from bayestopics.models.keywords import marks
 from bayestopics.models.result import Fit, Keyword
 from bayestopics.posterior.fold_in import mean_proportions
@@ -41,7 +41,7 @@ def with_support(keywords: Sequence[Keyword], fit: Fit, corpus: Corpus) -> list[
         for own, chance, sample in zip(columns, chances, samples, strict=True):
             rows = np.unique(by_word[:, own].indices)
             sample.append(batch.counts[rows[lots[rows] < chance]])
-    sizes, measured = estimates.topic_sizes(fit, None)["size"].to_numpy(), []
+    sizes, measured = fit.sizes, []
     for keyword, own, sample in zip(keywords, columns, samples, strict=True):
         counts = sparse.vstack(sample, format="csr")
         counts.data[np.isin(counts.indices, own)] = 0
@@ -84,7 +84,7 @@ def by_topic(fit: Fit, n_words: int) -> pd.DataFrame:
     if not fit.keywords:
         raise InputError("the model has no keyword topic")
     n_words, keywords = settings.whole_number(n_words, "n_words"), by_keyword(fit)
-    sizes, rows = estimates.topic_sizes(fit, None)["size"], []
+    sizes, rows = fit.sizes, []
     vocabulary, is_empty = np.array(fit.training.vocabulary, object), fit.empty_topics
     is_keyword = marks(fit.keywords, fit.training.vocabulary, fit.n_topics).getnnz(axis=1) > 0
     for topic, own in keywords[keywords["tokens"] > 0].groupby("topic"):

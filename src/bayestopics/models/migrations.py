@@ -1,15 +1,18 @@
 """What the models and checkpoints of format 1 mean today."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayestopics.inference.algorithm import State
+if TYPE_CHECKING:
+    from bayestopics.inference.algorithm import State
 
 # Leaves out of an identity the settings that are at their defaults.
-Pruner = Callable[[State], State]
+Pruner = Callable[["State"], "State"]
 
 
 def _implied(identity: State) -> dict[str, Any]:
@@ -19,8 +22,8 @@ def _implied(identity: State) -> dict[str, Any]:
     return {"search": False} if identity["model"] == "LDA" else {}
 
 
-def model_from_1(content: State, pruned: Pruner) -> State:
-    """Return a model file's content as format 2 has it."""
+def model_from_1(content: State) -> State:
+    """Return a model file's content as format 2 has it, but for an identity not yet pruned."""
     old, implied = content["fitted"], _implied(content["fitted"]["identity"])
     extras, trace = old["extras"], old["trace"]
     snapshots = [_snapshot(snapshot) for snapshot in old["snapshots"]]
@@ -37,7 +40,7 @@ def model_from_1(content: State, pruned: Pruner) -> State:
     fitted = old | {
         "kind": "optimiser" if is_variational else "sampler" if old["draws"] else "exact",
         "fingerprint": old["identity"]["corpus"],
-        "identity": pruned(old["identity"] | implied),
+        "identity": old["identity"] | implied,
         "snapshots": snapshots,
         "runs": runs,
         "rivals": old["other_topics"],

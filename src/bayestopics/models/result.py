@@ -1,28 +1,35 @@
 """A fit as a value: its posterior, what it was fitted to, and the names of its topics."""
 
+from __future__ import annotations
+
 import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.encoder import OWN, Encoder
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
-from bayestopics.inference.algorithm import State
 from bayestopics.models import settings
-from bayestopics.posterior.alignment import STABLE_FROM, similarities
-from bayestopics.posterior.convergence import Kind
+from bayestopics.posterior import alignment
+from bayestopics.posterior.baseline import Baseline
 from bayestopics.posterior.history import History
-from bayestopics.posterior.novelty import Baseline
 from bayestopics.posterior.posterior import Posterior
+from bayestopics.posterior.rankings import RANKINGS, ranked_words
+from bayestopics.storage.scratch import with_weights
 from bayestopics.version import __version__
+
+if TYPE_CHECKING:  # Showing a saved fit does without pandas and Numba.
+    import pandas as pd
+
+    from bayestopics.inference.algorithm import State
+    from bayestopics.posterior.convergence import Kind
 
 STREAM = "a stream"  # In place of a fingerprint, after `partial_fit`.
 Names = Mapping[int, str | None] | Iterable[str | None]
@@ -68,7 +75,7 @@ class Training:
             encoder=(corpus.encoder or OWN) if uses_embeddings else None,
         )
 
-    def after(self, earlier: "Training") -> Self:
+    def after(self, earlier: Training) -> Self:
         """Return the note of the latest documents, with the totals so far of all their words."""
         own, before = self.word_documents, earlier.word_documents
         room = 0, len(self.vocabulary) - len(earlier.vocabulary)
@@ -186,17 +193,10 @@ class Fit:
         return dict(self.snapshots[0]["state"])
 
     @property
-    def chains(self) -> pd.DataFrame:
-        """How long each chain ran, and why it stopped."""
-        rows = [
-            (chain, history.iteration, history.burn_in, history.cut_short, history.converged)
-            for chain, (history, *_) in enumerate(self.posterior.runs)
-        ]
-        return pd.DataFrame(rows, columns=["chain", "n_iter", "burn_in", "cut_short", "converged"])
-
-    @property
     def trace(self) -> pd.DataFrame:
         """Each chain's objective by iteration."""
+        import pandas as pd
+
         parts = (
             pd.DataFrame({"chain": chain, "iteration": iterations, "objective": objectives})
             for chain, (_, iterations, objectives, _) in enumerate(self.posterior.runs)
@@ -209,6 +209,33 @@ class Fit:
         tokens, lengths = self.posterior.tokens, self.training.doc_lengths
         least = max(0.5, lengths.sum() / max(100 * len(tokens), np.count_nonzero(lengths)))
         return np.asarray(tokens < min(least, tokens.max() / 2))
+
+    @property
+    def sizes(self) -> Floats:
+        """Each topic's share of the text or, in the mixture, each class's weight."""
+        if self.posterior.class_weights is not None:
+            return self.posterior.class_weights
+        runs = with_weights(self.posterior.doc_topic, self.training.token_shares)
+        return np.asarray(sum(np.einsum("d,dk->k", shares, run) for run, shares in runs))
+
+    @property
+    def stability(self) -> Floats:
+        """Each topic's stability, or NaN."""
+        posterior, in_use = self.posterior, ~self.empty_topics
+        values = np.full(self.n_topics, np.nan)
+        if posterior.rivals and in_use.any():
+            topics, background = posterior.topic_word[in_use], self.training.word_frequencies
+            of_parts = posterior.rival_sizes is not None and posterior.mixes_topics
+            values[in_use] = alignment.stability(topics, posterior.rivals, background, not of_parts)
+            if of_parts and posterior.agreement is not None:
+                values *= np.sqrt(posterior.agreement)
+        return values if posterior.support is None else values * posterior.support
+
+    def ranked_words(self, n_words: int, by: str, weight: float | None) -> tuple[Integers, Floats]:
+        """Return the columns of each topic's best words, and their scores."""
+        n_words, by = settings.whole_number(n_words, "n_words"), settings.choice(by, "by", RANKINGS)
+        frequencies = self.training.word_frequencies
+        return ranked_words(self.posterior.topic_word, frequencies, n_words, by, weight)
 
     def renamed(self, names: Names) -> Self:
         """Return the fit with some topics' names changed, or all."""
@@ -223,10 +250,11 @@ class Fit:
             renamed[settings.whole_number(topic, "a topic", 0, n_topics - 1)] = _checked_name(name)
         return replace(self, names=renamed)
 
-    def with_names_of(self, earlier: "Fit") -> Self:
+    def with_names_of(self, earlier: Fit) -> Self:
         """Return the fit with an earlier one's names, on the topics that are still the same."""
         topics = self.posterior.topic_word, earlier.posterior.topic_word
-        alike = similarities(*topics, self.training.word_frequencies).diagonal() >= STABLE_FROM
+        similarities = alignment.similarities(*topics, self.training.word_frequencies)
+        alike = similarities.diagonal() >= alignment.STABLE_FROM
         pairs = zip(earlier.names, alike, strict=True)
         if lost := [name for name, is_alike in pairs if name and not is_alike]:
             warnings.warn(f"these topics have changed, and lose their names: {lost}", stacklevel=3)

@@ -13,7 +13,6 @@ from bayestopics.corpus.counts import is_pandas
 from bayestopics.errors import InputError
 from bayestopics.execution.layout import MAX_BLOCKS
 from bayestopics.posterior.arguments import prior_of
-from bayestopics.reading.codebook import as_codebook
 
 MAX_TOPICS = 50_000
 MAX_CHAINS = 1000
@@ -21,6 +20,8 @@ MAX_CHAINS = 1000
 
 def check(given: dict[str, Any]) -> None:
     """Check the settings that do not depend on the corpus."""
+    from bayestopics.reading.codebook import as_codebook  # With it come all the readers.
+
     n_topics = given.get("n_components", 1)
     whole_number(n_topics, "the number of topics (n_components)", highest=MAX_TOPICS)
     prior(given.get("doc_topic_prior"), "doc_topic_prior", n_topics, "topic")

@@ -8,6 +8,7 @@ from bayestopics.arrays import Integers
 from bayestopics.corpus import Corpus
 from bayestopics.models import arviz, diagnostics, display, documents, estimates, keyword_support
 from bayestopics.models.fitted import Fitted
+from bayestopics.models.overview import overview_of
 from bayestopics.posterior.convergence import Convergence
 from bayestopics.posterior.intervals import Bounds
 
@@ -81,7 +82,7 @@ class Summarised(Fitted):
         `by` and `weight` choose the words, as in `topics`. They are folded ("nhs") unless you ask
         for them `as_written` in the corpus ("NHS").
         """
-        return display.overview(self.result_, n_words, as_written, **ranking)
+        return pd.DataFrame(overview_of(self.result_, n_words, as_written, **ranking))
 
     def stability(self) -> pd.DataFrame:
         """Return `topic` and `stability`: how closely other runs found each topic too.
@@ -92,7 +93,7 @@ class Summarised(Fitted):
         runs can agree on noise. From 0.7 up we call a topic stable. It is NaN, not assessed, with
         no other run and for an empty topic. `convergence().reasons` says why a topic is unstable.
         """
-        values = diagnostics.stability(self.result_)
+        values = self.result_.stability
         return self.with_names(pd.DataFrame({"topic": range(len(values)), "stability": values}))
 
     def keyword_support(self, n_words: int = 10) -> pd.DataFrame:

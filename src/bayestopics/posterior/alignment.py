@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.posterior.cores import one_core
@@ -61,7 +61,7 @@ def similarities(a: Array, b: Array, background: Floats) -> Floats:
 
 def best_matching(similarity: Floats) -> tuple[Integers, Floats]:
     """Pair rows with columns for the greatest total: each row's column, or -1, and its value."""
-    rows, columns = linear_sum_assignment(similarity, maximize=True)
+    rows, columns = scipy.optimize.linear_sum_assignment(similarity, maximize=True)
     matches, values = np.full(len(similarity), -1), np.full(len(similarity), np.nan)
     matches[rows], values[rows] = columns, similarity[rows, columns]
     return matches, values

@@ -15,8 +15,7 @@ from scipy.special import stdtrit
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
-from bayestopics.kernels.beta import ROOM_ROWS, beta_mixture_bounds
-from bayestopics.storage.scratch import pieces
+from bayestopics.storage.scratch import with_weights
 
 Bounds = tuple[Floats, Floats]
 Table: TypeAlias = Array | sparse.csr_matrix
@@ -85,6 +84,8 @@ def _dense(table: Any, columns: Integers | None) -> Array:
 
 
 def _bounds(counts: Array, totals: Array, prior: Any, others: Any, tail: float) -> Floats:
+    from bayestopics.kernels.beta import ROOM_ROWS, beta_mixture_bounds  # Numba is slow to load.
+
     shape = counts.shape[:2]
     priors = np.broadcast_to(prior, shape), np.broadcast_to(others, shape)
     arrays = [np.array(array, np.float64, order="C") for array in (counts, totals, *priors)]
@@ -110,15 +111,6 @@ def weighted_mean_intervals(
     strength = np.maximum(mean * (1 - mean) / np.maximum(variance, 1e-300) - 1, 1e-12)
     lower, upper = _bounds((mean * strength)[:, None], strength, 0, 0, tail)[:, :, 0]
     return lower, upper
-
-
-def with_weights(table: Table | Iterator[Table], weights: Floats) -> Iterator[tuple[Any, Floats]]:
-    """Yield a table, which may already come in runs of rows, in runs with their rows' weights."""
-    runs = pieces(table) if isinstance(table, np.ndarray) else table
-    start = 0
-    for run in runs if isinstance(runs, Iterator) else [runs]:
-        yield run, weights[start : start + run.shape[0]]
-        start += run.shape[0]
 
 
 def _moments(table: Any, prior: Floats, weights: Floats) -> tuple[Floats, Floats]:

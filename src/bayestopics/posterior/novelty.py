@@ -1,4 +1,4 @@
-"""How well topics explain a document, and how well they explain one that is ordinary.
+"""How well topics explain a document.
 
 A token gains twice from its probability p under the document's own mix of topics: ln(p / f) over
 the word's share f of the training text, and ln(1 + p V) for being a word that those topics use
@@ -7,11 +7,10 @@ model with embeddings, a gain for lying close to a class.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import nnls
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Batch
@@ -22,9 +21,7 @@ from bayestopics.posterior.heldout import class_probabilities
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors.embeddings import EmbeddingPrior, embeddings_in
 
-FLAGGED = 0.05  # The share of ordinary documents that count as novel.
 _CELLS_AT_ONCE = 1_000_000
-_LEAST_VARIANCE = 1e-6
 _NATS_PER_COSINE = 30  # Then meaning and words vary about as much as each other.
 
 
@@ -113,37 +110,6 @@ class Closeness:
         """Return it for new documents, or for training documents given their classes."""
         cosines = self.prior.cosines(embeddings_in(batch), self.clouds, own)
         return np.asarray(_NATS_PER_COSINE * cosines.max(axis=1))
-
-
-class Baseline(NamedTuple):
-    """The fits of some training documents, as if they had been held out."""
-
-    lengths: Integers  # Unknown tokens included.
-    fits: Floats
-    is_whole: Array  # The others were cut short, to stand for lengths that training lacks.
-
-    def novelty(self, lengths: Integers, fits: Floats) -> tuple[Floats, Array]:
-        """Return how far below the usual fit for its length each one is, and whether too far.
-
-        The unit is a standard deviation. An empty document is at 0.
-        """
-        weights = np.ones(len(self.fits))
-        for _ in range(2):  # Short documents scatter more, so the second round weighs them less.
-            centres, spreads = self._terms(self.lengths)
-            mean = np.linalg.lstsq(centres * weights[:, None], self.fits * weights)[0]
-            squares = (self.fits - centres @ mean) ** 2
-            variance = nnls(spreads * weights[:, None] ** 2, squares * weights**2)[0]
-            weights = (spreads @ variance + _LEAST_VARIANCE) ** -0.5
-        usual = ((centres @ mean - self.fits) * weights)[self.is_whole]
-        limit = np.quantile(usual, 1 - FLAGGED, method="weibull")
-        centres, spreads = self._terms(lengths)
-        scores = (centres @ mean - fits) / np.sqrt(spreads @ variance + _LEAST_VARIANCE)
-        return np.where(lengths > 0, scores, 0), (lengths > 0) & (scores > limit + 1e-6)
-
-    def _terms(self, lengths: Integers) -> tuple[Floats, Floats]:
-        """Return the terms in which the fits' mean and variance are linear."""
-        n = np.clip(lengths, self.lengths.min(), self.lengths.max()).astype(np.float64)
-        return np.column_stack([n**0, np.log(n), n**-0.5]), np.column_stack([n**0, 1 / n])
 
 
 def _rows(counts: sparse.csr_matrix) -> Integers:

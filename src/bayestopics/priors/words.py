@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
 from bayestopics.arrays import Floats, Integers
@@ -130,7 +130,7 @@ class WordPrior:
                 log_rising(cells, beta) - log_rising(totals, n_words * beta) - n_topics * plain
             )
 
-        best = minimize_scalar(loss, bounds=np.log(LEARNED_RANGE), method="bounded")
+        best = scipy.optimize.minimize_scalar(loss, bounds=np.log(LEARNED_RANGE), method="bounded")
         return self.moved_to(np.exp(best.x)) if best.fun < loss(np.log(self.values[0])) else self
 
     def stored(self) -> dict[str, Any]:

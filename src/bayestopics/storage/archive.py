@@ -74,12 +74,18 @@ def _write_array(archive: zipfile.ZipFile, name: str, array: Array | Lazy) -> No
 
 
 def read_archive(
-    path: StrPath, kind: str, version: int, lazy: Collection[str] = (), arrays: bool = True
+    path: StrPath,
+    kind: str,
+    version: int,
+    lazy: Collection[str] = (),
+    unread: Collection[str] = (),
+    arrays: bool = True,
 ) -> dict[str, Any]:
     """Return the content of a file of this kind, written in this format version or before.
 
     The key "format" has the file's own version. Large arrays under the keys in `lazy` are `Lazy`,
-    and hold the file open until they go. Without `arrays`, none is read.
+    and hold the file open until they go. Arrays under the keys in `unread`, or all of them without
+    `arrays`, are not read: only their placeholders are there.
     """
     source = _Source(path, kind)
     with source.reading() as archive:
@@ -97,7 +103,10 @@ def read_archive(
             if not isinstance(node, dict):
                 return node
             if node.keys() != {_ARRAY}:
-                return {key: resolve(item, is_lazy or key in lazy) for key, item in node.items()}
+                return {
+                    key: item if key in unread else resolve(item, is_lazy or key in lazy)
+                    for key, item in node.items()
+                }
             name = node[_ARRAY]
             if name not in members:
                 members[name] = _read_array(source, name)

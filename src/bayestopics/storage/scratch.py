@@ -132,6 +132,15 @@ def pieces(array: Array | Lazy) -> Iterator[Array]:
         release(array)
 
 
+def with_weights(table: Any, weights: Array) -> Iterator[tuple[Any, Array]]:
+    """Yield a table, which may already come in runs of rows, in runs with their rows' weights."""
+    runs = pieces(table) if isinstance(table, np.ndarray) else table
+    start = 0
+    for run in runs if isinstance(runs, Iterator) else [runs]:
+        yield run, weights[start : start + run.shape[0]]
+        start += run.shape[0]
+
+
 def recut(array: Array | Lazy, lengths: Iterable[int]) -> Iterator[Array]:
     """Yield an array's rows in runs of the given lengths."""
     runs = pieces(array)

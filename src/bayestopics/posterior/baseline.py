@@ -1,0 +1,42 @@
+"""How well topics explain ordinary documents, which is what novelty is measured against."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from bayestopics.arrays import Array, Floats, Integers
+
+FLAGGED = 0.05  # The share of ordinary documents that count as novel.
+_LEAST_VARIANCE = 1e-6
+
+
+class Baseline(NamedTuple):
+    """The fits of some training documents, as if they had been held out."""
+
+    lengths: Integers  # Unknown tokens included.
+    fits: Floats
+    is_whole: Array  # The others were cut short, to stand for lengths that training lacks.
+
+    def novelty(self, lengths: Integers, fits: Floats) -> tuple[Floats, Array]:
+        """Return how far below the usual fit for its length each one is, and whether too far.
+
+        The unit is a standard deviation. An empty document is at 0.
+        """
+        weights = np.ones(len(self.fits))
+        for _ in range(2):  # Short documents scatter more, so the second round weighs them less.
+            centres, spreads = self._terms(self.lengths)
+            mean = np.linalg.lstsq(centres * weights[:, None], self.fits * weights)[0]
+            squares = (self.fits - centres @ mean) ** 2
+            variance = scipy.optimize.nnls(spreads * weights[:, None] ** 2, squares * weights**2)[0]
+            weights = (spreads @ variance + _LEAST_VARIANCE) ** -0.5
+        usual = ((centres @ mean - self.fits) * weights)[self.is_whole]
+        limit = np.quantile(usual, 1 - FLAGGED, method="weibull")
+        centres, spreads = self._terms(lengths)
+        scores = (centres @ mean - fits) / np.sqrt(spreads @ variance + _LEAST_VARIANCE)
+        return np.where(lengths > 0, scores, 0), (lengths > 0) & (scores > limit + 1e-6)
+
+    def _terms(self, lengths: Integers) -> tuple[Floats, Floats]:
+        """Return the terms in which the fits' mean and variance are linear."""
+        n = np.clip(lengths, self.lengths.min(), self.lengths.max()).astype(np.float64)
+        return np.column_stack([n**0, np.log(n), n**-0.5]), np.column_stack([n**0, 1 / n])
