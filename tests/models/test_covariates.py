@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from enumeration import log_dirichlet_multinomial
-from scipy import optimize, sparse
+from scipy import optimize, sparse, special
 
 import bayestopics as bt
+from bayestopics.kernels.rises import add_digamma_rises
 from bayestopics.priors import DocumentPrior, RegressionPrior
 from bayestopics.priors.dirichlet import Table, tally, totals_tally
 
@@ -71,6 +72,14 @@ def test_learning_reaches_what_a_general_optimiser_does(given):
         np.zeros(9),
     )
     np.testing.assert_allclose(prior.rows(slice(None)), alphas(best.x), rtol=1e-3)
+
+
+def test_the_rises_are_differences_of_digammas():
+    labels, counts = np.divmod(np.arange(120), 40)
+    priors, cells, found = np.array([1e-9, 0.3, 50]), counts % 3 + 1, np.zeros(3)
+    add_digamma_rises(labels, counts, cells, priors, found)
+    rises = special.digamma(counts + priors[labels]) - special.digamma(priors[labels])
+    np.testing.assert_allclose(found, np.bincount(labels, cells * rises), rtol=1e-9)
 
 
 def test_a_new_documents_row_depends_on_its_columns_alone(tmp_path):

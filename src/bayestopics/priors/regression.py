@@ -6,15 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import digamma
 
 from bayestopics.arrays import Floats, Integers
-from bayestopics.priors.dirichlet import LEARNED_RANGE, Table, log_rising
+from bayestopics.kernels.rises import add_digamma_rises
+from bayestopics.priors.dirichlet import LEARNED_RANGE, Table, Tally, log_rising
 from bayestopics.priors.documents import DocumentPrior
 
 COVARIATES = "covariates"  # The name of the documents' array.
 _WIDEST = 12.0  # Of x · λ, which keeps α within the range of the kernels' float32.
 _STEPS, _CELLS_PER_UPDATE = (3, 10), 300_000
+_CELLS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -99,24 +100,27 @@ class RegressionPrior(DocumentPrior):
         Its responses are α (ψ(n + α) − ψ(α)), and its exposures ψ(N + Σα) − ψ(Σα).
         """
         (cells, totals), alphas = counts, self.by_pattern
-        own, sums = alphas.ravel()[cells.labels], alphas.sum(axis=1)[totals.labels]
-        gains = np.ones(len(own))  # What the response comes to for a count of 1.
-        many = np.flatnonzero(cells.counts > 1)
-        gains[many] = own[many] * (digamma(cells.counts[many] + own[many]) - digamma(own[many]))
-        responses = np.bincount(cells.labels, cells.cells * gains, alphas.size)
-        exposures = totals.cells * (digamma(totals.counts + sums) - digamma(sums))
-        expected = alphas * np.bincount(totals.labels, exposures, len(alphas))[:, None]
+        responses = alphas * _rises(cells, alphas.ravel()).reshape(alphas.shape)
+        expected = alphas * _rises(totals, alphas @ np.ones(len(self.alpha)))[:, None]
 
-        x = np.column_stack([np.ones(len(alphas)), self.covariates])
-        gradients = x.T @ (responses.reshape(alphas.shape) - expected)
+        x = np.vstack([np.ones(len(alphas)), self.covariates.T])
+        gradients = x @ (responses - expected)
         gradients[1:] -= self.slopes
         ridge = np.diag([1e-9, *np.ones(len(self.slopes))])
-        free = slice(int(self.is_alpha_given), None)
-        steps = np.zeros(gradients.shape)
-        for topic, roots in enumerate(np.sqrt(expected.T, order="C")):
-            scaled = x[:, free] * roots[:, None]
-            curvature = scaled.T @ scaled + ridge[free, free]
-            steps[free, topic] = np.linalg.solve(curvature, gradients[free, topic])
-        steps /= np.maximum(np.abs(x @ steps).max(axis=0), 1)  # Where the quadratic still holds.
+        free, steps = slice(int(self.is_alpha_given), None), np.zeros(gradients.shape)
+        roots, n_at_once = np.sqrt(expected.T, order="C"), max(1, _CELLS_AT_ONCE // x.size)
+        for topics in (slice(k, k + n_at_once) for k in range(0, len(roots), n_at_once)):
+            scaled = x[free] * roots[topics, None]
+            curvatures = scaled @ scaled.transpose(0, 2, 1) + ridge[free, free]
+            solved = np.linalg.solve(curvatures, gradients[free, topics].T[..., None])
+            steps[free, topics] = solved[..., 0].T
+        steps /= np.maximum(np.abs(steps.T @ x).max(axis=1), 1)  # Where the quadratic still holds.
         alpha = np.clip(self.alpha * np.exp(steps[0]), *LEARNED_RANGE)
         return replace(self.moved_to(alpha), slopes=self.slopes + steps[1:])
+
+
+def _rises(table: Tally, priors: Floats) -> Floats:
+    """Return, for each label's prior, the sum over its cells of ψ(count + prior) − ψ(prior)."""
+    sums = np.zeros(len(priors))
+    add_digamma_rises(*table, priors, sums)
+    return sums
