@@ -1,14 +1,17 @@
 """Whether estimates of effects are unbiased and calibrated, on studies with a known truth.
 
-    python benchmarks/effects.py planted LDA|Mixture|covariates|topica [STUDIES [WORDS]]
+    python benchmarks/effects.py planted LDA|Mixture|covariates|topica [STUDIES [WORDS [FILE]]]
     python benchmarks/effects.py scale | prior | speed [K SWEEPS EVERY]
 
-Seeds run from 0. Everything uses one core, and times are CPU times.
+Seeds run from 0. Everything uses one core, and times are CPU times. FILE keeps each planted
+study as a line of JSON, and a later run goes on from it.
 """
 
+import json
 import sys
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -56,7 +59,8 @@ def covers(table, truth):
 def ours(kind, corpus, topics, seed):
     model = bt.Mixture(3) if kind == "Mixture" else bt.LDA(3)
     if kind == "covariates":
-        model.set_params(covariates="treated + urban + noise0 + party0")
+        parties = " + ".join(f"party{number}" for number in range(PLACEBOS))
+        model.set_params(covariates=f"treated + urban + noise0 + {parties}")
     start = time.process_time()
     model.set_params(n_jobs=1, random_state=seed).fit(corpus)
     fitted = time.process_time()
@@ -67,8 +71,8 @@ def ours(kind, corpus, topics, seed):
     order = bt.analysis.compare(model, topics)["match"].to_numpy(int)
     direction, population = DIRECTION[order], (BASE + (EFFECT + URBAN) / 2 * DIRECTION)[order]
 
-    def alarms(name, **options):
-        terms = [f"{name}{number}" for number in range(1 if kind == "covariates" else PLACEBOS)]
+    def alarms(name, n_terms=PLACEBOS, **options):
+        terms = [f"{name}{number}" for number in range(n_terms)]
         tables = [bt.analysis.effects(model, corpus, term, **options) for term in terms]
         return np.mean(pd.concat(tables).query("term != 'Intercept'")["p_value"] < 0.05)
 
@@ -82,9 +86,9 @@ def ours(kind, corpus, topics, seed):
         "bias": table["estimate"] @ direction / 2 / EFFECT - 1,
         "bias of averaging": averaged @ direction / 2 / EFFECT - 1,
         "covered": covers(table, EFFECT * direction),
-        "alarms": alarms("noise"),
+        "alarms": alarms("noise", 1 if kind == "covariates" else PLACEBOS),
         "clustered alarms": alarms("party", cluster="speaker"),
-        "unclustered alarms": alarms("party"),
+        "unclustered alarms": alarms("party", 1),
         "weighted error": (weighted["estimate"] - population) @ direction / 2,
         "unweighted error": (unweighted["estimate"] - population) @ direction / 2,
         "weighted covered": covers(weighted, population),
@@ -124,15 +128,24 @@ def stm(_, corpus, topics, seed):
     }
 
 
-def planted(kind, n_studies=200, *lengths):
+def planted(kind, n_studies=200, length=None, file=None):
     rows = []
-    for length in map(int, lengths or SHAPES):
+    if file and Path(file).exists():
+        rows = [json.loads(line) for line in Path(file).read_text().splitlines()]
+    done = {(row["kind"], row["words"], row["seed"]) for row in rows}
+    for words in [int(length)] if length else SHAPES:
         for seed in range(int(n_studies)):
-            corpus, topics = study(length, seed, kind == "Mixture")
-            measure = stm if kind == "topica" else ours
-            rows.append({"words": length} | measure(kind, corpus, topics, seed))
-    by_length = pd.DataFrame(rows).groupby("words")
-    print(pd.concat({"mean": by_length.mean(), "error": by_length.sem()}).T.round(3).to_string())
+            if (kind, words, seed) in done:
+                continue
+            corpus, topics = study(words, seed, kind == "Mixture")
+            found = (stm if kind == "topica" else ours)(kind, corpus, topics, seed)
+            rows.append({"kind": kind, "words": words, "seed": seed} | found)
+            if file:
+                with Path(file).open("a") as kept:
+                    print(json.dumps(rows[-1]), file=kept)
+    groups = pd.DataFrame(rows).drop(columns="seed").groupby(["kind", "words"])
+    print(groups.size().rename("studies").to_string())
+    print(pd.concat({"mean": groups.mean(), "error": groups.sem()}).T.round(3).to_string())
 
 
 def timed(function, *arguments, **options):
