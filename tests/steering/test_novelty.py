@@ -7,12 +7,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 import bayestopics as bt
 from bayestopics.analysis import novel_words, novelty
+from bayestopics.execution.threads import Threads
+from bayestopics.posterior.fold_in import mean_proportions
+from bayestopics.posterior.heldout import class_probabilities
+from bayestopics.posterior.novelty import Explainer
 
 OLD = "weather sport food"
+# The scores that the files of format 2 gave when they were written.
+THEN = {"gibbs": [0.35, 0.6506, 0.6653], "mixture": [0.7412, 2.0011, 1.8645]}
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +44,57 @@ def test_one_in_twenty_ordinary_documents_is_flagged_at_any_length(planted, kind
     assert roc_auc_score([0] * 800 + [1] * 100, [*usual["novelty"], *strange["novelty"]]) > 0.99
 
 
+@pytest.mark.parametrize("mixes", [True, False])
+def test_held_out_gains_are_those_of_topics_without_the_document(planted, mixes):
+    train = planted[0][:40]
+    fit = (bt.LDA if mixes else bt.Mixture)(3, max_iter=20, tol=0, random_state=0).fit(train)
+    sizes, totals = fit.result_.posterior.concentration, train.word_totals
+    explainer = Explainer.of(fit.result_.posterior, totals)
+    shown = train.counts.copy()
+    shown.data = np.random.default_rng(0).binomial(shown.data, 0.5)
+    shown.data *= totals[shown.indices] > train.counts.data
+    [found] = explainer.held_out_gains(train.counts, sizes, [shown.data])
+
+    def proportions(counts, topics):
+        row = sparse.csr_matrix(counts)
+        if mixes:
+            return mean_proportions(row, topics, explainer.weights, Threads(1))[0]
+        return class_probabilities(row, topics, explainer.weights)[0]
+
+    counted = fit.topic_word_ * sizes[:, None]
+    for whole, part, gains in zip(train.counts.toarray(), shown.toarray(), found, strict=True):
+        theta = proportions(whole, fit.topic_word_)
+        own = theta[:, None] * (fit.topic_word_ if mixes else np.ones(len(whole)))
+        own *= whole / own.sum(axis=0) * (2 - counted / counted.sum(axis=0) if mixes else 1)
+        topics = np.maximum(counted - own, counted.min(axis=1, keepdims=True))
+        topics /= (sizes - theta * whole.sum())[:, None]
+        p = (proportions(part, topics) @ topics)[part > 0]
+        lifts = np.log(p * totals.sum() / (totals - whole)[part > 0])
+        total = part[part > 0] @ (lifts + np.log1p(p * np.count_nonzero(totals)))
+        assert_allclose(gains, [total, p @ lifts.clip(0)], rtol=1e-3, atol=1e-3)
+
+
+def test_a_text_from_the_fringe_of_a_topic_has_less_coverage():
+    topics = np.array([[0.6, 0.1, 0.1, 0.1, 0.1], [0.1, 0.1, 0.1, 0.1, 0.6]])
+    explainer = Explainer(topics, np.full(2, 0.5), False, np.array([35, 10, 10, 10, 35]))
+    batch = bt.Corpus(np.array([[9, 1, 0, 0, 0], [0, 4, 3, 3, 0]])).batch(0, 2)
+    coverage = explainer.gains(batch, Threads(1))[:, 1]
+    assert_allclose(coverage, [0.6 * np.log(0.6 / 0.35), 0], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["gibbs", "mixture"])
+def test_a_file_from_before_coverage_scores_as_it_did(name, tmp_path):
+    model = bt.load(Path(__file__).parents[1] / f"fixtures/version2/{name}.topics")
+    counts = np.arange(3 * len(model.vocabulary_)).reshape(3, -1) ** 2 % 7
+    assert_allclose(novelty(model, counts)["novelty"], THEN[name], rtol=1e-3)
+    model.update(counts).save(tmp_path / "updated.topics")
+    assert not bt.load(tmp_path / "updated.topics").result_.baseline.by_coverage
+
+
 def test_unknown_words_count_and_are_listed(make, texts, tmp_path):
     make(3).fit(texts(OLD, 90)).save(tmp_path / "m.topics")
     model = bt.load(tmp_path / "m.topics")
+    assert model.result_.baseline.by_coverage
     new = pd.Series([*texts(OLD, 30, 1), *texts("space", 5), "the", ""], index=range(100, 137))
     table = novelty(model, new)
     assert table.index.equals(new.index)

@@ -5,22 +5,22 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.counts import totals
 from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.execution.threads import Threads
 from bayestopics.models.result import Fit
 from bayestopics.posterior.baseline import Baseline
-from bayestopics.posterior.novelty import Closeness, Explainer
+from bayestopics.posterior.novelty import Closeness, Explainer, fits_of
 
 # The sample has about this many non-zero counts, within these numbers of documents.
 _ENTRIES, _DOCUMENTS = 150_000, (200, 3000)
-_CELLS_AT_ONCE = 250_000
+_CELLS_AT_ONCE = 1_000_000
 _CUT_EVERY = 3
 
 
-def baseline_of(fit: Fit, corpus: Corpus) -> Baseline:
+def baseline_of(fit: Fit, corpus: Corpus, by_coverage: bool = True) -> Baseline:
     """Score a sample of the fit's own documents, each as if it had been held out."""
     random, in_documents = np.random.default_rng(0), fit.training.word_documents
     chosen = _chosen(corpus, random)
@@ -34,36 +34,38 @@ def baseline_of(fit: Fit, corpus: Corpus) -> Baseline:
     # Without the document, some of its words would have been too rare for the vocabulary.
     is_known = in_documents[counts.indices] > max(1, in_documents.min())
     explainer = Explainer.of((fit.unedited or fit).posterior, fit.training.word_totals)
-    sizes = (fit.unedited or fit).posterior.concentration
+    sizes, full = (fit.unedited or fit).posterior.concentration, totals(counts, 1) + unknown
 
-    def scored(rows: Integers, shares: Floats) -> tuple[Integers, Floats]:
-        """Score a random share of the tokens of each of these documents."""
-        whole, known = counts[rows], _like(counts, is_known)[rows].data
-        kept = random.binomial(whole.data, np.repeat(shares, np.diff(whole.indptr)))
-        lengths = totals(_like(whole, kept), 1) + random.binomial(unknown[rows], shares)
-        shown, gains = _like(whole, kept * known), [np.zeros(0)]
-        marks = np.arange(0, whole.nnz, max(1, _CELLS_AT_ONCE // len(sizes)))
-        for start, stop in pairwise(np.unique([0, *whole.indptr.searchsorted(marks), len(rows)])):
-            gains.append(explainer.held_out_gains(whole[start:stop], shown[start:stop], sizes))
-        fits = np.concatenate(gains) / np.maximum(lengths, 1) + by_meaning[rows]
-        return lengths[lengths > 0], fits[lengths > 0]
+    # Some documents are scored again, on a random share of their tokens.
+    is_cut = np.arange(len(chosen)) % _CUT_EVERY == 0
+    shares = np.minimum(np.quantile(full, 0.02) ** random.random(len(full)) / full, 1) * is_cut
+    cut = counts.copy()
+    cut.data = random.binomial(counts.data, np.repeat(shares, np.diff(counts.indptr)))
+    lengths = np.append(full, totals(cut, 1) + random.binomial(unknown, shares))
 
-    rows = np.arange(len(unknown))
-    lengths, fits = scored(rows, np.ones(len(rows)))
-    some = rows[::_CUT_EVERY]
-    wanted = np.quantile(lengths, 0.02) ** random.random(len(some))
-    cut_lengths, cut_fits = scored(some, np.minimum(wanted / lengths[some], 1))
-    is_whole = np.arange(len(fits) + len(cut_fits)) < len(fits)
-    return Baseline(np.append(lengths, cut_lengths), np.append(fits, cut_fits), is_whole)
+    marks, runs = np.arange(0, counts.nnz, max(1, _CELLS_AT_ONCE // len(sizes))), []
+    for start, stop in pairwise(np.unique([0, *counts.indptr.searchsorted(marks), len(full)])):
+        cells = slice(*counts.indptr[[start, stop]])
+        shown = [table.data[cells] * is_known[cells] for table in (counts, cut)]
+        runs.append(explainer.held_out_gains(counts[start:stop], sizes, shown))
+    gains = np.hstack(runs).reshape(-1, 2)  # Of the whole documents, and then of the cut ones.
+    fits = fits_of(gains, lengths, by_coverage) + np.tile(by_meaning, 2)
+    is_whole, has_words = np.arange(len(fits)) < len(full), lengths > 0
+    return Baseline(lengths[has_words], fits[has_words], is_whole[has_words], by_coverage)
 
 
-def continued(baseline: Baseline, earlier: Baseline | None) -> Baseline:
-    """Fill a baseline of a few new documents up from that of the earlier ones."""
+def continued(earlier: Baseline | None, fit: Fit, corpus: Corpus) -> Baseline:
+    """Return the baseline of a few new documents, filled up from that of the earlier ones."""
+    baseline = baseline_of(fit, corpus, earlier is None or earlier.by_coverage)
     room = _DOCUMENTS[1] // 2 - len(baseline.fits)
     if earlier is None or room <= 0:
         return baseline
     kept = np.sort(np.random.default_rng(0).permutation(len(earlier.fits))[:room])
-    return Baseline(*(np.append(a, b[kept]) for a, b in zip(baseline, earlier, strict=True)))
+    return baseline._replace(
+        lengths=np.append(baseline.lengths, earlier.lengths[kept]),
+        fits=np.append(baseline.fits, earlier.fits[kept]),
+        is_whole=np.append(baseline.is_whole, earlier.is_whole[kept]),
+    )
 
 
 def _chosen(corpus: Corpus, random: np.random.Generator) -> Integers:
@@ -78,8 +80,3 @@ def _counts(corpus: Corpus) -> tuple[sparse.csr_matrix, Integers]:
     parts = [(chunk.counts, unknown_tokens(chunk)) for chunk in corpus.chunks()]
     counts, unknown = zip(*parts, strict=True)
     return sparse.vstack(counts, format="csr"), np.concatenate(unknown)
-
-
-def _like(counts: sparse.csr_matrix, values: Integers) -> sparse.csr_matrix:
-    """Return a matrix with other values in the same cells, zeros too."""
-    return sparse.csr_matrix((values, counts.indices, counts.indptr), counts.shape)

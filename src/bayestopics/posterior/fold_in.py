@@ -68,12 +68,22 @@ def mean_proportions(
 ) -> Floats:
     """Estimate each document's posterior mean of θ. `alpha` may have a row for each."""
     counts, used = used_words(counts)
-    n_topics, width = len(topic_word), padded(len(topic_word))
     columns = topic_word.take(used, axis=1)
     # Only a word's ratios between topics matter, and these fit in a float32.
     columns /= columns.max(axis=0)
-    topics, shared = np.zeros((len(used), width), np.float32), padded_prior(alpha)
-    topics[:, :n_topics] = columns.astype(np.float32).T
+    return folded_in(counts, padded_rows(columns), alpha, threads)
+
+
+def padded_rows(topic_word: Floats) -> Array:
+    """Return topics as the kernels take them, with a row for each word."""
+    topics = np.zeros((topic_word.shape[1], padded(len(topic_word))), np.float32)
+    topics[:, : len(topic_word)] = topic_word.astype(np.float32).T
+    return topics
+
+
+def folded_in(counts: sparse.csr_matrix, topics: Array, alpha: Floats, threads: Threads) -> Floats:
+    """Return `mean_proportions`, given the `padded_rows` of the topics."""
+    n_topics, width, shared = alpha.shape[-1], topics.shape[1], padded_prior(alpha)
 
     def fold_in(indptr: Array, words: Array, amounts: Array, priors: Array = shared) -> Array:
         room = np.empty((np.diff(indptr).max(initial=0) + 3, width), np.float32)

@@ -2,11 +2,16 @@
 
 A token gains twice from its probability p under the document's own mix of topics: ln(p / f) over
 the word's share f of the training text, and ln(1 + p V) for being a word that those topics use
-much. An unknown word gains nothing. A document's fit is its mean gain per token and, in a
-model with embeddings, a gain for lying close to a class.
+much. An unknown word gains nothing. And a text that only borrows from the fringes of some topics
+lacks the words that mark them: its coverage is the sum of p ln(p / f) over its words with p > f.
+
+A document's fit is its mean gain per token, plus the log of its coverage and, in a model with
+embeddings, a gain for lying close to a class.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,12 +21,14 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Batch
 from bayestopics.corpus.counts import totals
 from bayestopics.execution.threads import Threads
-from bayestopics.posterior.fold_in import mean_proportions, used_words
+from bayestopics.kernels.fold_in import LEAST_FACTOR
+from bayestopics.kernels.novelty import leave_out, mix
+from bayestopics.posterior.fold_in import folded_in, padded_rows, used_words
 from bayestopics.posterior.heldout import class_probabilities
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors.embeddings import EmbeddingPrior, embeddings_in
 
-_CELLS_AT_ONCE = 1_000_000
+_LEAST_COVERAGE = 1e-3
 _NATS_PER_COSINE = 30  # Then meaning and words vary about as much as each other.
 
 
@@ -42,55 +49,62 @@ class Explainer:
         return cls(posterior.topic_word, weights, posterior.mixes_topics, word_totals)
 
     def gains(self, batch: Batch, threads: Threads) -> Floats:
-        """Return each new document's total gain."""
+        """Return each new document's total gain and its coverage."""
         counts, used = used_words(_only(batch.counts, self.word_totals[batch.counts.indices] > 0))
-        return self._gains(counts, self.topic_word[:, used], self.word_totals[used], threads)
+        return self._gains(counts, self._topics(used), self.word_totals[used], threads)
 
     def held_out_gains(
-        self, whole: sparse.csr_matrix, shown: sparse.csr_matrix, sizes: Floats
-    ) -> Floats:
+        self, whole: sparse.csr_matrix, sizes: Floats, shown: Sequence[Integers]
+    ) -> list[Floats]:
         """Return the gains of training documents, each under topics that never saw it.
 
-        `shown` has the tokens to score, in the very cells of `whole`. `sizes` are the topics'
-        concentrations. Each cell becomes a word of its own, less its document's expected counts.
+        `sizes` are the topics' concentrations. Each of `shown` has the tokens to score in every
+        cell of `whole`, and gives an array of gains. A cell becomes a word of its own.
         """
-        rows, (counts, used) = _rows(whole), used_words(whole)
-        theta = self._proportions(counts, self.topic_word[:, used], Threads(1))
-        topics = self.topic_word.T[whole.indices]
-        own = theta[rows] * topics if self.mixes_topics else theta[rows]
-        own *= (whole.data / own.sum(axis=1))[:, None]
-        counted = topics * sizes
-        if self.mixes_topics:
-            # A token also drew other documents' tokens of its word to its topic: to first order,
-            # by the share of them that lies elsewhere. Left in, they would flatter the document.
-            own *= 2 - counted / counted.sum(axis=1, keepdims=True)
-        least = self.topic_word.min(axis=1) * sizes  # β, wherever a topic lacks some word.
+        (counts, used), threads = used_words(whole), Threads(1)
+        topics = self._topics(used)
+        theta = self._proportions(counts, topics, threads)
+        least = self._least_chances * sizes  # β, wherever a topic lacks some word.
         left = np.maximum(sizes - theta * totals(whole, 1)[:, None], least * whole.shape[1])
-        topics = np.maximum(counted - own, least) / np.maximum(left[rows], 1e-300)
-        cells = (shown.data, np.arange(whole.nnz), whole.indptr)
-        counts = sparse.csr_matrix(cells, (whole.shape[0], whole.nnz))
-        counts, used = used_words(_only(counts, shown.data > 0))
-        others = self.word_totals[whole.indices] - whole.data
-        return self._gains(counts, topics[used].T + 1e-300, others[used], Threads(1))
+        scales = (x.astype(np.float32) for x in (sizes, least, 1 / np.maximum(left, LEAST_FACTOR)))
+        by_cell = np.zeros((whole.nnz, topics.shape[1]), np.float32)
+        entries = *_entries(counts), counts.data.astype(np.float64), theta.astype(np.float32)
+        leave_out(*entries, topics, *scales, self.mixes_topics, by_cell)  # type: ignore[call-arg]
+        others, shape = self.word_totals[whole.indices] - whole.data, (len(theta), whole.nnz)
+        tables = (sparse.csr_matrix((n, np.arange(whole.nnz), whole.indptr), shape) for n in shown)
+        return [self._gains(_only(n, n.data > 0), by_cell, others, threads) for n in tables]
 
-    def _proportions(self, counts: sparse.csr_matrix, topics: Floats, threads: Threads) -> Floats:
+    @cached_property
+    def _least_chances(self) -> Floats:
+        return np.asarray(self.topic_word.min(axis=1))
+
+    def _topics(self, words: Array) -> Array:
+        return padded_rows(np.maximum(self.topic_word.take(words, axis=1), LEAST_FACTOR))
+
+    def _proportions(self, counts: sparse.csr_matrix, topics: Array, threads: Threads) -> Floats:
         if not counts.nnz:
-            return np.zeros((counts.shape[0], len(topics)))
+            return np.zeros((counts.shape[0], len(self.weights)))
         if self.mixes_topics:
-            return mean_proportions(counts, topics, self.weights, threads)
-        return class_probabilities(counts, topics, self.weights)
+            return folded_in(counts, topics, self.weights, threads)
+        return class_probabilities(counts, topics.T[: len(self.weights)], self.weights)
 
     def _gains(
-        self, counts: sparse.csr_matrix, topics: Floats, word_totals: Array, threads: Threads
+        self, counts: sparse.csr_matrix, topics: Array, word_totals: Array, threads: Threads
     ) -> Floats:
-        theta, rows = self._proportions(counts, topics, threads), _rows(counts)
-        by_word, chances = np.ascontiguousarray(topics.T), np.empty(counts.nnz)
-        step = max(1, _CELLS_AT_ONCE // len(topics))
-        for run in (slice(start, start + step) for start in range(0, counts.nnz, step)):
-            chances[run] = np.einsum("ek,ek->e", theta[rows[run]], by_word[counts.indices[run]])
-        lifts = chances * self.word_totals.sum() / word_totals[counts.indices]
-        gains = np.log(lifts + 1e-300) + np.log1p(chances * np.count_nonzero(self.word_totals))
-        return np.asarray(np.bincount(rows, gains * counts.data, counts.shape[0]), np.float64)
+        theta, chances = self._proportions(counts, topics, threads), np.empty(counts.nnz)
+        mix(*_entries(counts), theta.astype(np.float32), topics, chances)
+        lifts = np.log(chances * self.word_totals.sum() / word_totals[counts.indices])
+        gains = lifts + np.log1p(chances * np.count_nonzero(self.word_totals))
+        rows = np.repeat(np.arange(len(theta)), np.diff(counts.indptr))
+        terms = gains * counts.data, chances * np.maximum(lifts, 0)
+        return np.column_stack([np.bincount(rows, term, len(theta)) for term in terms])
+
+
+def fits_of(gains: Floats, lengths: Integers, by_coverage: bool) -> Floats:
+    """Return the part of documents' fits that their words give. Lengths count unknown words."""
+    total, coverage = gains.T
+    means: Floats = total / np.maximum(lengths, 1)
+    return means + np.log(coverage + _LEAST_COVERAGE) if by_coverage else means
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +126,8 @@ class Closeness:
         return np.asarray(_NATS_PER_COSINE * cosines.max(axis=1))
 
 
-def _rows(counts: sparse.csr_matrix) -> Integers:
-    return np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+def _entries(counts: sparse.csr_matrix) -> tuple[Integers, Integers]:
+    return counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
 
 
 def _only(counts: sparse.csr_matrix, is_kept: Array) -> sparse.csr_matrix:
