@@ -6,12 +6,14 @@ import huggingface_hub
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client, LocalCluster, get_worker
 from safetensors.numpy import save_file
 from scipy.special import erf, softmax
 
 import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.reading.embedding import texts as embedding_texts
+from bayestopics.reading.embedding.embedder import Embedder
 
 WORDS = ["[UNK]", "[CLS]", "[SEP]", "topic", "rain", "wind", "cloud", "goal", "team", "match"]
 TEXTS = ["rain wind rain cloud", "goal team goal match", "cloud wind", "match team"] * 5
@@ -212,3 +214,32 @@ def test_each_passage_gets_its_own_embedding(encoder, tmp_path):
     texts, passages = ["rain wind goal team", "", "cloud"], ["rain wind", "goal team", "", "cloud"]
     for out in (None, tmp_path / "a.corpus"):
         assert np.allclose(embed(texts, encoder, split=2, out=out), embed(passages, encoder))
+
+
+def test_workers_embed_with_the_same_bits(encoder, tmp_path, monkeypatch):
+    def on_workers_only(self, texts, advance):
+        workers.add(get_worker().address)
+        return real(self, texts, advance)
+
+    texts = [*TEXTS, "", "rain " * 20]
+    pd.DataFrame({"text": texts}).to_csv(table := tmp_path / "texts.csv")
+    expected, workers, real = bt.read(table, embed=encoder), set(), Embedder.embed
+    model = bt.Mixture(2, max_iter=4, tol=0, random_state=0).fit(expected)
+    proportions = model.transform(texts)
+    monkeypatch.setattr(embedding_texts, "_TEXTS_PER_TASK", 3)
+    monkeypatch.setattr(Embedder, "embed", on_workers_only)
+    options = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=2, processes=False, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        found = bt.read(table, embed=encoder, client=client)
+        assert np.array_equal(found.embeddings, expected.embeddings)
+        assert len(workers) == 2
+        assert np.array_equal(model.transform(texts, client=client), proportions)
+        given = [str(table), "--embed", str(encoder), "--scheduler", cluster.scheduler_address]
+        main(["prepare", *given, "-o", str(tmp_path / "a.corpus")])
+        assert np.array_equal(bt.read(tmp_path / "a.corpus").embeddings, expected.embeddings)
+        given += ["--model", "mixture", "--max-iter", "4", "--tol", "0"]
+        main(["fit", *given, "-k", "2", "--no-report", "-o", str(tmp_path / "out")])
+        main(["select", *given, "-k", "2,3"])

@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster
 import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.corpus.shards import Shards
-from bayestopics.execution.cluster import grid
+from bayestopics.execution.cluster import grid, roster
 from bayestopics.execution.cluster.worker import platform
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.kernels.gibbs_dense import MAX_TOPICS
@@ -36,8 +36,9 @@ def shared_client():
 
 
 @pytest.fixture
-def client(shared_client):
+def client(shared_client, monkeypatch):
     """After each test, however its work ended, the cluster must hold nothing of it."""
+    monkeypatch.setattr(roster, "_SILENCE", 1000)  # A busy machine starts workers slowly.
 
     def on_worker(dask_worker):
         from bayestopics.execution.cluster.host import _HOSTS
@@ -153,7 +154,7 @@ def test_the_scheduler_and_the_journal_stay_bounded(client, corpus, lda, tmp_pat
     monkeypatch.setattr(grid.Journal, "add", noting_length)
     hook = Hook(tmp_path, lambda _: tasks.append(n_tasks(client)))
     lda(max_iter=6, n_blocks=3).fit(corpus, checkpoint=hook, client=client)
-    assert max(tasks) <= N_WORKERS * (N_WORKERS + 4)  # The hosts, and one sweep on its way out.
+    assert max(tasks) <= N_WORKERS * (N_WORKERS + 4) + 1  # The hosts, a sweep, and a wish.
     assert max(lengths) < 30 < len(lengths) / 2
 
 
@@ -208,6 +209,30 @@ def test_a_missing_scheduler_or_dask_is_explained(corpus, stored, lda, tmp_path,
         monkeypatch.setitem(sys.modules, "distributed", None)
         with pytest.raises(SystemExit, match=r"bayestopics\[dask\]"):
             main(command)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"n_chains": 1}, {"n_chains": 4}, {"search": True, "n_chains": 1}],
+    ids=["shared chain", "whole chains", "pilots"],
+)
+def test_a_frozen_worker_is_named_and_passed_over(
+    client, corpus, lda, assert_same, tmp_path, monkeypatch, settings
+):
+    def freeze(call):
+        if call == 1:
+            monkeypatch.setattr(roster, "_SILENCE", 3)
+            os.kill(pid, signal.SIGSTOP)
+
+    monkeypatch.setattr(side_by_side, "_SHORTEST_TASK", 0)
+    address, pid = min(client.run(os.getpid).items())
+    try:
+        with pytest.warns(UserWarning, match="worker") as told:
+            model = lda(**settings).fit(corpus, checkpoint=Hook(tmp_path, freeze), client=client)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert f"{address} has not answered for 3 s: going on without it" in str([*map(str, told)])
+    assert_same(model, lda(**settings).fit(corpus))
 
 
 @pytest.mark.filterwarnings("ignore:the cluster has no worker")

@@ -1,7 +1,7 @@
 """Choosing the number of topics by held-out perplexity, among those whose topics repeat."""
 
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, Literal
@@ -9,19 +9,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 
-from bayestopics.analysis.topics import quality
+from bayestopics.analysis.trials import Trial, Trials
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
-from bayestopics.execution.cluster.chunks import counts_alone
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.threads import Threads
 from bayestopics.models import LDA, TopicModel, settings
-from bayestopics.models.placement import fits_workers
-from bayestopics.models.progress import say
-from bayestopics.posterior.alignment import STABLE_FROM
 from bayestopics.reading import as_corpus
 
 _MOST_HELD_OUT = 5000
@@ -32,8 +27,6 @@ _ENOUGH_STABLE = 0.75  # The share of the topics in use.
 # An automatic choice goes up these, on a bounded sample, until two in a row bring nothing.
 _LADDER, _PATIENCE = (2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200), 2
 _MOST_TOKENS, _DOCUMENTS_PER_TOPIC = 2_000_000, 4
-
-Trial = tuple[Floats, dict[str, Any]]  # ln p of each held-out document, and a few measures.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -135,7 +128,7 @@ def select(
     random_state : int, optional
         The seed of the split and the fits: by default the model's, or 0.
     client : dask.distributed.Client, optional
-        A cluster to run the fits on.
+        A cluster to run the fits on, with the same result.
     """
     template = _template(LDA() if model is None else model, n_chains, random_state)
     is_auto = isinstance(n_components, str) and n_components == "auto"
@@ -147,10 +140,13 @@ def select(
         template.set_params(n_chains=template.n_chains or 1)  # The pilots tell the agreement.
     train, test = _split(corpus, test_size, seed)
     trials: dict[int, Trial] = {}
-    while numbers := _next_numbers(trials, test.lengths, len(train)) if is_auto else numbers:
-        models = [clone(template).set_params(n_components=number) for number in numbers]
-        trials |= zip(numbers, _run_trials(models, train, test, client), strict=True)
-        numbers = []
+    cluster = None if client is None else Cluster(client)
+    runner, ladder = Trials(template, train, test, cluster), _ladder(len(train)) * is_auto
+    with cluster or nullcontext():
+        while numbers := _next_numbers(trials, test.lengths, ladder) if is_auto else numbers:
+            is_climbing = max(numbers) > max(trials, default=0)
+            trials |= runner.of(numbers, [n for n in ladder if is_climbing and n > max(numbers)])
+            numbers = []
     return _judged(trials, test.lengths)
 
 
@@ -183,13 +179,17 @@ def _is_close(gap: Floats, gap_se: Floats) -> Array:
     return np.asarray(gap <= np.maximum(_STANDARD_ERRORS * gap_se, _NEGLIGIBLE_GAP))
 
 
-def _next_numbers(trials: dict[int, Trial], lengths: Integers, n_documents: int) -> list[int]:
+def _ladder(n_documents: int) -> list[int]:
+    return [n for n in _LADDER if n <= n_documents / _DOCUMENTS_PER_TOPIC]
+
+
+def _next_numbers(trials: dict[int, Trial], lengths: Integers, ladder: list[int]) -> list[int]:
     """Return the numbers that an automatic choice tries next, or none when it is done."""
     if not trials:
         return list(_LADDER[:2])
     best, tried = _judged(trials, lengths).recommended, sorted(trials)
     above, below = [n for n in tried if n > best], [n for n in tried if n < best]
-    higher = [n for n in _LADDER if tried[-1] < n <= n_documents / _DOCUMENTS_PER_TOPIC]
+    higher = [n for n in ladder if n > tried[-1]]
     if higher and len(above) < _PATIENCE:
         return higher[:1]
     neighbours = [n for n in below[-1:] + above[:1] if abs(n - best) > max(1, best / 3)]
@@ -223,53 +223,6 @@ def _split(corpus: Corpus, test_size: float | None, seed: int) -> tuple[Corpus, 
     if len(test) < _FEWEST_HELD_OUT:
         raise InputError(f"{len(filled)} documents are too few to hold out two: raise test_size")
     return train, test
-
-
-def _run_trials(
-    models: list[TopicModel], train: Corpus, test: Corpus, client: Any
-) -> Iterator[Trial]:
-    """Yield each model's trial, in order. No trial depends on another."""
-    cluster, largest = None if client is None else Cluster(client), models[-1]
-    footprint = largest.fitting_method().footprint
-    if cluster and fits_workers(footprint, train, largest.n_components, cluster):
-        with cluster:
-            yield from cluster.map(_whole_trial, (counts_alone(train), counts_alone(test)), models)
-    else:  # On a cluster, each fit is then spread over the workers.
-        yield from (_trial(model, train, test, client) for model in models)
-
-
-def _whole_trial(data: tuple[Corpus, Corpus], model: TopicModel) -> Trial:
-    """Run a trial on one thread of a worker."""
-    return _trial(model.set_params(n_jobs=1, verbose=False), *data)
-
-
-def _trial(settings: TopicModel, train: Corpus, test: Corpus, client: Any = None) -> Trial:
-    """Fit a copy of a model, and keep only ln p of the held-out documents and a few measures."""
-    if settings.verbose:
-        say(f"Trying K = {settings.n_components}")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # The table says so.
-        model = clone(settings).fit(train, client=client)
-    topics = quality(model, train)
-    return model.score_samples(test), {
-        "coherence": topics["npmi"].mean(),
-        "stability": topics["stability"].mean(),
-        "stable": (topics["stability"].dropna() >= STABLE_FROM).mean(),
-        "in_use": int((~topics["empty"]).sum()),
-        "converged": model.convergence().settled,
-    } | _by_meaning(model, test)
-
-
-def _by_meaning(model: TopicModel, test: Corpus) -> dict[str, float]:
-    """Measure a fit with embeddings. A silhouette compares the two nearest classes' means."""
-    prior, clouds = model.result_.posterior.priors.embeddings, model.result_.posterior.clouds
-    if prior is None or clouds is None or test.embeddings is None:
-        return {}
-    distances = np.sort(1 - prior.cosines(test.embeddings, clouds), axis=1)[:, :2]
-    nearest, second = np.maximum(distances[:, [0, -1]], 1e-4).T
-    # Silhouettes alone favour one coarse cut, which tells few pairs of documents apart.
-    silhouettes = (1 - nearest / second) * (1 - np.sum(np.square(model.topic_sizes(None)["size"])))
-    return {"separation": silhouettes.mean(), "agreement": model.doc_topic_.max(axis=1).mean()}
 
 
 def _per_token(totals: Floats, lengths: Integers) -> tuple[float, float]:

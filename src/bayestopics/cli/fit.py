@@ -87,12 +87,12 @@ def fit(
         report=report,
     )
     checkpoint = Checkpoint(output)
-    read = partial(memory.corpus, reading, inputs, shared=bool(scheduler), n_jobs=modelling.jobs)
+    read = partial(memory.corpus, reading, inputs, n_jobs=modelling.jobs)
     earlier = () if "-" in inputs else counted_in_format_1(checkpoint, model)
     with (
         memory.applied(output),
         client_of(scheduler) as client,
-        _as_counted_then(read, earlier) as whole,
+        _as_counted_then(partial(read, client=client), earlier) as whole,
         results.admitting(whole) as corpus,
     ):
         if topics == "auto":

@@ -118,7 +118,7 @@ def select(
     inputs = tuple(str(kept) if (kept := Path(name, CORPUS)).exists() else name for name in inputs)
     check_output(output, [], inputs)
     with client_of(scheduler) as client:
-        corpus = (reading or Reading()).read(inputs, n_jobs=modelling.jobs)
+        corpus = (reading or Reading()).read(inputs, n_jobs=modelling.jobs, client=client)
         selection = analysis.select(
             corpus, numbers or "auto", model, test_size=held_out, client=client
         )

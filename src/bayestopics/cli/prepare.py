@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from bayestopics.cli.outputs import protect_inputs, safely, safely_together
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.resources import Scheduler, client_of
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import passing_path
@@ -20,6 +21,7 @@ def prepare(
     export: Literal["uci", "ldac", "mm"] | None = None,
     jobs: int = -1,
     reading: Reading | None = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Count a corpus once and save it, for many fits or for other tools.
 
@@ -48,8 +50,8 @@ def prepare(
         raise InputError(f"cannot write {output}: its name must end in .corpus, .uci, .ldac or .mm")
     output.parent.mkdir(parents=True, exist_ok=True)
     if format is None:
-        with safely(output) as scratch:
-            reading.read(inputs, out=scratch, n_jobs=jobs)
+        with client_of(scheduler) as client, safely(output) as scratch:
+            reading.read(inputs, out=scratch, n_jobs=jobs, client=client)
     else:
         with (
             passing_path(output) as counted,

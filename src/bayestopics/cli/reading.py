@@ -119,6 +119,7 @@ class Reading:
         out: Path | None = None,
         n_jobs: int = -1,
         with_text: bool = False,
+        client: Any = None,
     ) -> "Corpus":
         """Read the inputs as `bayestopics.read` does, and print the summary to standard error."""
         from bayestopics.reading import read
@@ -140,6 +141,7 @@ class Reading:
             if self.embed[1:]:
                 raise InputError("--embed takes one encoder, or none: name the inputs before it")
             options["embed"] = self.embed[0] if self.embed else True
-        corpus = read(source, **options, with_text=with_text, like=like, out=out, n_jobs=n_jobs)
+        options |= {"with_text": with_text, "like": like, "out": out}
+        corpus = read(source, **options, n_jobs=n_jobs, client=client)
         print(plain(str(corpus.summary)), file=sys.stderr)
         return corpus

@@ -66,22 +66,22 @@ class Memory:
 
     @contextmanager
     def corpus(
-        self, reading: Reading | None, inputs: Sequence[str], *, shared: bool = False, **more: Any
+        self, reading: Reading | None, inputs: Sequence[str], *, client: Any = None, **more: Any
     ) -> Iterator["Corpus"]:
-        """Read the inputs, into a scratch file if need be. Workers can open a `shared` one."""
+        """Read the inputs, into a scratch file if need be. A `client`'s workers can open it."""
         from bayestopics.corpus import StoredCorpus
         from bayestopics.storage.atomic import passing_path
         from bayestopics.storage.scratch import scratch_folder
 
         reading = reading or Reading()
         if _is_prepared(inputs) or not (self.memory or _is_large(inputs)):
-            yield reading.read(inputs, **more)
+            yield reading.read(inputs, client=client, **more)
             return
         with ExitStack() as stack:
             path = stack.enter_context(passing_path(scratch_folder() / "scratch.corpus"))
-            corpus = reading.read(inputs, out=path, **more)
+            corpus = reading.read(inputs, out=path, client=client, **more)
             descriptors = Path(f"/proc/{os.getpid()}/fd")
-            if descriptors.is_dir() and not shared:  # With no name, it goes even after kill -9.
+            if descriptors.is_dir() and client is None:  # With no name, it goes even after kill -9.
                 file = stack.enter_context(path.open("rb"))
                 corpus = StoredCorpus(descriptors / str(file.fileno()))
                 path.unlink()

@@ -49,7 +49,7 @@ def transform(
         fitted = open_model(model).set_params(n_jobs=jobs)
         options = {"like": fitted, "n_jobs": jobs}
         with (
-            memory.corpus(reading, inputs, shared=bool(scheduler), **options) as read,
+            memory.corpus(reading, inputs, client=client, **options) as read,
             privacy.applied(read) as corpus,
         ):
             novelty = scores_if_possible(model, fitted, corpus, client)

@@ -62,9 +62,12 @@ class Checkpoint:
         try:
             saved = self._header | content()
             write_archive(self._files[0], _KIND, FORMAT_VERSION, saved, compress=False)
+        except ConnectionError:  # The state was on a cluster, which has failed.
+            raise
         except OSError as error:
             warnings.warn(f"the checkpoint could not be saved: {error}", stacklevel=2)
-        self._saving = False
+        finally:
+            self._saving = False
         now = time.monotonic()
         self._due = now + max(_SHORTEST_WAIT, _WAIT_PER_SAVE * (now - started))
         if self._signal is not None:

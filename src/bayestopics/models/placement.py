@@ -101,7 +101,12 @@ def fits_workers(footprint: Footprint, corpus: Corpus, n_topics: int, cluster: C
     """Say whether every thread of every worker has room for a whole chain, and its copy."""
     words = corpus.shape[1] * n_topics * footprint.bytes_per_cell
     size = float(footprint.by_document(corpus, n_topics).sum()) + words
-    return all(2 * size * worker.threads <= worker.memory for worker in cluster.workers())
+    return each_thread_has(2 * size, cluster)
+
+
+def each_thread_has(n_bytes: float, cluster: Cluster) -> bool:
+    """Say whether every thread of every worker can take so much memory at once."""
+    return all(n_bytes * worker.threads <= worker.memory for worker in cluster.workers())
 
 
 def check_room_to_apply(topic_word: Floats) -> None:

@@ -35,9 +35,9 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Summarised):
     def predictive_(self) -> Predictive:
         """The part of the fit that new documents need."""
 
-    def match(self, X: Any) -> Corpus:
+    def match(self, X: Any, client: Any = None) -> Corpus:
         """Return new documents in the model's columns, with their `unknown` tokens counted."""
-        return matched(X, self.result_.training.target, self.n_jobs or 1)
+        return matched(X, self.result_.training.target, self.n_jobs or 1, client)
 
     def with_covariates(self, corpus: Corpus) -> Corpus:
         """Return documents with the array of covariates that the model's prior reads, if any."""
@@ -54,7 +54,7 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Summarised):
         client : dask.distributed.Client, optional
             A cluster to run on, with the same result. A corpus on disk is read by the workers.
         """
-        corpus = self.match(X)
+        corpus = self.match(X, client)
         rows = stacked(self.transform_in_runs(corpus, client), len(corpus))
         return as_asked(self, rows, corpus)
 

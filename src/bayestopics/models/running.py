@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
 from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.cluster.roster import ClusterFailure
 from bayestopics.execution.cluster.worker import stop_if_cancelled
 from bayestopics.execution.grid import LocalGrid
 from bayestopics.execution.threads import Threads, in_background
@@ -14,7 +15,7 @@ from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.chain import Chain, Job, Outcome
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.inference.search import Search
-from bayestopics.models.placement import Placement, pilots_at_once
+from bayestopics.models.placement import Placement, each_thread_has, pilots_at_once
 from bayestopics.models.progress import Display, say, showing, status_of
 from bayestopics.models.side_by_side import pilots_on_cluster, run_side_by_side
 from bayestopics.posterior.history import History
@@ -23,6 +24,7 @@ from bayestopics.posterior.history import History
 # mostly Python, and where it is long the threads share it well, and Ctrl-C would have to wait.
 _CELLS_FOR_OWN_THREADS = range(2_000_000, 1_000_000_000)
 _TURN = 0.2  # Seconds between looks at chains that run so.
+_RUN_AGAIN = "Run the same fit again, there or anywhere, to go on from its last checkpoint"
 
 
 @dataclass
@@ -37,9 +39,15 @@ class Runner:
 
     @contextmanager
     def saving(self) -> Iterator[None]:
-        """Have the state saved before Ctrl-C gets through."""
-        with self.checkpoint.holding_signals() if self.checkpoint else nullcontext():
+        """Have the state saved before Ctrl-C gets through. If a cluster fails, say what is left."""
+        if self.checkpoint is None:
             yield
+            return
+        with self.checkpoint.holding_signals():
+            try:
+                yield
+            except ClusterFailure as error:
+                raise ClusterFailure(f"{error}. {_RUN_AGAIN}") from None
 
     def offer(self, news: Callable[[], State] = dict) -> None:
         """Between iterations, let the checkpoint be saved, or a cancelled task end."""
@@ -72,10 +80,10 @@ class Runner:
             self.offer()
 
         with showing("Searching for the topics that recur", self.verbose) as show:
-            if self.cluster is None:
-                results = in_background(pilot, streams, n_at_once, meanwhile)
-            else:
+            if self.cluster and each_thread_has(search.bytes_per_pilot(shared), self.cluster):
                 results = pilots_on_cluster(self.cluster, search, shared, streams, meanwhile)
+            else:
+                results = in_background(pilot, streams, n_at_once, meanwhile)
             with closing(results):
                 for result in results:
                     done.append(result)

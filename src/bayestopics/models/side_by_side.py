@@ -13,6 +13,7 @@ from typing import Any
 from bayestopics.corpus import Corpus
 from bayestopics.execution.cluster.chunks import counts_alone
 from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.cluster.tasks import Tasks, spread
 from bayestopics.execution.cluster.worker import stop_if_cancelled
 from bayestopics.execution.grid import LocalGrid
 from bayestopics.execution.threads import Threads
@@ -34,27 +35,26 @@ def run_side_by_side(
 
     Every moment or so, `watch` is told which jobs are still running.
     """
-    shared, workers = cluster.share(counts_alone(jobs[0].problem.corpus)), cluster.workers()
-    n_threads = max(1, min(w.threads for w in workers) // -(-len(jobs) // len(workers)))
+    tasks = Tasks[int, Outcome | State](cluster, _advance, counts_alone(jobs[0].problem.corpus))
     # The corpus and the opener of grids are put back on the worker.
     blanks: dict[str, Any] = {"corpus": None, "open_grid": None}
     bare = [replace(job, problem=replace(job.problem, **blanks)) for job in jobs]
-
-    def start(n: int) -> Any:
-        return cluster.start(_advance, shared, bare[n], snapshots[n], n_threads, _SHORTEST_TASK)
-
-    running = {number: start(number) for number in range(len(jobs))}
     outcomes: dict[int, Outcome] = {}
-    while running:
-        cluster.glance(running.values())
-        for number in [number for number, future in running.items() if future.done()]:
-            result = cluster.result(running.pop(number))
+
+    def start(n: int) -> None:
+        n_threads = tasks.threads_each(len(jobs) - len(outcomes))
+        tasks.start(n, bare[n], snapshots[n], n_threads, _SHORTEST_TASK)
+
+    for number in range(len(jobs)):
+        start(number)
+    while tasks.running:
+        for number, result in tasks.finished():
             if isinstance(result, Outcome):
                 outcomes[number], snapshots[number] = result, result.snapshot
             else:
                 snapshots[number] = result
-                running[number] = start(number)
-        watch(list(running))
+                start(number)
+        watch(sorted(tasks.running))
     return [outcomes[number] for number in range(len(jobs))]
 
 
@@ -82,15 +82,11 @@ def pilots_on_cluster(
 ) -> Generator[State, None, None]:
     """Yield the results of pilots in order. Each is one task, on one thread of any worker."""
     blanks: dict[str, Any] = {"corpus": counts_alone(problem.corpus), "open_grid": None}
-    shared = cluster.share(replace(problem, **blanks))
-    for future in [cluster.start(_pilot, shared, search.pilot, stream) for stream in streams]:
-        while not future.done():
-            cluster.glance([future])
-            meanwhile()
-        yield cluster.result(future)
+    return spread(cluster, _pilot, (replace(problem, **blanks), search.pilot), streams, meanwhile)
 
 
-def _pilot(problem: Problem, pilot: Callable[..., State], stream: tuple[int | str, ...]) -> State:
+def _pilot(shared: tuple[Problem, Callable[..., State]], stream: tuple[int | str, ...]) -> State:
+    problem, pilot = shared
     with Threads(1) as threads:
         own = replace(problem, stream=stream, open_grid=partial(LocalGrid, threads))
         return pilot(own, stop_if_cancelled)

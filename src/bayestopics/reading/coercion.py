@@ -26,7 +26,7 @@ def as_corpus(X: Any, n_jobs: int = -1) -> Corpus:
     return corpus
 
 
-def matched(X: Any, target: Target, n_jobs: int = -1) -> Corpus:
+def matched(X: Any, target: Target, n_jobs: int = -1, client: Any = None) -> Corpus:
     """Return new data in a model's columns.
 
     Text goes through the model's recipe, counts with words are matched by word, and bare counts
@@ -35,10 +35,10 @@ def matched(X: Any, target: Target, n_jobs: int = -1) -> Corpus:
     X = _listed(X)
     if _is_text(X):
         if target.encoder:
-            return from_texts(X, like=target, n_jobs=n_jobs)
+            return from_texts(X, like=target, n_jobs=n_jobs, client=client)
         return stack(count_into(target, from_python(X), n_jobs))
     if _is_text_table(X):
-        return read(X, like=target, n_jobs=n_jobs)
+        return read(X, like=target, n_jobs=n_jobs, client=client)
     return conform(_counted(X), target)
 
 

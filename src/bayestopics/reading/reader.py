@@ -60,6 +60,7 @@ def read(
     like: Any = None,
     out: StrPath | None = None,
     n_jobs: int = -1,
+    client: Any = None,
 ) -> Corpus:
     """Read documents or counts, from files or from memory.
 
@@ -120,6 +121,8 @@ def read(
         Build the corpus in this file, in bounded memory, and return it from there.
     n_jobs : int
         The cores to use; -1 is all. The result does not depend on it.
+    client : dask.distributed.Client, optional
+        A cluster to embed the texts on, with the same result.
 
     Examples
     --------
@@ -144,7 +147,7 @@ def read(
     with ExitStack() as scratch, naming_faults(out):
         content = _prepared(chosen(load(path, files, scratch), where), most)
         content = with_own_text(content) if with_text else content
-        return _with_embeddings(content, words, embed, embeddings, like, out, n_jobs)
+        return _with_embeddings(content, words, embed, embeddings, like, out, n_jobs, client)
 
 
 def from_texts(
@@ -158,11 +161,14 @@ def from_texts(
     like: Any = None,
     out: StrPath | None = None,
     n_jobs: int = -1,
+    client: Any = None,
     **options: Any,
 ) -> Corpus:
     """Do the work of `Corpus.from_texts`."""
     content = _prepared(Raw(from_python(texts, ids, metadata)), passage_words(split))
-    return _with_embeddings(content, TextOptions(**options), embed, embeddings, like, out, n_jobs)
+    return _with_embeddings(
+        content, TextOptions(**options), embed, embeddings, like, out, n_jobs, client
+    )
 
 
 def _prepared(content: Corpus | Raw, most: int | None) -> Corpus | Raw:
@@ -193,12 +199,13 @@ def _with_embeddings(
     like: Any,
     out: StrPath | None,
     n_jobs: int,
+    client: Any = None,
 ) -> Corpus:
     """Count the documents, and add the user's own embeddings if there are any."""
     if not isinstance(embed, bool | str | PathLike | None):
         raise InputError("embed names an encoder: give your own array as embeddings=ARRAY")
     if own is None:
-        return _finish(content, options, embed, like, out, n_jobs)
+        return _finish(content, options, embed, like, out, n_jobs, client)
     if embed:
         raise InputError("give either embed=ENCODER or embeddings=YOURS")
     if like is not None and (encoder := Target.like(like).encoder):
@@ -220,6 +227,7 @@ def _finish(
     like: Any,
     out: StrPath | None,
     n_jobs: int,
+    client: Any = None,
 ) -> Corpus:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs is a number of cores, or -1 for all, not {n_jobs!r}")
@@ -248,7 +256,7 @@ def _finish(
 
     expected = target.encoder if target else None
     if embed or (embed is None and expected not in (None, OWN)):
-        pieces = embedded(count, content.batches, embed, expected, n_jobs, scratch)
+        pieces = embedded(count, content.batches, embed, expected, n_jobs, scratch, client)
     else:
         pieces = count(content.batches)
     if out is None:

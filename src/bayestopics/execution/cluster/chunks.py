@@ -2,16 +2,16 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus import Batch, Corpus, StoredCorpus
 from bayestopics.corpus.counts import totals
 from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.cluster.tasks import spread
 
 Result = TypeVar("Result")
 Batches = Iterable[Batch]
@@ -21,12 +21,12 @@ Totals = tuple[Integers, Integers, Integers]
 _SURVEYS_PER_THREAD = 4
 
 
-def counts_alone(corpus: Corpus) -> Corpus:
+def counts_alone(corpus: Corpus, columns: Sequence[str] = ()) -> Corpus:
     """Return a corpus to send to workers, who have no use for its text, ids and other columns."""
     if isinstance(corpus, StoredCorpus):
         return corpus
-    blank = {"ids": [""] * len(corpus), "metadata": pd.DataFrame(index=range(len(corpus)))}
-    return corpus.replace(**blank, excerpts=None, leftover=None)
+    needed = corpus.metadata.filter(columns).reset_index(drop=True)
+    return corpus.replace(ids=[""] * len(corpus), metadata=needed, excerpts=None, leftover=None)
 
 
 def map_chunks(
@@ -37,8 +37,8 @@ def map_chunks(
     runs = (bounds[first : first + per_task] for first in range(0, len(bounds), per_task))
     spans = ((run[0][0], run[-1][1]) for run in runs)
     if isinstance(corpus, StoredCorpus):
-        return cluster.map(_read_and_apply, (function, corpus), spans)
-    return cluster.map(operator.call, function, ([corpus.batch(*span)] for span in spans))
+        return spread(cluster, _read_and_apply, (function, corpus), spans)
+    return spread(cluster, operator.call, function, ([corpus.batch(*span)] for span in spans))
 
 
 def _read_and_apply(shared: tuple[Callable[..., Any], StoredCorpus], span: tuple[int, int]) -> Any:

@@ -1,28 +1,34 @@
-"""A client of a Dask cluster, with its workers checked, and tasks that any of them may run."""
+"""One job's use of a Dask cluster: getting workers, and starting and awaiting calls on them."""
 
-import asyncio
 import secrets
 import time
 import warnings
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import wait
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from bayestopics.errors import InputError
-from bayestopics.execution.cluster.worker import USABLE_SHARE, pack, platform, run_task
+from bayestopics.execution.cluster.roster import (
+    ClusterFailure,
+    Roster,
+    Worker,
+    in_loop_of,
+    require_connection,
+)
 
-_PATIENCE = 120  # Seconds to wait for a first worker, or for one to replace the last.
 _GLANCE = 0.2  # Seconds between looks at anything else, while waiting for tasks.
+# An adaptive cluster starts a thread for each 5 s of waiting work, and guesses 0.5 s for a task.
+_WISHES_PER_THREAD = 10
+MOST_LOSSES = 4  # Of workers, in a row, with no progress between them.
 
 
-class Worker(NamedTuple):
-    """A worker that is fit for work."""
-
-    address: str
-    threads: int
-    memory: float  # The bytes that it may use.
+def too_many_losses() -> ClusterFailure:
+    """Return the error for work that no worker survives."""
+    return ClusterFailure(
+        f"workers were lost {MOST_LOSSES} times at the same step: see their logs, and give them "
+        "more memory if they ran out of it"
+    )
 
 
 def _distributed() -> Any:
@@ -52,10 +58,10 @@ class Cluster:
             raise InputError(f"client must be a blocking dask.distributed.Client; got {client!r}")
         if client.status != "running":
             raise InputError("the Dask client is closed")
-        self._client = client
-        self._prefix = f"bayestopics-{secrets.token_hex(8)}"
+        self.client, self.roster = client, Roster(client)
+        self._job = secrets.token_hex(8)
         self._n_tasks = 0
-        self._checked: set[str] = set()
+        self._wishes: list[Any] = []
 
     def __enter__(self) -> Self:
         self.workers()
@@ -63,120 +69,64 @@ class Cluster:
 
     def __exit__(self, *error: object) -> None:
         # A traceback may hold on to futures, so it is not enough to let them go.
-        ours = [key for key in list(self._client.futures) if str(key).startswith(self._prefix)]
-        if ours and self._client.status == "running":
+        ours = [key for key in list(self.client.futures) if self._job in str(key)]
+        if ours and self.client.status == "running":
             with suppress(OSError):
-                self._client.cancel([_distributed().Future(key, self._client) for key in ours])
+                self.client.cancel([_distributed().Future(key, self.client) for key in ours])
+        self._wishes = []
+        self.roster.stop_asking()
 
     def workers(self) -> list[Worker]:
-        """Return the workers, once there is one and all have been checked."""
-        while True:
-            self._await_worker()
-            found = self._client.scheduler_info(n_workers=-1)["workers"]
-            if new := sorted(set(found) - self._checked):
-                self._ask(new)
-            workers = [
-                Worker(address, about["nthreads"], (about["memory_limit"] or 1e30) * USABLE_SHARE)
-                for address, about in sorted(found.items())
-                if address in self._checked
-            ]
-            if workers:
-                return workers
-
-    def addresses(self) -> set[str]:
-        """Return the addresses of the workers that are there now."""
-        if self._client.status != "running":
-            raise ConnectionError("the connection to the Dask scheduler was lost")
-        return set(self._client.nthreads())
-
-    def _await_worker(self) -> None:
-        if self.addresses():
-            return
-        warnings.warn(f"the cluster has no worker: waiting {_PATIENCE} s for one", stacklevel=2)
+        """Return the workers that are fit, once there is one and all that answer are checked."""
+        self.wish_for(1)
         try:
-            self._client.wait_for_workers(1, timeout=_PATIENCE)
-        except TimeoutError:
-            raise ConnectionError("the cluster has no worker: start some") from None
+            self.roster.look(every=0)
+            while not self.roster.fit or set(self.roster.unchecked) - self.roster.frozen:
+                time.sleep(_GLANCE / 4)
+                self.roster.look(every=0)
+        except BaseException:
+            self.__exit__()
+            raise
+        return list(self.roster.fit.values())
 
-    def _ask(self, addresses: list[str]) -> None:
-        answers = self._client.run(platform, workers=addresses, on_error="return")
-        for address, answer in answers.items():
-            if isinstance(answer, dict):
-                self._check(address, answer)
-            elif address in self.addresses():  # Or else it has just died.
-                raise InputError(
-                    f"the worker at {address} cannot run bayestopics ({answer!r}): "
-                    f"install version {platform()['bayestopics']} there"
-                )
+    def wish_for(self, n_threads: int) -> None:
+        """Have an adaptive cluster start this many threads, and keep them until the job ends.
 
-    def _check(self, address: str, theirs: dict[str, str]) -> None:
-        if address in self._checked:
-            return
-        ours = platform()
-        unlike = {name: theirs.get(name) for name in ours if theirs.get(name) != ours[name]}
-        told = "; ".join(f"{name} {value}, not {ours[name]}" for name, value in unlike.items())
-        if "bayestopics" in unlike:
-            raise InputError(f"the worker at {address} has {told}: install the same version there")
-        if unlike:
-            warnings.warn(
-                f"the worker at {address} has {told}, so the result is valid but may not have "
-                "the same bits as a local one",
-                stacklevel=2,
-            )
-        self._checked.add(address)
+        It goes by the tasks that wait, so it is given some that no worker can take.
+        """
+        n_more = _WISHES_PER_THREAD * (n_threads - 1) + 1 - len(self._wishes)
+        if n_more > 0:
+            names = [self.new_name("wish") for _ in range(n_more)]
+            never = {"bayestopics-wish": 1}
+            self._wishes += self.client.map(str, names, key=names, resources=never)
 
-    def new_name(self) -> str:
-        """Return a name that nothing else on the cluster has."""
+    def new_name(self, kind: str) -> str:
+        """Return a name that nothing else on the cluster has. Dask times each kind of task."""
         self._n_tasks += 1
-        return f"{self._prefix}-{self._n_tasks}"
+        return f"bayestopics-{kind}-{self._n_tasks}-{self._job}"
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    def submit(
+        self, kind: str, function: Callable[..., Any], *arguments: Any, **options: Any
+    ) -> Any:
         """Start a task, with the options of `Client.submit`, and return its future."""
+        require_connection(self.client)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(function, *arguments, key=self.new_name(), **options)
+            return self.client.submit(function, *arguments, key=self.new_name(kind), **options)
 
     def glance(self, futures: Collection[Any]) -> None:
         """Wait until any of the futures is done, but only for a moment."""
         deadline = time.monotonic() + _GLANCE
-        while not any(future.done() for future in futures):
-            if time.monotonic() > deadline:
-                self._await_worker()
-                return
+        while not any(future.done() for future in futures) and time.monotonic() < deadline:
             time.sleep(_GLANCE / 40)
 
     def gather(self, futures: Sequence[Any], meanwhile: Callable[[], None]) -> list[Any]:
         """Return the results of tasks. Until they come, call `meanwhile`, which may give up."""
-        coroutine = self._client.gather(list(futures), asynchronous=True)
-        fetching = asyncio.run_coroutine_threadsafe(coroutine, self._client.loop.asyncio_loop)
+        fetching = in_loop_of(self.client, self.client.gather(list(futures), asynchronous=True))
         try:
             while not wait([fetching], _GLANCE).done:
                 meanwhile()
+            require_connection(self.client)
             return list(fetching.result())
         finally:
             fetching.cancel()
-
-    def share(self, value: Any) -> Any:
-        """Send a value once, for the tasks that `start` runs with it."""
-        return self.submit(bytes, pack(value))
-
-    def start(self, function: Callable[..., Any], shared: Any, *arguments: Any) -> Any:
-        """Run `function(shared, *arguments)` on any worker, and again if that worker is lost."""
-        return self.submit(run_task, pack((function, arguments)), shared)
-
-    def result(self, future: Any) -> Any:
-        """Wait for what `start` began."""
-        [(address, theirs, result)] = self.gather([future], self._await_worker)
-        self._check(address, theirs)
-        return result
-
-    def map(self, function: Callable[..., Any], shared: Any, items: Iterable[Any]) -> Iterator[Any]:
-        """Yield `function(shared, item)` in order, with few results waiting at a time."""
-        sent, waiting = self.share(shared), deque[Any]()
-        most = 2 * sum(worker.threads for worker in self.workers()) + 2
-        for item in items:
-            waiting.append(self.start(function, sent, item))
-            if len(waiting) == most:
-                yield self.result(waiting.popleft())
-        while waiting:
-            yield self.result(waiting.popleft())

@@ -1,8 +1,8 @@
-"""A grid on a cluster, which outlasts the loss of any workers.
+"""A grid on a cluster, which outlasts the loss of any workers, and spreads to those that join.
 
 Every change to the tables is written in a journal, on the client's disk. After a loss the journal
 is played to new hosts, which is exact because no result depends on the cuts. From time to time it
-is replaced by a copy of the tables, so that it stays short.
+is replaced by a copy of the tables, so that it stays short, and also before a move to more hosts.
 """
 
 import math
@@ -19,7 +19,7 @@ import numpy as np
 from bayestopics.arrays import Array
 from bayestopics.corpus import Corpus
 from bayestopics.execution.bands import Band, Unit, doc_band, even_cuts, word_band
-from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.cluster.connection import MOST_LOSSES, Cluster, too_many_losses
 from bayestopics.execution.cluster.host import Host, HostLost, SideName
 from bayestopics.execution.cluster.ring import HostRing
 from bayestopics.execution.layout import Layout
@@ -31,7 +31,7 @@ _BYTES_PER_TRIP = 16_000_000
 _SHORTEST_WAIT = 10.0  # Seconds between copies of the tables.
 _WAIT_PER_COPY = 30  # So that copying takes about 3% of the time.
 _GUESSED_SPEED = 200e6  # Bytes a second, until the first copy has been timed.
-_MOST_LOSSES = 5  # In a row, with no progress between them.
+_WAIT_PER_MOVE = 3  # So that workers who trickle in leave most of the time for sweeps.
 
 
 class Journal:
@@ -70,16 +70,13 @@ class Manager:
 
     def ask(self, method: Callable[..., Result], *arguments: Any) -> Result:
         """Call a method of the ring that changes nothing."""
-        for _ in range(_MOST_LOSSES):
+        for _ in range(MOST_LOSSES):
             try:
                 return method(self._ring or self._open_ring(), *arguments)
             except HostLost:
                 self._ring = None
             warnings.warn("a worker was lost: its work is being done again", stacklevel=2)
-        raise ConnectionError(
-            f"workers were lost {_MOST_LOSSES} times at the same step: see their logs, and give "
-            "them more memory if they ran out of it"
-        )
+        raise too_many_losses()
 
     def change(self, method: Callable[..., Result], *arguments: Any) -> Result:
         """Call a method of the ring, and note it."""
@@ -87,6 +84,16 @@ class Manager:
         result = self.ask(method, *arguments)
         self.journal.add(method, *arguments)
         return result
+
+    @property
+    def could_grow(self) -> bool:
+        """Whether a new ring would have more hosts."""
+        return self._ring is not None and self._ring.could_grow
+
+    def move(self) -> None:
+        """Give up the ring for one on the workers that there are now."""
+        self._ring = None
+        self.ask(lambda ring: None)
 
     def _open_ring(self) -> HostRing:
         ring = HostRing(self._cluster, self.sides)
@@ -178,13 +185,19 @@ class ClusterGrid:
         self._manager = manager = Manager(cluster, corpus, layout, as_tokens)
         self.docs, self.words = ClusterSide(manager, "docs"), ClusterSide(manager, "words")
         self._copied_at, self._speed = time.monotonic(), _GUESSED_SPEED
+        self._next_move = 0.0
 
     def sweep(self, visit: Callable[..., None], *arguments: Any) -> None:
         size, started = self.docs.nbytes + self.words.nbytes, time.monotonic()
-        if started - self._copied_at > max(_SHORTEST_WAIT, _WAIT_PER_COPY * size / self._speed):
+        moves = started > self._next_move and self._manager.could_grow
+        wait = max(_SHORTEST_WAIT, _WAIT_PER_COPY * size / self._speed)
+        if moves or started - self._copied_at > wait:
             journal = Journal()
             self.docs.copy_to(journal)
             self.words.copy_to(journal)
             self._manager.journal, self._copied_at = journal, time.monotonic()
             self._speed = size / (self._copied_at - started)
+        if moves:
+            self._manager.move()
+            self._next_move = time.monotonic() + _WAIT_PER_MOVE * (time.monotonic() - started)
         self._manager.change(HostRing.sweep, visit, arguments)

@@ -16,13 +16,16 @@ from bayestopics.execution.cluster.host import Excerpt, Host, HostLost, SideName
 from bayestopics.execution.cluster.worker import pack
 from bayestopics.execution.layout import Layout
 
+_BLOCKS_PER_THREAD = 4  # With fewer, threads often wait for each other.
+
 
 class HostRing:
     """Host a has band a of the documents and of the words. Any method may raise `HostLost`."""
 
     def __init__(self, cluster: Cluster, sides: dict[SideName, Band]) -> None:
-        n_blocks = sides["docs"].n_groups
+        self._n_blocks = n_blocks = sides["docs"].n_groups
         self._cluster = cluster
+        cluster.wish_for(n_blocks // _BLOCKS_PER_THREAD)
         workers = cluster.workers()
         if len(workers) > n_blocks:
             warnings.warn(
@@ -33,13 +36,19 @@ class HostRing:
         self._addresses = [worker.address for worker in workers[:n_blocks]]
         cuts = list(pairwise(even_cuts(n_blocks, len(self._addresses))))
         self._bands = {side: [band.part(*ends) for ends in cuts] for side, band in sides.items()}
-        self._names = [cluster.new_name() for _ in cuts]
+        self._names = [cluster.new_name("host") for _ in cuts]
         self._n_calls = 0
         self._queues: list[list[bytes]] = [[] for _ in cuts]
         self._actors = [
-            cluster.submit(Host, name, actor=True, workers=[address])
+            cluster.submit("host", Host, name, actor=True, workers=[address])
             for name, address in zip(self._names, self._addresses, strict=True)
         ]
+
+    @property
+    def could_grow(self) -> bool:
+        """Whether workers have joined, for which there are blocks."""
+        self._cluster.roster.look()
+        return len(self._addresses) < min(self._n_blocks, len(self._cluster.roster.fit))
 
     def open(self, corpus: Corpus, layout: Layout, as_tokens: bool) -> None:
         """Have each host read its documents: from the corpus's file, if it has one."""
@@ -121,11 +130,14 @@ class HostRing:
         self._n_calls += 1
         orders, self._queues[host] = (*self._queues[host], order), []
         arguments = self._names[host], self._n_calls, orders, *futures
-        return self._cluster.submit(call_host, *arguments, workers=[self._addresses[host]])
+        return self._cluster.submit("call", call_host, *arguments, workers=[self._addresses[host]])
 
     def _check_present(self) -> None:
         """A task that is tied to a lost worker would wait for ever."""
-        if lost := set(self._addresses) - self._cluster.addresses():
+        roster = self._cluster.roster
+        roster.look()
+        # With no other to turn to, the best hope is that the frozen recover.
+        if lost := set(self._addresses) - set(roster.fit or roster.frozen):
             raise HostLost(min(lost))
 
     def _results(self, futures: Sequence[Any]) -> list[Any]:

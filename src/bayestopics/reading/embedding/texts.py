@@ -1,17 +1,25 @@
 """Embedding documents as they are read: the choice of an encoder, and the progress display."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
+from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from bayestopics.arrays import Array
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.encoder import OWN, Encoder
 from bayestopics.errors import InputError
+from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.cluster.tasks import spread
+from bayestopics.execution.cluster.worker import stop_if_cancelled, this_worker
 from bayestopics.execution.threads import Threads
 from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.documents import Documents
@@ -21,6 +29,8 @@ ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _QUIET_BELOW = 200  # Texts.
 _SECONDS_BETWEEN_LINES = 15
+_TEXTS_PER_TASK = 250
+_LOADING = threading.Lock()  # A worker's threads share one copy of an encoder.
 
 
 def embedded(
@@ -30,14 +40,15 @@ def embedded(
     expected: Encoder | None,
     n_jobs: int,
     scratch: Path | None,
+    client: Any,
 ) -> Iterator[Corpus]:
     """Yield the pieces that `count` makes, one for each batch, with their embeddings.
 
     `embed` names an encoder, or is true for the `expected` one or else the language's default.
     """
-    for library in ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers"):
-        imported(library, "embeddings", "embedding text")
-    embedder, texts, n_texts = None, Backlog[Sequence[str]](scratch), 0
+    _require_libraries()
+    cluster = None if client is None else Cluster(client)
+    embedder, texts, sizes = None, Backlog[Sequence[str]](scratch), list[int]()
     if isinstance(embed, str | PathLike):
         embedder = _embedder(fspath(embed), None, n_jobs)
     elif expected == OWN:
@@ -48,21 +59,66 @@ def embedded(
         expected.require(embedder.encoder)
 
     def watched() -> Iterator[Documents]:
-        nonlocal n_texts
         for documents in batches:
             texts.append(documents.as_strings())
-            n_texts += len(documents.ids)
+            sizes.append(len(documents.ids))
             yield documents
 
     pieces = Backlog(scratch, count(watched()))
-    with _progress(n_texts) as advance:
-        for piece, strings in zip(pieces.drain(), texts.drain(), strict=True):
-            recipe = piece.recipe
-            is_english = recipe is None or set(recipe.languages) <= {"en"}
-            embedder = embedder or _embedder(ENGLISH if is_english else MULTILINGUAL, None, n_jobs)
-            rows = embedder.embed([recipe.prepare(s) if recipe else s for s in strings], advance)
+    recipe = next(iter(pieces)).recipe
+    is_english = recipe is None or set(recipe.languages) <= {"en"}
+    embedder = embedder or _embedder(ENGLISH if is_english else MULTILINGUAL, None, n_jobs)
+    prepared = ([recipe.prepare(s) if recipe else s for s in batch] for batch in texts.drain())
+    with cluster or nullcontext(), _progress(sum(sizes)) as advance:
+        tables: Iterator[Array] = (
+            _on_cluster(cluster, embedder.encoder, prepared, sizes, advance)
+            if cluster
+            else (embedder.embed(batch, advance) for batch in prepared)
+        )
+        for piece, rows in zip(pieces.drain(), tables, strict=True):
             notes = [*piece.notes, f"Embedded with {embedder.encoder}."]
             yield piece.replace(arrays={"embeddings": rows}, encoder=embedder.encoder, notes=notes)
+
+
+def _on_cluster(
+    cluster: Cluster,
+    encoder: Encoder,
+    batches: Iterable[list[str]],
+    sizes: list[int],
+    advance: Callable[[float], None],
+) -> Iterator[Array]:
+    """Yield each batch's embeddings. A task is a run of texts, on one thread of any worker."""
+
+    def starts(size: int) -> range:
+        return range(0, max(1, size), _TEXTS_PER_TASK)
+
+    runs = (b[first : first + _TEXTS_PER_TASK] for b in batches for first in starts(len(b)))
+    results = spread(cluster, _embed, encoder, runs)
+    for size in sizes:
+        parts = []
+        for rows in islice(results, len(starts(size))):
+            parts.append(rows)
+            advance(len(rows))
+        yield np.concatenate(parts)
+
+
+def _embed(encoder: Encoder, texts: list[str]) -> Array:
+    try:
+        _require_libraries()
+        if encoder.revision is None and not Path(encoder.name).is_dir():
+            raise InputError(f"put the encoder where every worker has it as {encoder.name}")
+        embedder = _embedder(encoder.name, encoder.revision, 1)
+        if not encoder.matches(embedder.encoder):
+            raise InputError(f"it has another encoder as {encoder.name}")
+    except InputError as error:
+        raise InputError(f"the worker at {this_worker().address} cannot embed: {error}") from None
+    rows: Array = embedder.embed(texts, lambda n_more: stop_if_cancelled())
+    return rows
+
+
+def _require_libraries() -> None:
+    for library in ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers"):
+        imported(library, "embeddings", "embedding text")
 
 
 def _embedder(name: str, revision: str | None, n_jobs: int) -> Any:
@@ -71,7 +127,8 @@ def _embedder(name: str, revision: str | None, n_jobs: int) -> Any:
     # A folder's files may be replaced while this process lives.
     stamp = max((f.stat().st_mtime_ns for f in folder.iterdir()), default=0) if is_local else 0
     name = str(folder.resolve()) if is_local else name
-    return _loaded(name, revision, Threads(n_jobs).count, stamp)
+    with _LOADING:
+        return _loaded(name, revision, Threads(n_jobs).count, stamp)
 
 
 @lru_cache(maxsize=2)
