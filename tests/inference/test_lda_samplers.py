@@ -10,6 +10,7 @@ import pytest
 from enumeration import TINY, enumerate_posterior, log_joint, worst_z_score
 from probes import call
 from scipy import stats
+from scipy.special import softmax
 
 import bayestopics as bt
 from bayestopics.execution.bands import Band
@@ -294,6 +295,27 @@ def test_tables_and_objective_match_a_recount(kernel):
 def test_blocked_samples_the_enumerated_posterior(n_blocks):
     sampler = Blocked(problem(TINY, ALPHA, BETA, n_blocks))
     assert worst_z_score(*chain(sampler, 6000), TINY, ALPHA, BETA) < LIMIT
+
+
+@pytest.mark.parametrize(("n_topics", "spread"), [(1, 1), (4, 1), (21, 1), (7, 500)])
+def test_blocked_deals_what_its_slow_twin_deals(n_topics, spread):
+    """With the wide spread, many products of the factors underflow."""
+    rng = np.random.default_rng(5)
+    counts = rng.poisson(0.8, (24, 30))
+    sampler = Blocked(problem(counts, np.ones(n_topics), 1.0, 1))
+    theta, phi = (rng.uniform(-spread, 0, (size, n_topics)) for size in counts.shape)
+    sampler.start(Parameters(np.exp(theta), np.exp(phi).T))
+    sampler.sweep(1)
+
+    block_key = np.uint64(call(branch, sampler.problem.key("counts", 1), 0))
+    side, expected = sampler.grid.docs, np.zeros((*counts.shape, n_topics))
+    words = sampler.layout.word_order[side.gather("words")]
+    for entry, (doc, word) in enumerate(zip(side.gather("docs"), words, strict=True)):
+        key, shares = np.uint64(call(branch, block_key, entry)), softmax(theta[doc] + phi[word])
+        for token in range(counts[doc, word]):
+            expected[doc, word, pick(shares, call(uniform, key, token))] += 1
+    np.testing.assert_array_equal(tables(sampler)[0], expected.sum(axis=1))
+    np.testing.assert_array_equal(tables(sampler)[1], expected.sum(axis=0).T)
 
 
 def test_the_blocked_log_joint_matches_scipy():

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from bayestopics.kernels.blocked import draw_log_gammas
 from bayestopics.kernels.draw import draw
+from bayestopics.kernels.gammas import draw_log_gammas
 from bayestopics.kernels.machine import at
-from bayestopics.kernels.random import key_of, lane_uniforms, uniform
-from bayestopics.kernels.shares import Factors, scale_rows
+from bayestopics.kernels.random import branch, key_of, lane_uniforms, log_gamma_draw, uniform
+from bayestopics.kernels.shares import factors_from
 from bayestopics.kernels.variational import digammas
 from bayestopics.kernels.vectors import load
 
@@ -67,6 +67,19 @@ def test_log_gamma_draws_follow_their_law(shape):
     assert stats.kstest(draws, stats.loggamma(shape).cdf).pvalue > 1e-4
 
 
+@numba.njit
+def one_by_one(key, first, shapes):
+    return [log_gamma_draw(branch(key, first + n), shapes[n]) for n in range(len(shapes))]
+
+
+@pytest.mark.parametrize("size", [1, 7, 257, 50_003])
+def test_a_table_of_gamma_draws_has_those_of_its_slow_twin(size):
+    shapes = np.random.default_rng(size).choice([1e-12, 0.01, 0.99, 1, 1.01, 7, 1e9], size)
+    expected = one_by_one(key_of(4), 11, shapes)
+    draw_log_gammas(key_of(4), 11, shapes)
+    np.testing.assert_allclose(shapes, expected, rtol=1e-11, atol=1e-11)
+
+
 def test_special_functions_match_scipy():
     x = np.geomspace(1e-12, 1e20, 5001)
     digamma, log_gamma = np.empty_like(x), np.empty_like(x)
@@ -75,9 +88,8 @@ def test_special_functions_match_scipy():
     np.testing.assert_allclose(log_gamma, special.gammaln(x), rtol=1e-13, atol=1e-13)
 
     logs = np.array([[-np.inf, -1e9, *np.linspace(-290, 5, 999)]])
-    factors = Factors(logs, np.empty_like(logs), np.empty(1))
-    scale_rows(factors)
-    np.testing.assert_allclose(factors.scaled, np.exp(logs - 5), rtol=1e-13)
+    padded = np.pad(np.exp(logs - 5), [(0, 0), (0, 3)])
+    np.testing.assert_allclose(factors_from(logs).scaled, padded, rtol=1e-13)
 
 
 def test_the_sampler_runs_without_wide_vectors(tmp_path):

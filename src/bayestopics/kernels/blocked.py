@@ -1,15 +1,49 @@
 """The Gibbs sampler that draws Θ and Φ as well as the topics of the tokens."""
 
 import math
+from typing import NamedTuple
 
 from bayestopics.arrays import Array
 from bayestopics.kernels.block_queue import ALL_DONE, BlockQueue, claimed, release, wait_for_block
+from bayestopics.kernels.doubles import (
+    DOUBLES,
+    Vector,
+    at_most,
+    count_at_most,
+    last,
+    load,
+    running_total,
+    splat,
+    store,
+    transposed,
+)
 from bayestopics.kernels.jit import helper, kernel
-from bayestopics.kernels.machine import Pointer, at
+from bayestopics.kernels.machine import Pointer, at, on_stack, opaque, prefetch, trailing_zeros
 from bayestopics.kernels.random import Key, branch, log_gamma_draw, uniform
-from bayestopics.kernels.shares import Entries, Factors, weigh
+from bayestopics.kernels.shares import RELIABLE, Entries, Factors, exponentiate, weigh
 
 _FEW = 24  # Up to this many trials are cheaper one by one.
+_RUN = 56  # Entries that go through each stage together: their bits fit in a positive int64.
+_run = on_stack(_RUN + DOUBLES)
+
+
+class _Side(NamedTuple):
+    """The documents or the words of a run of entries."""
+
+    factors: Factors
+    counts: Array
+    first_row: int
+    rows: Pointer  # Each entry's, counted from the first.
+
+
+class _Singles(NamedTuple):
+    """Room for the entries of a run that have one token."""
+
+    places: Pointer
+    by_doc: Pointer
+    by_word: Pointer
+    topics: Pointer
+    running: Pointer
 
 
 @helper
@@ -37,12 +71,16 @@ def binomial(key: Key, trials: int, chance: float) -> int:
 
 @helper
 def deal(key: Key, amount: int, running: Pointer, n_topics: int, a: Pointer, b: Pointer) -> None:
-    """Add one multinomial draw to the rows `a` and `b`, given running sums of its weights."""
+    """Add one multinomial draw to the rows `a` and `b`, given running sums of its weights.
+
+    The sums are padded to whole vectors, with values no smaller than the last.
+    """
     if amount <= _FEW * n_topics:
         for token in range(amount):
-            bound, topic = uniform(key, token) * running[n_topics - 1], 0
-            for passed in range(n_topics - 1):
-                topic += running[passed] <= bound
+            bound, topic, offset = splat(uniform(key, token) * running[n_topics - 1]), 0, 0
+            while offset < n_topics:
+                topic += count_at_most(load(running, offset), bound)
+                offset = opaque(offset + DOUBLES)
             a[topic] += 1
             b[topic] += 1
         return
@@ -53,6 +91,86 @@ def deal(key: Key, amount: int, running: Pointer, n_topics: int, a: Pointer, b: 
             a[topic] += taken
             b[topic] += taken
             amount -= taken
+
+
+@helper
+def _accumulate(weights: Pointer, width: int) -> None:
+    """Replace weights by their running sums."""
+    earlier, offset = splat(0), 0
+    while offset < width:
+        sums = running_total(load(weights, offset))
+        store(weights, offset, earlier + sums)
+        earlier, offset = earlier + splat(last(sums)), opaque(offset + DOUBLES)
+
+
+@helper
+def _draw_four(by_doc: Pointer, by_word: Pointer, u: Vector, room: Pointer, width: int) -> Vector:
+    """Return the topics that `deal` would give four tokens, or less than 0 if weights underflow.
+
+    Each lane takes a token, so that no sum runs across the lanes.
+    """
+    running, offset = splat(0), 0
+    while offset < width:
+        weights = transposed(
+            load(by_doc[0], offset) * load(by_word[0], offset),
+            load(by_doc[1], offset) * load(by_word[1], offset),
+            load(by_doc[2], offset) * load(by_word[2], offset),
+            load(by_doc[3], offset) * load(by_word[3], offset),
+        )
+        for step in range(DOUBLES):
+            running = running + weights[step]
+            store(room, (offset + step) * DOUBLES, running)
+        offset = opaque(offset + DOUBLES)
+    bounds, passed, offset = running * u, splat(0), 0
+    while offset < DOUBLES * width:
+        some = at_most(load(room, offset), bounds)
+        for step in range(1, DOUBLES):
+            some = some + at_most(load(room, offset + step * DOUBLES), bounds)
+        passed, offset = passed + some, opaque(offset + DOUBLES * DOUBLES)
+    return passed + at_most(running, splat(RELIABLE)) * splat(-2 * width)
+
+
+@helper
+def _factors(side: _Side, entry: int) -> Pointer:
+    scaled = side.factors.scaled
+    return at(scaled, (side.first_row + side.rows[entry]) * scaled.shape[1])
+
+
+@helper
+def _counts(side: _Side, entry: int) -> Pointer:
+    return at(side.counts, (side.first_row + side.rows[entry]) * side.counts.shape[1])
+
+
+@helper
+def _deal_singles(
+    key: Key, first: int, singles: int, docs: _Side, words: _Side, room: _Singles
+) -> int:
+    """Deal the entries of a run that have one token, given as bits. Return those that it cannot."""
+    places, by_doc, by_word, topics, running = room
+    n_singles, width = 0, docs.factors.scaled.shape[1]
+    while singles:
+        entry, singles = trailing_zeros(singles), singles & (singles - 1)
+        places[n_singles] = entry
+        by_doc[n_singles], by_word[n_singles] = _factors(docs, entry), _factors(words, entry)
+        prefetch(by_word[n_singles])
+        prefetch(at(by_word[n_singles], width - 1))
+        prefetch(_counts(words, entry))
+        n_singles = opaque(n_singles + 1)
+    for spare in range(n_singles, n_singles + DOUBLES - 1):
+        by_doc[spare], by_word[spare] = by_doc[0], by_word[0]
+    for slot in range((n_singles + 7) & -8):
+        topics[slot] = uniform(branch(key, first + places[slot]), 0)
+    for slot in range(0, n_singles, DOUBLES):
+        drawn = _draw_four(at(by_doc, slot), at(by_word, slot), load(topics, slot), running, width)
+        store(topics, slot, drawn)
+    for slot in range(n_singles):
+        entry, topic = places[slot], int(topics[slot])
+        if topic >= 0:
+            _counts(docs, entry)[topic] += 1
+            _counts(words, entry)[topic] += 1
+        else:
+            singles |= 1 << entry
+    return singles
 
 
 @kernel
@@ -67,27 +185,64 @@ def draw_counts(
     word_counts: Array,
     room: Array,
 ) -> None:
-    """Split every non-zero count among the topics, and add the parts to the tables."""
-    n_topics, running = len(room), at(room, 0)
+    """Split every non-zero count among the topics, and add the parts to the tables.
+
+    `room` is as long as four padded rows.
+    """
+    n_topics, width, running = docs.logs.shape[1], docs.scaled.shape[1], at(room, 0)
+    spare = _Singles(_run(0), _run(running), _run(running), _run(0.0), running)
     doc_group = wait_for_block(queue, home)
     while doc_group != ALL_DONE:
         block = claimed(queue, doc_group)
         block_key = branch(key, block.number)
-        for entry in range(block.start, block.stop):
-            doc, word = block.doc_row + entries.docs[entry], block.word_row + entries.words[entry]
-            weigh(docs, doc, words, word, running)
-            for topic in range(1, n_topics):
-                running[topic] += running[topic - 1]
-            doc_row, word_row = at(doc_counts, doc * n_topics), at(word_counts, word * n_topics)
-            entry_key = branch(block_key, entry - block.start)
-            deal(entry_key, entries.amounts[entry], running, n_topics, doc_row, word_row)
+        for start in range(block.start, block.stop, _RUN):
+            by_doc = _Side(docs, doc_counts, block.doc_row, at(entries.docs, start))
+            by_word = _Side(words, word_counts, block.word_row, at(entries.words, start))
+            first, length = start - block.start, min(_RUN, block.stop - start)
+            amounts, singles = at(entries.amounts, start), 0
+            for entry in range(length):
+                singles |= (amounts[entry] == 1) << entry
+            left = ((1 << length) - 1) ^ singles
+            left |= _deal_singles(block_key, first, singles, by_doc, by_word, spare)
+            while left:
+                entry, left = trailing_zeros(left), left & (left - 1)
+                doc, word = block.doc_row + by_doc.rows[entry], block.word_row + by_word.rows[entry]
+                weigh(docs, doc, words, word, running)
+                _accumulate(running, width)
+                a, b = _counts(by_doc, entry), _counts(by_word, entry)
+                deal(branch(block_key, first + entry), amounts[entry], running, n_topics, a, b)
         release(queue, doc_group)
         doc_group = wait_for_block(queue, home)
 
 
 @kernel
-def draw_log_gammas(key: Key, first_cell: int, shapes: Array) -> None:
-    """Replace each shape in a contiguous array by the logarithm of a gamma draw."""
-    cells = at(shapes, 0)
-    for cell in range(shapes.size):
-        cells[cell] = log_gamma_draw(branch(key, first_cell + cell), cells[cell])
+def add_prior(counts: Array, prior: Array, out: Array) -> None:
+    """Write the sums of two tables. The second may be a broadcast one."""
+    n_topics = counts.shape[1]
+    for row in range(len(counts)):
+        cells, sums = at(counts, row * n_topics), at(out, row * n_topics)
+        for topic in range(n_topics):
+            sums[topic] = cells[topic] + prior[row, topic]
+
+
+@kernel
+def sum_exponentials(logs: Array, starts: Array, room: Array, peaks: Array, sums: Array) -> None:
+    """For each group of rows and each topic, find the largest log, and sum e^(log - largest).
+
+    `room` is as large as the logs. The peaks start as -∞, and the sums as 0.
+    """
+    n_topics = logs.shape[1]
+    for group in range(len(peaks)):
+        first, stop = starts[group] * n_topics, starts[group + 1] * n_topics
+        peak, total, cells = at(peaks, group * n_topics), at(sums, group * n_topics), at(logs, 0)
+        for row in range(first, stop, n_topics):
+            for topic in range(n_topics):
+                peak[topic] = max(peak[topic], cells[row + topic])
+        spare = at(room, 0)
+        for row in range(first, stop, n_topics):
+            for topic in range(n_topics):
+                spare[row + topic] = cells[row + topic] - peak[topic]
+        exponentiate(at(spare, first), stop - first)
+        for row in range(first, stop, n_topics):
+            for topic in range(n_topics):
+                total[topic] += spare[row + topic]

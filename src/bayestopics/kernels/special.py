@@ -1,9 +1,12 @@
 """Special functions in float64 with no branch and no call, so that loops over them vectorise."""
 
 import math
+from typing import Any
 
-from bayestopics.kernels.jit import helper
-from bayestopics.kernels.machine import bits_of, from_bits
+from numba.core import types
+
+from bayestopics.kernels.jit import Site, helper, instruction
+from bayestopics.kernels.machine import bits_of, call, from_bits
 
 _LN2, _LN2_HIGH = math.log(2), 0.693147180369123816490
 _LN2_LOW = 1.90821492927058770002e-10
@@ -18,11 +21,16 @@ _STIRLING_TERMS = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 1
 _HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 
 
+@instruction(types.float64)
+def _multiply_add(site: Site, a: Any, b: Any, c: Any) -> Any:
+    return call(site, "llvm.fmuladd.f64", a.type, a, b, c)
+
+
 @helper
 def _polynomial(terms: tuple[float, ...], x: float) -> float:
     value = 0.0
     for index in range(len(terms)):
-        value = value * x + terms[index]
+        value = _multiply_add(value, x, terms[index])
     return value
 
 

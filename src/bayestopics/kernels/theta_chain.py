@@ -25,9 +25,11 @@ def extend_chains(
     """Fill steps of `chains` (documents × steps × K), each from the step before it.
 
     A step shares every word's count among the topics given θ, and then draws θ given the counts.
-    `topics` has a row per word.
+    `topics` has a row per word, and `room` has three padded rows.
     """
     running, counts, spare, n_topics = room[0], room[1], at(room[2], 0), len(alpha)
+    for topic in range(n_topics, len(running)):
+        running[topic] = math.inf
     for doc in range(len(indptr) - 1):
         for step in range(first_step, last_step):
             key, theta = branch(keys[doc], step), chains[doc, step]

@@ -4,10 +4,14 @@ import math
 
 from bayestopics.arrays import Array
 from bayestopics.kernels.block_queue import ALL_DONE, BlockQueue, claimed, release, wait_for_block
+from bayestopics.kernels.doubles import DOUBLES, load, splat, store
 from bayestopics.kernels.jit import helper, kernel
-from bayestopics.kernels.machine import Pointer, at
+from bayestopics.kernels.machine import Pointer, at, on_stack, opaque
 from bayestopics.kernels.shares import Entries, Factors, weigh
-from bayestopics.kernels.special import digamma_and_log_gamma
+from bayestopics.kernels.special import digamma_and_log_gamma, log
+
+_RUN = 256  # Entries whose logarithms are taken together.
+_run = on_stack(_RUN)
 
 
 @kernel
@@ -20,10 +24,53 @@ def digammas(values: Array, out: Array, log_gammas: Array | None) -> None:
             at(log_gammas, cell)[0] = log_gamma
 
 
+@kernel
+def sum_groups(table: Array, starts: Array, sums: Array) -> None:
+    """Add each group's rows to its row of sums."""
+    n_topics = table.shape[1]
+    for group in range(len(sums)):
+        for row in range(starts[group], starts[group + 1]):
+            _add(at(table, row * n_topics), 1.0, at(sums, group * n_topics), n_topics)
+
+
 @helper
 def _add(weights: Pointer, scale: float, sums: Pointer, n_topics: int) -> None:
     for topic in range(n_topics):
         sums[topic] += scale * weights[topic]
+
+
+@kernel
+def sum_terms(
+    dirichlets: Array,
+    log_gammas: Array,
+    logs: Array,
+    prior: tuple[Array, Array],
+    starts: Array,
+    sums: Array,
+) -> None:
+    """Add up ln Γ(x) - ln Γ(prior) + (prior - x) × expected log, by group and topic.
+
+    The prior comes with its ln Γ, both broadcast to the shape of the table.
+    """
+    n_topics, (values, own_log_gammas) = dirichlets.shape[1], prior
+    for group in range(len(sums)):
+        total = at(sums, group * n_topics)
+        for row in range(starts[group], starts[group + 1]):
+            first = row * n_topics
+            x, log_gamma, expected = at(dirichlets, first), at(log_gammas, first), at(logs, first)
+            for topic in range(n_topics):
+                norm = log_gamma[topic] - own_log_gammas[row, topic]
+                total[topic] += norm + (values[row, topic] - x[topic]) * expected[topic]
+
+
+@helper
+def _add_to_both(weights: Pointer, scale: float, a: Pointer, b: Pointer, width: int) -> None:
+    offset = 0
+    while offset < width:
+        shares = splat(scale) * load(weights, offset)
+        store(a, offset, load(a, offset) + shares)
+        store(b, offset, load(b, offset) + shares)
+        offset = opaque(offset + DOUBLES)
 
 
 @kernel
@@ -38,18 +85,23 @@ def share_out(
     log_norms: Array,
     room: Array,
 ) -> None:
-    """Add up the expected counts, and per document group the sum of M ln Σρ."""
-    n_topics, weights = len(room), at(room, 0)
+    """Add up the expected counts in padded rows, and per document group the sum of M ln Σρ."""
+    width, weights, totals, terms = len(room), at(room, 0), _run(0.0), _run(0.0)
     doc_group = wait_for_block(queue, home)
     while doc_group != ALL_DONE:
         block, log_norm = claimed(queue, doc_group), 0.0
-        for entry in range(block.start, block.stop):
-            doc, word = block.doc_row + entries.docs[entry], block.word_row + entries.words[entry]
-            total, log_scale = weigh(docs, doc, words, word, weights)
-            amount = entries.amounts[entry]
-            log_norm += amount * (math.log(total) + log_scale)
-            _add(weights, amount / total, at(doc_counts, doc * n_topics), n_topics)
-            _add(weights, amount / total, at(word_counts, word * n_topics), n_topics)
+        for first in range(block.start, block.stop, _RUN):
+            length, amounts = min(_RUN, block.stop - first), at(entries.amounts, first)
+            doc_of, word_of = at(entries.docs, first), at(entries.words, first)
+            for entry in range(length):
+                doc, word = block.doc_row + doc_of[entry], block.word_row + word_of[entry]
+                totals[entry], terms[entry] = weigh(docs, doc, words, word, weights)
+                rows = at(doc_counts, doc * width), at(word_counts, word * width)
+                _add_to_both(weights, amounts[entry] / totals[entry], rows[0], rows[1], width)
+            for entry in range(length):
+                terms[entry] = amounts[entry] * (log(totals[entry]) + terms[entry])
+            for entry in range(length):
+                log_norm += terms[entry]
         log_norms[doc_group] += log_norm
         release(queue, doc_group)
         doc_group = wait_for_block(queue, home)
@@ -66,7 +118,7 @@ def add_word_counts(
     out: Array,
 ) -> float:
     """Add the documents' expected counts by word and topic to `out`. Return the sum of M ln Σρ."""
-    n_topics, weights, log_norm = len(room), at(room, 0), 0.0
+    n_topics, weights, log_norm = out.shape[1], at(room, 0), 0.0
     for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
             total, log_scale = weigh(docs, row, words, columns[entry], weights)

@@ -10,7 +10,7 @@ from scipy.special import digamma
 from bayestopics.arrays import Array, Floats
 from bayestopics.execution.threads import Threads
 from bayestopics.kernels.fold_in import LEAST_FACTOR, SETTLED, expected_counts, fit_documents
-from bayestopics.kernels.shares import Factors, scale_rows
+from bayestopics.kernels.shares import Factors, factors_from
 from bayestopics.kernels.variational import digammas
 from bayestopics.kernels.vectors import padded
 
@@ -105,9 +105,7 @@ def expected_logs(dirichlets: Floats, sizes: Floats) -> Factors:
     logs = np.empty(dirichlets.shape)
     digammas(np.ascontiguousarray(dirichlets), logs, None)
     logs -= digamma(sizes)
-    factors = Factors(logs, np.empty(logs.shape), np.empty(len(logs)))
-    scale_rows(factors)
-    return factors
+    return factors_from(logs)
 
 
 def variational_dirichlets(
@@ -116,7 +114,7 @@ def variational_dirichlets(
     """Return each document's α*. `words` has a row for each column of the counts."""
     n_topics, width = len(alpha), padded(len(alpha))
     topics = np.zeros((counts.shape[1], width), np.float32)
-    np.maximum(words.scaled, LEAST_FACTOR, out=topics[:, :n_topics])
+    np.maximum(words.scaled[:, :n_topics], LEAST_FACTOR, out=topics[:, :n_topics])
 
     def fit(indptr: Array, columns: Array, amounts: Array) -> Array:
         room, out = np.zeros(2 * width, np.float32), np.empty((len(indptr) - 1, n_topics))

@@ -8,6 +8,7 @@ import numpy as np
 from bayestopics.arrays import Floats
 from bayestopics.corpus.counts import totals
 from bayestopics.execution.threads import Threads
+from bayestopics.kernels.doubles import padded_doubles
 from bayestopics.kernels.random import key_of
 from bayestopics.kernels.theta_chain import extend_chains
 from bayestopics.posterior.arguments import alpha_for, checked_counts, distributions
@@ -44,7 +45,7 @@ def theta_chains(
 
     def extend(docs: slice, steps: tuple[int, int]) -> None:
         for run, prior in alike(docs, alpha):
-            bounds, room = indptr[run.start : run.stop + 1], np.zeros((3, n_topics))
+            bounds, room = indptr[run.start : run.stop + 1], np.zeros((3, padded_doubles(n_topics)))
             extend_chains(
                 bounds, words, amounts, keys[run], topics, prior, room, chains[run], *steps
             )

@@ -26,7 +26,9 @@ from bayestopics.inference.lda.factors import (
 from bayestopics.inference.lda.sampler import CountSampler
 from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.start import Assignments, Parameters, Random, Start, Topics
-from bayestopics.kernels.blocked import draw_counts, draw_log_gammas
+from bayestopics.kernels.blocked import add_prior, draw_counts, sum_exponentials
+from bayestopics.kernels.doubles import DOUBLES
+from bayestopics.kernels.gammas import draw_log_gammas
 from bayestopics.kernels.random import Key
 from bayestopics.kernels.shares import scale_rows
 from bayestopics.posterior.posterior import Posterior
@@ -137,14 +139,15 @@ def _clear(band: Band) -> None:
 
 def _draw_counts(share: ThreadShare, docs: Band, words: Band, key: Key) -> None:
     tables = factors_of(docs), factors_of(words), docs["counts"], words["counts"]
-    room = np.empty(docs["counts"].shape[1])
+    room = np.empty(DOUBLES * docs["scaled"].shape[1])
     draw_counts(share.queue, share.home, key, entries_of(docs), *tables, room)
 
 
 def _draw_gammas(band: Band, key: Key, prior: Floats) -> Floats:
-    logs = np.add(band["counts"], prior, out=band["logs"])
+    logs = band["logs"]
+    add_prior(band["counts"], np.broadcast_to(prior, logs.shape), logs)
     draw_log_gammas(key, band.span("row").start * logs.shape[1], logs)
-    return band["logs"]
+    return logs
 
 
 def _draw_theta(docs: Band, key: Key, alpha: Floats) -> None:
@@ -159,8 +162,12 @@ def _draw_theta(docs: Band, key: Key, alpha: Floats) -> None:
 
 def _draw_unnormalised_phi(words: Band, key: Key, beta_rows: Floats) -> Floats:
     """Return the log of each group's sum, by topic."""
-    _draw_gammas(words, key, beta_rows[words.span("row"), None])
-    return np.concatenate([_log_sum(group["logs"], axis=0) for group in groups_of(words)])
+    logs = _draw_gammas(words, key, beta_rows[words.span("row"), None])
+    shape = words.n_groups, logs.shape[1]
+    peaks, sums = np.full(shape, -np.inf), np.zeros(shape)
+    sum_exponentials(logs, words.starts("row"), words["scaled"], peaks, sums)
+    log_sums: Floats = peaks + np.log(sums)
+    return log_sums
 
 
 def _normalise_phi(words: Band, log_sums: Floats) -> None:

@@ -8,6 +8,7 @@ from scipy import sparse
 from bayestopics.arrays import Floats
 from bayestopics.execution.bands import Band
 from bayestopics.execution.grid import Grid
+from bayestopics.kernels.doubles import padded_doubles
 from bayestopics.kernels.shares import Entries, Factors
 
 
@@ -15,7 +16,7 @@ def create_factors(grid: Grid, n_topics: int) -> None:
     """Make room for the factors of both sides."""
     for side in (grid.docs, grid.words):
         side.create("logs", "row", np.float64, n_topics)
-        side.create("scaled", "row", np.float64, n_topics)
+        side.create("scaled", "row", np.float64, padded_doubles(n_topics))
         side.create("peaks", "row", np.float64)
 
 
@@ -41,7 +42,7 @@ def groups_of(band: Band) -> Iterator[Band]:
     return (band.part(group, group + 1) for group in range(band.n_groups))
 
 
-def total(parts: list[list[Floats]] | list[list[float]]) -> Floats:
+def total(parts: list[Floats] | list[list[float]]) -> Floats:
     """Add up the results of all the groups of all the bands, in order."""
     result: Floats = np.array([value for band in parts for value in band]).sum(axis=0)
     return result

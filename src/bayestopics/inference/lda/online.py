@@ -115,7 +115,7 @@ class Online(Algorithm):
         sizes = dirichlets.sum(axis=1, keepdims=True)
         docs, expected = expected_logs(dirichlets, sizes), np.zeros(words.logs.shape)
         entries = batch.indptr.astype(np.int64), batch.indices.astype(np.int64), batch.data * 1.0
-        bound = add_word_counts(*entries, docs, words, np.empty(len(alpha)), expected)
+        bound = add_word_counts(*entries, docs, words, np.empty_like(docs.scaled[0]), expected)
         bound += np.sum((alpha - dirichlets) * docs.logs + gammaln(dirichlets))
         bound += np.sum(gammaln(alpha.sum()) - gammaln(alpha).sum() - gammaln(sizes))
 

@@ -4,6 +4,8 @@ An iteration updates the priors, then α* and β*, and then the tokens' shares. 
 the ELBO or leaves it, and the last also gives its value for the α* and β* that are reported.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import sparse
 from scipy.special import digamma, gammaln
@@ -18,7 +20,6 @@ from bayestopics.inference.lda.factors import (
     create_factors,
     entries_of,
     factors_of,
-    groups_of,
     total,
 )
 from bayestopics.inference.lda.gibbs import gibbs_layout, short_run
@@ -26,10 +27,11 @@ from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.start import Parameters, Random, Start
 from bayestopics.inference.stopping import OptimiserRule
 from bayestopics.inference.warmup import Warmup
-from bayestopics.kernels.blocked import draw_log_gammas
+from bayestopics.kernels.doubles import padded_doubles
+from bayestopics.kernels.gammas import draw_log_gammas
 from bayestopics.kernels.random import Key
 from bayestopics.kernels.shares import scale_rows
-from bayestopics.kernels.variational import digammas, share_out
+from bayestopics.kernels.variational import digammas, share_out, sum_groups, sum_terms
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
 from bayestopics.storage.scratch import by_rows
@@ -48,13 +50,14 @@ class Variational(Algorithm):
         create_factors(self.grid, problem.n_topics)
         for side in (self.grid.docs, self.grid.words):
             side.create("dirichlet", "row", np.float64, problem.n_topics, swept=False)
-            side.create("expected", "row", np.float64, problem.n_topics)
+            side.create("expected", "row", np.float64, padded_doubles(problem.n_topics))
         self.grid.docs.create("log_norms", "group", np.float64)
-        self._pseudo = problem.priors.words.take(self.layout.word_order).pseudo
+        by_row = problem.priors.words.take(self.layout.word_order)
+        self._pseudo, self._labels = by_row.pseudo, by_row.labels
 
     @property
     def _beta_rows(self) -> Floats:
-        return self.priors.words.rows[self.layout.word_order]
+        return self.priors.words.values[self._labels]
 
     def start(self, start: Start) -> None:
         docs, words, order = self.grid.docs, self.grid.words, self.layout.word_order
@@ -79,16 +82,17 @@ class Variational(Algorithm):
             self.priors.docs.fitted_to_logs(self._doc_logs / n_docs),
             self.priors.words.fitted_to_logs(self._word_logs.mean() / n_words),
         )
-        self.grid.docs.map(_update_docs, self.priors.docs.alpha)
+        self.grid.docs.map(_update, self.priors.docs.alpha)
         self.grid.words.map(_update_words, self._beta_rows, self._pseudo)
         self._share_out()
 
     def _share_out(self) -> None:
         """Work out the expected logs, the expected counts and the ELBO for α* and β*."""
         alpha, beta_rows, n_topics = self.priors.docs.alpha, self._beta_rows, self.problem.n_topics
-        sizes = total(self.grid.words.map(_topic_sizes))
+        sizes = total(self.grid.words.map(_sums, "dirichlet"))
         by_doc = total(self.grid.docs.map(_expect_docs, alpha))
-        by_word = total(self.grid.words.map(_expect_words, beta_rows, self._pseudo, digamma(sizes)))
+        beta = beta_rows, gammaln(self.priors.words.values)[self._labels]
+        by_word = total(self.grid.words.map(_expect_words, beta, self._pseudo, digamma(sizes)))
         self._doc_logs, self._word_logs = by_doc[:-1], by_word[:-1]
         self.grid.sweep(_share_out)
         self._elbo = float(
@@ -157,53 +161,66 @@ def _scale_docs(docs: Band, sizes: Floats) -> None:
     np.multiply(docs["dirichlet"], sizes[docs.span("row"), None], out=docs["dirichlet"])
 
 
-def _update_docs(docs: Band, alpha: Floats) -> None:
-    np.add(docs["expected"], alpha, out=docs["dirichlet"])
+def _update(band: Band, prior: Floats) -> None:
+    dirichlet = band["dirichlet"]
+    np.add(band["expected"][:, : dirichlet.shape[1]], prior, out=dirichlet)
 
 
 def _update_words(words: Band, beta_rows: Floats, pseudo: sparse.csr_matrix | None) -> None:
-    np.add(words["expected"], beta_rows[words.span("row"), None], out=words["dirichlet"])
+    _update(words, beta_rows[words.span("row"), None])
     add_pseudo(words, "dirichlet", pseudo)
 
 
-def _topic_sizes(words: Band) -> list[Floats]:
-    return [group["dirichlet"].sum(axis=0) for group in groups_of(words)]
+def _sums(band: Band, name: str) -> Floats:
+    """Return each group's sums by topic."""
+    sums = np.zeros((band.n_groups, band[name].shape[1]))
+    sum_groups(band[name], band.starts("row"), sums)
+    return sums
 
 
-def _expect(group: Band, prior: Floats, digamma_of_sums: Floats) -> Floats:
-    """Set a group's factors. Return its expected logs by topic, and then its cells' part of -KL."""
-    dirichlet, logs, terms = group["dirichlet"], group["logs"], group["expected"]
-    digammas(dirichlet, logs, terms)
+def _by_group(band: Band, by_row: Floats) -> Floats:
+    return np.add.reduceat(by_row, band.starts("row")[:-1])
+
+
+def _expect(band: Band, prior: Iterable[Floats], digamma_of_sums: Floats) -> Floats:
+    """Set the factors, given the prior and its ln Γ.
+
+    Return each group's expected logs by topic, and then its cells' part of -KL.
+    """
+    dirichlet, logs, room = band["dirichlet"], band["logs"], band["expected"]
+    digammas(dirichlet, logs, room)
     logs -= digamma_of_sums
-    terms += (prior - dirichlet) * logs - gammaln(prior)
-    result = np.append(logs.sum(axis=0), terms.sum())
-    terms.fill(0)
-    scale_rows(factors_of(group))
-    return result
+    terms = np.zeros((band.n_groups, logs.shape[1]))
+    by_cell = tuple(np.broadcast_to(part, logs.shape) for part in prior)
+    sum_terms(dirichlet, room, logs, by_cell, band.starts("row"), terms)
+    room.fill(0)
+    scale_rows(factors_of(band))
+    return np.column_stack([_sums(band, "logs"), terms.sum(axis=1)])
 
 
-def _expect_docs(docs: Band, alpha: Floats) -> list[Floats]:
+def _expect_docs(docs: Band, alpha: Floats) -> Floats:
     docs["log_norms"].fill(0)
-    results = []
-    for group in groups_of(docs):
-        sizes = group["dirichlet"].sum(axis=1, keepdims=True)
-        results.append(_expect(group, alpha, digamma(sizes)))
-        results[-1][-1] -= gammaln(sizes).sum()
+    sizes = docs["dirichlet"].sum(axis=1)
+    results = _expect(docs, (alpha, gammaln(alpha)), digamma(sizes)[:, None])
+    results[:, -1] -= _by_group(docs, gammaln(sizes))
     return results
 
 
 def _expect_words(
-    words: Band, beta_rows: Floats, pseudo: sparse.csr_matrix | None, digamma_of_sizes: Floats
-) -> list[Floats]:
-    results = []
-    for group in groups_of(words):
-        results.append(_expect(group, beta_rows[group.span("row"), None], digamma_of_sizes))
-        if pseudo is not None:
-            results[-1][-1] += pseudo[group.span("row")].multiply(group["logs"]).sum()
+    words: Band,
+    beta: tuple[Floats, Floats],
+    pseudo: sparse.csr_matrix | None,
+    digamma_of_sizes: Floats,
+) -> Floats:
+    rows = words.span("row")
+    results = _expect(words, (part[rows, None] for part in beta), digamma_of_sizes)
+    if pseudo is not None:
+        by_word = pseudo[rows].multiply(words["logs"]).tocsr().sum(axis=1)
+        results[:, -1] += _by_group(words, np.ravel(by_word))
     return results
 
 
 def _share_out(share: ThreadShare, docs: Band, words: Band) -> None:
-    factors, room = (factors_of(docs), factors_of(words)), np.empty(docs["logs"].shape[1])
+    factors, room = (factors_of(docs), factors_of(words)), np.empty(docs["scaled"].shape[1])
     sums = docs["expected"], words["expected"], docs["log_norms"]
     share_out(share.queue, share.home, entries_of(docs), *factors, *sums, room)

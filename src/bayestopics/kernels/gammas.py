@@ -1,0 +1,93 @@
+"""Gamma draws for whole tables. They are those of `random.log_gamma_draw`, many at a time.
+
+Every cell of a tile makes an attempt, in a loop with no branch, which vectorises. The cells that
+failed then close ranks, and try again.
+"""
+
+import math
+from typing import NamedTuple
+
+from bayestopics.arrays import Array
+from bayestopics.kernels.jit import helper, kernel
+from bayestopics.kernels.machine import Pointer, at, on_stack
+from bayestopics.kernels.random import Key, branch, uniform
+from bayestopics.kernels.special import log
+
+_TILE = 1024
+_WHOLE = 8  # Attempts are made in multiples of this, since a loop's remainder is not vectorised.
+_tile = on_stack(_TILE + _WHOLE)  # Arrays a whole page apart would compete for cache sets.
+
+
+class _Room(NamedTuple):
+    """The cells of a tile that have yet to succeed, and what their attempts work out."""
+
+    places: Pointer
+    keys: Pointer
+    shapes: Pointer
+    normals: Pointer
+    radii: Pointer
+    bounds: Pointer
+    tried: Pointer
+    draws: Pointer  # By place in the tile.
+
+
+@helper
+def _attempt(room: _Room, index: int, n_cells: int) -> None:
+    """Try for draws from Gamma(shape), or from Gamma(shape + 1) below 1. A failure gives 0.
+
+    The loops are short, so that the processor can work on several of their turns at once.
+    """
+    _, keys, shapes, normals, radii, bounds, tried, _ = room
+    for cell in range(n_cells):
+        a, b = 2 * uniform(keys[cell], index) - 1, 2 * uniform(keys[cell], index + 1) - 1
+        normals[cell], radii[cell] = a, a * a + b * b
+        bounds[cell] = uniform(keys[cell], index + 2)
+    for cell in range(n_cells):
+        radii[cell] = -2 * log(radii[cell]) / radii[cell]
+    for cell in range(n_cells):
+        bounds[cell] = log(bounds[cell]) - normals[cell] * normals[cell] * radii[cell] / 2
+    for cell in range(n_cells):
+        root = 1 + normals[cell] * math.sqrt(radii[cell] / (9 * _scale(shapes[cell])))
+        tried[cell] = root * root * root if (radii[cell] > 0) & (root > 0) else 0.0
+    for cell in range(n_cells):
+        d, v = _scale(shapes[cell]), tried[cell]
+        tried[cell] = d * v if bounds[cell] < d * (1 - v + log(v)) else 0.0
+
+
+@helper
+def _scale(shape: float) -> float:
+    return (shape + 1 if shape < 1 else shape) - 1 / 3
+
+
+@helper
+def _draw_tile(key: Key, first_cell: int, cells: Pointer, n_cells: int, room: _Room) -> None:
+    places, keys, shapes, _, _, _, tried, draws = room
+    for cell in range(n_cells):
+        keys[cell], places[cell], shapes[cell] = branch(key, first_cell + cell), cell, cells[cell]
+    n_left, index = n_cells, 1
+    while n_left:
+        _attempt(room, index, (n_left + _WHOLE - 1) & -_WHOLE)
+        n_failed = 0
+        for slot in range(n_left):
+            place = places[slot]
+            draws[place] = tried[slot]
+            keys[n_failed], places[n_failed], shapes[n_failed] = keys[slot], place, shapes[slot]
+            n_failed += tried[slot] == 0
+        n_left, index = n_failed, index + 3
+    for cell in range(n_cells):
+        tried[cell] = uniform(branch(key, first_cell + cell), 0)
+    for cell in range(n_cells):
+        cells[cell] = log(tried[cell]) / cells[cell] if cells[cell] < 1 else 0.0
+    for cell in range(n_cells):
+        cells[cell] += log(draws[cell])
+
+
+@kernel
+def draw_log_gammas(key: Key, first_cell: int, shapes: Array) -> None:
+    """Replace each shape in a contiguous array by the logarithm of a gamma draw."""
+    room = _Room(
+        _tile(0), _tile(key), _tile(0.0), _tile(0.0), _tile(0.0), _tile(0.0), _tile(0.0), _tile(0.0)
+    )
+    for start in range(0, shapes.size, _TILE):
+        n_cells = min(_TILE, shapes.size - start)
+        _draw_tile(key, first_cell + start, at(shapes, start), n_cells, room)
