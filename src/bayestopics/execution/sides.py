@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bayestopics.arrays import Array
+from bayestopics.arrays import Array, aligned_zeros
 from bayestopics.execution.bands import Band, Rows, Unit, create_entries, even_cuts, read_entries
 from bayestopics.execution.layout import Layout
 from bayestopics.execution.threads import Threads
@@ -45,7 +45,8 @@ class LocalSide:
             for old, (its_unit, array) in band.arrays.items():
                 moved = fill(mapped_zeros(array.shape, array.dtype), pieces(array))
                 band.arrays[old] = its_unit, moved
-        band.arrays[name] = unit, (mapped_zeros if self._is_mapped else np.zeros)(shape, dtype)
+        zeros = mapped_zeros if self._is_mapped else aligned_zeros
+        band.arrays[name] = unit, zeros(shape, dtype)
 
         size = band.nbytes_of("row")
         n_threads = min(self._threads.count, size // _BYTES_PER_THREAD + 1)

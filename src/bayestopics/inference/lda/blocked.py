@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Floats, Integers, aligned_zeros
 from bayestopics.corpus import Corpus
 from bayestopics.execution.bands import Band
 from bayestopics.execution.grid import ThreadShare
@@ -139,7 +139,7 @@ def _clear(band: Band) -> None:
 
 def _draw_counts(share: ThreadShare, docs: Band, words: Band, key: Key) -> None:
     tables = factors_of(docs), factors_of(words), docs["counts"], words["counts"]
-    room = np.empty(DOUBLES * docs["scaled"].shape[1])
+    room = aligned_zeros((DOUBLES * docs["scaled"].shape[1],), np.float64)
     draw_counts(share.queue, share.home, key, entries_of(docs), *tables, room)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import digamma, gammaln
 
-from bayestopics.arrays import Floats
+from bayestopics.arrays import Floats, aligned_zeros
 from bayestopics.execution.bands import Band
 from bayestopics.execution.grid import ThreadShare
 from bayestopics.inference.algorithm import Algorithm, Problem, State
@@ -221,6 +221,7 @@ def _expect_words(
 
 
 def _share_out(share: ThreadShare, docs: Band, words: Band) -> None:
-    factors, room = (factors_of(docs), factors_of(words)), np.empty(docs["scaled"].shape[1])
+    factors = factors_of(docs), factors_of(words)
+    room = aligned_zeros(docs["scaled"].shape[1:], np.float64)
     sums = docs["expected"], words["expected"], docs["log_norms"]
     share_out(share.queue, share.home, entries_of(docs), *factors, *sums, room)
