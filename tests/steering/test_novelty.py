@@ -1,5 +1,6 @@
 """Novelty finds new themes, and flags about 5% of ordinary documents."""
 
+import pickle
 import shutil
 from pathlib import Path
 
@@ -88,13 +89,22 @@ def test_a_file_from_before_coverage_scores_as_it_did(name, tmp_path):
     counts = np.arange(3 * len(model.vocabulary_)).reshape(3, -1) ** 2 % 7
     assert_allclose(novelty(model, counts)["novelty"], THEN[name], rtol=1e-3)
     model.update(counts).save(tmp_path / "updated.topics")
-    assert not bt.load(tmp_path / "updated.topics").result_.baseline.by_coverage
+    assert not bt.load(tmp_path / "updated.topics").result_.baseline().by_coverage
+
+
+def test_the_baseline_waits_for_its_first_use_and_is_pickled_as_scores(make, texts, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Explainer, "held_out_gains", lambda *_: pytest.fail("scored in the fit"))
+        model = make(3).fit(texts(OLD, 90))
+    pickled = pickle.dumps(model.result_.baseline)
+    assert b"csr_matrix" not in pickled
+    assert np.array_equal(pickle.loads(pickled)().fits, model.result_.baseline().fits)
 
 
 def test_unknown_words_count_and_are_listed(make, texts, tmp_path):
     make(3).fit(texts(OLD, 90)).save(tmp_path / "m.topics")
     model = bt.load(tmp_path / "m.topics")
-    assert model.result_.baseline.by_coverage
+    assert model.result_.baseline().by_coverage
     new = pd.Series([*texts(OLD, 30, 1), *texts("space", 5), "the", ""], index=range(100, 137))
     table = novelty(model, new)
     assert table.index.equals(new.index)

@@ -65,7 +65,7 @@ def can_judge_novelty(model: TopicModel, corpus: Corpus | None = None) -> bool:
     baseline = model.result_.baseline
     if baseline is None:
         return corpus is not None and int(np.sum(corpus.lengths > 0)) >= _FEWEST_TO_COMPARE
-    return bool(baseline.is_whole.sum() >= _FEWEST_TO_COMPARE)
+    return bool(baseline().is_whole.sum() >= _FEWEST_TO_COMPARE)
 
 
 def _baseline(model: TopicModel, corpus: Corpus | None) -> Baseline:
@@ -79,7 +79,7 @@ def _baseline(model: TopicModel, corpus: Corpus | None) -> Baseline:
         )
     if not can_judge_novelty(model, corpus):
         raise InputError(f"novelty needs a model of {_FEWEST_TO_COMPARE} documents or more")
-    return baseline
+    return baseline()
 
 
 def novel_words(

@@ -1,17 +1,20 @@
 """Noting, while the corpus is at hand, how well a fit explains ordinary documents."""
 
+from copy import deepcopy
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from bayestopics.arrays import Integers
+from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.counts import totals
 from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.execution.threads import Threads
 from bayestopics.models.result import Fit
-from bayestopics.posterior.baseline import Baseline
+from bayestopics.posterior.baseline import Baseline, Deferred
 from bayestopics.posterior.novelty import Closeness, Explainer, fits_of
 
 # The sample has about this many non-zero counts, within these numbers of documents.
@@ -20,8 +23,15 @@ _CELLS_AT_ONCE = 1_000_000
 _CUT_EVERY = 3
 
 
-def baseline_of(fit: Fit, corpus: Corpus, by_coverage: bool = True) -> Baseline:
-    """Score a sample of the fit's own documents, each as if it had been held out."""
+class _Sample(NamedTuple):
+    counts: sparse.csr_matrix
+    unknown: Integers  # Tokens, by document.
+    is_known: Array  # By non-zero count.
+    by_meaning: Floats
+
+
+def baseline_of(fit: Fit, corpus: Corpus, by_coverage: bool = True) -> Deferred:
+    """Take a sample of the fit's own documents, to score each as if it had been held out."""
     random, in_documents = np.random.default_rng(0), fit.training.word_documents
     chosen = _chosen(corpus, random)
     counts, unknown = _counts(corpus.take(chosen))
@@ -34,10 +44,23 @@ def baseline_of(fit: Fit, corpus: Corpus, by_coverage: bool = True) -> Baseline:
     # Without the document, some of its words would have been too rare for the vocabulary.
     is_known = in_documents[counts.indices] > max(1, in_documents.min())
     explainer = Explainer.of((fit.unedited or fit).posterior, fit.training.word_totals)
-    sizes, full = (fit.unedited or fit).posterior.concentration, totals(counts, 1) + unknown
+    sizes = (fit.unedited or fit).posterior.concentration
+    sample = _Sample(counts, unknown, is_known, by_meaning)
+    return Deferred(partial(_scored, sample, explainer, sizes, random, by_coverage))
+
+
+def _scored(
+    sample: _Sample,
+    explainer: Explainer,
+    sizes: Floats,
+    random: np.random.Generator,
+    by_coverage: bool,
+) -> Baseline:
+    counts, unknown, is_known, by_meaning = sample
+    full, random = totals(counts, 1) + unknown, deepcopy(random)  # A call may be interrupted.
 
     # Some documents are scored again, on a random share of their tokens.
-    is_cut = np.arange(len(chosen)) % _CUT_EVERY == 0
+    is_cut = np.arange(len(full)) % _CUT_EVERY == 0
     shares = np.minimum(np.quantile(full, 0.02) ** random.random(len(full)) / full, 1) * is_cut
     cut = counts.copy()
     cut.data = random.binomial(counts.data, np.repeat(shares, np.diff(counts.indptr)))
@@ -54,18 +77,20 @@ def baseline_of(fit: Fit, corpus: Corpus, by_coverage: bool = True) -> Baseline:
     return Baseline(lengths[has_words], fits[has_words], is_whole[has_words], by_coverage)
 
 
-def continued(earlier: Baseline | None, fit: Fit, corpus: Corpus) -> Baseline:
+def continued(before: Deferred | None, fit: Fit, corpus: Corpus) -> Deferred:
     """Return the baseline of a few new documents, filled up from that of the earlier ones."""
-    baseline = baseline_of(fit, corpus, earlier is None or earlier.by_coverage)
-    room = _DOCUMENTS[1] // 2 - len(baseline.fits)
-    if earlier is None or room <= 0:
-        return baseline
+    if before is None:
+        return baseline_of(fit, corpus)
+    earlier = before()
+    baseline = baseline_of(fit, corpus, earlier.by_coverage)()
+    room = max(0, _DOCUMENTS[1] // 2 - len(baseline.fits))
     kept = np.sort(np.random.default_rng(0).permutation(len(earlier.fits))[:room])
-    return baseline._replace(
+    filled = baseline._replace(
         lengths=np.append(baseline.lengths, earlier.lengths[kept]),
         fits=np.append(baseline.fits, earlier.fits[kept]),
         is_whole=np.append(baseline.is_whole, earlier.is_whole[kept]),
     )
+    return Deferred(filled)
 
 
 def _chosen(corpus: Corpus, random: np.random.Generator) -> Integers:

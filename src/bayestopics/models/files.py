@@ -13,7 +13,7 @@ from bayestopics.corpus.indexes import packed, unpacked
 from bayestopics.errors import InputError
 from bayestopics.models.migrations import model_from_1
 from bayestopics.models.result import Edit, Fit, Keyword, Training, Unedited
-from bayestopics.posterior.baseline import Baseline
+from bayestopics.posterior.baseline import Baseline, Deferred
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.storage.archive import read_archive, write_archive
 from bayestopics.storage.atomic import StrPath
@@ -42,6 +42,7 @@ def write_model(path: StrPath, name: str, settings: dict[str, Any], fit: Fit) ->
     recipe, index = fitted.pop("recipe"), fitted["index"]
     fitted["index"] = None if index is None else packed(index)
     fitted["encoder"] = fit.training.encoder and fit.training.encoder.to_json()
+    fitted["baseline"] = fit.baseline and fit.baseline()
     if before := fit.unedited:
         fitted["unedited"] = before.posterior.stored() | {"groups": before.groups}
     content = {"model": name, "settings": settings, "recipe": recipe and recipe.to_json()}
@@ -81,7 +82,7 @@ def _fit_in(content: State) -> Fit:
         "keywords": [Keyword(*keyword) for keyword in fitted.get("keywords", ())],
         "encoder": fitted.get("encoder") and Encoder.from_json(fitted["encoder"]),
         "edits": [Edit(*edit) for edit in fitted.get("edits", ())],
-        "baseline": fitted.get("baseline") and Baseline(*fitted["baseline"]),
+        "baseline": fitted.get("baseline") and Deferred(Baseline(*fitted["baseline"])),
     }
     if before := fitted.get("unedited"):
         fitted["unedited"] = Unedited(Posterior.from_stored(before), before["groups"])

@@ -18,7 +18,7 @@ from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.models import settings
 from bayestopics.posterior import alignment
-from bayestopics.posterior.baseline import Baseline
+from bayestopics.posterior.baseline import Deferred
 from bayestopics.posterior.history import History
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.rankings import RANKINGS, ranked_words
@@ -167,7 +167,7 @@ class Fit:
     keywords: Sequence[Keyword] = ()
     edits: Sequence[Edit] = ()
     unedited: Unedited | None = None  # After a merge or a drop.
-    baseline: Baseline | None = None  # For novelty. Format 1 has none.
+    baseline: Deferred | None = None  # For novelty. Format 1 has none.
 
     @property
     def n_topics(self) -> int:

@@ -1,5 +1,6 @@
 """How well topics explain ordinary documents, which is what novelty is measured against."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,3 +42,19 @@ class Baseline(NamedTuple):
         """Return the terms in which the fits' mean and variance are linear."""
         n = np.clip(lengths, self.lengths.min(), self.lengths.max()).astype(np.float64)
         return np.column_stack([n**0, np.log(n), n**-0.5]), np.column_stack([n**0, 1 / n])
+
+
+class Deferred:
+    """A baseline that is worked out at the first call, since it may cost as much as the sweeps."""
+
+    def __init__(self, source: Baseline | Callable[[], Baseline]) -> None:
+        self._source = source
+
+    def __call__(self) -> Baseline:
+        source = self._source
+        self._source = baseline = source if isinstance(source, Baseline) else source()
+        return baseline
+
+    def __reduce__(self) -> tuple[type, tuple[Baseline]]:
+        """Pickle the scores, and never the documents that they come from."""
+        return Deferred, (self(),)
