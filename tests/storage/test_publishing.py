@@ -1,4 +1,7 @@
+import os
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import openpyxl
@@ -42,6 +45,7 @@ def test_markdown_shows_text_as_it_was_written(tmp_path):
     assert cells == [[("text", text)] for text in ("p_value", *TEXTS, "two lines")]
 
 
+@pytest.mark.filterwarnings("ignore:pdfLaTeX")
 def test_latex_holds_no_command_but_its_own(tmp_path):
     numbers = [-0.012345, 1.5e-7, 2010, np.nan, *[0.5] * (len(TEXTS) - 4)]
     bt.write_table(tmp_path / "t.tex", pd.DataFrame({"a_b": TEXTS, "x": numbers}))
@@ -52,6 +56,42 @@ def test_latex_holds_no_command_but_its_own(tmp_path):
     assert re.findall(r" & (.*) \\\\", text)[1:5] == [
         *("$-0.0123$", r"$1.50 \times 10^{-7}$", "$2010$", "")
     ]
+
+
+AWKWARD = [
+    *(text for text in TEXTS if text.isascii()),
+    *("[T.x]", "a--b ,,c <<d>> !`", "^^5c", "Müller Straße łőç e\u0301", "a\u200bb\ufeff"),
+    *("„Zitat“ «mot» – … € ±", "≥ ≤ − ≈ →", "ąęð þ", "long " * 300),
+]
+
+
+@pytest.mark.parametrize("preamble", ["", r"\usepackage[T1]{fontenc}\usepackage{graphicx}"])
+def test_latex_compiles_and_fits_its_pages(tmp_path, preamble):
+    if not shutil.which("pdflatex"):
+        (pytest.fail if os.environ.get("BAYESTOPICS_REQUIRE_ALL") else pytest.skip)("no pdflatex")
+    frame = pd.DataFrame({"a_b": AWKWARD * 4, "x": 1e300})
+    wide = {f"column {n}": -np.inf for n in range(12 * bool(preamble))}
+    bt.write_table(tmp_path / "t.tex", frame.assign(**wide))
+    source = rf"\documentclass{{article}}{preamble}\begin{{document}}\input{{t}}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(source)
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    assert done.returncode == 0, done.stdout
+    assert b"Overfull" not in done.stdout
+
+
+def test_latex_keeps_every_row_of_a_long_table(tmp_path):
+    bt.write_table(tmp_path / "t.tex", pd.DataFrame({"n": range(100)}))
+    text = (tmp_path / "t.tex").read_text("utf-8")
+    assert re.findall(r"\$(\d+)\$", text) == list(map(str, range(100)))
+    assert text.count(r"\begin{tabular}") == text.count("\nn \\\\") == 3
+
+
+def test_letters_that_pdflatex_lacks_get_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="LuaLaTeX") as caught:
+        bt.write_table(tmp_path / "t.tex", pd.DataFrame({"word": ["Straße", "日本"]}))
+    assert "日 本" in str(caught[0].message)
+    assert "日本" in (tmp_path / "t.tex").read_text("utf-8")
 
 
 def test_an_unknown_ending_is_refused(tmp_path):

@@ -1,4 +1,4 @@
-"""Tables for a workbook or a paper: Excel, Markdown and LaTeX. In each, users' text stays text."""
+"""Tables for a workbook or a paper: Excel and Markdown. In each, users' text stays text."""
 
 from __future__ import annotations
 
@@ -21,34 +21,21 @@ _EXACT_IN_EXCEL = 10**15
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 # An underscore inside a word is plain. An address would become a link.
 _MARKDOWN = re.compile(r"[\\`*{}\[\]<>|&~$^@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_LATEX = str.maketrans(
-    {sign: f"\\{sign}" for sign in "#$%&_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[]*"}  # After \\, these would be its options.
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        '"': "''",
-    }
-)
 
 
-def _rows(first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[tuple[Any, ...]]:
+def rows_of(first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[tuple[Any, ...]]:
     """Yield rows of plain values, with None for a missing one."""
     for table in chain([first], rest):
         columns = (column.to_pandas().astype(object) for column in table.columns)
         exact = (
-            column.to_pylist() if _is_number(column) else cells.where(cells.notna(), None)
+            column.to_pylist() if is_number(column) else cells.where(cells.notna(), None)
             for column, cells in zip(table.columns, columns, strict=True)
         )
         yield from zip(*exact, strict=True)
 
 
-def _is_number(column: pa.ChunkedArray) -> bool:
+def is_number(column: pa.ChunkedArray) -> bool:
+    """Tell a column of integers or floats."""
     import pyarrow as pa
 
     return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
@@ -72,7 +59,7 @@ def write_workbook(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> Non
         for place, name in enumerate(first.column_names):
             sheet.set_column(place, place, min(max(len(name) + 2, 12), 40))
             sheet.write_string(0, place, name, book.add_format({"bold": True}))
-        for row, cells in enumerate(_rows(first, rest), 1):
+        for row, cells in enumerate(rows_of(first, rest), 1):
             if row == _MOST_ROWS:
                 raise too_large
             for place, cell in enumerate(cells):
@@ -109,14 +96,14 @@ def _is_day(cell: datetime.date) -> bool:
     return not isinstance(cell, datetime.datetime) or cell.time() == datetime.time()
 
 
-def _shown(cell: Any, escape: Callable[[str], str], number: Callable[[str], str] = str) -> str:
+def shown(cell: Any, escape: Callable[[str], str], number: Callable[[str], str] = str) -> str:
     """Return a cell as a paper would print it: a fraction to three significant digits."""
     if cell is None or cell != cell:
         return ""
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, float):
-        is_whole = cell.is_integer() or abs(cell) >= 99.95
+        is_whole = (cell.is_integer() or abs(cell) >= 99.95) and abs(cell) < _EXACT_IN_EXCEL
         return number(f"{cell + 0:.0f}" if is_whole else f"{cell:#.3g}")
     if isinstance(cell, int):
         return number(str(cell))
@@ -129,31 +116,9 @@ def write_markdown(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> Non
     """Write a pipe table, as GitHub and Pandoc read them."""
 
     def line(cells: Any) -> str:
-        shown = (_shown(cell, lambda text: _MARKDOWN.sub(r"\\\g<0>", text)) for cell in cells)
-        return f"| {' | '.join(shown)} |\n"
+        texts = (shown(cell, lambda text: _MARKDOWN.sub(r"\\\g<0>", text)) for cell in cells)
+        return f"| {' | '.join(texts)} |\n"
 
-    rule = line("---:" if _is_number(column) else "---" for column in first.columns)
+    rule = line("---:" if is_number(column) else "---" for column in first.columns)
     with path.open("w", encoding="utf-8") as file:
-        file.writelines(chain([line(first.column_names), rule], map(line, _rows(first, rest))))
-
-
-def write_latex(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
-    r"""Write a `tabular` for \input, which needs no package."""
-
-    def line(cells: Any) -> str:
-        return " & ".join(_shown(cell, _latex_text, _latex_number) for cell in cells) + " \\\\\n"
-
-    sides = "".join("r" if _is_number(column) else "l" for column in first.columns)
-    with path.open("w", encoding="utf-8") as file:
-        file.write(f"\\begin{{tabular}}{{{sides}}}\n\\hline\n{line(first.column_names)}\\hline\n")
-        file.writelines(map(line, _rows(first, rest)))
-        file.write("\\hline\n\\end{tabular}\n")
-
-
-def _latex_text(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))
-
-
-def _latex_number(text: str) -> str:
-    digits, _, power = text.replace("inf", r"\infty").partition("e")
-    return f"${digits} \\times 10^{{{int(power)}}}$" if power else f"${digits}$"
+        file.writelines(chain([line(first.column_names), rule], map(line, rows_of(first, rest))))

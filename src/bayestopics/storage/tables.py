@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bayestopics.errors import InputError
-from bayestopics.storage import publishing
+from bayestopics.storage import latex, publishing
 from bayestopics.storage.atomic import StrPath, replacing
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def write_table(path: StrPath, rows: pd.DataFrame | Iterable[pd.DataFrame]) -> N
         ".parquet": _write_parquet,
         ".xlsx": publishing.write_workbook,
         ".md": publishing.write_markdown,
-        ".tex": publishing.write_latex,
+        ".tex": latex.write_latex,
     }[Path(path).suffix.lower()]
     with replacing(path) as scratch:
         write(scratch, first, tables)
