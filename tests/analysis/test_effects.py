@@ -356,3 +356,18 @@ def test_a_forest_plot_sets_findings_apart_from_chance_and_from_doubt():
     sure, doubtful, chance = (line.get_ydata().tolist() for line in ax.lines[:3])
     assert [sure, doubtful, chance] == [np.flatnonzero(direction == d).tolist() for d in (1, -1, 0)]
     assert ax.lines[1].get_markerfacecolor() == "white"
+
+
+def test_a_rare_level_is_no_reference_and_is_named_where_it_is_the_trouble():
+    model, corpus = fitted()[:2]
+    party = np.array(["amber", *["blue"] * 999, *["red"] * 3000])
+    corpus = bt.Corpus(corpus.counts, metadata=corpus.metadata.assign(party=party))
+    with pytest.warns(UserWarning, match="1 of 3 estimates get no interval"):
+        table = effects(model, corpus, "party").query("topic == 0").set_index("term")
+    assert table["std_error"].notna().to_dict() == {
+        "Intercept": True,
+        "party[T.amber]": False,
+        "party[T.blue]": True,
+    }
+    with pytest.raises(bt.InputError, match=r"party = amber has only 1 document$"):
+        effects(model, corpus, "party * age")

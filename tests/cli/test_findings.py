@@ -81,6 +81,15 @@ def test_two_columns_give_a_line_and_a_band_for_each_group(run):
     pyplot.close("all")
 
 
+def test_effects_say_what_they_are_against_and_show_a_tiny_slope(run):
+    said = run("effects out --formula 'party + I(year * 1000)' --cluster speaker -o e.tex")
+    assert "Effects are against party = blue." in said
+    assert "0.00%" not in said.replace("+", " ").split()
+    note = Path("e.tex").read_text().rpartition("noindent")[2]
+    assert "240 documents" in note
+    assert "clustered by speaker. Effects are against party = blue. Weighting: documents" in note
+
+
 def test_contrasts_at_chosen_values(run):
     grid = "--over party --over year=2001,2004"
     run(f"effects out --formula party*year {grid} --reference red -o c.csv")

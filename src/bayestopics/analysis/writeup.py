@@ -136,8 +136,9 @@ def _course(model: TopicModel) -> list[str]:
     ]
     if np.isfinite(verdict.r_hat) and np.isfinite(verdict.ess):
         sentences[-1] += (
-            f": for the topics' sizes, R-hat was at most {verdict.r_hat:.2f} and the effective "
-            f"sample size at least {verdict.ess:,.0f} (Vehtari et al. 2021)"
+            f": for the topics' sizes, R-hat was at most {np.ceil(verdict.r_hat * 100) / 100:.2f} "
+            f"and the effective sample size at least {np.floor(verdict.ess):,.0f} "
+            "(Vehtari et al. 2021)"
         )
     return [*sentences[:-1], sentences[-1] + "."]
 

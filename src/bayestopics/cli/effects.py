@@ -1,5 +1,6 @@
 """`bayestopics prevalence`, `effects` and `methods`: a study's findings, and how it was made."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -162,7 +163,18 @@ def effects(
     else:
         table = analysis.effects(fitted, corpus, formula, **options)
     counts = table["documents"][0], table["left_out"][0]
-    _deliver(fitted, table, options, counts, topic, output)
+    against = [] if grid else _references(corpus, formula, table, options["where"])
+    note = f"Effects are against {' and '.join(against)}." * bool(against)
+    _deliver(fitted, table, options, counts, topic, output, note)
+
+
+def _references(corpus: "Corpus", formula: str, table: "pd.DataFrame", where: Any) -> list[str]:
+    from bayestopics.covariates import Formula, selected, variables
+    from bayestopics.covariates.design import references
+
+    columns = variables(corpus.metadata, Formula(formula).columns)
+    is_used = (corpus.lengths > 0) & selected(corpus.metadata, where)
+    return references(columns[is_used].dropna(), table["term"].unique())
 
 
 def _opened(
@@ -198,6 +210,7 @@ def _deliver(
     counts: tuple[int, int],
     topics: Sequence[int],
     outputs: Sequence[Path],
+    note: str = "",
 ) -> None:
     """Print a table with what a reader must know about it, and write the files."""
     table = table[table["topic"].isin(topics)] if topics else table
@@ -209,20 +222,41 @@ def _deliver(
         + f", clustered by {options['cluster']}" * bool(options["cluster"])
         + f", with weights from {options['weights']}" * bool(options["weights"])
         + ".",
-        _WEIGHTINGS[options["weighting"]] * model.mixes_topics,
+        note,
     ]
+    caption = " ".join([*notes, f"Weighting: {options['weighting']}."])
+    notes.append(_WEIGHTINGS[options["weighting"]] * model.mixes_topics)
     shown = table[~model.empty_topics_[table["topic"]]].sort_values("topic", kind="stable")
     if len(shown) <= _MOST_ROWS_SHOWN or not outputs:
         notes += _show(model, shown, options["level"])
+    else:
+        notes.append(f"The table's {len(shown):,} rows are not printed: --topic shows a part.")
     print(plain("\n" + "\n".join(filter(None, notes))))
     for output in outputs:
-        if output.suffix.lower() in _PICTURES:
+        ending = output.suffix.lower()
+        if ending in _PICTURES:
             _draw(model, table, topics, output)
+        elif ending == ".tex":
+            _typeset(_for_print(model, table), caption, output)
         else:
-            write(
-                _for_print(model, table) if output.suffix.lower() in (".md", ".tex") else table,
-                output,
-            )
+            write(_for_print(model, table) if ending == ".md" else table, output)
+
+
+def _typeset(table: "pd.DataFrame", caption: str, path: Path) -> None:
+    """Write LaTeX for a page: each topic is described once, and what all rows share is below."""
+    from bayestopics.storage.latex import paragraph
+    from bayestopics.storage.tables import write_table
+
+    table = table.sort_values("topic", kind="stable").drop(columns="weighting")
+    if "p_value" in table:
+        table = table.drop(columns="documents")
+    for name in {"name", "words", "stability"} & set(table):
+        table[name] = table[name].mask(table["topic"].duplicated())
+    with safely(path) as scratch:
+        write_table(scratch, table)
+        with scratch.open("a", encoding="utf-8") as file:
+            file.write(paragraph(caption))
+    print(plain(f"Wrote {path}"))
 
 
 def _for_print(model: "TopicModel", table: "pd.DataFrame") -> "pd.DataFrame":
@@ -278,8 +312,9 @@ def _show(model: "TopicModel", table: "pd.DataFrame", level: float) -> list[str]
         shown[name] = shown[name].map(_p_value, na_action="ignore")
     form = PERCENT if "prevalence" in table else "{:+.1%}"
     formats = dict.fromkeys(("prevalence", "estimate", "difference", "lower", "upper"), form)
-    if "std_error" in table and table["std_error"].min() < 0.002:  # As for a slope by year.
-        formats = dict.fromkeys(formats, "{:+.2%}")
+    if "std_error" in table and 1e-9 < (least := table["std_error"].min()) < 0.002:
+        digits = min(math.ceil(-math.log10(50 * least)), 6)  # As for a slope by year, or by euro.
+        formats = dict.fromkeys(formats, f"{{:+.{max(digits, 2)}%}}")
     formats |= {"std_error": formats["lower"].replace("+", ""), "p_value": FIGURES}
     show(shown, formats | {"p_adjusted": FIGURES})
     return notes

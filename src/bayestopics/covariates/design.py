@@ -14,6 +14,7 @@ from bayestopics.covariates.functions import in_years, is_factor, label, number
 from bayestopics.errors import InputError
 
 _COLLINEAR = 1e-9
+_FEWEST_DOCUMENTS = 10
 
 
 def variables(metadata: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
@@ -51,12 +52,10 @@ class Design:
                     "is collinear with the intercept and has no effect to estimate"
                 )
             if is_factor(values):
-                levels[name] = list(
-                    map(label, values.cat.remove_unused_categories().cat.categories)
-                )
+                levels[name] = _levels(values)
         design = cls(formula, levels, {})
         matrix = design.matrix(frame)
-        _require_full_rank(matrix)
+        _require_full_rank(matrix, frame[list(levels)])
         return design, matrix
 
     def encoded(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -103,6 +102,31 @@ class Design:
         return matrix
 
 
+def references(frame: pd.DataFrame, terms: Iterable[str]) -> list[str]:
+    """Name the level that each factor's other levels are set against, among some `variables`."""
+    found, terms = [], list(terms)
+    for name, column in frame.items():
+        own = "".join(term for term in terms if name in term)
+        levels = map(label, column.unique() if is_factor(column) else ())
+        unnamed = [level for level in levels if f"[T.{level}]" not in own]
+        if len(unnamed) == 1:
+            found.append(f"{name} = {unnamed[0]}")
+    return found
+
+
+def _levels(factor: pd.Series) -> list[str]:
+    """Return the levels, the reference first. A rare one would blur all the others' effects."""
+    sizes = factor.cat.remove_unused_categories().value_counts(sort=False)
+    first = sizes.idxmax() if sizes.index[0] in _rare(factor) else sizes.index[0]
+    return list(map(label, [first, *sizes.index.drop(first)]))
+
+
+def _rare(factor: pd.Series) -> pd.Series:
+    """Return the sizes of the levels that have few documents, and far fewer than the commonest."""
+    sizes = factor.value_counts()
+    return sizes[(sizes > 0) & (sizes < min(_FEWEST_DOCUMENTS, sizes.max() / 10))][::-1]
+
+
 def _width(name: str, values: Any, n_rows: int) -> int:
     if isinstance(values, dict):
         return len(values)
@@ -111,7 +135,7 @@ def _width(name: str, values: Any, n_rows: int) -> int:
     return len(values.cat.categories) if is_factor(values) else math.prod(values.shape[1:])
 
 
-def _require_full_rank(matrix: pd.DataFrame) -> None:
+def _require_full_rank(matrix: pd.DataFrame, factors: pd.DataFrame) -> None:
     """Name the first term that the earlier ones add up to."""
     if len(matrix) <= matrix.shape[1]:
         raise InputError(f"{len(matrix):,} documents are too few for {matrix.shape[1]} terms")
@@ -121,7 +145,13 @@ def _require_full_rank(matrix: pd.DataFrame) -> None:
         parts = np.linalg.solve(r[:place, :place], r[:place, place])
         others = ", ".join(matrix.columns[:place][np.abs(parts) > 1e-6][:6])
         cause = f"follows from {others}" if others else "is 0 for every document"
+        rare = [
+            f"{name} = {label(level)} has only {size} document{'s' * (size > 1)}"
+            for name, factor in factors.items()
+            if name in matrix.columns[place]
+            for level, size in _rare(factor).items()
+        ]
         raise InputError(
             f"the formula is collinear: {matrix.columns[place]} {cause}. Leave out a term, or "
-            "merge rare levels"
+            "rare levels with a condition (where)" + f": {'; '.join(rare[:5])}" * bool(rare)
         )

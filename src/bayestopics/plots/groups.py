@@ -208,6 +208,8 @@ def _forest(
         if stability.isna().all()
         else "In brackets: stability.\nHollow: unstable, or not borne out by the other runs."
     )
+    if (table["lower"].isna() & table[value].notna()).any():
+        note += " Dotted: too few documents for an interval."
     _explain(drawn, axes, table, "Effect in percentage points", "", note)
     return drawn
 
@@ -236,6 +238,8 @@ def _draw_dots(
     ax: Axes, places: Any, rows: pd.DataFrame, value: str, color: str, fill: str | None = None
 ) -> None:
     ax.hlines(places, rows["lower"], rows["upper"], color=color)
+    for place in np.asarray(places)[rows["lower"].isna() & rows[value].notna()]:
+        ax.axhline(place, color=color, linestyle=":", linewidth=1)  # No interval is no precision.
     look: dict[str, Any] = {"markersize": 4.5, "markerfacecolor": fill or color, "clip_on": False}
     if len(rows):
         ax.plot(rows[value], places, "o", color=color, **look)
@@ -245,6 +249,8 @@ def _draw_line(ax: Axes, places: pd.Series, rows: pd.DataFrame, value: str, look
     rows, places = rows.iloc[np.argsort(places)], places.sort_values()
     band = {"color": look["color"], "alpha": 0.16, "linewidth": 0}
     ax.fill_between(places, rows["lower"], rows["upper"], **band)
+    if len(rows) == 1:  # A band would have no width.
+        ax.vlines(places, rows["lower"], rows["upper"], color=look["color"], linewidth=0.8)
     is_smooth = "left_out" in rows  # Predictions, whose steps are no observations.
     ax.plot(places, rows[value], marker="" if is_smooth else ".", markersize=4, **look)
 

@@ -18,7 +18,7 @@ from bayestopics.analysis.timeline import times_of
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.covariates import Formula, variables
-from bayestopics.covariates.functions import is_factor, label
+from bayestopics.covariates.design import references
 from bayestopics.models import TopicModel
 from bayestopics.posterior.cores import one_core
 from bayestopics.report.figures import figure, percent
@@ -148,11 +148,4 @@ def regression(
 def _baselines(corpus: Corpus, formula: str, terms: list[str]) -> list[str]:
     """Return the level that each factor's other levels are set against."""
     columns = variables(corpus.metadata, Formula(formula).columns)[corpus.lengths > 0].dropna()
-    found = []
-    for name, column in columns.items():
-        own = "".join(term for term in terms if name in term)
-        levels = map(label, column.unique() if is_factor(column) else ())
-        unnamed = [level for level in levels if f"[T.{level}]" not in own]
-        if len(unnamed) == 1:
-            found.append(f"{name} = {unnamed[0]}")
-    return found
+    return references(columns, terms)
