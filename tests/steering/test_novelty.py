@@ -72,24 +72,14 @@ def test_held_out_gains_are_those_of_topics_without_the_document(planted, mixes)
         p = (proportions(part, topics) @ topics)[part > 0]
         lifts = np.log(p * totals.sum() / (totals - whole)[part > 0])
         total = part[part > 0] @ (lifts + np.log1p(p * np.count_nonzero(totals)))
-        assert_allclose(gains, [total, p @ lifts.clip(0)], rtol=1e-3, atol=1e-3)
-
-
-def test_a_text_from_the_fringe_of_a_topic_has_less_coverage():
-    topics = np.array([[0.6, 0.1, 0.1, 0.1, 0.1], [0.1, 0.1, 0.1, 0.1, 0.6]])
-    explainer = Explainer(topics, np.full(2, 0.5), False, np.array([35, 10, 10, 10, 35]))
-    batch = bt.Corpus(np.array([[9, 1, 0, 0, 0], [0, 4, 3, 3, 0]])).batch(0, 2)
-    coverage = explainer.gains(batch, Threads(1))[:, 1]
-    assert_allclose(coverage, [0.6 * np.log(0.6 / 0.35), 0], atol=1e-5)
+        assert_allclose(gains, total, rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["gibbs", "mixture"])
-def test_a_file_from_before_coverage_scores_as_it_did(name, tmp_path):
+def test_a_stored_model_scores_as_it_did(name):
     model = bt.load(Path(__file__).parents[1] / f"fixtures/version2/{name}.topics")
     counts = np.arange(3 * len(model.vocabulary_)).reshape(3, -1) ** 2 % 7
     assert_allclose(novelty(model, counts)["novelty"], THEN[name], rtol=1e-3)
-    model.update(counts).save(tmp_path / "updated.topics")
-    assert not bt.load(tmp_path / "updated.topics").result_.baseline().by_coverage
 
 
 def test_the_baseline_waits_for_its_first_use_and_is_pickled_as_scores(make, texts, monkeypatch):
@@ -104,7 +94,6 @@ def test_the_baseline_waits_for_its_first_use_and_is_pickled_as_scores(make, tex
 def test_unknown_words_count_and_are_listed(make, texts, tmp_path):
     make(3).fit(texts(OLD, 90)).save(tmp_path / "m.topics")
     model = bt.load(tmp_path / "m.topics")
-    assert model.result_.baseline().by_coverage
     new = pd.Series([*texts(OLD, 30, 1), *texts("space", 5), "the", ""], index=range(100, 137))
     table = novelty(model, new)
     assert table.index.equals(new.index)

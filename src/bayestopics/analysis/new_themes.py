@@ -15,7 +15,7 @@ from bayestopics.models import TopicModel, settings
 from bayestopics.models.baseline import baseline_of
 from bayestopics.models.new_documents import rows_of
 from bayestopics.posterior.baseline import FLAGGED, Baseline
-from bayestopics.posterior.novelty import Closeness, Explainer, fits_of
+from bayestopics.posterior.novelty import Closeness, Explainer
 
 _FEWEST_TO_COMPARE = 5
 _LEAST_LIFT = 3  # Of a word's share of the novel documents over its share of the others.
@@ -50,7 +50,7 @@ def novelty(
     gains, is_unseen = np.concatenate(list(runs)), (word_totals == 0).astype(np.int64)
     outside, unseen = np.hstack([[unknown_tokens(c), c.counts @ is_unseen] for c in new.chunks()])
     lengths = new.lengths + outside
-    fits = fits_of(gains, lengths, baseline.by_coverage)
+    fits = gains / np.maximum(lengths, 1)
     if closeness := Closeness.of((fit.unedited or fit).posterior):
         runs = rows_of(closeness.gains, new, explainer.topic_word, model.n_jobs, client)
         fits += np.concatenate(list(runs))

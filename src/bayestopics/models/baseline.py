@@ -15,7 +15,7 @@ from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.execution.threads import Threads
 from bayestopics.models.result import Fit
 from bayestopics.posterior.baseline import Baseline, Deferred
-from bayestopics.posterior.novelty import Closeness, Explainer, fits_of
+from bayestopics.posterior.novelty import Closeness, Explainer
 
 # The sample has about this many non-zero counts, within these numbers of documents.
 _ENTRIES, _DOCUMENTS = 150_000, (200, 3000)
@@ -30,7 +30,7 @@ class _Sample(NamedTuple):
     by_meaning: Floats
 
 
-def baseline_of(fit: Fit, corpus: Corpus, by_coverage: bool = True) -> Deferred:
+def baseline_of(fit: Fit, corpus: Corpus) -> Deferred:
     """Take a sample of the fit's own documents, to score each as if it had been held out."""
     random, in_documents = np.random.default_rng(0), fit.training.word_documents
     chosen = _chosen(corpus, random)
@@ -46,15 +46,11 @@ def baseline_of(fit: Fit, corpus: Corpus, by_coverage: bool = True) -> Deferred:
     explainer = Explainer.of((fit.unedited or fit).posterior, fit.training.word_totals)
     sizes = (fit.unedited or fit).posterior.concentration
     sample = _Sample(counts, unknown, is_known, by_meaning)
-    return Deferred(partial(_scored, sample, explainer, sizes, random, by_coverage))
+    return Deferred(partial(_scored, sample, explainer, sizes, random))
 
 
 def _scored(
-    sample: _Sample,
-    explainer: Explainer,
-    sizes: Floats,
-    random: np.random.Generator,
-    by_coverage: bool,
+    sample: _Sample, explainer: Explainer, sizes: Floats, random: np.random.Generator
 ) -> Baseline:
     counts, unknown, is_known, by_meaning = sample
     full, random = totals(counts, 1) + unknown, deepcopy(random)  # A call may be interrupted.
@@ -71,26 +67,21 @@ def _scored(
         cells = slice(*counts.indptr[[start, stop]])
         shown = [table.data[cells] * is_known[cells] for table in (counts, cut)]
         runs.append(explainer.held_out_gains(counts[start:stop], sizes, shown))
-    gains = np.hstack(runs).reshape(-1, 2)  # Of the whole documents, and then of the cut ones.
-    fits = fits_of(gains, lengths, by_coverage) + np.tile(by_meaning, 2)
+    gains = np.hstack(runs).ravel()  # Of the whole documents, and then of the cut ones.
+    fits = gains / np.maximum(lengths, 1) + np.tile(by_meaning, 2)
     is_whole, has_words = np.arange(len(fits)) < len(full), lengths > 0
-    return Baseline(lengths[has_words], fits[has_words], is_whole[has_words], by_coverage)
+    return Baseline(lengths[has_words], fits[has_words], is_whole[has_words])
 
 
-def continued(before: Deferred | None, fit: Fit, corpus: Corpus) -> Deferred:
-    """Return the baseline of a few new documents, filled up from that of the earlier ones."""
+def continued(newer: Deferred, before: Deferred | None) -> Deferred:
+    """Fill a baseline of a few new documents up from that of the earlier ones."""
     if before is None:
-        return baseline_of(fit, corpus)
-    earlier = before()
-    baseline = baseline_of(fit, corpus, earlier.by_coverage)()
+        return newer
+    baseline, earlier = newer(), before()
     room = max(0, _DOCUMENTS[1] // 2 - len(baseline.fits))
     kept = np.sort(np.random.default_rng(0).permutation(len(earlier.fits))[:room])
-    filled = baseline._replace(
-        lengths=np.append(baseline.lengths, earlier.lengths[kept]),
-        fits=np.append(baseline.fits, earlier.fits[kept]),
-        is_whole=np.append(baseline.is_whole, earlier.is_whole[kept]),
-    )
-    return Deferred(filled)
+    filled = (np.append(a, b[kept]) for a, b in zip(baseline, earlier, strict=True))
+    return Deferred(Baseline(*filled))
 
 
 def _chosen(corpus: Corpus, random: np.random.Generator) -> Integers:

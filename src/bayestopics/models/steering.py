@@ -115,7 +115,7 @@ class Steering:
         if weak := table["name"][~table["is_supported"]].tolist():
             warnings.warn(
                 f"the text does not bear out {', '.join(map(repr, weak))}: only the prior ties "
-                "each to its keywords, and it may be about something else",
+                "such a topic to its keywords, and it may be about something else",
                 stacklevel=3,
             )
         return fit

@@ -18,7 +18,6 @@ class Baseline(NamedTuple):
     lengths: Integers  # Unknown tokens included.
     fits: Floats
     is_whole: Array  # The others were cut short, to stand for lengths that training lacks.
-    by_coverage: bool = False  # Whether the fits count coverage, as those in older files do not.
 
     def novelty(self, lengths: Integers, fits: Floats) -> tuple[Floats, Array]:
         """Return how far below the usual fit for its length each one is, and whether too far.

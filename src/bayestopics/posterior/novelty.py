@@ -2,11 +2,8 @@
 
 A token gains twice from its probability p under the document's own mix of topics: ln(p / f) over
 the word's share f of the training text, and ln(1 + p V) for being a word that those topics use
-much. An unknown word gains nothing. And a text that only borrows from the fringes of some topics
-lacks the words that mark them: its coverage is the sum of p ln(p / f) over its words with p > f.
-
-A document's fit is its mean gain per token, plus the log of its coverage and, in a model with
-embeddings, a gain for lying close to a class.
+much. An unknown word gains nothing. A document's fit is its mean gain per token and, in a
+model with embeddings, a gain for lying close to a class.
 """
 
 from collections.abc import Sequence
@@ -28,7 +25,6 @@ from bayestopics.posterior.heldout import class_probabilities
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors.embeddings import EmbeddingPrior, embeddings_in
 
-_LEAST_COVERAGE = 1e-3
 _NATS_PER_COSINE = 30  # Then meaning and words vary about as much as each other.
 
 
@@ -49,7 +45,7 @@ class Explainer:
         return cls(posterior.topic_word, weights, posterior.mixes_topics, word_totals)
 
     def gains(self, batch: Batch, threads: Threads) -> Floats:
-        """Return each new document's total gain and its coverage."""
+        """Return each new document's total gain."""
         counts, used = used_words(_only(batch.counts, self.word_totals[batch.counts.indices] > 0))
         return self._gains(counts, self._topics(used), self.word_totals[used], threads)
 
@@ -93,18 +89,10 @@ class Explainer:
     ) -> Floats:
         theta, chances = self._proportions(counts, topics, threads), np.empty(counts.nnz)
         mix(*_entries(counts), theta.astype(np.float32), topics, chances)
-        lifts = np.log(chances * self.word_totals.sum() / word_totals[counts.indices])
-        gains = lifts + np.log1p(chances * np.count_nonzero(self.word_totals))
+        lifts = chances * self.word_totals.sum() / word_totals[counts.indices]
+        gains = np.log(lifts) + np.log1p(chances * np.count_nonzero(self.word_totals))
         rows = np.repeat(np.arange(len(theta)), np.diff(counts.indptr))
-        terms = gains * counts.data, chances * np.maximum(lifts, 0)
-        return np.column_stack([np.bincount(rows, term, len(theta)) for term in terms])
-
-
-def fits_of(gains: Floats, lengths: Integers, by_coverage: bool) -> Floats:
-    """Return the part of documents' fits that their words give. Lengths count unknown words."""
-    total, coverage = gains.T
-    means: Floats = total / np.maximum(lengths, 1)
-    return means + np.log(coverage + _LEAST_COVERAGE) if by_coverage else means
+        return np.asarray(np.bincount(rows, gains * counts.data, len(theta)), np.float64)
 
 
 @dataclass(frozen=True, eq=False)
