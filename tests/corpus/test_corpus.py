@@ -123,6 +123,14 @@ def test_importing_loads_no_format_library():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_reading_text_loads_nothing_that_only_fits_need():
+    code = (
+        "import sys, bayestopics as bt; bt.read(['red fox'] * 3, max_share=1); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numba", "sklearn"}.intersection(modules)
+
+
 def test_the_class_alone_can_count_texts():
     code = "from bayestopics.corpus import Corpus; assert Corpus.from_texts([['fox']]).shape[0]"
     subprocess.run([sys.executable, "-c", code], check=True)

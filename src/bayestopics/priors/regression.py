@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Floats, Integers
-from bayestopics.kernels.rises import add_digamma_rises
 from bayestopics.priors.dirichlet import LEARNED_RANGE, Table, Tally, log_rising
 from bayestopics.priors.documents import DocumentPrior
 
@@ -121,6 +120,8 @@ class RegressionPrior(DocumentPrior):
 
 def _rises(table: Tally, priors: Floats) -> Floats:
     """Return, for each label's prior, the sum over its cells of ψ(count + prior) − ψ(prior)."""
+    from bayestopics.kernels.rises import add_digamma_rises  # Reading a model needs no Numba.
+
     sums = np.zeros(len(priors))
     add_digamma_rises(*table, priors, sums)
     return sums

@@ -17,7 +17,6 @@ from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.choosing import chosen, with_own_text
 from bayestopics.reading.documents import Documents, from_python
 from bayestopics.reading.embedding.own import loaded, with_own
-from bayestopics.reading.embedding.texts import embedded
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.inputs import Raw, load
 from bayestopics.reading.passages import in_passages, named_passages, passage_words
@@ -256,6 +255,8 @@ def _finish(
 
     expected = target.encoder if target else None
     if embed or (embed is None and expected not in (None, OWN)):
+        from bayestopics.reading.embedding.texts import embedded  # With it come 50 MB of Numba.
+
         pieces = embedded(count, content.batches, embed, expected, n_jobs, scratch, client)
     else:
         pieces = count(content.batches)
