@@ -25,7 +25,9 @@ def rows_of(
     """Yield a function's rows for a corpus, in runs. A cluster's tasks each take one thread."""
     check_room_to_apply(topic_word)
     if client is None:
-        yield from _runs(function, len(topic_word), corpus.batches(), n_jobs)
+        # To cut a lone document out of its corpus would be a tenth of the work.
+        lone = [Batch(corpus.counts, corpus.arrays)] if len(corpus) == 1 else None
+        yield from _runs(function, len(topic_word), iter(lone or corpus.batches()), n_jobs)
         return
     with Cluster(client) as cluster:
         yield from map_chunks(cluster, partial(_on_one_thread, function, len(topic_word)), corpus)

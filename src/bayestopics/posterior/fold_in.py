@@ -31,7 +31,7 @@ def by_pieces(
     indptr = counts.indptr.astype(np.int64)
     words, amounts = counts.indices.astype(np.int64), counts.data.astype(np.float64)
     marks = np.arange(0, counts.nnz, max(1, _CELLS_PER_PIECE // work_per_entry))
-    cuts = np.unique([0, *np.searchsorted(indptr, marks), counts.shape[0]])
+    cuts = sorted({0, *indptr.searchsorted(marks).tolist(), counts.shape[0]})
 
     def run(ends: tuple[int, int]) -> Array:
         own = (rows[ends[0] : ends[1]] for rows in by_doc)
@@ -57,10 +57,12 @@ def padded_prior(alpha: Floats) -> Array:
 
 def used_words(counts: sparse.csr_matrix) -> tuple[sparse.csr_matrix, Array]:
     """Return the counts with only the columns that are used, and which those are."""
-    is_used = np.bincount(counts.indices, minlength=counts.shape[1]) > 0
-    columns = (np.cumsum(is_used) - 1)[counts.indices]
-    shape = counts.shape[0], int(is_used.sum())
-    return sparse.csr_matrix((counts.data, columns, counts.indptr), shape), np.flatnonzero(is_used)
+    is_used, places = np.zeros(counts.shape[1], bool), np.empty(counts.shape[1], np.int32)
+    is_used[counts.indices] = True
+    used = is_used.nonzero()[0]
+    places[used] = np.arange(len(used))
+    cells = counts.data, places[counts.indices], counts.indptr
+    return sparse.csr_matrix(cells, (counts.shape[0], len(used))), used
 
 
 def mean_proportions(

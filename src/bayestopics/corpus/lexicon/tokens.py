@@ -77,6 +77,8 @@ class Tokens:
             fits = self.among(words)[self.sequence[places + offset]]
             places = places[fits]
             codes = runs[fits] * len(self.words) + self.sequence[places + offset]
+            if not places.size:
+                return places
             _, firsts, runs = np.unique(codes, return_index=True, return_inverse=True)
         is_phrase = [self.phrase(place, length) in phrases for place in places[firsts].tolist()]
         return np.compress(np.array(is_phrase, bool)[runs], places)
