@@ -3,7 +3,7 @@
     BAYESTOPICS_DATA=path/to/data python benchmarks/reading.py [speed] [one_text] [growth] [topics]
 
 Each timing is of a fresh process, so that no cache is warm and the peak memory is its own.
-Each imports only its own library.
+Each imports only its own library, unless its label says both.
 """
 
 import json
@@ -16,6 +16,7 @@ import tarfile
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -42,6 +43,12 @@ def scikit_learn():
     CountVectorizer(stop_words="english", min_df=7, max_df=0.5).fit_transform(reviews())
 
 
+def with_both(function, *arguments, **options):
+    for library in ("bayestopics.reading", "sklearn.feature_extraction.text"):
+        import_module(library)
+    function(*arguments, **options)
+
+
 def timed(function, *arguments, **options):
     start, cpu_start = time.perf_counter(), time.process_time()
     function(*arguments, **options)
@@ -61,6 +68,8 @@ def speed():
     report("tarfile and CountVectorizer", scikit_learn)
     report("bayestopics, one core", read, IMDB, n_jobs=1)
     report("bayestopics, all cores (main process's peak)", read, IMDB)
+    report("CountVectorizer, both libraries imported", with_both, scikit_learn)
+    report("bayestopics, one core, both imported", with_both, read, IMDB, n_jobs=1)
 
 
 def one_text():
@@ -73,7 +82,8 @@ def one_text():
     peer = make_pipeline(
         CountVectorizer(stop_words="english", min_df=4), LatentDirichletAllocation(20, max_iter=5)
     )
-    models = {"scikit-learn": peer.fit(texts), "bayestopics": bt.LDA(20, max_iter=50).fit(texts)}
+    ours = bt.LDA(20, max_iter=50, tol=0, random_state=0)
+    models = {"scikit-learn": peer.fit(texts), "bayestopics": ours.fit(texts)}
     sentence, best = [" ".join(last.split()[:25])], dict.fromkeys(models, 1.0)
     for name, model in [*models.items()] * 20:
         start = time.process_time()

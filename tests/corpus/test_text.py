@@ -180,3 +180,12 @@ def test_compiled_breaking_agrees_with_the_plain_way(texts, version):
     plain, compiled = (tokenize([*texts, " " * padding], recipe) for padding in (0, 10_000))
     assert plain.starts.tolist() == compiled.starts.tolist()
     assert plain.phrase(0, len(plain.sequence)) == compiled.phrase(0, len(compiled.sequence))
+
+
+def test_counts_are_whole_and_wide_whatever_their_size():
+    texts = ["fox " * n + "the " * n + "hen" for n in (255, 256, 70_000)]
+    corpus = Corpus.from_texts(texts, max_share=1, min_documents=1, language="en")
+    assert corpus.counts[:, corpus.vocabulary.index("fox")].data.tolist() == [255, 256, 70_000]
+    assert corpus.leftover.counts.data.tolist() == [255, 256, 70_000]
+    small = Corpus.from_texts(texts[:1], max_share=1, min_documents=1, language="en")
+    assert small.counts.dtype == small.leftover.counts.dtype == np.int32

@@ -12,9 +12,16 @@ Item = TypeVar("Item")
 
 
 class Backlog(Generic[Item]):
-    """A list in memory or, given a folder, in a nameless file there that only we have written."""
+    """A list in memory or, given a folder, in a nameless file there that only we have written.
 
-    def __init__(self, folder: Path | None, items: Iterable[Item] = ()) -> None:
+    In memory, items may be `packed` as they would be in the file: a word then takes a fraction of
+    the room, and every pass makes a copy.
+    """
+
+    def __init__(
+        self, folder: Path | None, items: Iterable[Item] = (), packed: bool = False
+    ) -> None:
+        self._is_packed = packed
         self._file = None if folder is None else tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         if self._file:
             weakref.finalize(self, self._file.close)
@@ -25,14 +32,16 @@ class Backlog(Generic[Item]):
     def append(self, item: Item) -> None:
         """Keep one more."""
         if self._file is None:
-            self._entries.append(item)
+            self._entries.append(
+                pickle.dumps(item, pickle.HIGHEST_PROTOCOL) if self._is_packed else item
+            )
         else:
             self._entries.append(self._file.seek(0, 2))
             pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
 
     def _load(self, entry: Any) -> Any:
         if self._file is None:
-            return entry
+            return pickle.loads(entry) if self._is_packed else entry
         self._file.seek(entry)
         return pickle.load(self._file)
 

@@ -1,6 +1,5 @@
 """Text to counts, batch by batch: no more than a few batches of text are ever in memory."""
 
-import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.corpus.corpus import Corpus
-from bayestopics.corpus.counts import totals
+from bayestopics.corpus.counts import narrowest, totals
 from bayestopics.corpus.lexicon.languages import release_identifier
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.tokens import Tokens
@@ -55,13 +54,10 @@ def count_new(
     first, batches = peek(batches, "there is no document to read")
     plain = options.plain_recipe(first.as_strings(), first.is_tokenized)
     del first
-    tokens, details = Backlog[Tokens](scratch), Backlog[dict[str, Any]](scratch)
+    tokens, details = Backlog[Tokens](scratch, packed=True), Backlog[dict[str, Any]](scratch)
     samples, n_documents, n_tokens = _Samples(plain), 0, 0
     for documents, batch in _tokenized(batches, plain, n_jobs):
-        # Batches have most of their words in common, and need not each hold a copy.
-        tokens.append(
-            batch if scratch else replace(batch, words=list(map(sys.intern, batch.words)))
-        )
+        tokens.append(batch)
         details.append(_details(documents))
         samples.add(documents)
         n_documents += len(documents.ids)
@@ -71,6 +67,7 @@ def count_new(
             advice = "build the corpus on disk with `bayestopics prepare`, or read(..., out=PATH)"
             require_memory(needed, f"counting the first {n_documents:,} documents", advice)
 
+    del documents, batch
     recipe, notes = options.recipe(plain, samples.spread_out())
     if n_tokens > _MANY_TOKENS:
         release_identifier()
@@ -79,7 +76,7 @@ def count_new(
         min_count = options.min_documents or default_min_documents(n_documents)
         recipe = replace(recipe, phrases=find_phrases(tokens.__iter__, recipe, min_count))
         notes.append(f"Joined {len(recipe.phrases):,} phrases.")
-    terms, dropped, n_terms = Backlog[Terms](scratch), Counter[str](), 0
+    terms, dropped, n_terms = Backlog[Terms](scratch, packed=True), Counter[str](), 0
     non_answers, inflections = Counter[str](), Counter[tuple[str, str]]()
     for batch in tokens.drain():
         termed = to_terms(batch, recipe)
@@ -88,6 +85,7 @@ def count_new(
         non_answers += termed.non_answers
         inflections.update(termed.inflections)
         n_terms += termed.counts.nnz
+    del batch, termed
     if not n_terms:
         raise _nothing_left(dropped)
 
@@ -177,14 +175,16 @@ def _in_vocabulary(
     order = np.argsort(targets, kind="stable")
     cut, kept = np.split(order, [np.count_nonzero(targets < 0)])
     counts, rest = termed.counts[:, kept].tocsr(), termed.counts[:, cut].tocsr()
-    cells = (counts.data, targets[kept][counts.indices], counts.indptr)
+    cells = (narrowest(counts.data), targets[kept][counts.indices], counts.indptr)
     words, sizes = [termed.terms[term] for term in cut.tolist()], totals(rest, 0)
     is_common = np.fromiter(map(selection.common_words.__contains__, words), bool)
     lost = {selection.too_common: sizes[is_common], selection.too_rare: sizes[~is_common]}
     words = [CONTENT + word if word in recipe.stop_words else word for word in words]
+    leftover = termed.leftover.beside(Leftover(rest, words))
+    leftover.counts.data = narrowest(leftover.counts.data)
     return {
         "counts": sparse.csr_matrix(cells, shape=(counts.shape[0], len(columns))),
-        "leftover": termed.leftover.beside(Leftover(rest, words)),
+        "leftover": leftover,
         "dropped": [
             *termed.dropped.items(),
             *((why, int(n.sum())) for why, n in lost.items() if n.size),

@@ -30,7 +30,10 @@ _GONE = (Drop.STOP_PHRASE, Drop.NON_ANSWER)
 
 @dataclass(frozen=True)
 class Terms:
-    """A batch's counts in a vocabulary of its own, and what its recipe dropped."""
+    """A batch's counts in a vocabulary of its own, and what its recipe dropped.
+
+    The counts are in the fewest bits that hold them, and must be widened before any sum.
+    """
 
     counts: sparse.csc_matrix
     terms: list[str]
@@ -46,14 +49,19 @@ def to_terms(tokens: Tokens, recipe: Recipe) -> Terms:
     senses = recipe.senses(tokens)
     totals, targets, terms, aside, left, dropped = _sorted_out(senses)
     return Terms(
-        _by_word(senses, targets, len(terms)),
+        _narrow(_by_word(senses, targets, len(terms))),
         terms,
-        Leftover(_counted(senses, aside, len(left)), left),
+        Leftover(_narrow(_counted(senses, aside, len(left))), left),
         dropped,
         Votes.of(senses, totals, targets, len(terms)),
         _non_answers(senses, tokens.paragraphs) if Drop.NON_ANSWER.value in dropped else Counter(),
         _inflections(senses, targets) if recipe.lemmas else Counter(),
     )
+
+
+def _narrow(counts: Any) -> Any:
+    counts.data = counts.data.astype(np.min_scalar_type(counts.data.max(initial=0)))
+    return counts
 
 
 def to_columns(tokens: Tokens, recipe: Recipe, target: Target) -> dict[str, Any]:

@@ -58,6 +58,9 @@ def _break_one(text: str, cut: Callable[[str], Iterable[str]], outer: str) -> li
     """Do what `_break` does, the plain way."""
     tokens: list[str | None] = []
     for piece in _PIECE.findall(text):
+        if piece.isascii() and piece.isalpha():
+            tokens.append(piece)
+            continue
         rest = piece.lstrip(outer)
         core = rest.rstrip(outer)
         words = (core,) if core.isascii() and core.isalpha() else _words(core, cut)
@@ -70,12 +73,15 @@ def _break(texts: Iterable[str], cut: Callable[[str], Iterable[str]], outer: str
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    pool = pa.system_memory_pool()  # Arrow's own holds on to 40 MB that nothing else can use.
     encoded, offsets = [], []
     for portion in _portions(texts):
-        split = pc.ascii_split_whitespace(pa.array(portion, pa.string()))
-        encoded.append(split.flatten().dictionary_encode())
+        split = pc.ascii_split_whitespace(
+            pa.array(portion, pa.string(), memory_pool=pool), memory_pool=pool
+        )
+        encoded.append(pc.dictionary_encode(split.flatten(), memory_pool=pool))
         offsets.append(split.offsets.to_numpy())
-    chunks = pa.chunked_array(encoded).unify_dictionaries().chunks
+    chunks = pa.chunked_array(encoded).unify_dictionaries(pool).chunks
     del encoded, split
     numbers, firsts, words = _tokens_of(chunks[0].dictionary, cut, outer)
     sequences, lengths = [], []
@@ -84,7 +90,7 @@ def _break(texts: Iterable[str], cut: Callable[[str], Iterable[str]], outer: str
         sequences.append(sequence)
         lengths.append(np.diff(starts[bounds]))
     del chunks, chunk
-    pa.default_memory_pool().release_unused()  # It would keep 50 MB that nothing else can use.
+    pa.default_memory_pool().release_unused()
     return Tokens.opened(np.concatenate(sequences), np.concatenate([[0], *lengths]).cumsum(), words)
 
 
