@@ -36,7 +36,7 @@ from bayestopics.kernels.gibbs import (
     shift,
     with_alpha,
 )
-from bayestopics.kernels.jit import helper, kernel, summing_helper
+from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at, opaque, prefetch, trailing_zeros
 from bayestopics.kernels.random import Key, branch, two_uniforms
 from bayestopics.kernels.vectors import (
@@ -56,6 +56,7 @@ from bayestopics.kernels.vectors import (
 CHUNK = LANES * LANES
 _AHEAD = 5  # Tokens between the prefetch of a list and its use.
 _LINE = 32  # The 16-bit counts in a cache line.
+_LINES_PER_TOKEN = 3
 
 
 class Lists(NamedTuple):
@@ -83,14 +84,25 @@ class _Odds(NamedTuple):
     place: int  # Its own topic's, in the list.
 
 
-@summing_helper
-def _enter_doc(g: Pointer, factors: Pointer, alpha: Pointer, doc_row: Pointer, width: int) -> float:
+@helper
+def _set_g(weights: Weights, doc_row: Pointer, offset: int) -> Vector:
+    g = load(weights.factors, offset) * (load(doc_row, offset) + load(weights.alpha, offset))
+    store(weights.by_doc, offset, g)
+    return g
+
+
+@helper
+def _enter_doc(weights: Weights, doc_row: Pointer, width: int) -> float:
     """Work out g for another document, and return its sum."""
-    total = np.float32(0)
-    for topic in range(width):
-        g[topic] = factors[topic] * (np.float32(np.int32(doc_row[topic])) + alpha[topic])
-        total += g[topic]
-    return np.float64(total)
+    totals, offset = splat(0), 0
+    while offset + CHUNK <= width:  # A chunk's additions need not wait for those of the last.
+        chunk = _set_g(weights, doc_row, offset)
+        for row in range(LANES, CHUNK, LANES):
+            chunk = chunk + _set_g(weights, doc_row, offset + row)
+        totals, offset = totals + chunk, opaque(offset + CHUNK)
+    while offset < width:
+        totals, offset = totals + _set_g(weights, doc_row, offset), opaque(offset + LANES)
+    return np.float64(last(running_total(totals)))
 
 
 @helper
@@ -201,19 +213,20 @@ def _resample(
     odds = _Odds(np.float32(0), np.float32(0), np.float32(0), splat(0), opaque(0))
     for position in range(block.start, block.stop):
         if docs[position] != doc:
-            doc, weighed, fetched = docs[position], -1, width
+            doc, weighed, fetched = docs[position], -1, max(width, fetched - width)
             doc_row = at(counts.docs, (block.doc_row + doc) * width)
             own_alpha = alpha_of(alpha, given.patterns, block.doc_row + doc, width)
             weights = with_alpha(weights, own_alpha)
-            sum_of_g = _enter_doc(g, weights.factors, weights.alpha, doc_row, width)
+            sum_of_g = _enter_doc(weights, doc_row, width)
             trusted_above = sum_of_g / 8
-        # Each token fetches a later one's list, and a little of the next document's row.
+        # Each token fetches a later one's list, and a little of the next two documents' rows.
         coming = (block.word_row + words[min(position + _AHEAD, block.stop - 1)]) * width
-        prefetch(at(lists.topics, coming))
-        prefetch(at(counts.words, coming))
-        prefetch(at(doc_row, fetched))
-        prefetch(at(doc_row, fetched + _LINE))
-        fetched = min(fetched + 2 * _LINE, 2 * width)
+        for offset in (0, _LINE - 1):
+            prefetch(at(lists.topics, coming + offset))
+            prefetch(at(counts.words, coming + offset))
+        for line in range(_LINES_PER_TOKEN):
+            prefetch(at(doc_row, fetched + line * _LINE))
+        fetched = min(fetched + _LINES_PER_TOKEN * _LINE, 3 * width)
 
         word, old = block.word_row + words[position], assigned[position]
         start = word * width
