@@ -229,7 +229,7 @@ def add_prior(counts: Array, prior: Array, out: Array) -> None:
 def sum_exponentials(logs: Array, starts: Array, room: Array, peaks: Array, sums: Array) -> None:
     """For each group of rows and each topic, find the largest log, and sum e^(log - largest).
 
-    `room` is as large as the logs. The peaks start as -∞, and the sums as 0.
+    `room` is at least as large as the logs. The peaks start as -∞, and the sums as 0.
     """
     n_topics = logs.shape[1]
     for group in range(len(peaks)):

@@ -44,23 +44,24 @@ def sum_terms(
     dirichlets: Array,
     log_gammas: Array,
     logs: Array,
-    prior: tuple[Array, Array],
+    prior: Array,
+    prior_log_gammas: Array,
     starts: Array,
     sums: Array,
 ) -> None:
     """Add up ln Γ(x) - ln Γ(prior) + (prior - x) × expected log, by group and topic.
 
-    The prior comes with its ln Γ, both broadcast to the shape of the table.
+    The prior and its ln Γ are broadcast to the shape of the table.
     """
-    n_topics, (values, own_log_gammas) = dirichlets.shape[1], prior
+    n_topics = dirichlets.shape[1]
     for group in range(len(sums)):
         total = at(sums, group * n_topics)
         for row in range(starts[group], starts[group + 1]):
             first = row * n_topics
             x, log_gamma, expected = at(dirichlets, first), at(log_gammas, first), at(logs, first)
             for topic in range(n_topics):
-                norm = log_gamma[topic] - own_log_gammas[row, topic]
-                total[topic] += norm + (values[row, topic] - x[topic]) * expected[topic]
+                norm = log_gamma[topic] - prior_log_gammas[row, topic]
+                total[topic] += norm + (prior[row, topic] - x[topic]) * expected[topic]
 
 
 @helper

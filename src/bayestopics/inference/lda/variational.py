@@ -188,11 +188,11 @@ def _expect(band: Band, prior: Iterable[Floats], digamma_of_sums: Floats) -> Flo
     Return each group's expected logs by topic, and then its cells' part of -KL.
     """
     dirichlet, logs, room = band["dirichlet"], band["logs"], band["expected"]
-    digammas(dirichlet, logs, room)
+    digammas(dirichlet, logs, room)  # Its ln Γ lie in the room without padding.
     logs -= digamma_of_sums
     terms = np.zeros((band.n_groups, logs.shape[1]))
-    by_cell = tuple(np.broadcast_to(part, logs.shape) for part in prior)
-    sum_terms(dirichlet, room, logs, by_cell, band.starts("row"), terms)
+    values, log_gammas = (np.broadcast_to(part, logs.shape) for part in prior)
+    sum_terms(dirichlet, room, logs, values, log_gammas, band.starts("row"), terms)
     room.fill(0)
     scale_rows(factors_of(band))
     return np.column_stack([_sums(band, "logs"), terms.sum(axis=1)])
