@@ -1,8 +1,9 @@
 """The mixture: its search on KOS, its clusters of short texts, and its speed against topica.
 
-    BAYESTOPICS_DATA=path/to/data python benchmarks/mixture.py [kos] [clusters] [speed]
+    BAYESTOPICS_DATA=path/to/data python benchmarks/mixture.py [kos] [clusters] [speed] [threads]
 
 `speed` needs the `bench` extra, and takes some minutes, nearly all of them topica's.
+`threads` needs the `embeddings` extra, and two idle cores.
 """
 
 import json
@@ -99,7 +100,33 @@ def speed():
     return pd.DataFrame({name: against_gsdmm(name) for name in NEWS}).T.round(3)
 
 
+def second_thread(corpus, n_classes, repeats):
+    """Time whole default fits on one thread and on two, in turn, and return the medians."""
+    bt.Mixture(2, max_iter=20, tol=0).fit(corpus[:100])  # Loads the compiled code.
+    runs = []
+    for seed in range(repeats):
+        seconds = []
+        for n_jobs in (1, 2):
+            start = time.perf_counter()
+            bt.Mixture(n_classes, n_jobs=n_jobs, random_state=seed).fit(corpus)
+            seconds.append(time.perf_counter() - start)
+        runs.append([*seconds, seconds[0] / seconds[1]])
+    return pd.DataFrame(runs, columns=["one thread", "two threads", "gain"]).median()
+
+
+def threads(repeats=3):
+    """Return what a second thread is worth on long texts, and on short ones."""
+    titles = bt.read(DATA / "short" / "news-titles.jsonl", text="text", embed=True)
+    cases = {
+        "kos": (bt.datasets.kos(DATA / "kos")[0], 20),
+        "titles": (titles.with_arrays(embeddings=None), 152),
+        "titles with embeddings": (titles, 152),
+    }
+    gains = {name: second_thread(*case, repeats) for name, case in cases.items()}
+    return pd.DataFrame(gains).T.round(2)
+
+
 if __name__ == "__main__":
-    studies = {"kos": kos, "clusters": clusters, "speed": speed}
+    studies = {"kos": kos, "clusters": clusters, "speed": speed, "threads": threads}
     for study in sys.argv[1:] or studies:
         print(studies[study]().to_string(), end="\n\n", flush=True)

@@ -49,6 +49,34 @@ def test_a_text_with_no_word_gets_its_class_and_one_with_nothing_the_weights():
         np.testing.assert_allclose(rows[4], model.class_weights_)
 
 
+def test_a_point_is_averaged_with_its_nearest_landmarks(model):
+    prior = model.result_.posterior.priors.embeddings
+
+    def unit(rows):
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def nearest(rows, others, n):
+        return others[np.argsort(-rows @ others.T)[:, :n]]
+
+    def assert_close(found, expected):  # Rounding may break a near tie the other way.
+        assert np.mean(np.abs(found - expected).max(axis=1) < 1e-3) > 0.9
+
+    old, new = (unit((own.embeddings - prior.centre) @ prior.axes) for own in (CORPUS, NEW))
+    means = unit(nearest(old, old, 5).sum(axis=1))
+    assert len(prior.landmarks) == len(old) / 2
+    assert_close(prior.landmarks, nearest(prior.landmarks, means, 1)[:, 0])
+    near = nearest(new, prior.landmarks, 3)
+    expected = unit((new + np.einsum("dj,dnj,dni->di", new, near, near))[:, :64])
+    assert_close(prior.points(NEW.embeddings), expected)
+
+
+def test_small_classes_are_not_averaged_with_their_neighbours():
+    corpus, truth = planted(36, 1, n_classes=12)
+    model = fit(corpus, 12)
+    assert model.result_.posterior.priors.embeddings.landmarks is None
+    assert adjusted_rand_score(truth, model.labels_) == 1
+
+
 def test_a_row_has_the_same_bits_in_any_batch(model):
     alone = np.vstack([model.transform(document) for document in NEW])
     np.testing.assert_array_equal(alone, model.transform(NEW))

@@ -14,10 +14,10 @@ from bayestopics.inference.mixture.consensus import votes
 from bayestopics.inference.mixture.moves import make_moves
 from bayestopics.inference.mixture.partition import Members, Partition
 from bayestopics.kernels.mixture_counts import NOT_TABULATED, log_rising_factorial
-from bayestopics.kernels.mixture_merges import add_entropies, merge_gains
+from bayestopics.kernels.mixture_merges import add_entropies, best_partners, merge_gains
 from bayestopics.kernels.random import key_of
 from bayestopics.priors import DocumentPrior, Priors, WordPrior
-from bayestopics.priors.embeddings import WEIGHT, EmbeddingPrior
+from bayestopics.priors.embeddings import EmbeddingPrior
 
 COUNTS = np.array([[3, 0, 1], [2, 1, 0], [0, 2, 2], [0, 0, 1]])
 BETA = np.array([0.4, 1.5, 0.8])
@@ -49,7 +49,9 @@ def conditional(counts, labels, doc, alpha, beta):
 def prepared(counts, labels, alpha, beta, embeddings=None, pseudo=None):
     corpus, prior = bt.Corpus(counts), None
     if embeddings is not None:
-        prior = replace(EmbeddingPrior.of([embeddings], len(counts)), variance=0.2, kappa=0.7)
+        prior = replace(
+            EmbeddingPrior.of([embeddings], len(counts), len(alpha)), variance=0.2, kappa=0.7
+        )
         corpus = corpus.with_arrays(points=prior.points(embeddings))
     words = replace(WordPrior.of(beta, len(beta)), pseudo=pseudo)
     priors = Priors(DocumentPrior(np.array(alpha, float)), words, prior)
@@ -65,7 +67,7 @@ def log_points(points, labels, prior):
         own = points[np.array(labels) == label]
         covariance = prior.variance * (np.eye(len(own)) + 1 / prior.kappa)
         total += stats.multivariate_normal(cov=covariance).logpdf(own.T).sum()
-    return WEIGHT * total
+    return prior.weight * total
 
 
 def as_partition(labels):
@@ -114,6 +116,17 @@ def test_samples_the_enumerated_posterior(search):
         assert (np.abs(estimate - mean) < 4 * error).all()
 
 
+def test_visiting_sure_documents_less_often_leaves_the_posterior(monkeypatch):
+    def in_doubt(self, which):
+        return which[:2]
+
+    monkeypatch.setattr(Partition, "in_doubt", in_doubt)
+    model, _, posterior = sample_tiny_corpus(np.array([0.5, 1.0, 2.0]), search=True)
+    states = model.assignments_trace_[model.burn_in_ :]
+    assert (states[::5] == states[4::5][: len(states[::5])]).all(axis=0).sum() == 2
+    assert_follows(list(map(tuple, states[2::10].tolist())), posterior)
+
+
 def test_samples_the_enumerated_posterior_with_embeddings():
     counts, alpha = np.vstack([COUNTS[:3], [0, 0, 0]]), np.array([0.5, 1.0, 2.0])
     embeddings = np.random.default_rng(0).normal(size=(4, 3))
@@ -144,8 +157,8 @@ def test_points_and_keywords_enter_the_conditional_and_the_merges_as_they_do_the
         return words + log_points(prior.points(embeddings), labels, prior)
 
     assert partition.log_joint() == pytest.approx(exact(labels))
-    gains, sums = np.zeros((35, 35)), partition.classes.clouds.sums
-    merge_gains(partition.classes, partition.tabulated, sums @ sums.T, gains)
+    gains = np.zeros((35, 35))
+    merge_gains(partition.classes, partition.tabulated, np.ones(35, bool), gains)
     for a, b in [(2, 0), (34, 1), (34, 2)]:
         assert gains[a, b] == pytest.approx(exact(np.where(labels == a, b, labels)) - exact(labels))
     for doc in (2, 3):
@@ -154,6 +167,48 @@ def test_points_and_keywords_enter_the_conditional_and_the_merges_as_they_do_the
         partition.sweep(key_of(0), found, np.array([doc]))
         expected = softmax([exact(np.where(np.arange(9) == doc, k, labels)) for k in range(35)])
         np.testing.assert_allclose(found[doc], expected, rtol=1e-4)
+
+
+def scattered(labels, n_classes):
+    random = np.random.default_rng(0)
+    counts, embeddings = random.poisson(1, (len(labels), 4)), random.normal(size=(len(labels), 5))
+    return prepared(counts, labels, np.full(n_classes, 0.8), np.full(4, 0.5), embeddings)
+
+
+def test_documents_in_a_batch_see_each_others_moves():
+    together, in_turn = (scattered(np.arange(30) % 3, 40) for _ in range(2))
+    found, expected = np.zeros((2, 30, 40))
+    together.sweep(key_of(0), found)
+    for doc in in_turn.members.in_order:
+        in_turn.sweep(key_of(0), expected, np.array([doc]))
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
+    drawn = found[np.arange(30), together.classes.of]
+    np.testing.assert_allclose(together.workspace.doubts, 1 - drawn, atol=1e-6)
+
+
+def test_dropping_empty_classes_is_like_starting_without_them():
+    kept, labels = np.array([1, 2, 20, 39]), np.arange(30) % 3 + 1
+    narrowed, fresh = scattered(kept[labels], 40), scattered(labels, 4)
+    narrowed.keep_only(kept, fresh.priors)
+    keys, members = [key_of(0), key_of(1)], fresh.members.in_order
+    np.testing.assert_array_equal(*(own.probabilities(keys, members) for own in (narrowed, fresh)))
+
+
+def test_gains_are_renewed_after_a_merge_and_give_the_best_partners():
+    labels, (renewed, fresh) = np.arange(30) % 6, np.zeros((2, 6, 6))
+    partition, used = scattered(labels, 6), np.array([0, 1, 2, 3, 5])
+    merge_gains(partition.classes, partition.tabulated, np.ones(6, bool), renewed)
+    partition.assign(np.where(labels == 4, 2, labels))
+    merge_gains(partition.classes, partition.tabulated, np.arange(6) == 2, renewed)
+    merge_gains(partition.classes, partition.tabulated, np.ones(6, bool), fresh)
+    np.testing.assert_array_equal(renewed[np.ix_(used, used)], fresh[np.ix_(used, used)])
+
+    entropies, partners, best = np.random.default_rng(0).random((6, 6)), used.copy(), np.zeros(5)
+    best_partners(fresh, entropies, used, 2, partners, best)
+    net = np.tril(fresh - entropies, -1)[np.ix_(used, used)]
+    net += net.T + np.diag(np.full(5, -np.inf))
+    net[:2, :2] = -np.inf
+    assert (partners.tolist(), best.tolist()) == (net.argmax(1).tolist(), net.max(1).tolist())
 
 
 def test_entropies_are_those_of_the_choice_between_two_classes():

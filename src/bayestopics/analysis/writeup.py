@@ -7,7 +7,6 @@ import numpy as np
 from bayestopics.analysis.inputs import fitted
 from bayestopics.models import TopicModel
 from bayestopics.posterior.alignment import STABLE_FROM
-from bayestopics.priors.embeddings import WEIGHT
 
 # Each is cited by its key.
 _WORKS = {
@@ -106,9 +105,11 @@ def _fit(model: TopicModel) -> list[str]:
 def _embeddings(model: TopicModel) -> list[str]:
     if (prior := model.result_.posterior.priors.embeddings) is None:
         return []
+    averaged = "" if prior.landmarks is None else ", each averaged with its neighbours"
     return [
-        f"Each class also had a Gaussian likelihood, raised to the power {WEIGHT}, for the first "
-        f"{prior.n_axes} principal components of sentence embeddings from {model.encoder_}."
+        f"Each class also had a Gaussian likelihood, raised to the power {prior.weight:.2g}, for "
+        f"the first {prior.n_axes} principal components of sentence embeddings from "
+        f"{model.encoder_}{averaged}."
     ]
 
 

@@ -1,11 +1,12 @@
 """What every algorithm is given, and what it must do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from bayestopics.corpus import Corpus
 from bayestopics.execution.grid import GridOpener
+from bayestopics.execution.threads import Threads
 from bayestopics.inference.start import Start
 from bayestopics.kernels.random import Key, key_of
 from bayestopics.posterior.posterior import Posterior
@@ -27,6 +28,7 @@ class Problem:
     n_blocks: int | None = None
     keeps_draws: bool = True
     n_pooled: int = 0  # With a search, the chains that start from its topics and are pooled.
+    threads: Threads = field(default_factory=lambda: Threads(1))  # For a search's consensus.
 
     @property
     def n_topics(self) -> int:

@@ -15,7 +15,7 @@ from numba.core import cgutils, types
 from bayestopics.arrays import Array
 from bayestopics.kernels.draw import draw
 from bayestopics.kernels.jit import Site, helper, instruction, kernel
-from bayestopics.kernels.machine import at, prefetch
+from bayestopics.kernels.machine import Pointer, at, prefetch
 from bayestopics.kernels.mixture_counts import (
     NO_CLASS,
     NOT_TABULATED,
@@ -26,7 +26,7 @@ from bayestopics.kernels.mixture_counts import (
     move,
     word_term,
 )
-from bayestopics.kernels.mixture_points import cloud_term, products
+from bayestopics.kernels.mixture_points import BATCH, cloud_term, products, renew_products
 from bayestopics.kernels.random import Key, branch, two_uniforms, uniform
 from bayestopics.kernels.vectors import LANES, last, load, running_total, splat, store
 
@@ -42,7 +42,8 @@ class Workspace(NamedTuple):
     weights: Array  # float32
     running: Array  # float32
     slopes: Array  # float64
-    dots: Array  # float32, as wide as `Clouds.columns`.
+    dots: Array  # float32, in BATCH rows that are padded to a multiple of STRIDE.
+    doubts: Array  # By document: the chance that its last draw had of coming out otherwise.
 
 
 @instruction(types.float64)
@@ -82,15 +83,11 @@ def _refresh(classes: Classes, priors: Priors, room: Workspace, label: int, leng
 
 @helper
 def _score_point(
-    docs: Documents, classes: Classes, priors: Priors, room: Workspace, doc: int
+    docs: Documents, classes: Classes, priors: Priors, room: Workspace, doc: int, dots: Pointer
 ) -> None:
-    point, own, scatter = docs.points[doc], classes.of[doc], priors.scatter
-    scores, slopes, dots = at(room.scores, 0), at(room.slopes, 0), at(room.dots, 0)
-    products(classes.clouds, point, room.dots)
-    length = 0.0
-    for x in point:
-        length += x * x
-    before = scores[max(own, 0)]
+    own, scatter = classes.of[doc], priors.scatter
+    scores, slopes = at(room.scores, 0), at(room.slopes, 0)
+    length, before = docs.squares[doc], scores[max(own, 0)]
     for label in range(len(room.scores)):
         scores[label] += slopes[label] * (2 * dots[label] + length)
     if own != NO_CLASS:
@@ -100,7 +97,9 @@ def _score_point(
 
 
 @helper
-def _score(docs: Documents, classes: Classes, priors: Priors, room: Workspace, doc: int) -> None:
+def _score(
+    docs: Documents, classes: Classes, priors: Priors, room: Workspace, doc: int, dots: Pointer
+) -> None:
     """Work out every class's log weight as if the document had been taken out of its own."""
     own, length = classes.of[doc], docs.lengths[doc]
     scores, by_length = at(room.scores, 0), at(room.by_length, 0)
@@ -110,7 +109,7 @@ def _score(docs: Documents, classes: Classes, priors: Priors, room: Workspace, d
         size, total = classes.sizes[own] - 1, classes.totals[own] - length
         scores[own] = class_term(priors, own, size, total, length)
     if priors.scatter.pull:
-        _score_point(docs, classes, priors, room, doc)
+        _score_point(docs, classes, priors, room, doc, dots)
     for entry in range(docs.starts[doc], docs.starts[doc + 1]):
         word, repeats = docs.words[entry], docs.repeats[entry]
         start, offset = classes.list_starts[word], priors.offsets[word]
@@ -158,21 +157,25 @@ def resample(
     which: Array,
     key: Key,
     sums: Array,
+    rows: Array,
 ) -> None:
-    """Draw each listed document's class, and add its probabilities to `sums` if that has rows."""
+    """Draw each listed document's class, and add its probabilities to its row of `sums`, if any."""
     n_classes, width = len(classes.sizes), len(room.scores)
     weights, running = at(room.weights, 0), at(room.running, 0)
     length = -1
-    for doc in which:
+    for place, doc in enumerate(which):
         if docs.lengths[doc] != length:
             length = docs.lengths[doc]
             for label in range(n_classes):
                 _refresh(classes, priors, room, label, length)
         if len(sums):
             for label in range(0, n_classes, 8):
-                prefetch(at(sums, doc * n_classes + label))
-        own = classes.of[doc]
-        _score(docs, classes, priors, room, doc)
+                prefetch(at(sums, rows[place] * n_classes + label))
+        own, turn = classes.of[doc], place % BATCH
+        batch = which[place - turn : place - turn + BATCH]
+        if priors.scatter.pull and turn == 0:
+            products(classes.clouds, docs.points, batch, room.dots)
+        _score(docs, classes, priors, room, doc, at(room.dots[turn], 0))
         _weigh(room)
         if own != NO_CLASS and classes.sizes[own] == 1:
             _stay_alone(classes, priors, room, own)
@@ -181,16 +184,19 @@ def resample(
         for offset in range(0, width, LANES):
             totals = totals + load(weights, offset)
             store(running, offset, totals)
+        scale = 1 / float(last(running_total(totals)))
         if len(sums):
-            row, scale = at(sums, doc * n_classes), 1 / float(last(running_total(totals)))
+            row = at(sums, rows[place] * n_classes)
             for label in range(n_classes):
                 row[label] += weights[label] * scale
         u, v = two_uniforms(branch(key, doc))
         drawn = draw(running, width, totals, u, v)
+        room.doubts[doc] = 1 - weights[drawn] * scale
         if drawn != own:
             move(docs, classes, doc, drawn)
-            _refresh(classes, priors, room, max(own, 0), length)
-            _refresh(classes, priors, room, drawn, length)
+            for label in (np.int64(max(own, 0)), drawn):
+                _refresh(classes, priors, room, label, length)
+                renew_products(classes.clouds, docs.points, batch, label, room.dots)
 
 
 @kernel
@@ -218,10 +224,13 @@ def match_labels(pairs: Array, kinds: Array, names: Array, owners: Array) -> Non
 
 @kernel
 def runner_up(docs: Documents, classes: Classes, priors: Priors, room: Workspace, doc: int) -> int:
-    """Return the class in use, other than its own, that suits a document best; or else its own."""
+    """Return the class in use, other than its own, that suits a document with no point best.
+
+    If there is none, return its own.
+    """
     for label in range(len(classes.sizes)):
         _refresh(classes, priors, room, label, docs.lengths[doc])
-    _score(docs, classes, priors, room, doc)
+    _score(docs, classes, priors, room, doc, at(room.dots, 0))
     best = int(classes.of[doc])
     room.scores[best] = -np.inf
     for label in range(len(classes.sizes)):

@@ -24,6 +24,7 @@ class Documents(NamedTuple):
     repeats: Array
     lengths: Array
     points: Array
+    squares: Array  # The points' squared lengths.
 
 
 class Classes(NamedTuple):
@@ -137,3 +138,28 @@ def assign(docs: Documents, classes: Classes, which: Array, labels: Array) -> No
     """Put some documents in the classes that `labels` gives for them."""
     for doc in which:
         move(docs, classes, doc, labels[doc])
+
+
+@kernel
+def log_counts(classes: Classes, priors: Priors) -> float:
+    """Return ln p(W, Z), as if the prior's own tokens had been drawn too."""
+    total = -log_rising_factorial(priors.alpha.sum(), classes.sizes.sum())
+    for label in range(len(classes.sizes)):
+        total += log_rising_factorial(priors.alpha[label], classes.sizes[label])
+        total -= log_rising_factorial(priors.beta_sum, classes.totals[label])
+    for word in range(len(classes.list_starts)):
+        counts, own = at(classes.counts, classes.list_starts[word]), 0.0
+        for place in range(classes.list_lengths[word]):
+            own += word_term(priors, word, 0, counts[place])
+        total += own
+    return total
+
+
+@kernel
+def add_scaled_counts(classes: Classes, scales: Array, sums: Array) -> None:
+    """Add each count of a word, times its class's scale, to a K × V table."""
+    for word in range(len(classes.list_starts)):
+        start = classes.list_starts[word]
+        listed, counts = at(classes.listed, start), at(classes.counts, start)
+        for place in range(classes.list_lengths[word]):
+            sums[listed[place], word] += counts[place] * scales[listed[place]]

@@ -6,16 +6,16 @@ from bayestopics.arrays import Array
 from bayestopics.kernels.jit import kernel
 from bayestopics.kernels.machine import at
 from bayestopics.kernels.mixture_counts import Classes, Priors, log_rising_factorial, word_term
-from bayestopics.kernels.mixture_points import cloud_term
+from bayestopics.kernels.mixture_points import cloud_term, overlap
 
 _LEAST_PROBABILITY = 0.01
 
 
 @kernel
-def merge_gains(classes: Classes, priors: Priors, overlaps: Array, gains: Array) -> None:
+def merge_gains(classes: Classes, priors: Priors, is_new: Array, gains: Array) -> None:
     """Fill `gains[a, b]`, for b < a, with the change in the log joint if b were to join a.
 
-    `overlaps` holds the dot products of the classes' sums of points.
+    A pair is left as it is unless one of the two `is_new`.
     """
     sizes, totals, squares = classes.sizes, classes.totals, classes.clouds.squares
     for a in range(len(sizes)):  # The diagonal holds each class's own terms.
@@ -25,26 +25,47 @@ def merge_gains(classes: Classes, priors: Priors, overlaps: Array, gains: Array)
             + cloud_term(priors.scatter, sizes[a], squares[a])
         )
         for b in range(a):
-            size, square = sizes[a] + sizes[b], squares[a] + squares[b] + 2 * overlaps[a, b]
-            gains[a, b] = (
-                log_rising_factorial(priors.alpha[a], size)
-                - log_rising_factorial(priors.beta_sum, totals[a] + totals[b])
-                + cloud_term(priors.scatter, size, square)
-                - gains[a, a]
-                - gains[b, b]
-            )
+            if is_new[a] or is_new[b]:
+                size = sizes[a] + sizes[b]
+                square = squares[a] + squares[b] + 2 * overlap(classes.clouds, a, b)
+                gains[a, b] = (
+                    log_rising_factorial(priors.alpha[a], size)
+                    - log_rising_factorial(priors.beta_sum, totals[a] + totals[b])
+                    + cloud_term(priors.scatter, size, square)
+                    - gains[a, a]
+                    - gains[b, b]
+                )
     for word in range(len(classes.list_starts)):
         start = classes.list_starts[word]
         listed, counts = at(classes.listed, start), at(classes.counts, start)
         for i in range(classes.list_lengths[word]):
-            alone = word_term(priors, word, 0, counts[i])
+            a, alone = listed[i], word_term(priors, word, 0, counts[i])
             for j in range(i):
-                gains[listed[i], listed[j]] += word_term(priors, word, counts[j], counts[i]) - alone
+                if is_new[a] or is_new[listed[j]]:
+                    gains[a, listed[j]] += word_term(priors, word, counts[j], counts[i]) - alone
+
+
+@kernel
+def best_partners(
+    gains: Array, entropies: Array, used: Array, n_kept: int, partners: Array, best: Array
+) -> None:
+    """Find for each used class the place of the one that it gains most with, less their entropy.
+
+    No two of the first `n_kept` may be partners.
+    """
+    for i in range(len(used)):
+        partners[i], best[i] = i, -math.inf
+        for j in range(i):
+            gain = gains[used[i], used[j]] - entropies[used[i], used[j]]
+            if i >= n_kept and gain > best[i]:
+                partners[i], best[i] = j, gain
+            if i >= n_kept and gain > best[j]:
+                partners[j], best[j] = i, gain
 
 
 @kernel
 def add_entropies(probabilities: Array, likely: Array, entropies: Array) -> None:
-    """Add to `entropies[a, b]`, for b < a, the entropy of the documents' choices between a and b.
+    """Add to `entropies[a, b]` the entropy of the documents' choices between a and b.
 
     `likely` is room for a row's classes.
     """
@@ -56,5 +77,7 @@ def add_entropies(probabilities: Array, likely: Array, entropies: Array) -> None
                 n_likely += 1
         for i in range(n_likely):
             for j in range(i):
-                p, q = row[likely[i]], row[likely[j]]
-                entropies[likely[i], likely[j]] += p * math.log1p(q / p) + q * math.log1p(p / q)
+                a, b = likely[i], likely[j]
+                p, q = row[a], row[b]
+                entropies[a, b] += p * math.log1p(q / p) + q * math.log1p(p / q)
+                entropies[b, a] = entropies[a, b]

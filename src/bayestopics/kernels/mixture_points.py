@@ -8,21 +8,26 @@ to the log joint, beside terms that no assignment changes.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba.core import types
 
 from bayestopics.arrays import Array
-from bayestopics.kernels.jit import helper
-from bayestopics.kernels.machine import at
-from bayestopics.kernels.vectors import LANES, load, multiply_add, splat, store
+from bayestopics.kernels.jit import Site, helper, instruction, summing_helper
+from bayestopics.kernels.machine import at, call, on_stack
 
-STRIDE = 4 * LANES  # Four sums at once hide the latency of each.
+# The classes' sums outgrow the fastest cache, so each load of STRIDE of them serves BATCH points.
+STRIDE, BATCH = 32, 4
+_zeros = on_stack(BATCH * STRIDE)
 
 
 class Clouds(NamedTuple):
     """The sum of each class's points. Points lie on a grid, so these are exact in any order."""
 
     sums: Array  # K × dimensions, float64.
-    columns: Array  # Its transpose in float32, padded to a multiple of STRIDE.
+    columns: Array  # The same in float32, as K / STRIDE × dimensions × STRIDE.
     squares: Array  # Their squared lengths.
 
 
@@ -41,30 +46,61 @@ def cloud_term(scatter: Scatter, size: int, square: float) -> float:
     return closeness - scatter.volume * math.log1p(size / scatter.kappa)
 
 
+@summing_helper
+def overlap(clouds: Clouds, a: int, b: int) -> float:
+    """Return the dot product of two classes' sums."""
+    n_axes, total = clouds.sums.shape[1], 0.0
+    first, second = at(clouds.sums, a * n_axes), at(clouds.sums, b * n_axes)
+    for axis in range(n_axes):
+        total += first[axis] * second[axis]
+    return total
+
+
 @helper
 def shift(clouds: Clouds, point: Array, label: int, sign: int) -> None:
     """Add a point to a class's sum, or take it out."""
-    square = 0.0
-    for axis in range(len(point)):
-        value = clouds.sums[label, axis] + sign * point[axis]
-        clouds.sums[label, axis] = clouds.columns[axis, label] = value
-        square += value * value
-    clouds.squares[label] = square
+    n_axes = len(point)
+    sums, values = at(clouds.sums, label * n_axes), at(point, 0)
+    column = at(clouds.columns, label // STRIDE * n_axes * STRIDE + label % STRIDE)
+    for axis in range(n_axes):
+        sums[axis] += sign * values[axis]
+    for axis in range(n_axes):
+        column[axis * STRIDE] = sums[axis]
+    clouds.squares[label] = overlap(clouds, label, label)
+
+
+@instruction(types.none)
+def _add_multiple(site: Site, sums: Any, factor: Any, row: Any) -> None:
+    """Add a multiple of STRIDE float32s to as many, in the widest vectors that there are."""
+    builder, kind = site.builder, ir.VectorType(ir.FloatType(), STRIDE)
+    sums, row = (builder.bitcast(pointer, kind.as_pointer()) for pointer in (sums, row))
+    lane = builder.insert_element(kind(None), factor, ir.IntType(32)(0))
+    factors = builder.shuffle_vector(lane, lane, ir.VectorType(ir.IntType(32), STRIDE)(None))
+    terms = (builder.load(pointer, align=4, typ=kind) for pointer in (row, sums))
+    builder.store(call(site, f"llvm.fmuladd.v{STRIDE}f32", kind, factors, *terms), sums, align=4)
 
 
 @helper
-def products(clouds: Clouds, point: Array, out: Array) -> None:
-    """Find a point's dot product with every class's sum."""
-    width, result = len(out), at(out, 0)
+def products(clouds: Clouds, points: Array, docs: Array, out: Array) -> None:
+    """Fill a row of `out` for each of up to BATCH documents with its dot products with the sums."""
+    n_axes, width = points.shape[1], out.shape[1]
     for first in range(0, width, STRIDE):
-        a = b = c = d = splat(0)
-        for axis in range(len(point)):
-            row, x = at(clouds.columns, axis * width + first), splat(point[axis])
-            a = multiply_add(x, load(row, 0), a)
-            b = multiply_add(x, load(row, LANES), b)
-            c = multiply_add(x, load(row, 2 * LANES), c)
-            d = multiply_add(x, load(row, 3 * LANES), d)
-        store(result, first, a)
-        store(result, first + LANES, b)
-        store(result, first + 2 * LANES, c)
-        store(result, first + 3 * LANES, d)
+        columns, sums = at(clouds.columns, first * n_axes), _zeros(np.float32(0))
+        for axis in range(n_axes):
+            for row in range(BATCH):
+                value = at(points, at(docs, min(row, len(docs) - 1))[0] * n_axes)[axis]
+                _add_multiple(at(sums, row * STRIDE), value, at(columns, axis * STRIDE))
+        for row in range(BATCH):
+            for lane in range(STRIDE):
+                at(out, row * width + first)[lane] = sums[row * STRIDE + lane]
+
+
+@summing_helper
+def renew_products(clouds: Clouds, points: Array, docs: Array, label: int, out: Array) -> None:
+    """Correct what `products` found for a class that has changed since."""
+    n_axes = points.shape[1]
+    for row in range(len(docs)):
+        sums, point, total = at(clouds.sums, label * n_axes), at(points, docs[row] * n_axes), 0.0
+        for axis in range(n_axes):
+            total += sums[axis] * point[axis]
+        out[row, label] = total

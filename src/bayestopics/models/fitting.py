@@ -152,7 +152,8 @@ def _searched(search: Search, jobs: list[Job], runner: Runner) -> list[Job]:
     if all(map(goes_on, jobs, [*runner.saved["snapshots"], *[None] * len(jobs)])):
         return jobs
     problem = jobs[0].problem
-    found = search.consensus(problem, runner.pilots(search, problem), len(jobs))
+    results = runner.pilots(search, problem)
+    found = search.consensus(replace(problem, threads=runner.threads), results, len(jobs))
     runner.saved["parts"] = [list(found.rivals), list(found.rival_sizes)]
     return [replace(job, start=start) for job, start in zip(jobs, found.starts, strict=True)]
 

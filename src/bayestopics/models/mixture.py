@@ -10,10 +10,12 @@ import numpy as np
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
+from bayestopics.execution.threads import Threads
 from bayestopics.inference.method import Method
 from bayestopics.inference.mixture.gibbs import METHOD, schedule
 from bayestopics.models.base import TopicModel
 from bayestopics.models.fitting import Plan
+from bayestopics.posterior.cores import one_core
 from bayestopics.posterior.predictive import OneTopicByMeaning, OneTopicEach
 from bayestopics.priors.embeddings import EmbeddingPrior
 from bayestopics.simulate import Simulation, mixture
@@ -126,8 +128,9 @@ class Mixture(TopicModel):
         if "embeddings" not in corpus.array_names:
             return plan
         batches = (batch.arrays["embeddings"] for batch in corpus.batches())
-        prior = EmbeddingPrior.of(batches, len(corpus))
-        parts = [prior.points(batch.arrays["embeddings"]) for batch in corpus.batches()]
+        with Threads(self.n_jobs) as threads, one_core():
+            prior = EmbeddingPrior.of(batches, len(corpus), self.n_components, threads.map)
+            parts = [prior.points(b.arrays["embeddings"], threads.map) for b in corpus.batches()]
         arrays = {"embeddings": None, "points": np.concatenate(parts, dtype=np.float32)}
         return replace(plan, priors=replace(plan.priors, embeddings=prior), arrays=arrays)
 

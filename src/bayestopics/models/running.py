@@ -128,6 +128,10 @@ class Runner:
             while not running[number].is_done and time.monotonic() < due:
                 running[number].advance(1)
 
+        def finish(number: int) -> None:
+            outcomes[number] = running.pop(number).finish()
+            snapshots[number] = outcomes[number].snapshot
+
         def so_far() -> State:
             return {
                 name: [
@@ -151,9 +155,7 @@ class Runner:
                     histories = {n: running[n].history for n in unfinished}
                     show(*status_of(histories, len(jobs), jobs[0].rule.max_iter))
                     self.offer(so_far)
-                for number in [n for n in running if running[n].is_done]:
-                    outcomes[number] = running.pop(number).finish()
-                    snapshots[number] = outcomes[number].snapshot
+                self.threads.map(finish, [n for n in running if running[n].is_done])
         return [outcomes[number] for number in range(len(jobs))]
 
 

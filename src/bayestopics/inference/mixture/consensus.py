@@ -8,6 +8,7 @@ import numpy as np
 from scipy import optimize, sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
+from scipy.special import entr
 
 from bayestopics.arrays import Array, Integers
 from bayestopics.inference.algorithm import Problem, State
@@ -22,11 +23,11 @@ from bayestopics.priors import Priors
 
 # The pilots share a sample of a larger corpus, with at least a few documents for each class.
 _MOST_DOCUMENTS, _MOST_TOKENS, _PER_CLASS = 30_000, 1_000_000, 20
-_PILOTS, _CELLS_FOR_PILOTS = (8, 16), 25_000_000  # Tokens times classes, in all of them.
+_PILOTS, _CELLS_FOR_PILOTS = (8, 24), 25_000_000  # Tokens times classes, in all of them.
 _MOST_COMPARED = 4000  # The classes of all pilots together.
 _LEAST_MEMBERS = 0.5
 _FROZEN_FROM = 50  # Tokens. A longer document is too sure of its class for sweeps to move it.
-_ROUNDS_OF_MOVES = 100
+_TRIES, _ROUNDS_OF_MOVES, _ROUNDS_FOR_HALF = 2, 50, 20
 _CALIBRATING_SWEEPS, _CALIBRATING_DOCUMENTS, _HOTTEST = 4, 2000, 16.0
 
 
@@ -52,7 +53,7 @@ def prepare(problem: Problem) -> Problem:
 
 
 def n_pilots(problem: Problem) -> int:
-    """Return 8 to 16, or fewer if the fit is to be short or has very many classes."""
+    """Return 8 to 24, or fewer if the fit is to be short or has very many classes."""
     n_classes = min(problem.n_topics, len(problem.corpus))
     n_cells = int(problem.corpus.lengths.sum()) * n_classes
     wanted = np.clip(_CELLS_FOR_PILOTS / n_cells, *_PILOTS) * effort(problem.max_iter)
@@ -62,7 +63,7 @@ def n_pilots(problem: Problem) -> int:
 def bytes_per_pilot(problem: Problem) -> float:
     """Return the memory that a pilot takes."""
     corpus, width = problem.corpus, pilots.first_width(problem.n_topics)
-    return 24.0 * width * (len(corpus) + 2 * width) + 20 * int(corpus.distinct_words.sum())
+    return 10.0 * width * (len(corpus) + 4 * width) + 20 * int(corpus.distinct_words.sum())
 
 
 def consensus(
@@ -72,16 +73,28 @@ def consensus(
     sample = prepare(problem)
     shape = len(sample.corpus), problem.n_topics
     tables = [sparse.csr_matrix(tuple(found["memberships"]), shape) for found in results]
-    partition = Partition(Members(sample.corpus), problem.priors)
-    share = 0 if n_kept else effort(problem.max_iter)  # The moves would not spare a kept class.
-    rivals, rival_sizes = [], []
-    for number, half in enumerate((tables[::2], tables[1::2]) if tables[1:] else ()):
-        _settle(partition, votes(half, n_kept), problem.key("half", number), share / 5)
-        rivals.append(_topics(partition))
-        rival_sizes.append(partition.classes.sizes / partition.classes.sizes.sum())
+    members = Members(sample.corpus)
+    # The moves know nothing of points, and would not spare a kept class.
+    may_move = not n_kept and problem.priors.embeddings is None
+    is_frozen = may_move and members.docs.lengths[members.in_order].mean() >= _FROZEN_FROM
+    n_tries = _TRIES if is_frozen else 1
+    voters = [tables] * n_tries + ([tables[::2], tables[1::2]] if tables[1:] else [])
 
-    ballots = votes(tables, n_kept)
-    _settle(partition, ballots, problem.key("whole"), share)
+    def settled(number: int) -> tuple[Partition, sparse.csr_matrix]:
+        partition, ballots = Partition(members, problem.priors), votes(voters[number], n_kept)
+        n_rounds = (_ROUNDS_OF_MOVES if number < n_tries else _ROUNDS_FOR_HALF) * is_frozen
+        key = problem.key("vote", number)
+        _settle(partition, ballots, key, round(n_rounds * effort(problem.max_iter)))
+        return partition, ballots
+
+    outcomes = problem.threads.map(settled, range(len(voters)))
+    partition, ballots = outcomes[0]
+    if is_frozen:
+        partition = max(
+            (own for own, _ in outcomes[:n_tries]), key=partial(_mass, key=problem.key("mass"))
+        )
+    rivals = [_topics(half) for half, _ in outcomes[n_tries:]]
+    rival_sizes = [half.classes.sizes / len(members.in_order) for half, _ in outcomes[n_tries:]]
     temperature = _temperature(partition, ballots / len(tables), problem)
     # Free classes are numbered from the largest down or, if a given α is uneven, as it is ordered.
     names, of = np.arange(problem.n_topics), partition.classes.of
@@ -118,19 +131,21 @@ def votes(tables: Sequence[sparse.csr_matrix], n_kept: int = 0) -> sparse.csr_ma
     return sparse.hstack([sum(table[:, :n_kept] for table in tables), grouped], format="csr")
 
 
-def _settle(partition: Partition, ballots: sparse.csr_matrix, key: Key, share: float) -> None:
-    """Take the classes with most votes. Long documents then get a share of the larger moves."""
+def _settle(partition: Partition, ballots: sparse.csr_matrix, key: Key, n_rounds: int) -> None:
+    """Take the classes with most votes, and make some rounds of the larger moves."""
     partition.assign(ballots.toarray().argmax(axis=1))
     partition.fit_priors()
-    is_frozen = partition.docs.lengths[partition.members.in_order].mean() >= _FROZEN_FROM
-    if not is_frozen or partition.priors.embeddings is not None:
-        return
-    n_rounds = round(_ROUNDS_OF_MOVES * share)
     for iteration in range(1, n_rounds + 1):
         make_moves(partition, key_of(int(key), "moves", iteration))
         partition.sweep(key_of(int(key), iteration))
         if iteration % 10 == 0:
             partition.fit_priors()
+
+
+def _mass(partition: Partition, key: Key) -> float:
+    """Return the log of the posterior's mass near a state. The log joint alone favours merging."""
+    entropy = entr(partition.probabilities([key], partition.members.in_order)).sum()
+    return partition.log_joint() + float(entropy)
 
 
 def _topics(partition: Partition) -> Array:
@@ -144,11 +159,9 @@ def _temperature(partition: Partition, shares: sparse.csr_matrix, problem: Probl
     prior, members = partition.priors.embeddings, partition.members.in_order
     if prior is None:
         return 1.0
-    which = members[:: -(-len(members) // _CALIBRATING_DOCUMENTS)]
-    sums = np.zeros((shares.shape[0], problem.n_topics))
-    for sweep in range(_CALIBRATING_SWEEPS):
-        partition.sweep(problem.key("calibrate", sweep), sums, which)
-    rows = sums[which]
+    which = members[:: -(-len(members) // _CALIBRATING_DOCUMENTS)].copy()  # Contiguous.
+    keys = (problem.key("calibrate", sweep) for sweep in range(_CALIBRATING_SWEEPS))
+    rows = partition.probabilities(keys, which)
     padded = np.pad(shares[which].toarray(), ((0, 0), (0, problem.n_topics - shares.shape[1])))
     agreement = padded[np.arange(len(rows)), rows.argmax(axis=1)].mean()
 

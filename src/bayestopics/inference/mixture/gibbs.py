@@ -16,12 +16,13 @@ from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.inference.stopping import Rule, SamplerRule
 from bayestopics.inference.warmup import Warmup
 from bayestopics.kernels.mixture import random_labels
-from bayestopics.kernels.mixture_counts import NO_CLASS
+from bayestopics.kernels.mixture_counts import NO_CLASS, add_scaled_counts
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
 
 # Classes form better under a smooth β, so learned priors start high and are held for a while.
 HOLD_PRIORS, LEARN_EVERY = 10, 5
+_ALL_EVERY = 5  # Sweeps. Draws are kept as often, so each has visited every document afresh.
 
 
 class MixtureGibbs(Sampler):
@@ -29,6 +30,9 @@ class MixtureGibbs(Sampler):
 
     Renaming classes with equal α leaves the posterior as it is, and it makes a label mean one
     thing in all the sweeps that are averaged.
+
+    Chains that are pooled visit the documents that are sure of their class less often. Which
+    those are is fixed after burn-in, so every sweep leaves the posterior as it is.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -36,6 +40,7 @@ class MixtureGibbs(Sampler):
         (n_docs, n_words), n_classes = problem.corpus.shape, problem.n_topics
         self.partition = Partition(Members(problem.corpus), self.priors)
         self._pivot = self.partition.classes.of.copy()
+        self._visited = self.partition.members.in_order  # In every sweep.
         self._sums: dict[str, Floats] = {
             "docs": np.zeros((n_docs, n_classes)),  # Of each document's conditional probabilities.
             "words": np.zeros((n_classes, n_words)),  # Of n_kv / (n_k + Σβ).
@@ -83,12 +88,16 @@ class MixtureGibbs(Sampler):
 
     def step(self, iteration: int, averaging: bool) -> None:
         partition, key = self.partition, self.problem.key("sweep", iteration)
+        is_whole = (self._averages.count if averaging else iteration - 1) % _ALL_EVERY == 0
+        which = partition.members.in_order if is_whole else self._visited
         if not averaging:
-            partition.sweep(key)
+            partition.sweep(key, which=which)
+            if is_whole and self.problem.n_pooled:
+                self._visited = partition.in_doubt(which)
         else:
             if self._averages.count == 0:
                 self._pivot = partition.classes.of.copy()
-            partition.sweep(key, self._sums["docs"])
+            partition.sweep(key, self._sums["docs"], which)
             partition.rename_after(self._pivot)
             self._average()
         self._record.add(iteration, partition.classes.of, self._class_weights())
@@ -98,15 +107,13 @@ class MixtureGibbs(Sampler):
         return weights / float(weights.sum())
 
     def _average(self) -> None:
-        scales = 1 / (self.partition.classes.totals + self.priors.words.total)
-        table = self.partition.word_counts()
-        words = np.repeat(np.arange(len(table.sizes)), table.sizes)
-        self._sums["words"][table.topics, words] += table.counts * scales[table.topics]
+        partition, classes = self.partition, self.partition.classes
+        scales = 1 / (classes.totals + self.priors.words.total)
+        add_scaled_counts(classes, scales, self._sums["words"])
         self._sums["weights"] += self._class_weights()
         if "clouds" in self._sums:
-            classes = self.partition.classes
             self._sums["clouds"] += np.column_stack([classes.clouds.sums, classes.sizes])
-        self._averages.add(scales, lambda: ([self.partition.doc_counts()], [table]))
+        self._averages.add(scales, lambda: ([partition.doc_counts()], [partition.word_counts()]))
 
     def objective(self) -> float:
         return self.partition.log_joint()
@@ -115,6 +122,7 @@ class MixtureGibbs(Sampler):
         return self._averages.state() | {
             "labels": self.partition.classes.of,
             "pivot": self._pivot,
+            "visited": self._visited,
             "alpha": self.priors.docs.alpha,
             "betas": self.priors.words.values,
             "embeddings": self.priors.embeddings and self.priors.embeddings.learned(),
@@ -125,6 +133,7 @@ class MixtureGibbs(Sampler):
     def restore(self, state: State) -> None:
         self.partition.assign(np.asarray(state["labels"]))
         self._pivot = np.asarray(state["pivot"])
+        self._visited = np.array(state.get("visited", self._visited))
         for name, sums in state["sums"].items():
             self._sums[name][:] = sums
         self._averages.restore(state)

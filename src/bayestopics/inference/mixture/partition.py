@@ -1,13 +1,15 @@
 """Documents sorted into classes, in the form that the mixture's kernels work on."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from operator import sub
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 from scipy.special import gammaln
 
-from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.arrays import Array, Floats, Integers, aligned_zeros
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.kernels import mixture_counts
@@ -18,20 +20,21 @@ from bayestopics.kernels.mixture_counts import (
     Classes,
     Documents,
     assign,
+    log_counts,
     tabulate,
 )
-from bayestopics.kernels.mixture_points import STRIDE, Clouds, Scatter
+from bayestopics.kernels.mixture_points import BATCH, STRIDE, Clouds, Scatter
 from bayestopics.kernels.random import Key
 from bayestopics.kernels.vectors import padded
 from bayestopics.posterior.draws import Nonzeros
 from bayestopics.posterior.heldout import class_probabilities
 from bayestopics.priors import Priors
 from bayestopics.priors.dirichlet import LEARNED_RANGE, Table, learn_prior, tally, totals_tally
-from bayestopics.priors.embeddings import WEIGHT
 
 # Ctrl-C is heard between calls, and a call visits at most about this many (word, class) pairs.
 WORK_PER_CALL = 100_000_000
 _MOST_TABULATED = 1 << 20
+_DOUBT = 0.001  # A document with less chance of another class is sure of its own.
 _NO_SUMS = np.zeros((0, 0))
 
 
@@ -49,11 +52,11 @@ class Members:
             _for_kernels(counts.data, np.int32),
             _for_kernels(corpus.lengths, np.int64),
             points,
+            np.einsum("di,di->d", points, points, dtype=np.float64),
         )
-        self.squares = np.square(points, dtype=np.float64).sum(axis=1)
         self.word_documents = np.bincount(counts.indices, minlength=corpus.shape[1])
         by_length = np.argsort(corpus.lengths, kind="stable")
-        self.in_order = by_length[((corpus.lengths > 0) | points.any(axis=1))[by_length]]
+        self.in_order = by_length[((corpus.lengths > 0) | (self.docs.squares > 0))[by_length]]
 
 
 class Partition:
@@ -65,8 +68,6 @@ class Partition:
         pseudo = priors.words.pseudo
         n_pseudo = 0 if pseudo is None else np.diff(pseudo.indptr)
         room = np.minimum(members.word_documents + n_pseudo, n_classes)
-        width, wider = padded(n_classes), -(-n_classes // STRIDE) * STRIDE
-        columns = np.zeros((n_axes, wider), np.float32)
         self.classes = Classes(
             np.full(n_docs, NO_CLASS, np.int32),
             np.zeros(n_classes, np.int64),
@@ -75,11 +76,9 @@ class Partition:
             np.zeros(len(room), np.int32),
             np.zeros(room.sum(), np.uint16),
             np.zeros(room.sum(), np.int32),
-            Clouds(np.zeros((n_classes, n_axes)), columns, np.zeros(n_classes)),
+            _clouds(np.zeros((n_classes, n_axes)), np.zeros(n_classes)),
         )
-        scores, weights = np.full((2, width), -np.inf), np.zeros((2, width), np.float32)
-        slopes, dots = np.zeros(width), np.zeros(wider, np.float32)
-        self.workspace = Workspace(scores[0], scores[1], weights[0], weights[1], slopes, dots)
+        self.workspace = _workspace(n_docs, n_classes)
         self._word_totals = members.word_totals if pseudo is None else self._seat(pseudo)
         if self._word_totals.max() >= 2**31:
             raise InputError(
@@ -87,7 +86,8 @@ class Partition:
                 "2^31: leave that word out"
             )
         self.use_priors(priors)
-        self._batches = self._cut(members.in_order)
+        work = (len(self.docs.words) + self.docs.points.size) * n_classes
+        self._per_call = BATCH * max(1, WORK_PER_CALL * n_docs // max(1, BATCH * work))
 
     def _seat(self, pseudo: sparse.csr_matrix) -> Integers:
         """Count the prior's tokens, which no document owns. Return the words' totals with them."""
@@ -100,25 +100,57 @@ class Partition:
         classes.totals[:] = np.ravel(pseudo.sum(axis=0))
         return np.asarray(self.members.word_totals + np.ravel(pseudo.sum(axis=1)))
 
-    def _cut(self, which: Integers) -> list[Integers]:
-        entries = np.diff(self.docs.starts)[which] + self.docs.points.shape[1]
-        work = np.cumsum(entries) * len(self.classes.sizes) // WORK_PER_CALL
-        return np.split(which, np.flatnonzero(np.diff(work)) + 1)
+    def keep_only(self, kept: Integers, priors: Priors) -> None:
+        """Drop the other classes, which are empty, and close up the numbers of the rest."""
+        old, names = self.classes, np.full(len(self.classes.sizes) + 1, NO_CLASS, np.int32)
+        names[kept] = np.arange(len(kept))
+        self.classes = old._replace(
+            of=names[old.of],
+            sizes=old.sizes[kept],
+            totals=old.totals[kept],
+            listed=names.astype(np.uint16).take(old.listed, mode="clip"),
+            clouds=_clouds(old.clouds.sums[kept], old.clouds.squares[kept]),
+        )
+        self.workspace = _workspace(len(old.of), len(kept))
+        self.use_priors(priors)
+
+    def _calls(self, which: Integers) -> list[slice]:
+        return [slice(at, at + self._per_call) for at in range(0, len(which), self._per_call)]
 
     def assign(self, labels: Array) -> None:
         """Give the documents these classes. One that has `NO_CLASS` draws its own in a sweep."""
-        labels = _for_kernels(labels, np.int32)
-        for batch in self._batches:
-            assign(self.docs, self.classes, batch, labels)
+        labels, members = _for_kernels(labels, np.int32), self.members.in_order
+        for some in self._calls(members):
+            assign(self.docs, self.classes, members[some], labels)
 
     def sweep(self, key: Key, sums: Floats = _NO_SUMS, which: Integers | None = None) -> None:
         """Draw the class of every member, or of some, and add its probabilities to `sums`."""
-        for batch in self._batches if which is None else self._cut(which):
-            resample(self.docs, self.classes, self.tabulated, self.workspace, batch, key, sums)
+        which = self.members.in_order if which is None else which
+        self._resample(key, which, sums, which)
+
+    def probabilities(self, keys: Iterable[Key], which: Integers) -> Floats:
+        """Sweep over some members once for each key, and return their mean probabilities."""
+        sums, rows = np.zeros((len(which), len(self.classes.sizes))), np.arange(len(which))
+        for key in keys:
+            self._resample(key, which, sums, rows)
+        sums /= sums.sum(axis=1, keepdims=True)
+        return sums
+
+    def _resample(self, key: Key, which: Integers, sums: Floats, rows: Integers) -> None:
+        state = self.docs, self.classes, self.tabulated, self.workspace
+        for some in self._calls(which):
+            resample(*state, which[some], key, sums, rows[some])
+
+    def in_doubt(self, which: Integers) -> Integers:
+        """Return those of these documents whose last draw could well have come out otherwise."""
+        return which[self.workspace.doubts[which] > _DOUBT]
 
     def rename_after(self, pivot: Array) -> None:
         """Give each class the label that its documents have in `pivot`, larger overlaps first."""
         n_classes, labels, members = len(self.classes.sizes), self.classes.of, self.members.in_order
+        strays = labels[(labels != pivot) & (labels != NO_CLASS)]
+        if (2 * np.bincount(strays, minlength=n_classes) <= self.classes.sizes).all():
+            return
         cells = labels[members].astype(np.int64) * n_classes + pivot[members]
         cells, overlaps = np.unique(cells, return_counts=True)
         pairs = np.column_stack(np.divmod(cells, n_classes))
@@ -140,7 +172,8 @@ class Partition:
         offsets = np.where(totals < sizes[labels], starts[labels], NOT_TABULATED)
         scatter = Scatter(0.0, 0.0, 1.0)
         if (prior := priors.embeddings) is not None:
-            scatter = Scatter(WEIGHT / 2 / prior.variance, WEIGHT / 2 * prior.n_axes, prior.kappa)
+            half = prior.weight / 2
+            scatter = Scatter(half / prior.variance, half * prior.n_axes, prior.kappa)
         alpha, words = _for_kernels(priors.docs.alpha, np.float64), priors.words
         kinds = np.where(words.pseudo_totals > 0, -np.arange(len(alpha)), alpha)
         self.priors = priors
@@ -150,40 +183,51 @@ class Partition:
 
     def likelier_priors(self) -> Priors:
         """Learn one α and one β. One set of class sizes cannot tell an α for each class."""
-        (docs, words), priors = self._tables(), self.priors
-        sizes, alpha = docs._replace(cells=totals_tally(self.classes.sizes)), priors.docs.alpha
-        return replace(
-            priors,
-            docs=priors.docs.moved_to(learn_prior(sizes, alpha[:1], len(alpha))),
-            words=priors.words.fitted_to(words),
-            embeddings=priors.embeddings and priors.embeddings.fitted_to(*self._clouds()),
-        )
+        sizes, docs = self.classes.sizes, self.priors.docs
+        table = Table(totals_tally(sizes), totals_tally(sizes.sum(keepdims=True)))
+        return self._likelier_with(learn_prior(table, docs.alpha[:1], len(sizes)), self._words())
 
     def fit_priors(self, least_alpha: float = LEARNED_RANGE[0]) -> None:
-        """Take the priors that suit the present state, however far off those in use were."""
-        priors, sizes = self.likelier_priors(), self.classes.sizes
-        if priors.docs.is_learned:  # The fixed point creeps when α is large.
-            alphas = np.geomspace(least_alpha, LEARNED_RANGE[1], 81)
-            logs = (gammaln(sizes + alphas[:, None]) - gammaln(alphas[:, None])).sum(axis=1)
-            logs -= gammaln(sizes.sum() + len(sizes) * alphas) - gammaln(len(sizes) * alphas)
-            priors = replace(priors, docs=priors.docs.moved_to(alphas[logs.argmax()]))
+        """Take the priors that suit the present state, however far off those in use were.
+
+        Fixed points creep where a prior is large, so α is picked from a grid, and β doubled.
+        """
+        sizes = self.classes.sizes
+        alphas = np.geomspace(least_alpha, LEARNED_RANGE[1], 81)
+        _, counts, cells = totals_tally(sizes)
+        logs = (cells * (gammaln(counts + alphas[:, None]) - gammaln(alphas[:, None]))).sum(axis=1)
+        logs -= gammaln(sizes.sum() + len(sizes) * alphas) - gammaln(len(sizes) * alphas)
+        words = self._words()
+        priors = self._likelier_with(alphas[logs.argmax()], words)
+        while priors.words.is_learned and (beta := 2 * priors.words.values[0]) < LEARNED_RANGE[1]:
+            doubled = priors.words.moved_to(beta)
+            if sub(*doubled.log_terms(words)) <= sub(*priors.words.log_terms(words)):
+                break
+            priors = replace(priors, words=doubled)
         self.use_priors(priors)
+
+    def _words(self) -> Table:
+        """Return the counts by word and class, for a β that is learned, and so has one label."""
+        counts = self.classes.counts[self.classes.counts > 0]
+        return Table(tally(np.zeros_like(counts), counts), totals_tally(self.classes.totals))
+
+    def _likelier_with(self, alpha: Floats, words: Table) -> Priors:
+        priors = self.priors
+        return replace(
+            priors,
+            docs=priors.docs.moved_to(alpha),
+            words=priors.words.fitted_to(words),
+            embeddings=priors.embeddings and priors.embeddings.fitted_to(*self._spread()),
+        )
 
     def log_joint(self) -> float:
         """Return ln p(W, Z), plus λ ln p(X | Z) if there are embeddings."""
-        words, prior = self.priors.log_marginal(*self._tables()), self.priors.embeddings
-        return words if prior is None else words + prior.log_marginal(*self._clouds())
+        words = log_counts(self.classes, self.tabulated) + self.priors.words.pseudo_log_norm
+        prior = self.priors.embeddings
+        return words if prior is None else words + prior.log_marginal(*self._spread())
 
-    def _tables(self) -> tuple[Table, Table]:
-        """Return the counts of documents by class, and of tokens by word and class."""
-        classes, (sizes, _, counts) = self.classes, self.word_counts()
-        used, n_members = np.flatnonzero(classes.sizes), classes.sizes.sum(keepdims=True)
-        by_word = tally(np.repeat(self.priors.words.labels, sizes), counts)
-        docs = Table(tally(used, classes.sizes[used]), totals_tally(n_members))
-        return docs, Table(by_word, totals_tally(classes.totals))
-
-    def _clouds(self) -> tuple[Integers, Floats, float]:
-        total = float(self.members.squares[self.classes.of != NO_CLASS].sum())
+    def _spread(self) -> tuple[Integers, Floats, float]:
+        total = float(self.docs.squares[self.classes.of != NO_CLASS].sum())
         return self.classes.sizes, self.classes.clouds.squares, total
 
     def doc_counts(self) -> Nonzeros:
@@ -204,6 +248,20 @@ def nearest_classes(corpus: Corpus, topic_word: Floats) -> Integers:
     even = np.full(len(topic_word), 1 / len(topic_word))
     labels: Integers = class_probabilities(corpus.counts, topic_word, even).argmax(axis=1)
     return labels
+
+
+def _clouds(sums: Floats, squares: Floats) -> Clouds:
+    blocks = np.split(np.pad(sums, ((0, -len(sums) % STRIDE), (0, 0))), -(-len(sums) // STRIDE))
+    columns = aligned_zeros((len(blocks), sums.shape[1], STRIDE), np.float32)
+    columns[:] = np.transpose(blocks, (0, 2, 1))
+    return Clouds(sums, columns, squares)
+
+
+def _workspace(n_docs: int, n_classes: int) -> Workspace:
+    width, wider = padded(n_classes), n_classes + -n_classes % STRIDE
+    scores, weights = np.full((2, width), -np.inf), np.zeros((2, width), np.float32)
+    dots, doubts = aligned_zeros((BATCH, wider), np.float32), np.ones(n_docs, np.float32)
+    return Workspace(scores[0], scores[1], weights[0], weights[1], np.zeros(width), dots, doubts)
 
 
 def _for_kernels(array: Array, dtype: DTypeLike) -> Array:

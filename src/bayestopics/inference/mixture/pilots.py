@@ -5,7 +5,7 @@ K classes keeps whichever fusions its first sweeps made. A pilot only suggests a
 may cut corners: it passes over documents whose class is in no doubt.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,8 @@ from bayestopics.arrays import Floats, Integers
 from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.mixture.partition import Members, Partition, nearest_classes
 from bayestopics.inference.search import effort
-from bayestopics.kernels.mixture_merges import add_entropies, merge_gains
+from bayestopics.kernels.mixture_counts import NO_CLASS
+from bayestopics.kernels.mixture_merges import add_entropies, best_partners, merge_gains
 from bayestopics.kernels.random import Key
 from bayestopics.priors import Priors
 
@@ -23,7 +24,9 @@ _PLAIN_SWEEPS, _FIRST_SWEEPS, _SWEEPS_PER_ROUND, _LAST_SWEEPS = 3, 5, 3, 5
 _ROUNDS, _FEWEST_SPARE, _MOST_SPARE = 6, 4, 200
 # If α is learned. Spare classes drive it down, and then it would empty others that are forming.
 _FIRST_ALPHA, _LEAST_ALPHA = 10.0, 1.0
-_SURE, _FAINT = 0.999, 0.02  # Probabilities of a class.
+# Embeddings say so much that the plain sweeps can form the classes from some of the documents.
+_FIRST_SHARE, _FIRST_PER_CLASS = 0.25, 12
+_FAINT = 0.02  # A probability that is not worth a vote.
 _RUN = 32  # Documents of one length that are visited together, which the kernel does faster.
 
 
@@ -59,23 +62,28 @@ class Pilot:
         priors, n_classes = problem.priors, first_width(problem.n_topics)
         self._members = Members(problem.corpus)
         self._random, self._between = np.random.default_rng(problem.key()), between
-        self._order, self._n_kept = _shuffled(self._members, self._random), 0
+        order, self._n_kept = _shuffled(self._members, self._random), 0
         labels = self._random.integers(n_classes, size=len(problem.corpus))
         if given is not None:
             self._n_kept = n_kept = given.n_kept
             nearest = nearest_classes(problem.corpus, given.topic_word)
             labels = np.where(nearest < n_kept, nearest, n_kept + labels % (n_classes - n_kept))
-        self._restart(labels, replace(priors, docs=priors.docs.moved_to(_FIRST_ALPHA)), n_classes)
-        for _ in range(_PLAIN_SWEEPS):
-            self.partition.sweep(self._key(), which=self._order)
-            between()
-        self._in_doubt = np.ones(len(labels), bool)
-        self._run(_FIRST_SWEEPS)
+        if priors.embeddings is not None:
+            n_first = max(_FIRST_PER_CLASS * n_classes, int(_FIRST_SHARE * len(order)))
+            labels[order[n_first:]], order = NO_CLASS, order[:n_first]
+        priors = replace(priors, docs=priors.docs.moved_to(_FIRST_ALPHA))
+        self.partition = Partition(self._members, self._resized(priors, n_classes))
+        self.partition.assign(labels)
+        for key in self._keys(_PLAIN_SWEEPS):
+            self.partition.sweep(key, which=order)
+        self._run(self._members.in_order, _FIRST_SWEEPS)
 
-    def _key(self) -> Key:
-        return self._random.integers(2**64, dtype=Key)
+    def _keys(self, n_sweeps: int) -> Iterator[Key]:
+        for key in self._random.integers(2**64, size=n_sweeps, dtype=Key):
+            yield key
+            self._between()
 
-    def _restart(self, labels: Integers, priors: Priors, n_classes: int) -> None:
+    def _resized(self, priors: Priors, n_classes: int) -> Priors:
         kept, free = np.split(priors.docs.alpha, [self._n_kept])
         alpha = np.append(kept, np.full(n_classes - len(kept), free.mean()))
         docs, words = replace(priors.docs, alpha=alpha), priors.words
@@ -85,22 +93,14 @@ class Pilot:
                 (pseudo.shape[0], n_classes),
             )
             words = replace(words, pseudo=sparse.csr_matrix(cells, shape))
-        self.partition = Partition(self._members, replace(priors, docs=docs, words=words))
-        self.partition.assign(labels)
+        return replace(priors, docs=docs, words=words)
 
-    def _run(self, n_sweeps: int) -> None:
-        """Sweep over the documents in doubt, average their probabilities, and refit the priors."""
-        partition, which = self.partition, self._order[self._in_doubt[self._order]]
-        sums = np.zeros((len(self._in_doubt), len(partition.classes.sizes)))
-        visits = np.zeros(len(sums))
-        for _ in range(n_sweeps):
-            partition.sweep(self._key(), sums, which)
-            visits[which] += 1
-            own = sums[which, partition.classes.of[which]]
-            self._in_doubt[which] = own < _SURE * visits[which]
-            which = which[self._in_doubt[which]]
-            self._between()
-        self._sums, self._visits = sums, visits
+    def _run(self, which: Integers, n_sweeps: int) -> None:
+        """Sweep over some documents, and then over those in doubt. Refit the priors."""
+        partition, keys = self.partition, self._keys(n_sweeps)
+        partition.sweep(next(keys), which=which)
+        self._doubtful = partition.in_doubt(which)
+        self._probabilities = partition.probabilities(keys, self._doubtful)
         partition.fit_priors(_LEAST_ALPHA)
 
     def merge(self, n_left: int, n_least: int) -> None:
@@ -111,52 +111,43 @@ class Pilot:
         least `n_least` classes remain, used or not.
         """
         partition, classes = self.partition, self.partition.classes
-        entropies, before = self._entropies(), classes.sizes.copy()
-        while True:
-            used, names = self._used(), np.arange(len(before))
-            gains = (self._gains() - entropies)[np.ix_(used, used)]
-            gains[: self._n_kept, : self._n_kept] = -np.inf
-            for a, b in used[_best_pairs(gains, len(used) - n_left)]:
-                names[b] = a
-                entropies[a] += entropies[b]
-                entropies[:, a] += entropies[:, b]
+        before, n_classes = classes.sizes.copy(), len(classes.sizes)
+        gains, entropies = np.zeros((2, n_classes, n_classes))
+        add_entropies(self._probabilities, np.empty(n_classes, np.int64), entropies)
+        used, is_new = self._used(), np.ones(n_classes, bool)
+        while is_new.all() or len(used) > n_left:
+            merge_gains(classes, partition.tabulated, is_new, gains)
+            partners, best = np.empty_like(used), np.empty(len(used))
+            best_partners(gains, entropies, used, self._n_kept, partners, best)
+            stay, go = used[_best_pairs(partners, best, len(used) - n_left)]
+            entropies[stay] += entropies[go]
+            entropies[:, stay] += entropies[:, go]
+            names, is_new = np.arange(n_classes), np.zeros(n_classes, bool)
+            names[go], is_new[stay] = stay, True
             partition.assign(names[classes.of])
-            if len(self._used()) <= n_left:
-                break
-        self._in_doubt |= (classes.sizes != before)[classes.of]
-        used = self._used()
-        self._restart(np.searchsorted(used, classes.of), partition.priors, max(len(used), n_least))
-        self._run(_SWEEPS_PER_ROUND)
+            used = self._used()
+        is_due, members = (classes.sizes != before)[classes.of], self._members.in_order
+        is_due[self._doubtful] = True
+        spare = np.setdiff1d(np.arange(n_classes), used, True)[: max(0, n_least - len(used))]
+        kept = np.sort(np.append(used, spare))
+        partition.keep_only(kept, self._resized(partition.priors, len(kept)))
+        self._run(members[is_due[members]], _SWEEPS_PER_ROUND)
 
     def _used(self) -> Integers:
         sizes = self.partition.classes.sizes
         return np.flatnonzero((sizes > 0) | (np.arange(len(sizes)) < self._n_kept))
 
-    def _entropies(self) -> Floats:
-        n_classes, doubtful = self._sums.shape[1], np.flatnonzero(self._in_doubt * self._visits)
-        probabilities = self._sums[doubtful] / self._visits[doubtful, None]
-        entropies = np.zeros((n_classes, n_classes))
-        add_entropies(probabilities, np.empty(n_classes, np.int64), entropies)
-        return entropies + entropies.T
-
-    def _gains(self) -> Floats:
-        """Return what each merge would add to the log joint."""
-        classes = self.partition.classes
-        sums, gains = classes.clouds.sums, np.zeros((len(classes.sizes),) * 2)
-        overlaps = np.einsum("ai,bi", sums, sums)  # BLAS's last bits depend on its threads.
-        merge_gains(classes, self.partition.tabulated, overlaps, gains)
-        gains = np.tril(gains, -1)
-        return gains + gains.T
-
     def memberships(self) -> sparse.csr_matrix:
         """Return every document's probabilities, from a few more sweeps."""
-        self._in_doubt[:] = True
-        self._run(_LAST_SWEEPS)
-        kept = self._sums > _FAINT * self._visits[:, None]
-        kept[self._order, self.partition.classes.of[self._order]] = True
-        cells = np.nonzero(kept)
-        probabilities = (self._sums[cells] / self._visits[cells[0]]).astype(np.float32)
-        return sparse.csr_matrix((probabilities, cells), kept.shape)
+        members, labels = self._members.in_order, self.partition.classes.of
+        self._run(members, _LAST_SWEEPS)
+        doubtful, probabilities = self._doubtful, self._probabilities
+        is_kept = probabilities > _FAINT
+        is_kept[np.arange(len(doubtful)), labels[doubtful]] = True
+        (rows, columns), sure = np.nonzero(is_kept), np.setdiff1d(members, doubtful, True)
+        values = np.append(probabilities[is_kept], np.ones(len(sure))).astype(np.float32)
+        cells = np.append(doubtful[rows], sure), np.append(columns, labels[sure])
+        return sparse.csr_matrix((values, cells), (len(labels), is_kept.shape[1]))
 
 
 def _shuffled(members: Members, random: np.random.Generator) -> Integers:
@@ -168,17 +159,15 @@ def _shuffled(members: Members, random: np.random.Generator) -> Integers:
     return docs[np.argsort(random.permutation(runs[-1] + 1)[runs], kind="stable")]
 
 
-def _best_pairs(gains: Floats, n_needed: int) -> Integers:
+def _best_pairs(partners: Integers, best: Floats, n_needed: int) -> Integers:
     """Return pairs of classes that suit each other best: all that gain, and some that are needed.
 
     The rest of those needed wait for the next call, as a merged class may be a better partner.
     """
-    np.fill_diagonal(gains, -np.inf)
-    own, partners = np.arange(len(gains)), gains.argmax(axis=1)
-    best = gains[own, partners]
+    own = np.arange(len(best))
     mutual = np.flatnonzero((partners[partners] == own) & (own < partners))
     mutual = mutual[np.argsort(-best[mutual], kind="stable")]
     least = np.sort(best)[-min(max(1, 2 * n_needed), len(best))]
     is_needed = (np.arange(len(mutual)) < n_needed) & (best[mutual] >= least)
     chosen = mutual[(best[mutual] > 0) | is_needed]
-    return np.column_stack([chosen, partners[chosen]])
+    return np.array([chosen, partners[chosen]])
