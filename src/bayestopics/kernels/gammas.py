@@ -51,7 +51,7 @@ def _attempt(room: _Room, index: int, n_cells: int) -> None:
         tried[cell] = root * root * root if (radii[cell] > 0) & (root > 0) else 0.0
     for cell in range(n_cells):
         d, v = _scale(shapes[cell]), tried[cell]
-        tried[cell] = d * v if bounds[cell] < d * (1 - v + log(v)) else 0.0
+        tried[cell] = 0.0 if bounds[cell] >= d * (1 - v + log(v)) else d * v  # A NaN gets out.
 
 
 @helper
