@@ -229,6 +229,8 @@ def test_a_frozen_worker_is_named_and_passed_over(
     try:
         with pytest.warns(UserWarning, match="worker") as told:
             model = lda(**settings).fit(corpus, checkpoint=Hook(tmp_path, freeze), client=client)
+        with pytest.warns(UserWarning, match=f"{address} has not answered"):  # Nor does the next.
+            assert np.array_equal(model.transform(corpus, client=client), model.transform(corpus))
     finally:
         os.kill(pid, signal.SIGCONT)
     assert f"{address} has not answered for 3 s: going on without it" in str([*map(str, told)])

@@ -74,10 +74,15 @@ class Roster:
 
     def _note_frozen(self, found: dict[str, Any], gap: float) -> None:
         earlier, self._heard = self._heard, {}
+        latest = max((about["last_seen"] for about in found.values()), default=0)
         for address, about in found.items():
             seen, silence = earlier.get(address, (None, 0.0))
-            is_alive = about["last_seen"] != seen and about["status"] != "paused"
-            self._heard[address] = about["last_seen"], 0.0 if is_alive else silence + gap
+            if seen is None:  # It may have frozen before this job began.
+                silence = latest - about["last_seen"]
+            else:
+                is_alive = about["last_seen"] != seen and about["status"] != "paused"
+                silence = 0.0 if is_alive else silence + gap
+            self._heard[address] = about["last_seen"], silence
         frozen = {address for address, (_, silence) in self._heard.items() if silence > _SILENCE}
         for address in sorted(frozen - self.frozen):
             is_paused = found[address]["status"] == "paused"

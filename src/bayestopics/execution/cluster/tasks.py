@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 class _Task(NamedTuple):
-    payload: bytes
+    arguments: tuple[Any, ...]
     address: str
     future: Any
 
@@ -56,7 +56,12 @@ class Tasks(Generic[Name, Result]):
 
     def start(self, name: Name, *arguments: Any) -> None:
         """Begin a call. Taking its name out of `running` cancels it."""
-        self._submit(name, pack((self._function, arguments)))
+        # Left to itself, Dask fills the worker that has the shared data before it uses another.
+        loads = Counter(task.address for task in self.running.values() if not task.future.done())
+        address = min(self._workers.values(), key=lambda w: loads[w.address] / w.threads).address
+        call = run_task, pack((self._function, arguments)), self._sent
+        future = self._cluster.submit(self._kind, *call, **self._on(address))
+        self.running[name] = _Task(arguments, address, future)
 
     def finished(self) -> Iterator[tuple[Name, Result]]:
         """Wait for a moment at most, and yield the calls that have ended, with their results."""
@@ -98,23 +103,13 @@ class Tasks(Generic[Name, Result]):
             raise _Stranded
 
     def _start_again(self) -> None:
-        payloads = {name: task.payload for name, task in self.running.items()}
-        self.running.clear()
+        stranded, self.running = self.running, {}
         self._share()
-        for name, payload in payloads.items():
-            self._submit(name, payload)
+        for name, task in stranded.items():
+            self.start(name, *task.arguments)
 
     def _share(self) -> None:
         self._sent = self._cluster.submit("share", bytes, self._shared, **self._on(*self._workers))
-
-    def _submit(self, name: Name, payload: bytes) -> None:
-        # Left to itself, Dask fills the worker that has the shared data before it uses another.
-        loads = Counter(task.address for task in self.running.values() if not task.future.done())
-        address = min(self._workers.values(), key=lambda w: loads[w.address] / w.threads).address
-        future = self._cluster.submit(
-            self._kind, run_task, payload, self._sent, **self._on(address)
-        )
-        self.running[name] = _Task(payload, address, future)
 
     def _on(self, *addresses: str) -> dict[str, Any]:
         are_tied = bool(self._passed_over & self._cluster.roster.frozen)
