@@ -2,45 +2,62 @@
 
     python benchmarks/scale.py FOLDER [STEP ...]
 
-The steps are memory, default, apply, sweeps, workers and overhead.
-FOLDER gets two simulated corpora, of 100 and 10 million tokens, and the fits' results: about 6 GB.
-With no step named, all run. Run it on an idle machine with at least two cores.
+FOLDER gets two simulated corpora, of 100 and 10 million tokens, and the fits' results: about 8 GB.
+With no step named, all but the last run. Run it on an idle machine with at least two cores.
+
+    search      the default fit within 2 GB, against `--no-search`: the whole search, with chains
+                cut short, and from that a projection of the two fits' full times
+    memory      one short chain within 1.2 GB, at both sizes
+    default     the same with no budget
+    apply       `transform` and `evaluate` with the model of an earlier step
+    sweeps      a sweep in scratch files, against one in memory
+    workers     two workers against two threads
+    overhead    the fixed cost of a sweep on a cluster
+    unabridged  the two fits of `search`, run to the end, which is slow
 """
 
 import json
-import os
+import multiprocessing
+import resource
 import shutil
 import statistics
-import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, redirect_stdout
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import psutil
-from distributed import Client, LocalCluster
 
 import bayestopics as bt
+from bayestopics.cli import main
+from bayestopics.inference import search as searching
+from bayestopics.inference.chain import Chain
 from bayestopics.inference.checkpoint import Checkpoint
+from bayestopics.models import fitting
 
 FOLDER = Path(sys.argv[1]) if __name__ == "__main__" else None
 DOCUMENTS = {"tenth": 50_000, "full": 500_000}
 LENGTH, WORDS, TOPICS = 200, 50_000, 100
 BUDGET = "1.2GB"  # Too little to hold the full corpus's tables, so they go to scratch files.
 SWEEPS = 12  # Six of burn-in, and six that are averaged, of which two are kept as draws.
+SEARCH_BUDGET, SHORT_CHAIN = "2GB", 6
+
+
+def simulated(n_documents, n_words, **options):
+    """Simulate LDA, with Zipf's law for the words' overall frequencies."""
+    zipf = 1 / (np.arange(n_words) + 30)
+    options |= {"doc_topic_prior": 0.05, "topic_word_prior": 1000 * zipf / zipf.sum()}
+    return bt.simulate.lda(n_documents, LENGTH, n_components=TOPICS, **options, random_state=0)
 
 
 def corpus_file(size):
-    """Simulate LDA, with Zipf's law for the words' overall frequencies."""
     path = FOLDER / f"{size}.corpus"
     if not path.exists():
-        zipf = 1 / (np.arange(WORDS) + 30)
-        priors = {"doc_topic_prior": 0.05, "topic_word_prior": 1000 * zipf / zipf.sum()}
-        bt.simulate.lda(
-            DOCUMENTS[size], LENGTH, n_components=TOPICS, **priors, out=path, random_state=0
-        )
+        simulated(DOCUMENTS[size], WORDS, out=path)
     return path
 
 
@@ -50,35 +67,101 @@ def note(**figures):
     known = json.loads(file.read_text()) if file.exists() else {}
     file.write_text(json.dumps(known | figures))
     for name, value in figures.items():
-        print(f"{name:45} {value:,.3f}", flush=True)
+        print(f"{name:55} {value:,.3f}", flush=True)
     return known | figures
 
 
-def command(label, *arguments):
-    """Run a command in a process of its own, and note its time and its peak resident memory."""
+def run_in_stages(arguments):
+    """Run a command, and return its peak resident memory, its time, and where that went."""
+    figures, under_way = Counter(), []
+
+    def timed(stage, function):
+        def call(*given, **named):
+            if under_way:  # The pilots' chains are part of the search.
+                return function(*given, **named)
+            under_way.append(time.perf_counter())
+            result = function(*given, **named)
+            figures[f"{stage}, s"] += time.perf_counter() - under_way.pop()
+            figures["sweeps"] += stage == "sweeping"
+            return result
+
+        return call
+
+    fitting._searched = timed("pilots and consensus", fitting._searched)
+    Chain.__init__ = timed("starting chains", Chain.__init__)
+    Chain.advance = timed("sweeping", Chain.advance)  # At these sizes, one sweep a call.
+    searching._FULL_EFFORT_FROM = 1  # Or short chains would come with a short search.
     start = time.perf_counter()
-    launcher = [sys.executable, "-c", "from bayestopics.cli import main; main()"]
-    process = subprocess.Popen([*launcher, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return note(**{f"{label}, s": time.perf_counter() - start, f"{label}, peak GB": peak / 1e9})
+    with redirect_stdout(None):
+        main(arguments)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak *= 1 if sys.platform == "darwin" else 1024
+    return {"s": time.perf_counter() - start, "peak GB": peak / 1e9, **figures}
+
+
+def command(label, *arguments):
+    """Run a command in a process of its own, and note its figures."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        figures = process.submit(run_in_stages, list(map(str, arguments))).result()
+    return note(**{f"{label}, {name}": value for name, value in figures.items()})
 
 
 def fit_command(label, size, *options):
     output = FOLDER / f"{size}-out"
     shutil.rmtree(output, ignore_errors=True)
-    settings = "-k", TOPICS, "--max-iter", SWEEPS, "--tol", 0, "--jobs", 2
-    return command(
-        label, "fit", corpus_file(size), *settings, "--no-search", "-o", output, *options
+    settings = "-k", TOPICS, "--jobs", 2, "--documents", "parquet", "-o", output
+    return command(label, "fit", corpus_file(size), *settings, *options)
+
+
+def one_chain(label, size, *options):
+    return fit_command(label, size, "--no-search", "--max-iter", SWEEPS, "--tol", 0, *options)
+
+
+def with_and_without(label, *options):
+    """Fit the full corpus with the search and without it, and return the figures of each."""
+    fits = []
+    for own, flags in ((f"{label} with search", []), (f"{label} without", ["--no-search"])):
+        figures = fit_command(own, "full", "--memory", SEARCH_BUDGET, "--seed", 0, *options, *flags)
+        fits.append({name.removeprefix(f"{own}, "): value for name, value in figures.items()})
+    return fits
+
+
+def note_cost(label, searched, plain):
+    """Note what the search adds: to its own fit, and with its pooled chains to a plain one."""
+    own = searched["pilots and consensus, s"] + searched["starting chains, s"]
+    note(
+        **{
+            f"{label} with search, s": searched["s"],
+            f"{label} without, s": plain["s"],
+            f"{label}: with search / without": searched["s"] / plain["s"],
+            f"{label}: search and starts / rest of the fit": own / (searched["s"] - own),
+        }
     )
+
+
+def search():
+    """Project each short fit to as many sweeps as its stopping rule takes on a million tokens."""
+    small = simulated(5000, 5000).corpus
+    models = [
+        bt.LDA(TOPICS, search=on, random_state=0, n_jobs=2).fit(small) for on in (True, False)
+    ]
+    n_sweeps = [int(model.convergence().chains["n_iter"].sum()) for model in models]
+    note(**dict(zip(("sweeps with search", "sweeps without"), n_sweeps, strict=True)))
+    fits = with_and_without("short", "--max-iter", SHORT_CHAIN, "--tol", 0)
+    for fit, n_wanted in zip(fits, n_sweeps, strict=True):
+        fit["s"] += fit["sweeping, s"] * (n_wanted / fit["sweeps"] - 1)
+    note_cost("projected", *fits)
+
+
+def unabridged():
+    note_cost("whole", *with_and_without("whole"))
 
 
 def memory():
     """Fit each corpus within the budget, and note the medians over three seeds."""
     for size in DOCUMENTS:
         label = f"fit {size} in budget"
-        runs = [fit_command(label, size, "--memory", BUDGET, "--seed", seed) for seed in range(3)]
+        runs = [one_chain(label, size, "--memory", BUDGET, "--seed", seed) for seed in range(3)]
         names = f"{label}, s", f"{label}, peak GB"
         print("Medians:")
         figures = note(**{name: statistics.median(run[name] for run in runs) for name in names})
@@ -87,7 +170,7 @@ def memory():
 
 
 def default():
-    fit_command("fit full, no budget", "full")
+    one_chain("fit full, no budget", "full")
 
 
 def apply():
@@ -142,6 +225,8 @@ def sweeps():
 
 @contextmanager
 def local_cluster(n_workers):
+    from distributed import Client, LocalCluster  # Here, so that it adds to no other peak.
+
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster) as client:
         yield client
@@ -173,11 +258,13 @@ def overhead():
         note(**{"bytes moved per sweep, worker and word cell": moved})
 
 
-STEPS = {s.__name__: s for s in (memory, default, apply, sweeps, workers, overhead)}
+STEPS = {
+    s.__name__: s for s in (search, memory, default, apply, sweeps, workers, overhead, unabridged)
+}
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     for size in DOCUMENTS:
         corpus_file(size)
-    for name in sys.argv[2:] or STEPS:
+    for name in sys.argv[2:] or list(STEPS)[:-1]:
         STEPS[name]()
