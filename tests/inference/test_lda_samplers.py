@@ -244,9 +244,10 @@ def test_a_start_from_topics_draws_what_its_slow_twin_draws(kernel):
     groups = np.divmod(np.repeat(np.arange(9), np.diff(side.gather("blocks")).ravel()), 3)
     docs = layout.doc_starts[groups[0]] + side.gather("docs")
     words = layout.word_order[layout.word_starts[groups[1]] + side.gather("words")]
+    bits = [np.uint64(call(branch, sampler.problem.key("start"), n)) for n in range(len(docs))]
     expected = [
-        pick(theta[doc] * topics[:, word], call(uniform, sampler.problem.key("start"), token))
-        for token, (doc, word) in enumerate(zip(docs, words, strict=True))
+        pick_by_lane(theta[doc] * topics[:, word], *call(two_uniforms, own))
+        for doc, word, own in zip(docs, words, bits, strict=True)
     ]
     np.testing.assert_array_equal(side.gather("topics"), expected)
 

@@ -4,12 +4,13 @@ import numpy as np
 
 from bayestopics.arrays import Array
 from bayestopics.kernels.block_queue import ALL_DONE, BlockQueue, claimed, release, wait_for_block
+from bayestopics.kernels.draw import draw
 from bayestopics.kernels.gibbs import Counts, Tokens
 from bayestopics.kernels.gibbs_sparse import Lists
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at, opaque, prefetch, trailing_zeros
-from bayestopics.kernels.random import Key, branch, uniform
-from bayestopics.kernels.vectors import LANES, equal
+from bayestopics.kernels.random import Key, branch, two_uniforms, uniform
+from bayestopics.kernels.vectors import LANES, equal, load, multiply_add, splat, store
 
 _RUN = 56  # The cells whose bits fit in a positive int64.
 
@@ -46,20 +47,23 @@ def fill_blocks(
 
 
 @kernel
-def draw_topics(key: Key, first: int, tokens: Tokens, doc_topic: Array, word_topic: Array) -> None:
-    """Draw each token's topic in proportion to θ_dk φ_kv. They are numbered from `first`."""
-    n_topics = doc_topic.shape[1]
+def draw_topics(
+    key: Key, first: int, tokens: Tokens, doc_topic: Array, word_topic: Array, room: Array
+) -> None:
+    """Draw each token's topic in proportion to θ_dk φ_kv. They are numbered from `first`.
+
+    The tables have padded float32 rows, and `room` is one more.
+    """
+    width, running = len(room), at(room, 0)
     for token in range(len(tokens.topics)):
-        theta = at(doc_topic, tokens.docs[token] * n_topics)
-        phi, left = at(word_topic, tokens.words[token] * n_topics), 0.0
-        for topic in range(n_topics):
-            left += theta[topic] * phi[topic]
-        left *= uniform(key, first + token)
-        topic = 0
-        while topic < n_topics - 1 and left >= theta[topic] * phi[topic]:
-            left -= theta[topic] * phi[topic]
-            topic += 1
-        tokens.topics[token] = topic
+        theta = at(doc_topic, tokens.docs[token] * width)
+        phi, totals, offset = at(word_topic, tokens.words[token] * width), splat(0), 0
+        while offset < width:
+            totals = multiply_add(load(theta, offset), load(phi, offset), totals)
+            store(running, offset, totals)
+            offset = opaque(offset + LANES)
+        u, v = two_uniforms(branch(key, first + token))
+        tokens.topics[token] = draw(running, width, totals, u, v)
 
 
 @kernel
