@@ -1,6 +1,6 @@
 """Keywords, refits, updates and novelty on real text. Times are CPU seconds on one thread.
 
-python benchmarks/steering.py keywords [topica] | refit | update | stream | novelty
+python benchmarks/steering.py keywords [topica] | refit | update | stream [SEED] | novelty
 """
 
 import json
@@ -107,22 +107,22 @@ def update():
     print(f"{seconds:.1f} s after a fit of {fresh:.1f} s")
 
 
-def stream():
+def stream(seed=0):
     """KOS a tenth at a time, against one fit of it all."""
     from gensim.models import LdaModel
 
-    train, test = train_and_test("kos")
+    (train, test), seed = train_and_test("kos"), int(seed)
     parts = [train[start : start + 200] for start in range(0, 2000, 200)]
-    model, online = lda(20).fit(parts[0]), lda(20, method="online", total_samples=2000)
+    model, online = lda(20, seed).fit(parts[0]), lda(20, seed, method="online", total_samples=2000)
     for part in parts[1:]:
         model, seconds = timed(model.update, part)
         print(f"{seconds:.1f} s", end=" ", flush=True)
     words = {column: str(column) for column in range(train.shape[1])}
-    peer = LdaModel(None, 20, words, passes=10, alpha="auto", random_state=0)
+    peer = LdaModel(None, 20, words, passes=10, alpha="auto", random_state=seed)
     for part in parts:
         online.partial_fit(part)
         peer.update([list(zip(row.indices, row.data, strict=True)) for row in part])
-    found = {"updates": model, "online VB": online, "one fit": lda(20).fit(train)}
+    found = {"updates": model, "online VB": online, "one fit": lda(20, seed).fit(train)}
     found = {name: (fit.topic_word_, fit.doc_topic_prior_) for name, fit in found.items()}
     for name, (topics, alpha) in (found | {"gensim": (peer.get_topics(), peer.alpha)}).items():
         print(f"\n{name}: {completion_perplexity(topics, alpha, test):.0f}", end="")

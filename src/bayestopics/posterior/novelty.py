@@ -62,10 +62,18 @@ class Explainer:
         theta = self._proportions(counts, topics, threads)
         least = self._least_chances * sizes  # β, wherever a topic lacks some word.
         left = np.maximum(sizes - theta * totals(whole, 1)[:, None], least * whole.shape[1])
-        scales = (x.astype(np.float32) for x in (sizes, least, 1 / np.maximum(left, LEAST_FACTOR)))
         by_cell = np.zeros((whole.nnz, topics.shape[1]), np.float32)
-        entries = *_entries(counts), counts.data.astype(np.float64), theta.astype(np.float32)
-        leave_out(*entries, topics, *scales, self.mixes_topics, by_cell)  # type: ignore[call-arg]
+        leave_out(
+            *_entries(counts),
+            counts.data.astype(np.float64),
+            theta.astype(np.float32),
+            topics,
+            sizes.astype(np.float32),
+            least.astype(np.float32),
+            (1 / np.maximum(left, LEAST_FACTOR)).astype(np.float32),
+            self.mixes_topics,
+            by_cell,
+        )
         others, shape = self.word_totals[whole.indices] - whole.data, (len(theta), whole.nnz)
         tables = (sparse.csr_matrix((n, np.arange(whole.nnz), whole.indptr), shape) for n in shown)
         return [self._gains(_only(n, n.data > 0), by_cell, others, threads) for n in tables]
