@@ -116,9 +116,9 @@ def test_gibbs_is_exact_with_topics_in_several_vectors_and_chunks(kernel):
 def test_the_check_catches_a_kernel_that_leaves_the_own_count_in(tmp_path, monkeypatch):
     source = Path(gibbs_dense.__file__).read_text(encoding="utf-8")
     taken = "    streams.word_rows[token][topic] -= 1\n"
-    put = "            streams.topics[token] = topic\n"
+    put = "        streams.topics[token] = topic\n"
     assert source.count(taken) == source.count(put) == 1
-    late = "            streams.word_rows[token][streams.topics[token]] -= 1\n"
+    late = "        streams.word_rows[token][streams.topics[token]] -= 1\n"
     (tmp_path / "planted.py").write_text(
         source.replace(taken, "").replace(put, late + put), encoding="utf-8"
     )
@@ -213,7 +213,8 @@ def sparse_draw(sampler):
 
 
 @pytest.mark.parametrize(
-    ("n_topics", "n_blocks", "scale"), [(3, 1, 1), (20, 6, 1), (70, 5, 1), (150, 2, 1e-9)]
+    ("n_topics", "n_blocks", "scale"),
+    [(3, 1, 1), (20, 6, 1), (20, 12, 1), (70, 9, 1), (150, 2, 1e-9)],
 )
 def test_a_kernel_draws_what_its_slow_twin_draws(kernel, n_topics, n_blocks, scale, monkeypatch):
     """Under the tiny α, a one-token document's other topics vanish beside its own in a sum."""
@@ -239,7 +240,9 @@ def test_a_start_from_topics_draws_what_its_slow_twin_draws(kernel):
     counts, topics = rng.poisson(1.0, (12, 20)), rng.dirichlet(np.full(20, 0.3), 5)
     sampler = gibbs.Gibbs(problem(counts, np.full(5, 0.2), 0.1, 3))
     sampler.start(Topics(topics))
-    theta = mean_proportions(sampler.problem.corpus.counts, topics, sampler.alpha, Threads(1))
+    theta = mean_proportions(
+        sampler.problem.corpus.counts, topics, sampler.alpha, Threads(1), gibbs.ROUGHLY
+    )
     side, layout = sampler.grid.docs, sampler.layout
     groups = np.divmod(np.repeat(np.arange(9), np.diff(side.gather("blocks")).ravel()), 3)
     docs = layout.doc_starts[groups[0]] + side.gather("docs")

@@ -1,7 +1,8 @@
 """Collapsed Gibbs that weighs every topic for every token, which is fastest while K is small.
 
-One token's draw is a long chain of dependent steps, so a thread works on four blocks at once, as
-four streams in step. The blocks share nothing, so their company changes no result.
+One token's draw is a long chain of dependent steps, so a thread works on up to eight blocks at
+once, as streams in two teams. A team moves in step, and one team's weights are worked out while the
+other's draws are on their way. The blocks share nothing, so their company changes no result.
 """
 
 from typing import NamedTuple
@@ -48,13 +49,14 @@ MAX_TOPICS = 256
 # Rows up to this wide have a kernel of their own: working g out for every token costs less than
 # keeping it up to date, and comparing all the running sums costs less than bisection.
 _NARROW = 48
-STREAMS = 4
+_TEAM = 4
+STREAMS = 2 * _TEAM
 _BURST = 128  # Steps between looks at the queue.
-_AHEAD = 4  # Steps between the prefetch of a row and its use.
+_AHEAD = 2  # Steps between the prefetch of a row and its use.
 _IDLE = -1
 
-# A stream's floats lie at fixed offsets, so that one register addresses those of all four.
-_MASSES, _FACTORS, _BY_DOC, _RUNNING, _U = range(0, 5 * MAX_TOPICS, MAX_TOPICS)
+# A stream's floats lie at fixed offsets, so that one register addresses those of its team.
+_MASSES, _FACTORS, _BY_DOC, _U = range(0, 4 * MAX_TOPICS, MAX_TOPICS)
 _V = _U + _BURST
 _BETA = _V + _BURST
 _GROUP_BETA = _BETA + _BURST
@@ -64,6 +66,8 @@ _all_floats = on_stack(STREAMS * _FLOATS)
 _all_counts = on_stack(STREAMS * MAX_TOPICS)
 _all_steps = on_stack(STREAMS * _BURST + _AHEAD)
 _per_stream = on_stack(STREAMS)
+_per_slot = on_stack(_TEAM)
+_all_sums = on_stack(_TEAM * MAX_TOPICS)
 _row = on_stack(MAX_TOPICS)
 
 
@@ -79,6 +83,7 @@ class _Streams(NamedTuple):
     alpha: Pointer
     width: int
     patterns: Array | None
+    running: Pointer  # The sums of weights, which the teams use in turn.
 
 
 @helper
@@ -140,15 +145,15 @@ def _take(streams: _Streams, slot: int, step: int, is_wide: np.bool_) -> None:
 @helper
 def _weigh(streams: _Streams, step: int, totals: Pointer, is_wide: np.bool_) -> None:
     """Store the running sums of each stream's weights."""
-    doc_rows, word_rows = _per_stream(streams.doc_rows[0]), _per_stream(streams.word_rows[0])
-    betas = _per_stream(splat(0))
-    for slot in range(STREAMS):
+    doc_rows, word_rows = _per_slot(streams.doc_rows[0]), _per_slot(streams.word_rows[0])
+    betas = _per_slot(splat(0))
+    for slot in range(_TEAM):
         doc_rows[slot] = streams.doc_rows[slot * _BURST + step]
         word_rows[slot] = streams.word_rows[slot * _BURST + step]
         totals[slot], betas[slot] = splat(0), splat(streams.floats[slot * _FLOATS + _BETA + step])
     offset = 0
     while True:
-        for slot in range(STREAMS):
+        for slot in range(_TEAM):
             floats = at(streams.floats, slot * _FLOATS)
             by_word = load(word_rows[slot], offset) + betas[slot]
             if is_wide:
@@ -158,7 +163,7 @@ def _weigh(streams: _Streams, step: int, totals: Pointer, is_wide: np.bool_) -> 
                 smoothed = load(doc_rows[slot], offset) + load(alpha, offset)
                 g = load(floats, _FACTORS + offset) * smoothed
             totals[slot] = multiply_add(by_word, g, totals[slot])
-            store(floats, _RUNNING + offset, totals[slot])
+            store(streams.running, slot * MAX_TOPICS + offset, totals[slot])
         offset = opaque(offset + LANES)
         if offset >= streams.width:
             return
@@ -167,62 +172,106 @@ def _weigh(streams: _Streams, step: int, totals: Pointer, is_wide: np.bool_) -> 
 @helper
 def _compare_all(streams: _Streams, step: int, totals: Pointer, topics: Pointer) -> None:
     """Go from each stream's lane to a topic in it, as `draw.draw` does."""
-    bounds, passed = _per_stream(splat(0)), _per_stream(splat(0))
-    for slot in range(STREAMS):
+    bounds, passed = _per_slot(splat(0)), _per_slot(splat(0))
+    for slot in range(_TEAM):
         bounds[slot] = totals[slot] * splat(streams.floats[slot * _FLOATS + _V + step])
     offset = 0
     while offset < streams.width - LANES:
-        for slot in range(STREAMS):
-            running = load(streams.floats, slot * _FLOATS + _RUNNING + offset)
+        for slot in range(_TEAM):
+            running = load(streams.running, slot * MAX_TOPICS + offset)
             passed[slot] = tally_at_most(passed[slot], running, bounds[slot])
         offset = opaque(offset + LANES)
-    for slot in range(STREAMS):
+    for slot in range(_TEAM):
         topics[slot] += LANES * tallied(passed[slot], topics[slot])
 
 
 @helper
 def _bisect(streams: _Streams, step: int, topics: Pointer) -> None:
     """Go to the same topics by bisection."""
-    bounds, left = _per_stream(np.float32(0)), streams.width
-    for slot in range(STREAMS):
+    bounds, left = _per_slot(np.float32(0)), streams.width
+    for slot in range(_TEAM):
         floats = at(streams.floats, slot * _FLOATS)
-        bounds[slot] = floats[_RUNNING + left - LANES + topics[slot]] * floats[_V + step]
+        bounds[slot] = (
+            streams.running[slot * MAX_TOPICS + left - LANES + topics[slot]] * floats[_V + step]
+        )
     while left > LANES:
         half = left // 2 & -LANES
-        for slot in range(STREAMS):
+        for slot in range(_TEAM):
             further = topics[slot] + half
-            passed = streams.floats[slot * _FLOATS + _RUNNING + further - LANES] <= bounds[slot]
+            passed = streams.running[slot * MAX_TOPICS + further - LANES] <= bounds[slot]
             topics[slot] = either(passed, further, topics[slot])
         left -= half
 
 
 @helper
-def _burst(streams: _Streams, n_steps: int, is_wide: np.bool_) -> None:
-    """Resample the next tokens of every stream."""
-    totals, topics = _per_stream(splat(0)), _per_stream(np.int64(0))
-    for slot in range(STREAMS):
-        _take(streams, slot, 0, is_wide)
-    for step in range(n_steps):
-        _weigh(streams, step, totals, is_wide)
-        # With the weights made, the next tokens can come out while these are still being drawn.
-        if step + 1 < n_steps:
-            for slot in range(STREAMS):
-                _take(streams, slot, step + 1, is_wide)
-        for slot in range(STREAMS):
-            topics[slot] = draw_lane(totals[slot], streams.floats[slot * _FLOATS + _U + step])
+def _team(streams: _Streams, team: int) -> _Streams:
+    """Return the streams from the first of a team on."""
+    first = team * _TEAM
+    return _Streams(
+        at(streams.doc_rows, first * _BURST),
+        at(streams.word_rows, first * _BURST),
+        at(streams.topics, first * _BURST),
+        at(streams.alphas, first * _BURST),
+        at(streams.floats, first * _FLOATS),
+        at(streams.counts, first * MAX_TOPICS),
+        streams.alpha,
+        streams.width,
+        streams.patterns,
+        streams.running,
+    )
+
+
+@helper
+def _prepare(team: _Streams, step: int, n_steps: int, totals: Pointer, is_wide: np.bool_) -> None:
+    _weigh(team, step, totals, is_wide)
+    # With the weights made, the next tokens can come out while these are still being drawn.
+    if step + 1 < n_steps:
+        for slot in range(_TEAM):
+            _take(team, slot, step + 1, is_wide)
+
+
+@helper
+def _pick(team: _Streams, step: int, totals: Pointer, topics: Pointer, is_wide: np.bool_) -> None:
+    """Draw the topics of a team's tokens."""
+    for slot in range(_TEAM):
+        topics[slot] = draw_lane(totals[slot], team.floats[slot * _FLOATS + _U + step])
+    if is_wide:
+        _bisect(team, step, topics)
+    else:
+        _compare_all(team, step, totals, topics)
+
+
+@helper
+def _put(streams: _Streams, step: int, n_steps: int, topics: Pointer, is_wide: np.bool_) -> None:
+    """Count a team's tokens under their new topics."""
+    for slot in range(_TEAM):
+        token, topic, weights = slot * _BURST + step, topics[slot], _weights(streams, slot)
+        streams.topics[token] = topic
+        streams.doc_rows[token][topic] += 1
+        streams.word_rows[token][topic] += 1
+        factor = shift(weights, topic, 1)
         if is_wide:
-            _bisect(streams, step, topics)
-        else:
-            _compare_all(streams, step, totals, topics)
-        for slot in range(STREAMS):
-            token, topic, weights = slot * _BURST + step, topics[slot], _weights(streams, slot)
-            streams.topics[token] = topic
-            streams.doc_rows[token][topic] += 1
-            streams.word_rows[token][topic] += 1
-            factor = shift(weights, topic, 1)
-            if is_wide:
-                token += step + 1 < n_steps
-                renew(_weights_for(streams, slot, token), streams.doc_rows[token], topic, factor)
+            token += step + 1 < n_steps
+            renew(_weights_for(streams, slot, token), streams.doc_rows[token], topic, factor)
+
+
+@helper
+def _burst(streams: _Streams, n_steps: int, is_pair: bool, is_wide: np.bool_) -> None:
+    """Resample the next tokens of the first team's streams, or of both teams' by turns."""
+    totals, topics = _per_slot(splat(0)), _per_slot(np.int64(0))
+    for slot in range(opaque(_TEAM << is_pair)):
+        _take(streams, slot, 0, is_wide)
+    for turn in range(-1, n_steps << is_pair):
+        team, step = _team(streams, turn & is_pair), turn >> is_pair
+        if turn >= 0:
+            _pick(team, step, totals, topics, is_wide)
+        if turn >= 0 and not is_pair:
+            _put(team, step, n_steps, topics, is_wide)
+        if (turn + 1) >> is_pair < n_steps:
+            following = _team(streams, (turn + 1) & is_pair)
+            _prepare(following, (turn + 1) >> is_pair, n_steps, totals, is_wide)
+        if turn >= 0 and is_pair:
+            _put(team, step, n_steps, topics, is_wide)
 
 
 @helper
@@ -246,8 +295,14 @@ def _look_up(
         streams.topics[first + step] = topics[step]
     _look_up_alphas(streams, given.patterns, given.alpha, block, (docs, first, n_steps))
     floats, beta = at(streams.floats, slot * _FLOATS), at(given.beta, block.word_row)
-    for step in range(n_steps):
+    step = 0
+    while step < n_steps:  # As a vector loop, this would use gathers, which are slow.
         floats[_BETA + step] = beta[words[step]]
+        step = opaque(step + 1)
+    for step in range(n_steps, n_steps + _BURST, 32):  # For the next burst.
+        prefetch(at(docs, step))
+        prefetch(at(words, step))
+        prefetch(at(topics, step))
     block_key = branch(key, block.number)
     for step in range((n_steps + 31) & -32):
         floats[_U + step], floats[_V + step] = lane_uniforms(block_key, done + step)
@@ -305,6 +360,7 @@ def sweep_dense(
         _row(np.float32(0)),
         counts.docs.shape[1],
         given.patterns,
+        _all_sums(np.float32(0)),
     )
     for topic in range(streams.width):
         streams.alpha[topic] = given.alpha[topic]
@@ -315,7 +371,7 @@ def sweep_dense(
 
     n_held = 0
     while True:
-        n_steps = _BURST
+        n_steps, is_pair = _BURST, False
         for slot in range(opaque(STREAMS)):
             if groups[slot] == _IDLE and n_held < share:
                 group = claim(queue, home) if n_held else wait_for_block(queue, home)
@@ -329,6 +385,7 @@ def sweep_dense(
             if groups[slot] != _IDLE:
                 block = claimed(queue, groups[slot])
                 n_steps = min(n_steps, block.stop - block.start - done[slot])
+                is_pair = slot >= _TEAM
 
         for slot in range(opaque(STREAMS)):
             if groups[slot] != _IDLE:
@@ -337,9 +394,9 @@ def sweep_dense(
 
         # A constant in each call gives each its own machine code, with no test left in it.
         if n_steps and streams.width > _NARROW:
-            _burst(streams, n_steps, np.bool_(True))
+            _burst(streams, n_steps, is_pair, np.bool_(True))
         elif n_steps:
-            _burst(streams, n_steps, np.bool_(False))
+            _burst(streams, n_steps, is_pair, np.bool_(False))
 
         for slot in range(opaque(STREAMS)):
             if groups[slot] == _IDLE:
