@@ -1,6 +1,7 @@
 """The search: the same topics from any seed, and the same bits however it is run."""
 
 import signal
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,11 +11,17 @@ from scipy import sparse
 
 import bayestopics as bt
 from bayestopics.inference import checkpoint
-from bayestopics.inference.lda import pilots
+from bayestopics.inference.algorithm import Problem
+from bayestopics.inference.lda import pilots, sampler
+from bayestopics.inference.lda.clusters import clustered_topics
+from bayestopics.inference.stopping import BriefRule
 from bayestopics.models import running
 from bayestopics.posterior.alignment import fates
+from bayestopics.posterior.convergence import judge_sampler
 from bayestopics.posterior.draws import Nonzeros
+from bayestopics.posterior.history import History
 from bayestopics.posterior.pooling import pooled
+from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import DocumentPrior, Priors, WordPrior
 
 COUNTS = bt.simulate.lda(60, 30, n_components=3, n_words=40, random_state=0).corpus
@@ -107,13 +114,80 @@ def test_a_start_of_ones_own_skips_the_search(settings, monkeypatch):
 
 
 def test_the_pilots_of_a_large_corpus_see_only_samples(monkeypatch):
-    seen, layout = [], pilots.gibbs_layout
+    seen, gibbs = {}, pilots.Gibbs
+
+    def watched(problem, *layout):
+        seen[problem.corpus.fingerprint] = problem.corpus
+        return gibbs(problem, *layout)
+
     monkeypatch.setattr(pilots, "MOST_TOKENS", 600)
-    monkeypatch.setattr(pilots, "gibbs_layout", lambda p: seen.append(p.corpus) or layout(p))
+    monkeypatch.setattr(pilots, "_DOCUMENTS", 20)
+    monkeypatch.setattr(pilots, "Gibbs", watched)
     model = bt.LDA(3, **SHORT).fit(COUNTS)
-    assert {int(corpus.lengths.sum()) for corpus in seen} == {600}
-    assert len({corpus.fingerprint for corpus in seen}) == len(seen) == 4
+    assert [int(corpus.lengths.sum()) for corpus in seen.values()] == [600] * 4
     assert model.doc_topic_.shape == (60, 3)
+
+
+def test_a_sample_has_a_part_of_every_long_document_and_all_of_a_short_one():
+    counts = np.vstack([np.full((9, 500), 4), np.eye(500, dtype=int)[:1], np.zeros((1, 500), int)])
+    problem = Problem(bt.Corpus(counts), None, 100, None, (0, 0), None)
+    sample = pilots._sample(problem, 4400)
+    assert sample.lengths[-1] == 1
+    np.testing.assert_allclose(sample.lengths[:-1], [200] * 9, atol=4 * 200**0.5)
+
+
+def test_a_pilot_starts_with_most_tokens_of_like_documents_in_one_topic():
+    counts = sparse.csr_matrix(np.kron(np.eye(2, dtype=int), np.full((10, 8), 5)))
+    docs = np.arange(20).repeat(40)
+    topics = clustered_topics(counts, docs, 15, np.random.default_rng(0)).reshape(2, -1)
+    first, second = (np.bincount(own, minlength=15) / len(own) for own in topics)
+    assert first.argmax() != second.argmax()
+    assert 0.6 < min(first.max(), second.max()) < 0.8
+
+
+def test_chains_that_drift_while_they_average_go_back_to_burn_in(monkeypatch):
+    """Their results are then those of a chain whose burn-in was that long from the start."""
+    drifts, settings = BriefRule._drifts, {"doc_topic_prior": 0.1, "topic_word_prior": 0.1}
+    settings |= {"random_state": 0, "max_iter": 400, "tol": 0}
+    monkeypatch.setattr(sampler, "_SMALL", 0)
+    monkeypatch.setattr(BriefRule, "_is_level", lambda *_: True)
+    monkeypatch.setattr(
+        BriefRule, "_drifts", lambda _, past, limit: past.burn_in == 80 or not limit
+    )
+    again = bt.LDA(3, **settings).fit(COUNTS)
+    assert again.convergence().burn_in == 170
+    monkeypatch.setattr(BriefRule, "_drifts", drifts)
+    monkeypatch.setattr(
+        sampler, "BriefRule", lambda **r: BriefRule(**r | {"shortest_burn_in": 170})
+    )
+    assert_same(again, bt.LDA(3, **settings).fit(COUNTS))
+
+
+@pytest.mark.parametrize(("slope", "stop"), [(0.0, 160), (0.0002, 160), (0.0003, 1000)])
+def test_a_brief_chain_stops_only_where_the_verdict_is_that_it_has_settled(slope, stop):
+    rule, history = BriefRule(1000, 0.004, 5, 80, 0.05, 11, 16), History()
+    while not history.converged and history.iteration < 1000:
+        history.iteration += 1
+        history.monitored += [slope * history.iteration] * (history.iteration % 5 == 0)
+        rule.review(history)
+        assert rule.continues(history)
+    assert history.iteration == stop
+    state = judge_sampler(history.kept, history.converged)["state"]
+    assert (state in ("level", "creeping")) == history.converged
+    assert replace(rule, max_iter=5000).continues(history) == history.converged
+
+
+def test_pooling_gives_the_words_of_a_split_off_part_back_to_their_topic():
+    def chain(counts):
+        counts = np.array(counts) + 1e-9
+        sizes, priors = counts.sum(axis=1), Priors(DocumentPrior.of(1, 3), WordPrior.of(1e-9, 8))
+        return Posterior(counts / sizes[:, None], np.full((1, 3), 1 / 3), sizes, priors)
+
+    usual = [[9, 9, 4, 0, 0, 0, 0, 0], [0, 0, 0, 50, 50, 0, 0, 0], [0, 0, 0, 0, 0, 9, 9, 0]]
+    split = [[9, 9, 0, 0, 0, 0, 0, 0], [0, 0, 0, 50, 50, 9, 9, 0], [0, 0, 4, 0, 0, 0, 0, 0]]
+    totals = np.sum(usual, axis=0)
+    result = pooled([chain(usual), chain(usual), chain(split)], totals / totals.sum(), True)
+    np.testing.assert_allclose(result.topic_word[::2], chain(usual).topic_word[::2], atol=1e-6)
 
 
 def test_topics_that_trade_places_in_a_chain_are_no_blend():

@@ -156,7 +156,7 @@ def _stability(model: TopicModel) -> str:
     if scores.empty:
         return "The topics come from one run, and their stability was not assessed."
     n_runs, n_empty = len(model.result_.posterior.rivals), int(model.empty_topics_.sum())
-    others = "separate parts of the pilot runs" if model.result_.effort else "other runs"
+    others = "halves of the pilot runs" if model.result_.effort else "other runs"
     others = "other run" if n_runs == 1 else others
     weak = [str(topic) for topic in scores.index[scores < STABLE_FROM]]
     return (

@@ -17,7 +17,7 @@ class Consensus(NamedTuple):
     """What a search has found."""
 
     starts: Sequence[Start]  # One for each chain.
-    # The topics that separate parts of the search found by themselves, and their sizes.
+    # The topics that halves of the search found by themselves, and their sizes.
     rivals: Sequence[Array]
     rival_sizes: Sequence[Array]
 

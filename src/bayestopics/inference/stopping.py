@@ -5,9 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from bayestopics.posterior.convergence import NEGLIGIBLE_DRIFT
 from bayestopics.posterior.history import History
 
 _ENOUGH_AVERAGED = 700  # Sweeps, however long burn-in was.
+_DRIFT_PER_TOL = 2.5  # At the default `tol`, that is the negligible drift.
 
 
 class Rule(Protocol):
@@ -81,6 +83,41 @@ class SamplerRule:
         slope = np.sum(x * y) / np.sum(x * x)
         error = np.sqrt(np.sum((y - slope * x) ** 2) / (len(x) - 2) / np.sum(x * x))
         return bool(abs(slope) < max(limit, 2 * error))
+
+
+@dataclass(frozen=True)
+class BriefRule(SamplerRule):
+    """Average for the fewest checks, if the value drifts too little in them to matter.
+
+    If it does drift, they were burn-in after all. A real corpus's objective creeps on for
+    thousands of sweeps, which change no estimate that the pooled chains agree on.
+    """
+
+    def review(self, history: History) -> None:
+        super().review(history)
+        if history.iteration != self._trial_of(history):
+            return
+        if not self._drifts(history, NEGLIGIBLE_DRIFT):
+            history.converged = not self._drifts(history, _DRIFT_PER_TOL * self.tol)
+        elif history.iteration < self.max_iter // 2:
+            history.burn_in, history.converged = None, False
+
+    def continues(self, history: History) -> bool:
+        trial = self._trial_of(history)
+        is_too_late = trial <= history.iteration and trial < self.max_iter // 2
+        return super().continues(history) and not (
+            is_too_late and self._drifts(history, NEGLIGIBLE_DRIFT)
+        )
+
+    def _trial_of(self, history: History) -> float:
+        if history.burn_in is None or history.cut_short:
+            return np.inf
+        return history.burn_in + self.fewest_averaged * self.check_every
+
+    def _drifts(self, history: History, limit: float) -> bool:
+        first, half = (history.burn_in or 0) // self.check_every, self.fewest_averaged // 2
+        values = history.monitored[first : first + self.fewest_averaged]
+        return bool(abs(np.mean(values[-half:]) - np.mean(values[:half])) >= limit)
 
 
 @dataclass(frozen=True)

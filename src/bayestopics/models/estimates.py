@@ -72,9 +72,9 @@ def word_bounds(
     def wanted(table: Array) -> Array:
         return table if columns is None else np.take_along_axis(table, columns, axis=1)
 
-    n_parts = 0 if posterior.rival_sizes is None else len(posterior.rival_sizes)
-    by_part = [wanted(rival) for rival in posterior.rivals[:n_parts]]
-    return widened(bounds, wanted(posterior.topic_word), by_part, level) if by_part else bounds
+    n_halves = 0 if posterior.rival_sizes is None else len(posterior.rival_sizes)
+    by_half = [wanted(rival) for rival in posterior.rivals[:n_halves]]
+    return widened(bounds, wanted(posterior.topic_word), by_half, level) if by_half else bounds
 
 
 def doc_bounds(posterior: Posterior, level: float, n_jobs: int | None) -> Bounds:
@@ -96,8 +96,8 @@ def topic_sizes(fit: Fit, level: float | None) -> pd.DataFrame:
     sizes = fit.sizes
     table = pd.DataFrame({"topic": range(fit.n_topics), "size": sizes})
     if level is not None:
-        bounds, by_part = _size_bounds(fit, level), fit.posterior.rival_sizes
-        lower, upper = bounds if by_part is None else widened(bounds, sizes, list(by_part), level)
+        bounds, by_half = _size_bounds(fit, level), fit.posterior.rival_sizes
+        lower, upper = bounds if by_half is None else widened(bounds, sizes, list(by_half), level)
         if fit.kind == "optimiser":  # VB's own estimate may lie beside the sampler's interval.
             lower, upper = np.minimum(lower, sizes), np.maximum(upper, sizes)
         table["lower"], table["upper"] = lower, upper

@@ -27,7 +27,7 @@ from bayestopics.models.diagnostics import with_support
 from bayestopics.models.placement import place
 from bayestopics.models.result import Fit, Training
 from bayestopics.models.running import Runner
-from bayestopics.posterior.pooling import pooled, with_parts
+from bayestopics.posterior.pooling import pooled, with_halves
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
 
@@ -125,7 +125,7 @@ def run(
         del chains
         if plan.search:
             rivals, sizes = runner.saved["parts"]
-            posterior = with_parts(posterior, rivals, sizes, training.word_frequencies)
+            posterior = with_halves(posterior, rivals, sizes, training.word_frequencies)
         if method.calibration is not None:
             posterior = _calibrated(posterior, method.calibration(plan.corpus), problem, runner)
     posterior = with_support(posterior, plan.corpus)

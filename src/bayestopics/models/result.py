@@ -225,9 +225,9 @@ class Fit:
         values = np.full(self.n_topics, np.nan)
         if posterior.rivals and in_use.any():
             topics, background = posterior.topic_word[in_use], self.training.word_frequencies
-            of_parts = posterior.rival_sizes is not None and posterior.mixes_topics
-            values[in_use] = alignment.stability(topics, posterior.rivals, background, not of_parts)
-            if of_parts and posterior.agreement is not None:
+            values[in_use] = alignment.stability(topics, posterior.rivals, background)
+            has_halves = posterior.rival_sizes is not None and posterior.mixes_topics
+            if has_halves and posterior.agreement is not None:
                 values *= np.sqrt(posterior.agreement)
         return values if posterior.support is None else values * posterior.support
 

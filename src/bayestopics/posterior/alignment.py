@@ -10,7 +10,7 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.posterior.cores import one_core
 
 STABLE_FROM = 0.7
-_AKIN_FROM = 0.25  # Unrelated topics seldom come this close.
+AKIN_FROM = 0.25  # Unrelated topics seldom come this close.
 _NO_CONTRAST = 1e-12
 _CELLS_AT_ONCE, _FEWEST_COLUMNS = 100_000, 256
 
@@ -72,17 +72,11 @@ def aligned(topics: Floats, others: Sequence[Array], background: Floats) -> list
     return [other[best_matching(similarities(topics, other, background))[0]] for other in others]
 
 
-def stability(
-    topics: Floats, others: Sequence[Array], background: Floats, in_pairs: bool
-) -> Floats:
-    """Return each topic's mean similarity to its match in each other run, or to its nearest there.
-
-    The nearest suits a rough run, where one topic may stand for two that a whole fit tells apart.
-    """
+def stability(topics: Floats, others: Sequence[Array], background: Floats) -> Floats:
+    """Return each topic's mean similarity to its match in each other run."""
     if len(others[0]) == 1:
         return np.ones(1)
-    alike = (similarities(topics, other, background) for other in others)
-    found = [best_matching(own)[1] if in_pairs else own.max(axis=1) for own in alike]
+    found = [best_matching(similarities(topics, other, background))[1] for other in others]
     return np.asarray(np.mean(found, axis=0))
 
 
@@ -96,7 +90,7 @@ def fates(topics: Floats, others: Sequence[Array], background: Floats) -> list[t
     for other in others:
         alike = similarities(topics, other, background)
         nearest, nearest_to_theirs = alike.argmax(axis=1), alike.argmax(axis=0)
-        is_akin = alike >= _AKIN_FROM
+        is_akin = alike >= AKIN_FROM
         for topic in np.flatnonzero(~(best_matching(alike)[1] >= STABLE_FROM)):
             theirs = nearest[topic]
             rest = np.where(np.arange(len(topics)) == topic, -1, alike[:, theirs])
@@ -105,9 +99,9 @@ def fates(topics: Floats, others: Sequence[Array], background: Floats) -> list[t
                 fate = "splits", -1
             elif not is_akin[topic, theirs]:
                 fate = "vanishes", -1
-            elif nearest[partner] == theirs and rest[partner] >= _AKIN_FROM:
+            elif nearest[partner] == theirs and rest[partner] >= AKIN_FROM:
                 fate = "joins", partner
             else:
-                fate = "blurs", partner if rest[partner] >= _AKIN_FROM else -1
+                fate = "blurs", partner if rest[partner] >= AKIN_FROM else -1
             found[topic][fate] += 1
     return [own.most_common(1)[0][0] if own else ("blurs", -1) for own in found]

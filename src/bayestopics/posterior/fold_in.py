@@ -66,14 +66,18 @@ def used_words(counts: sparse.csr_matrix) -> tuple[sparse.csr_matrix, Array]:
 
 
 def mean_proportions(
-    counts: sparse.csr_matrix, topic_word: Floats, alpha: Floats, threads: Threads
+    counts: sparse.csr_matrix,
+    topic_word: Floats,
+    alpha: Floats,
+    threads: Threads,
+    settled: float = SETTLED,
 ) -> Floats:
     """Estimate each document's posterior mean of θ. `alpha` may have a row for each."""
     counts, used = used_words(counts)
     columns = topic_word.take(used, axis=1)
     # Only a word's ratios between topics matter, and these fit in a float32.
     columns /= columns.max(axis=0)
-    return folded_in(counts, padded_rows(columns), alpha, threads)
+    return folded_in(counts, padded_rows(columns), alpha, threads, settled)
 
 
 def padded_rows(topic_word: Floats) -> Array:
@@ -83,7 +87,13 @@ def padded_rows(topic_word: Floats) -> Array:
     return topics
 
 
-def folded_in(counts: sparse.csr_matrix, topics: Array, alpha: Floats, threads: Threads) -> Floats:
+def folded_in(
+    counts: sparse.csr_matrix,
+    topics: Array,
+    alpha: Floats,
+    threads: Threads,
+    settled: float = SETTLED,
+) -> Floats:
     """Return `mean_proportions`, given the `padded_rows` of the topics."""
     n_topics, width, shared = alpha.shape[-1], topics.shape[1], padded_prior(alpha)
 
@@ -93,7 +103,7 @@ def folded_in(counts: sparse.csr_matrix, topics: Array, alpha: Floats, threads: 
         scales = np.zeros(len(room), np.float32)
         for docs, prior in alike(slice(0, len(out)), priors):
             bounds = indptr[docs.start : docs.stop + 1]
-            expected_counts(bounds, words, amounts, topics, prior, SETTLED, room, scales, out[docs])
+            expected_counts(bounds, words, amounts, topics, prior, settled, room, scales, out[docs])
         return out[:, :n_topics]
 
     by_doc = [shared] * (alpha.ndim > 1)

@@ -137,15 +137,15 @@ def membership_intervals(probabilities: Floats, level: float) -> Bounds:
     )
 
 
-def widened(bounds: Bounds, estimates: Floats, by_part: Sequence[Array], level: float) -> Bounds:
+def widened(bounds: Bounds, estimates: Floats, by_half: Sequence[Array], level: float) -> Bounds:
     """Add the doubt about which topics there are, which chains from one consensus do not show.
 
-    The estimates rest on all parts of a search, so the scatter of the parts' own values gives a
-    t interval for their error. It adds to each side in quadrature, on the scale of logarithms.
+    Halves of a search, which come in pairs, scatter as much as whole searches would. That gives a
+    t interval, which adds to each side in quadrature, on the scale of logarithms.
     """
-    values = np.array(by_part, np.float64)
-    scatter = values.std(axis=0, ddof=1) / np.maximum(values.mean(axis=0), 1e-300)
-    reach = stdtrit(len(values) - 1, 1 - tail_of(level)) * scatter / np.sqrt(len(values))
+    values = np.array(by_half, np.float64)
+    scatter = values.std(axis=0) / np.maximum(values.mean(axis=0), 1e-300)
+    reach = stdtrit(len(values) // 2, 1 - tail_of(level)) * scatter
     logs = np.log(np.maximum([*bounds, estimates], 1e-300))
     sides = np.abs(logs[:2] - logs[2])
     lower, upper = np.exp(np.hypot(sides, reach) - sides)

@@ -7,7 +7,7 @@ from operator import getitem
 import numpy as np
 
 from bayestopics.arrays import Array, Floats
-from bayestopics.posterior.alignment import best_matching, similarities
+from bayestopics.posterior.alignment import AKIN_FROM, best_matching, similarities
 from bayestopics.posterior.draws import Draws
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.regrouping import regrouped
@@ -31,7 +31,7 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
     alike = np.array([similarities(own, own, background) for own in versions])
     weights = _agreeing(alike)
     concentration = sum(own * c.concentration for own, c in zip(weights, chains, strict=True))
-    topic_word = sum(own[:, None] * c.topic_word for own, c in zip(weights, chains, strict=True))
+    topic_word = _pooled_words(chains, weights > 0, background, may_rename and first.mixes_topics)
 
     def doc_means() -> Iterator[Floats]:
         for runs in zip(*(pieces(chain.doc_means) for chain in chains), strict=True):
@@ -48,7 +48,7 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
         class_weights /= class_weights.sum()
     return replace(
         first,
-        topic_word=np.asarray(topic_word),
+        topic_word=topic_word,
         doc_means=stacked(doc_means(), first.doc_means.shape[0]),
         concentration=np.asarray(concentration),
         priors=first.priors.averaged([chain.priors for chain in chains]),
@@ -59,6 +59,27 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
         n_pooled=len(chains),
         agreement=alike[:, *np.triu_indices(len(chains), 1)].mean(axis=1),
     )
+
+
+def _pooled_words(
+    chains: Sequence[Posterior], is_same: Array, background: Floats, may_move: bool
+) -> Floats:
+    """Add up the chains' counts. Those of a topic that is left out go to one that is akin to it.
+
+    It is often a part that its chain has split off, whose words would else be lost.
+    """
+    weights = is_same * [chain.concentration for chain in chains]
+    counts = np.zeros(chains[0].topic_word.shape)
+    for own, chain in zip(weights, chains, strict=True):
+        counts += own[:, None] * chain.topic_word
+    for kept, chain in zip(is_same, chains, strict=True):
+        if may_move and not kept.all():
+            alike = similarities(chain.topic_word[~kept], counts, background)
+            is_akin = alike.max(axis=1) >= AKIN_FROM
+            moved = np.flatnonzero(~kept)[is_akin]
+            rows = chain.concentration[moved, None] * chain.topic_word[moved]
+            np.add.at(counts, alike.argmax(axis=1)[is_akin], rows)
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
 def _aligned(chain: Posterior, pivot: Posterior, background: Floats) -> Posterior:
@@ -76,10 +97,10 @@ def _agreeing(alike: Floats) -> Floats:
     return np.asarray(is_same.T / is_same.sum(axis=1))
 
 
-def with_parts(
+def with_halves(
     posterior: Posterior, rivals: Sequence[Array], sizes: Sequence[Array], background: Floats
 ) -> Posterior:
-    """Add what the parts of the search found by themselves, matched to the posterior's topics."""
+    """Add what halves of the search found by themselves, matched to the posterior's topics."""
     orders = [best_matching(similarities(posterior.topic_word, r, background))[0] for r in rivals]
     return replace(
         posterior,

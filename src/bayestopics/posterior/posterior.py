@@ -52,7 +52,7 @@ class Posterior:
     n_pooled: int = 1  # The results are those of the first so many runs.
     agreement: Floats | None = None  # Each topic's mean similarity between those runs.
     rivals: Sequence[Array] = ()  # The topics that other runs found, in their own orders.
-    # The first rivals may be the parts of a search. They are in our order, and have a row here.
+    # The first rivals may be halves of a search. They are in our order, and have a row here.
     rival_sizes: Floats | None = None
     support: Floats | None = None  # See `support.support`.
     clouds: Floats | None = None  # With embeddings, each class's sum of points and then its size.

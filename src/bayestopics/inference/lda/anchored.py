@@ -79,10 +79,11 @@ def _onward_pilot(
 def _onward_consensus(
     topics: Floats, problem: Problem, results: Sequence[State], n_chains: int
 ) -> Consensus:
-    found = consensus(problem, results[:_FEWEST_PILOTS], 0, n_pinned=problem.n_topics)
+    alone = [[number] for number in range(_FEWEST_PILOTS)]  # Each has taken on a half already.
+    found = consensus(problem, results[:_FEWEST_PILOTS], 0, problem.n_topics, alone)
     starts = [Topics(topics)] * n_chains
     if added := results[_FEWEST_PILOTS:]:
-        theirs = consensus(problem, added, n_chains, n_pinned=len(topics)).starts
+        theirs = consensus(problem, added, n_chains, len(topics), halves=()).starts
         rest = (start.topic_word[len(topics) :] for start in theirs if isinstance(start, Topics))
         starts = [Topics(np.vstack([topics, rows])) for rows in rest]
     return found._replace(starts=starts)

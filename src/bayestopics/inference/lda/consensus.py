@@ -1,6 +1,7 @@
 """The topics that LDA's pilots agree on, and starts that differ as much as the pilots do."""
 
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 import numpy as np
 from scipy import sparse
@@ -21,12 +22,17 @@ MOST_TOPICS = 1000  # Comparing all the pilots' topics with each other grows as 
 _TEMPERATURE, _ITERATIONS = 0.12, 20
 _OTHERS_WEIGHT = 0.05  # In a chain's start, for the topics that its own pilots lack.
 _LEAST_SIZE = 0.01  # Of an even share. A pilot has no use for a smaller topic.
-_N_RIVALS = 4
+# Rivals come from halves of the pilots, in two ways. These are their numbers, modulo 4.
+HALVES = (0, 1), (2, 3), (0, 2), (1, 3)
 _CELLS_AT_ONCE = 2_000_000
 
 
 def consensus(
-    problem: Problem, results: Sequence[State], n_chains: int, n_pinned: int = 0
+    problem: Problem,
+    results: Sequence[State],
+    n_chains: int,
+    n_pinned: int = 0,
+    halves: Sequence[Sequence[int]] = HALVES,
 ) -> Consensus:
     """Cluster the pilots' topics. Each chain starts from its own pilots' members of a cluster.
 
@@ -43,11 +49,18 @@ def consensus(
     if (pseudo := problem.priors.words.pseudo) is not None:
         beta += pseudo.T.toarray() * sizes.sum() / len(results) / problem.corpus.lengths.sum()
 
-    def topics(memberships: Floats, weights: Floats) -> Floats:
-        """Return the clusters' mean counts, smoothed. Any topics that are left over are flat."""
-        shares = memberships * (weights * len(weights) / len(results) / weights.sum())[:, None]
-        counts = np.pad((words @ shares).T, ((0, n_topics - shares.shape[1]), (0, 0))) + beta
-        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+    def counts_of(memberships: Floats, chosen: Array) -> Floats:
+        """Return the clusters' counts by word, summed over some of the pilots' topics."""
+        return np.asarray(words[:, chosen] @ memberships[chosen]).T
+
+    def topics(counts: Floats, weight: float) -> Floats:
+        """Return the mean of counts from this many of the pilots' topics, smoothed.
+
+        Any topics that are left over are flat.
+        """
+        means = counts * (len(pilot_of) / len(results) / weight)
+        means = np.pad(means, ((0, n_topics - len(means)), (0, 0))) + beta
+        return np.asarray(means / means.sum(axis=1, keepdims=True))
 
     def sizes_of(memberships: Floats) -> Floats:
         tokens = np.einsum("t,tk->k", sizes[in_use], memberships)
@@ -56,7 +69,7 @@ def consensus(
     with one_core():
         similarity, strengths = _similarities(words, is_free)
 
-        def clusters(chosen: Floats) -> Floats:
+        def clusters(chosen: Array) -> Floats:
             rows, pilots = np.flatnonzero(chosen[is_free]), pilot_of[is_free]
             n_wanted = np.bincount(pilots)[pilots[rows]]
             own = _soft_clusters(similarity[np.ix_(rows, rows)], strengths[rows], n_wanted)
@@ -66,14 +79,16 @@ def consensus(
             return memberships
 
         whole, n_parts = clusters(np.ones(len(pilot_of))), min(n_chains, len(results))
+        parts = [pilot_of % n_parts == part for part in range(n_parts)]
+        others = _OTHERS_WEIGHT * counts_of(whole, pilot_of >= 0), _OTHERS_WEIGHT * len(pilot_of)
         starts = [
-            topics(whole, np.where(pilot_of % n_parts == chain % n_parts, 1, _OTHERS_WEIGHT))
-            for chain in range(n_chains)
+            topics(counts_of(whole, own) + others[0], own.sum() + others[1])
+            for own in islice(cycle(parts), n_chains)
         ]
         rivals, rival_sizes = [], []
-        for part in range(_N_RIVALS):
-            own = clusters(weights := 1.0 * (pilot_of % _N_RIVALS == part))
-            rivals.append(topics(own, weights).astype(np.float32))
+        for half in halves:
+            own = clusters(chosen := np.isin(pilot_of % 4, half))
+            rivals.append(topics(counts_of(own, chosen), chosen.sum()).astype(np.float32))
             rival_sizes.append(sizes_of(own))
     alpha, order = problem.priors.docs.alpha, np.arange(n_topics)
     order[n_pinned:] = n_pinned + _by_size(sizes_of(whole)[n_pinned:], alpha[n_pinned:])
@@ -102,13 +117,17 @@ def _soft_clusters(similarity: Floats, strengths: Floats, n_wanted: Integers) ->
         return np.ones(similarity.shape)
     distances = squareform(np.sqrt(np.maximum(2 - 2 * similarity, 0)), checks=False)
     labels = fcluster(linkage(distances, "ward"), int(np.median(n_wanted)), "maxclust") - 1
-    memberships: Floats = np.eye(labels.max() + 1)[labels]
+    memberships = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    similarity, strengths = (
+        similarity.astype(np.float32),
+        (strengths / strengths.max(initial=1e-30)).astype(np.float32),
+    )
     for _ in range(_ITERATIONS):
         centres = memberships * strengths[:, None]
         products = similarity @ centres
         lengths = np.sqrt(np.maximum(np.sum(centres * products, axis=0), 1e-24))
         memberships = softmax(products / lengths / _TEMPERATURE, axis=1)
-    return memberships
+    return np.asarray(memberships, np.float64)
 
 
 def _by_size(sizes: Floats, alpha: Floats) -> Integers:

@@ -37,6 +37,7 @@ from bayestopics.priors import Priors
 from bayestopics.storage.spool import Spool
 
 _MOST_TOKENS_PER_ENTRY = 10
+ROUGHLY = 0.03  # How far a start folds documents in. The first sweeps do the rest.
 # Tables of this size go to disk when a fit ends. Smaller ones hardly matter, and larger ones are
 # slow to copy.
 _SET_ASIDE_BYTES = range(8_000_000, 64_000_000)
@@ -116,6 +117,11 @@ class Gibbs(CountSampler):
                 tables[name] = spool.keep(table) if table.nbytes in _SET_ASIDE_BYTES else table
         return self._posterior(*sums), state
 
+    def token_docs(self) -> Integers:
+        """Return the document of each token, in the order of the grid."""
+        docs, starts = self.grid.docs, self.layout.doc_starts[:-1]
+        return np.asarray(np.repeat(starts, docs.gather("blocks")[:, -1]) + docs.gather("docs"))
+
     def topic_totals(self) -> Integers:
         totals: Integers = self.grid.words.gather("totals").sum(axis=0, dtype=np.int64)
         return totals[: self.problem.n_topics]
@@ -137,9 +143,9 @@ def excess_of(corpus: Corpus) -> float:
     return float(corpus.lengths.sum() / (_MOST_TOKENS_PER_ENTRY * corpus.distinct_words.sum()))
 
 
-def affordable(corpus: Corpus, most_tokens: float = np.inf) -> Corpus:
+def affordable(corpus: Corpus) -> Corpus:
     """Return the corpus, with very large counts scaled down."""
-    excess = max(excess_of(corpus), corpus.lengths.sum() / most_tokens)
+    excess = excess_of(corpus)
     return corpus if excess <= 1 else Corpus((corpus.counts / excess).ceil())
 
 
@@ -178,7 +184,7 @@ def _draw_from_topics(
         words, topics = (np.cumsum(is_used) - 1)[rows], topic_word[:, is_used]
         shape = len(group["counts"]), topics.shape[1]
         counts = sparse.csr_matrix((np.ones(len(words), np.int32), (group["docs"], words)), shape)
-        theta = mean_proportions(counts, topics, alpha, Threads(1))
+        theta = mean_proportions(counts, topics, alpha, Threads(1), ROUGHLY)
         tokens, first = Tokens(group["docs"], words, group["topics"]), group.span("entry").start
         phi = padded_rows(topics / topics.max(axis=0))  # Only a word's ratios fit in a float32.
         draw_topics(key, first, tokens, padded_prior(theta), phi, np.empty(phi.shape[1], phi.dtype))

@@ -6,7 +6,7 @@ and the data decide which pairs to give up. So these runs agree with each other 
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from itertools import count, islice
 
 import numpy as np
 from scipy import sparse
@@ -15,12 +15,10 @@ from scipy.special import gammaln
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.inference.algorithm import Problem, State
-from bayestopics.inference.chain import Chain, Job
-from bayestopics.inference.lda.gibbs import Gibbs, affordable, gibbs_layout
+from bayestopics.inference.lda.clusters import clustered_topics
+from bayestopics.inference.lda.gibbs import Gibbs, affordable
 from bayestopics.inference.search import effort
 from bayestopics.inference.start import Assignments, Start, Topics
-from bayestopics.inference.stopping import FixedRule
-from bayestopics.inference.warmup import Cooling, Learning, Warmup
 from bayestopics.kernels.merges import add_overlaps
 from bayestopics.posterior.draws import Nonzeros
 from bayestopics.posterior.regrouping import membership
@@ -28,9 +26,13 @@ from bayestopics.priors import DocumentPrior, Priors, WordPrior
 
 # Each pilot takes its own sample of a larger corpus, from a pool of a few times that size.
 MOST_TOKENS, _SAMPLES_IN_POOL = 1_000_000, 4
-_FIRST_SWEEPS, _ROUNDS, _SWEEPS_PER_ROUND = 55, 8, 8
+# A sample has room for this many documents, however long: more of them say more than more of each.
+_DOCUMENTS = 2500
+_ROUNDS, _SWEEPS_PER_ROUND = 4, 10
 _SHORT = 20  # Words.
-_LAST_ALPHA = 1 / 25  # Where cooling ends, as a share of a document's length.
+# Topics take shape fastest under a smooth α. Its sum is held at this share of a document's length.
+_ALPHA_PER_WORD, _LEAST_ALPHA, _LONGEST = 0.06, 0.5, 2000
+_FIRST_BETA_PER_COUNT, _FIRST_BETAS = 0.2, (0.02, 0.2)  # Against the mean count of a cell.
 
 
 def prepare(problem: Problem) -> Problem:
@@ -51,7 +53,7 @@ def _pseudo_for(sample: Corpus, problem: Problem) -> sparse.csr_matrix | None:
 
 def n_pilots(problem: Problem) -> int:
     """Return 16, or fewer if many topics make them costly, or the fit is to be short."""
-    n_each = 1 + sum(problem.n_topics <= most for most in (30, 66, 100))  # In each of four parts.
+    n_each = 1 + sum(problem.n_topics <= most for most in (30, 66, 150))  # In each of four parts.
     return 4 * max(1, min(n_each, int(4 * effort(problem.max_iter))))
 
 
@@ -67,15 +69,23 @@ def _first_width(n_topics: int) -> int:
 
 
 def _sample(problem: Problem, n_tokens: int) -> Corpus:
-    """Return random documents with about this many tokens, or all that there are."""
-    corpus = problem.corpus
-    order = np.random.default_rng(problem.key("sample")).permutation(len(corpus))
-    lengths = corpus.lengths[order]
-    chosen = order[(np.cumsum(lengths) - lengths < n_tokens) & (lengths > 0)]
-    if len(chosen) < problem.n_topics:  # Documents as long as books are cut down instead.
-        chosen = order[lengths > 0][: problem.n_topics]
-    counts = corpus.take(np.sort(chosen)).counts
-    return affordable(Corpus(counts), 2 * n_tokens)
+    """Return random documents with at most about this many tokens, and a part of any long one."""
+    corpus, rng = problem.corpus, np.random.default_rng(problem.key("sample"))
+    longest = n_tokens / min(_DOCUMENTS, 2 * len(corpus))
+    is_small = corpus.lengths.sum() <= n_tokens / 2
+    lengths = corpus.lengths if is_small else np.minimum(corpus.lengths, longest)
+    order = rng.permutation(np.flatnonzero(lengths))
+    shares = np.zeros(len(corpus))
+    chosen = order[np.cumsum(lengths[order]) - lengths[order] < n_tokens]
+    shares[chosen] = lengths[chosen] / corpus.lengths[chosen]
+    parts = []
+    for start, stop in corpus.chunk_bounds():
+        own = shares[start:stop]
+        if own.any():
+            part = corpus.rows(start, stop)[own > 0]
+            part.data = rng.binomial(part.data, own[own > 0].repeat(np.diff(part.indptr)))
+            parts.append(part)
+    return affordable(Corpus(sparse.vstack(parts, format="csr")))
 
 
 def pilot(
@@ -97,54 +107,61 @@ def pilot(
     # Topics form slowly in very short documents, which get more sweeps while those are cheap.
     n_tokens = int(corpus.lengths.sum())
     stretch = np.clip(min(_SHORT * len(corpus), MOST_TOKENS) / n_tokens, 1, 4)
-    n_first, n_between = (
-        max(1, round(share * stretch * n)) for n in (_FIRST_SWEEPS, _SWEEPS_PER_ROUND)
-    )
-    pseudo, start = _pseudo_for(corpus, problem), None
-    if pseudo is not None:
-        pseudo.resize(corpus.shape[1], width)
-    if anchors is not None and n_pinned:
-        plain = (corpus.word_totals + 0.01) / (corpus.word_totals + 0.01).sum()
-        start = Topics(np.vstack([anchors, np.tile(plain, (width - n_pinned, 1))]))
-    prior = replace(WordPrior.of(None, corpus.shape[1]), pseudo=pseudo)
-    priors = Priors(DocumentPrior.of(None, width), prior)
-    problem = replace(problem, corpus=corpus, priors=priors)
-    algorithm = partial(Gibbs, layout=gibbs_layout(problem))
+    n_sweeps = max(1, round(share * stretch * _SWEEPS_PER_ROUND))
+    alpha_sum = max(_ALPHA_PER_WORD * min(n_tokens / len(corpus), _LONGEST), _LEAST_ALPHA)
+    beta = np.clip(_FIRST_BETA_PER_COUNT * n_tokens / corpus.shape[1] / width, *_FIRST_BETAS)
+    words = WordPrior.of(None, corpus.shape[1]).moved_to(beta)
+    words = replace(words, pseudo=_pseudo_for(corpus, problem))
+    if words.pseudo is not None:
+        words.pseudo.resize(corpus.shape[1], width)
 
-    def begin(priors: Priors, n_sweeps: int, warmup: Warmup, start: Start = None) -> Chain:
-        own = replace(problem, priors=priors, stream=(*problem.stream, len(priors.docs.alpha)))
-        return Chain(Job(algorithm, own, FixedRule(n_sweeps, 0), warmup, start))
+    def under(weights: Floats, words: WordPrior) -> Problem:
+        docs = DocumentPrior(alpha_sum * weights / weights.sum(), is_learned=True)
+        stream = (*problem.stream, len(weights))
+        return replace(problem, corpus=corpus, priors=Priors(docs, words), stream=stream)
 
-    watchers = [lambda chain: between_sweeps()]
-    warmup = Cooling(max(1, n_first - 5), _LAST_ALPHA) if width > n_pinned else Learning()
-    chain = begin(priors, n_first, warmup, start)
+    sampler, iterations = Gibbs(under(np.ones(width), words)), count()
+
+    def sweep(n: int) -> None:
+        for iteration in islice(iterations, n):
+            sampler.sweep(iteration)
+            between_sweeps()
+
+    sampler.start(_first_topics(sampler, anchors if n_pinned else None))
+    sweep(n_sweeps * (3 if n_pinned else 1))
     # The last merges matter most, and so they are made a few at a time.
     for left in np.linspace(1, 0, max(2, round(share * _ROUNDS)) + 1)[1:] ** 1.5:
         goal = n_topics + round((width - n_topics) * left)
-        while chain.job.problem.n_topics > goal:
-            sampler = _gibbs(chain.advance(watchers=watchers))
+        while sampler.problem.n_topics > goal:
             priors = sampler.likelier_priors()
             groups = _cheapest_merges(merge_costs(*sampler.nonzeros(), priors), goal, n_pinned)
-            into = membership(groups)
-            priors = Priors(priors.docs.regrouped(into), priors.words.regrouped(into))
             merged = Assignments(groups.astype(np.uint16)[sampler.grid.docs.gather("topics")])
-            n_sweeps = n_between * (2 if into.shape[1] == n_topics else 1)
-            chain = begin(priors, n_sweeps, Warmup(), merged)
+            into = membership(groups)
+            # Under the likeliest α, the large topics would swallow the small before they form.
+            weights = np.sqrt(priors.docs.alpha @ into)
+            sampler = Gibbs(under(weights, priors.words.regrouped(into)), sampler.layout)
+            sampler.start(merged)
+            sweep(n_sweeps)
 
-    n_unused = chain.job.rule.max_iter - n_between
-    sampler, tables = _gibbs(chain.advance(max(0, n_unused), watchers)), []
-    while not chain.is_done:
-        chain.advance(1, watchers)
+    tables = []
+    for _ in range(n_sweeps):
+        sweep(1)
         tables.append(sampler.nonzeros()[1].matrix(n_topics))
-    words = sparse.csr_matrix(sum(tables) / len(tables), dtype=np.float32)[sampler.layout.word_rows]
-    if priors.words.pseudo is not None:
-        words = (words - priors.words.pseudo).maximum(0).astype(np.float32)
-    return {"words": [words.data, words.indices, words.indptr], "beta": sampler.priors.words.beta}
+    counts = sparse.csr_matrix(sum(tables) / n_sweeps, dtype=np.float32)[sampler.layout.word_rows]
+    words = sampler.priors.words
+    if words.pseudo is not None:
+        counts = (counts - words.pseudo).maximum(0).astype(np.float32)
+    return {"words": [counts.data, counts.indices, counts.indptr], "beta": words.beta}
 
 
-def _gibbs(chain: Chain) -> Gibbs:
-    assert isinstance(chain.algorithm, Gibbs)
-    return chain.algorithm
+def _first_topics(sampler: Gibbs, anchors: Floats | None) -> Start:
+    """Return the anchors, and the corpus's own frequencies for the rest; or else clusters."""
+    corpus, width = sampler.problem.corpus, sampler.problem.n_topics
+    if anchors is None:
+        rng = np.random.default_rng(sampler.problem.key("clusters"))
+        return Assignments(clustered_topics(corpus.counts, sampler.token_docs(), width, rng))
+    plain = (corpus.word_totals + 0.01) / (corpus.word_totals + 0.01).sum()
+    return Topics(np.vstack([anchors, np.tile(plain, (width - len(anchors), 1))]))
 
 
 def merge_costs(docs: Nonzeros, words: Nonzeros, priors: Priors) -> Floats:

@@ -13,7 +13,7 @@ from bayestopics.execution.bands import Band
 from bayestopics.execution.layout import Layout
 from bayestopics.inference.algorithm import Problem, Sampler, State
 from bayestopics.inference.averages import Averages
-from bayestopics.inference.stopping import Rule, SamplerRule
+from bayestopics.inference.stopping import BriefRule, Rule, SamplerRule
 from bayestopics.inference.warmup import COOLING, Cooling, Learning, Warmup
 from bayestopics.kernels.gibbs_dense import MAX_TOPICS
 from bayestopics.kernels.gibbs_sparse import Lists
@@ -29,23 +29,34 @@ from bayestopics.storage.scratch import pieces, stacked
 
 # Only topics with fewer tokens than this can trade places, and looking costs a table of words.
 _MOST_SWAPPING_TOKENS, _MOST_CELLS_COMPARED = 1000, 50_000
+_SMALL = 100_000  # Tokens.
+# Real documents repeat their words more than LDA expects, which makes topics look sparser than
+# they are. A β this many times the likeliest predicts new documents better, and mixes faster.
+_SMOOTHING = 1.2
 
 
 def schedule(problem: Problem, tol: float) -> tuple[Warmup, Rule]:
     """Return the warm-up and the stopping rule. Priors that are learned need a longer burn-in."""
     count_types(problem)  # Refuses what no sampler can count, before any search.
     rule = SamplerRule(problem.max_iter, tol, fewest_averaged=70, burn_in_trend=0.01)
-    if problem.n_pooled:  # The chains start from good topics, and share the averaging.
-        n_checks = max(FEWEST_CHECKS, rule.fewest_averaged // problem.n_pooled)
-        # Short documents say little of α, which then moves slowly while the objective looks level.
-        lengths = problem.corpus.lengths
-        least = int(np.clip(1500 * np.count_nonzero(lengths) / lengths.sum(), 80, 300))
-        sooner = replace(rule, shortest_burn_in=least, window=6, burn_in_trend=0.02)
-        return Learning(), replace(sooner, fewest_averaged=n_checks)
+    if problem.n_pooled:
+        return Learning(_SMOOTHING), _pooled(rule, problem)
     if not problem.priors.is_learned:
         return Warmup(), rule
     cooling = Cooling.within(problem.max_iter)
     return cooling, replace(rule, cooling=cooling.sweeps, shortest_burn_in=2 * COOLING, window=20)
+
+
+def _pooled(rule: SamplerRule, problem: Problem) -> SamplerRule:
+    """Shorten the rule for chains that start from good topics, and share the averaging."""
+    lengths = problem.corpus.lengths
+    # Short documents say little of α, which then moves slowly while the objective looks level.
+    least = int(np.clip(1500 * np.count_nonzero(lengths) / lengths.sum(), 80, 300))
+    n_checks = max(FEWEST_CHECKS, rule.fewest_averaged // problem.n_pooled)
+    rule = replace(rule, shortest_burn_in=least, fewest_averaged=n_checks)
+    if lengths.sum() < _SMALL:  # It needs more sweeps for as precise a result, and they are cheap.
+        return replace(rule, window=6, burn_in_trend=0.02)
+    return BriefRule(**vars(replace(rule, check_every=5, window=11, burn_in_trend=0.05)))
 
 
 class CountSampler(Sampler):
@@ -105,6 +116,10 @@ class CountSampler(Sampler):
             return Priors(self.priors.docs.fitted_to(docs), self.priors.words.fitted_to(words))
 
     def step(self, iteration: int, averaging: bool) -> None:
+        if self.averages.count and not averaging:  # The rule has gone back to burn-in.
+            self.averages = Averages(self.problem, self.layout.word_rows)
+            self.grid.docs.map(_clear_sums)
+            self.grid.words.map(_clear_sums)
         self.sweep(iteration)
         if averaging and self._may_swap and self.averages.count:
             self._undo_swaps()
@@ -235,6 +250,10 @@ def _tally_docs(band: Band, patterns: Integers | None, n_topics: int) -> Tally:
 def _tally_words(band: Band, labels: Integers) -> Tally:
     sizes, _, counts = nonzeros(band)
     return tally(np.repeat(labels[band.span("row")], sizes), counts)
+
+
+def _clear_sums(band: Band) -> None:
+    band["sums"][:] = 0
 
 
 def _add_docs(band: Band) -> None:
