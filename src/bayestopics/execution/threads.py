@@ -35,9 +35,13 @@ class Threads:
         """The number of threads. Asking the system takes longer than a small job does."""
         return self._n_jobs if self._n_jobs > 0 else max(1, joblib.cpu_count() + 1 + self._n_jobs)
 
+    def use(self, count: int) -> None:
+        """From now on, use this many of the threads that `n_jobs` asked for, and at least one."""
+        self.count = max(1, count)
+
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.count, thread_name_prefix="bayestopics")
+        return ThreadPoolExecutor(max(self.count, self._n_jobs), thread_name_prefix="bayestopics")
 
     def __enter__(self) -> Self:
         return self

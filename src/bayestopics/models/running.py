@@ -23,7 +23,7 @@ from bayestopics.posterior.history import History
 # Chains on threads of their own never wait for each other. That is no gain where a sweep is
 # mostly Python, and where it is long the threads share it well, and Ctrl-C would have to wait.
 _CELLS_FOR_OWN_THREADS = range(2_000_000, 1_000_000_000)
-_TURN = 0.2  # Seconds between looks at chains that run so.
+_TURN = 0.4  # Seconds between looks at chains that run so.
 _RUN_AGAIN = "Run the same fit again, there or anywhere, to go on from its last checkpoint"
 
 
@@ -114,17 +114,25 @@ class Runner:
     def _here(
         self, name: str, jobs: Sequence[Job], placement: Placement, show: Display
     ) -> list[Outcome]:
-        """Run the chains in turn on all the threads, or a few at once on threads of their own."""
+        """Run the chains in turn on all the threads, or all at once on threads of their own."""
         problem, snapshots = jobs[0].problem, self.saved[name]
         n_cells = int(problem.corpus.lengths.sum()) * (problem.n_topics + 100)
         may_share = placement.has_room_for_all and n_cells in _CELLS_FOR_OWN_THREADS
-        n_at_once = min(len(jobs), self.threads.count) if may_share else 1
+        n_at_once = len(jobs) if may_share and self.threads.count > 1 else 1
         waiting, running = list(range(len(jobs))), dict[int, Chain]()
+        own = [Threads(self.threads.count) for _ in jobs]
         outcomes: dict[int, Outcome] = {}
 
-        def take_turn(number: int) -> None:
-            due = time.monotonic() + _TURN * (n_at_once > 1)
-            running[number].advance(1)
+        def share_threads(numbers: Sequence[int]) -> None:
+            for number in numbers:
+                own[number].use(self.threads.count // len(numbers))
+
+        def begin(number: int) -> Chain:
+            open_grid = partial(LocalGrid, own[number]) if n_at_once > 1 else placement.open_grid
+            placed = replace(jobs[number].problem, open_grid=open_grid)
+            return Chain(replace(jobs[number], problem=placed), snapshots[number])
+
+        def take_turn(due: float, number: int) -> None:
             while not running[number].is_done and time.monotonic() < due:
                 running[number].advance(1)
 
@@ -140,19 +148,21 @@ class Runner:
             }
 
         with ExitStack() as stack:
+            for threads in own:
+                stack.enter_context(threads)
             while waiting or running:
-                while waiting and len(running) < n_at_once:
-                    number, open_grid = waiting.pop(0), placement.open_grid
-                    if n_at_once > 1:
-                        own = stack.enter_context(Threads(self.threads.count // n_at_once))
-                        open_grid = partial(LocalGrid, own)
-                    placed = replace(jobs[number].problem, open_grid=open_grid)
-                    running[number] = Chain(
-                        replace(jobs[number], problem=placed), snapshots[number]
-                    )
+                if not running:
+                    numbers, waiting = waiting[:n_at_once], waiting[n_at_once:]
+                    share_threads(numbers)
+                    running.update(zip(numbers, self.threads.map(begin, numbers), strict=True))
                 if unfinished := [n for n in running if not running[n].is_done]:
-                    self.threads.map(take_turn, unfinished)
-                    histories = {n: running[n].history for n in unfinished}
+                    if n_at_once == 1:
+                        running[unfinished[0]].advance(1)
+                    else:  # Those that lag go first, so that all end at about the same time.
+                        unfinished.sort(key=lambda n: running[n].history.iteration)
+                        share_threads(unfinished)
+                        self.threads.map(partial(take_turn, time.monotonic() + _TURN), unfinished)
+                    histories = {n: running[n].history for n in sorted(unfinished)}
                     show(*status_of(histories, len(jobs), jobs[0].rule.max_iter))
                     self.offer(so_far)
                 self.threads.map(finish, [n for n in running if running[n].is_done])

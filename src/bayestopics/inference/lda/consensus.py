@@ -81,15 +81,17 @@ def consensus(
         whole, n_parts = clusters(np.ones(len(pilot_of))), min(n_chains, len(results))
         parts = [pilot_of % n_parts == part for part in range(n_parts)]
         others = _OTHERS_WEIGHT * counts_of(whole, pilot_of >= 0), _OTHERS_WEIGHT * len(pilot_of)
-        starts = [
-            topics(counts_of(whole, own) + others[0], own.sum() + others[1])
-            for own in islice(cycle(parts), n_chains)
-        ]
-        rivals, rival_sizes = [], []
-        for half in halves:
+
+        def start_of(own: Array) -> Floats:
+            return topics(counts_of(whole, own) + others[0], own.sum() + others[1])
+
+        def rival_of(half: Sequence[int]) -> tuple[Array, Floats]:
             own = clusters(chosen := np.isin(pilot_of % 4, half))
-            rivals.append(topics(counts_of(own, chosen), chosen.sum()).astype(np.float32))
-            rival_sizes.append(sizes_of(own))
+            return topics(counts_of(own, chosen), chosen.sum()).astype(np.float32), sizes_of(own)
+
+        starts = problem.threads.map(start_of, list(islice(cycle(parts), n_chains)))
+        found = problem.threads.map(rival_of, halves)
+    rivals, rival_sizes = [rival for rival, _ in found], [sizes for _, sizes in found]
     alpha, order = problem.priors.docs.alpha, np.arange(n_topics)
     order[n_pinned:] = n_pinned + _by_size(sizes_of(whole)[n_pinned:], alpha[n_pinned:])
     return Consensus([Topics(start[order]) for start in starts], rivals, rival_sizes)
