@@ -226,9 +226,10 @@ class Fit:
         if posterior.rivals and in_use.any():
             topics, background = posterior.topic_word[in_use], self.training.word_frequencies
             values[in_use] = alignment.stability(topics, posterior.rivals, background)
-            has_halves = posterior.rival_sizes is not None and posterior.mixes_topics
-            if has_halves and posterior.agreement is not None:
-                values *= np.sqrt(posterior.agreement)
+            if posterior.rival_sizes is not None and posterior.mixes_topics:
+                # Halves share their pilots with the fit. A rerun would stray as far again.
+                values = np.minimum(values / posterior.usual_match, 1) ** 2
+                values *= 1 if posterior.agreement is None else posterior.agreement
         return values if posterior.support is None else values * posterior.support
 
     def ranked_words(self, n_words: int, by: str, weight: float | None) -> tuple[Integers, Floats]:

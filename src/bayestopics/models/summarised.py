@@ -87,10 +87,10 @@ class Summarised(Fitted):
     def stability(self) -> pd.DataFrame:
         """Return `topic` and `stability`: how closely other runs found each topic too.
 
-        A topic's stability is its mean similarity, from 0 to 1, to its counterparts in
-        halves of the search or, without one, in the other chains. It is scaled down if the pooled
-        chains differ on it, or if its words share documents little more than chance allows, since
-        runs can agree on noise. From 0.7 up we call a topic stable. It is NaN, not assessed, with
+        It runs from 0 to 1, and follows from the topic's similarity to its matches in halves of the
+        search or, without one, in the other chains. It is scaled down if the pooled chains differ
+        on it, or if its words share documents little more than chance allows, since runs can agree
+        on noise. From 0.7 up we call a topic stable. It is NaN, not assessed, with
         no other run and for an empty topic. `convergence().reasons` says why a topic is unstable.
         """
         values = self.result_.stability

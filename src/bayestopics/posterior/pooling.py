@@ -15,6 +15,7 @@ from bayestopics.storage.scratch import pieces, stacked
 
 SAME_FROM = 0.5  # A chain's topic that is less like the most typical one is another topic.
 _CLEAR_GAIN = 0.1
+_ROUGHEST = 0.8  # If the median topic matches less than this, the topics are in real doubt.
 
 
 def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) -> Posterior:
@@ -101,9 +102,13 @@ def with_halves(
     posterior: Posterior, rivals: Sequence[Array], sizes: Sequence[Array], background: Floats
 ) -> Posterior:
     """Add what halves of the search found by themselves, matched to the posterior's topics."""
-    orders = [best_matching(similarities(posterior.topic_word, r, background))[0] for r in rivals]
+    matches = [best_matching(similarities(posterior.topic_word, r, background)) for r in rivals]
+    orders, alike = [order for order, _ in matches], [values for _, values in matches]
+    # Rounded, so that it does not depend on the order in which the rivals came.
+    usual = round(float(np.median(np.mean(alike or [1], axis=0))), 4)
     return replace(
         posterior,
         rivals=[*map(getitem, rivals, orders), *posterior.rivals],
+        usual_match=max(_ROUGHEST, usual),
         rival_sizes=np.array(list(map(getitem, sizes, orders))),
     )

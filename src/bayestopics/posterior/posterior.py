@@ -22,6 +22,7 @@ _PLAIN = (
     "doc_dirichlet",
     "rivals",
     "rival_sizes",
+    "usual_match",
     "support",
     "n_pooled",
     "agreement",
@@ -54,6 +55,7 @@ class Posterior:
     rivals: Sequence[Array] = ()  # The topics that other runs found, in their own orders.
     # The first rivals may be halves of a search. They are in our order, and have a row here.
     rival_sizes: Floats | None = None
+    usual_match: float = 1.0  # They are rough, so even the median topic is only this like them.
     support: Floats | None = None  # See `support.support`.
     clouds: Floats | None = None  # With embeddings, each class's sum of points and then its size.
 
