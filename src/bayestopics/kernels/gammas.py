@@ -64,6 +64,10 @@ def _draw_tile(key: Key, first_cell: int, cells: Pointer, n_cells: int, room: _R
     places, keys, shapes, _, _, _, tried, draws = room
     for cell in range(n_cells):
         keys[cell], places[cell], shapes[cell] = branch(key, first_cell + cell), cell, cells[cell]
+    for cell in range(n_cells):
+        tried[cell] = uniform(keys[cell], 0)
+    for cell in range(n_cells):
+        cells[cell] = log(tried[cell]) / cells[cell] if cells[cell] < 1 else 0.0
     n_left, index = n_cells, 1
     while n_left:
         _attempt(room, index, (n_left + _WHOLE - 1) & -_WHOLE)
@@ -74,10 +78,6 @@ def _draw_tile(key: Key, first_cell: int, cells: Pointer, n_cells: int, room: _R
             keys[n_failed], places[n_failed], shapes[n_failed] = keys[slot], place, shapes[slot]
             n_failed += tried[slot] == 0
         n_left, index = n_failed, index + 3
-    for cell in range(n_cells):
-        tried[cell] = uniform(branch(key, first_cell + cell), 0)
-    for cell in range(n_cells):
-        cells[cell] = log(tried[cell]) / cells[cell] if cells[cell] < 1 else 0.0
     for cell in range(n_cells):
         cells[cell] += log(draws[cell])
 
