@@ -159,6 +159,21 @@ def test_work_that_kills_every_worker_ends_in_plain_words_and_a_checkpoint(
     assert here.read_bytes() == there.read_bytes()
 
 
+@pytest.mark.parametrize("kind", WORK)
+def test_a_lost_scheduler_is_named(corpus, lda, monkeypatch, kind):
+    def cut(n_calls):
+        if n_calls == 2:
+            client.loop.add_callback(client.cluster.scheduler.close)
+
+    spy_on(monkeypatch, kind, cut)
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": 2}),
+        started(1) as client,
+        pytest.raises(ConnectionError, match="scheduler was lost"),
+    ):
+        lda(**WORK[kind][0]).fit(corpus, client=client)
+
+
 def test_an_automatic_choice_looks_ahead_and_chooses_alike(corpus, lda, monkeypatch):
     expected = bt.select(corpus, "auto", lda(max_iter=10))
     together = threading.Barrier(3, timeout=60)  # Alone, it would try two numbers at first.
