@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 import bayestopics as bt
 from bayestopics.inference import checkpoint
 from bayestopics.inference.mixture.gibbs import MixtureGibbs
+from bayestopics.models.tables import document_tables
 
 WORDS = [f"w{letter}{other}" for letter in "abcdef" for other in "abcdefghij"]
 
@@ -47,6 +48,8 @@ def test_a_text_with_no_word_gets_its_class_and_one_with_nothing_the_weights():
     for rows in (model.doc_topic_, model.transform(corpus)):
         np.testing.assert_array_equal(rows[:4].argmax(axis=1), model.labels_[8:12])
         np.testing.assert_allclose(rows[4], model.class_weights_)
+        [table] = document_tables(corpus, rows, model.result_)
+        assert table.index[table["top_topic"].isna()].tolist() == [4]
 
 
 def test_a_point_is_averaged_with_its_nearest_landmarks(model):

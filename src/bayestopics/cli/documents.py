@@ -102,7 +102,7 @@ def _write_all(
         corpus = corpus.replace(metadata=corpus.metadata.assign(text=corpus.excerpts))
         print("The folder keeps the start of each text. For all of it, name the input too.")
     with privacy.applied(corpus) as admitted:
-        write(document_tables(admitted, rows, model.topic_names_, named=True), output)
+        write(document_tables(admitted, rows, model.result_, named=True), output)
 
 
 def cluster(

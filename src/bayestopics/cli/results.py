@@ -197,7 +197,7 @@ class Results:
             TOPICS: lambda path: write_table(path, model.topics(WORDS_IN_FILE)),
         }
         if corpus is not None:
-            rows = partial(document_tables, corpus, model.doc_topic_, model.topic_names_)
+            rows = partial(document_tables, corpus, model.doc_topic_, model.result_)
             writers |= dict.fromkeys(_TABLES, lambda path: write_table(path, rows()))
             if not self._holds(corpus):
                 is_private = self.reporting.quotes is False  # Embeddings give their text away.

@@ -54,6 +54,6 @@ def transform(
         ):
             novelty = scores_if_possible(model, fitted, corpus, client)
             runs = fitted.transform_in_runs(corpus, client)
-            write(document_tables(corpus, runs, fitted.topic_names_, more=novelty), output)
+            write(document_tables(corpus, runs, fitted.result_, more=novelty), output)
     if novelty is not None:
         print(novelty_note(novelty["is_novel"]))

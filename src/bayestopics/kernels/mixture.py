@@ -194,9 +194,9 @@ def resample(
         room.doubts[doc] = 1 - weights[drawn] * scale
         if drawn != own:
             move(docs, classes, doc, drawn)
-            for label in (np.int64(max(own, 0)), drawn):
-                _refresh(classes, priors, room, label, length)
-                renew_products(classes.clouds, docs.points, batch, label, room.dots)
+            for changed in (max(own, 0), drawn):
+                _refresh(classes, priors, room, changed, length)
+                renew_products(classes.clouds, docs.points, batch, changed, room.dots)
 
 
 @kernel

@@ -8,13 +8,14 @@ import pandas as pd
 
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
+from bayestopics.models.result import Fit
 from bayestopics.storage.scratch import pieces
 
 
 def document_tables(
     corpus: Corpus,
     doc_topic: Floats | Iterator[Floats],
-    names: Sequence[str] = (),
+    fit: Fit,
     named: bool = False,
     more: pd.DataFrame | None = None,
 ) -> Iterator[pd.DataFrame]:
@@ -23,7 +24,7 @@ def document_tables(
     The proportions may come as runs of rows, which are then held one at a time. Their headers are
     `topic_0` and so on or, if `named`, the names that topics have. The columns of `more` go first.
     """
-    start = 0
+    start, names = 0, [name or "" for name in fit.names]
     runs = doc_topic if isinstance(doc_topic, Iterator) else pieces(doc_topic)
     for chunk, rows in _paired(corpus.chunks(), runs):
         results = pd.DataFrame(rows).add_prefix("topic_")
@@ -34,7 +35,10 @@ def document_tables(
                 [more[start : start + len(rows)].reset_index(drop=True), results], axis=1
             )
             start += len(rows)
-        top_topic = pd.Series(rows.argmax(axis=1), dtype="Int64").mask(chunk.lengths == 0)
+        is_blank, weights = chunk.lengths == 0, fit.posterior.class_weights
+        if fit.posterior.clouds is not None:  # Its meaning places a text that has no known word.
+            is_blank &= np.isclose(rows, np.asarray(weights), atol=1e-4).all(axis=1)
+        top_topic = pd.Series(rows.argmax(axis=1), dtype="Int64").mask(is_blank)
         if any(names):
             results.insert(0, "top_topic_name", top_topic.map(dict(enumerate(names))).fillna(""))
         results.insert(0, "top_topic", top_topic)

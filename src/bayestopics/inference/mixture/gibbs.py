@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayestopics.arrays import Floats
+from bayestopics.arrays import Floats, Integers
 from bayestopics.inference.algorithm import Problem, Sampler, State
 from bayestopics.inference.averages import Averages
 from bayestopics.inference.method import Footprint, Method
@@ -40,7 +40,7 @@ class MixtureGibbs(Sampler):
         (n_docs, n_words), n_classes = problem.corpus.shape, problem.n_topics
         self.partition = Partition(Members(problem.corpus), self.priors)
         self._pivot = self.partition.classes.of.copy()
-        self._visited = self.partition.members.in_order  # In every sweep.
+        self._visited: Integers = self.partition.members.in_order  # In every sweep.
         self._sums: dict[str, Floats] = {
             "docs": np.zeros((n_docs, n_classes)),  # Of each document's conditional probabilities.
             "words": np.zeros((n_classes, n_words)),  # Of n_kv / (n_k + Σβ).
