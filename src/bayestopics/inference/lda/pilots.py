@@ -31,7 +31,7 @@ _DOCUMENTS = 2500
 _ROUNDS, _SWEEPS_PER_ROUND = 4, 10
 _SHORT = 20  # Words.
 # Topics take shape fastest under a smooth α. Its sum is held at this share of a document's length.
-_ALPHA_PER_WORD, _LEAST_ALPHA, _LONGEST = 0.06, 0.5, 2000
+_ALPHA_PER_WORD, _LEAST_ALPHA, _LONGEST = 0.025, 0.5, 2000
 _FIRST_BETA_PER_COUNT, _FIRST_BETAS = 0.2, (0.02, 0.2)  # Against the mean count of a cell.
 
 
