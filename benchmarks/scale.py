@@ -82,7 +82,6 @@ def run_in_stages(arguments):
             under_way.append(time.perf_counter())
             result = function(*given, **named)
             figures[f"{stage}, s"] += time.perf_counter() - under_way.pop()
-            figures["sweeps"] += stage == "sweeping"
             return result
 
         return call
@@ -140,16 +139,16 @@ def note_cost(label, searched, plain):
 
 
 def search():
-    """Project each short fit to as many sweeps as its stopping rule takes on a million tokens."""
+    """Project each short fit to chains as long as its stopping rule makes on a million tokens."""
     small = simulated(5000, 5000).corpus
     models = [
         bt.LDA(TOPICS, search=on, random_state=0, n_jobs=2).fit(small) for on in (True, False)
     ]
-    n_sweeps = [int(model.convergence().chains["n_iter"].sum()) for model in models]
-    note(**dict(zip(("sweeps with search", "sweeps without"), n_sweeps, strict=True)))
+    n_sweeps = [model.convergence().chains["n_iter"].mean() for model in models]
+    note(**dict(zip(("sweeps a chain with search", "sweeps without"), n_sweeps, strict=True)))
     fits = with_and_without("short", "--max-iter", SHORT_CHAIN, "--tol", 0)
     for fit, n_wanted in zip(fits, n_sweeps, strict=True):
-        fit["s"] += fit["sweeping, s"] * (n_wanted / fit["sweeps"] - 1)
+        fit["s"] += fit["sweeping, s"] * (n_wanted / SHORT_CHAIN - 1)
     note_cost("projected", *fits)
 
 

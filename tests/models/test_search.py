@@ -15,7 +15,7 @@ from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda import pilots, sampler
 from bayestopics.inference.lda.clusters import clustered_topics
 from bayestopics.inference.stopping import BriefRule
-from bayestopics.models import running
+from bayestopics.models import fitting, running
 from bayestopics.posterior.alignment import fates
 from bayestopics.posterior.convergence import judge_sampler
 from bayestopics.posterior.draws import Nonzeros
@@ -126,6 +126,12 @@ def test_the_pilots_of_a_large_corpus_see_only_samples(monkeypatch):
     model = bt.LDA(3, **SHORT).fit(COUNTS)
     assert [int(corpus.lengths.sum()) for corpus in seen.values()] == [600] * 4
     assert model.doc_topic_.shape == (60, 3)
+
+
+def test_a_huge_corpus_gets_two_chains_unless_more_are_asked_for(monkeypatch):
+    monkeypatch.setattr(fitting, "_HUGE", 1000)
+    assert len(bt.LDA(3, **SHORT).fit(COUNTS).chains_) == 2
+    assert len(bt.LDA(3, n_chains=4, **SHORT).fit(COUNTS).chains_) == 4
 
 
 def test_a_sample_has_a_part_of_every_long_document_and_all_of_a_short_one():

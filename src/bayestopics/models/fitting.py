@@ -31,7 +31,8 @@ from bayestopics.posterior.pooling import pooled, with_halves
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
 
-_POOLED_CHAINS = 4
+# So many tokens leave little sampling error, and make each further chain dear.
+_POOLED_CHAINS, _CHAINS_IF_HUGE, _HUGE = 4, 2, 20_000_000
 _CALIBRATION = FixedRule(160, n_averaged=120)
 
 
@@ -74,7 +75,8 @@ class Plan:
         needs_rival = (
             self.wants_search and not self.search and isinstance(self.start, Topics | None)
         )
-        return self.given_chains or (_POOLED_CHAINS if self.pools else 1 + needs_rival)
+        n_pooled = _POOLED_CHAINS if self.corpus.lengths.sum() < _HUGE else _CHAINS_IF_HUGE
+        return self.given_chains or (n_pooled if self.pools else 1 + needs_rival)
 
     def job(self, problem: Problem) -> Job:
         """Return the job of one chain."""

@@ -53,7 +53,7 @@ def _pseudo_for(sample: Corpus, problem: Problem) -> sparse.csr_matrix | None:
 
 def n_pilots(problem: Problem) -> int:
     """Return 16, or fewer if many topics make them costly, or the fit is to be short."""
-    n_each = 1 + sum(problem.n_topics <= most for most in (30, 66, 150))  # In each of four parts.
+    n_each = 1 + sum(problem.n_topics <= most for most in (60, 80, 150))  # In each of four parts.
     return 4 * max(1, min(n_each, int(4 * effort(problem.max_iter))))
 
 
