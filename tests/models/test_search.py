@@ -14,6 +14,7 @@ from bayestopics.inference import checkpoint
 from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda import pilots, sampler
 from bayestopics.inference.lda.clusters import clustered_topics
+from bayestopics.inference.lda.merging import merge_costs
 from bayestopics.inference.stopping import BriefRule
 from bayestopics.models import fitting, running
 from bayestopics.posterior.alignment import fates
@@ -45,7 +46,7 @@ def test_the_cost_of_a_merge_is_the_fall_in_the_log_joint():
     cells = rng.poisson(0.7, (6, 4, 9))
     docs, words, alpha, beta = cells.sum(axis=2), cells.sum(axis=0), 0.3, np.full(9, 0.2)
     priors = Priors(DocumentPrior(np.full(4, alpha)), WordPrior.of(0.2, 9))
-    costs = pilots.merge_costs(nonzeros(docs), nonzeros(words.T), priors)
+    costs = merge_costs(nonzeros(docs), nonzeros(words.T), priors)
     before = log_joint(docs, words, priors.docs.alpha, beta)
     for a, b in combinations(range(4), 2):
         into = np.delete(np.eye(4, dtype=int), b, axis=1)

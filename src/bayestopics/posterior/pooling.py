@@ -105,7 +105,7 @@ def with_halves(
     matches = [best_matching(similarities(posterior.topic_word, r, background)) for r in rivals]
     orders, alike = [order for order, _ in matches], [values for _, values in matches]
     # Rounded, so that it does not depend on the order in which the rivals came.
-    usual = round(float(np.median(np.mean(alike or [1], axis=0))), 4)
+    usual = round(float(np.median(np.mean(alike, axis=0))), 4) if alike else 1.0
     return replace(
         posterior,
         rivals=[*map(getitem, rivals, orders), *posterior.rivals],

@@ -10,17 +10,15 @@ from itertools import count, islice
 
 import numpy as np
 from scipy import sparse
-from scipy.special import gammaln
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
 from bayestopics.inference.algorithm import Problem, State
 from bayestopics.inference.lda.clusters import clustered_topics
 from bayestopics.inference.lda.gibbs import Gibbs, affordable
+from bayestopics.inference.lda.merging import cheapest_merges, merge_costs
 from bayestopics.inference.search import effort
 from bayestopics.inference.start import Assignments, Start, Topics
-from bayestopics.kernels.merges import add_overlaps
-from bayestopics.posterior.draws import Nonzeros
 from bayestopics.posterior.regrouping import membership
 from bayestopics.priors import DocumentPrior, Priors, WordPrior
 
@@ -134,7 +132,7 @@ def pilot(
         goal = n_topics + round((width - n_topics) * left)
         while sampler.problem.n_topics > goal:
             priors = sampler.likelier_priors()
-            groups = _cheapest_merges(merge_costs(*sampler.nonzeros(), priors), goal, n_pinned)
+            groups = cheapest_merges(merge_costs(*sampler.nonzeros(), priors), goal, n_pinned)
             merged = Assignments(groups.astype(np.uint16)[sampler.grid.docs.gather("topics")])
             into = membership(groups)
             # Under the likeliest α, the large topics would swallow the small before they form.
@@ -162,36 +160,3 @@ def _first_topics(sampler: Gibbs, anchors: Floats | None) -> Start:
         return Assignments(clustered_topics(corpus.counts, sampler.token_docs(), width, rng))
     plain = (corpus.word_totals + 0.01) / (corpus.word_totals + 0.01).sum()
     return Topics(np.vstack([anchors, np.tile(plain, (width - len(anchors), 1))]))
-
-
-def merge_costs(docs: Nonzeros, words: Nonzeros, priors: Priors) -> Floats:
-    """Return the fall in ln p(W, Z) if two topics were one, were every α at their mean."""
-    n_topics, alpha, beta = len(priors.docs.alpha), priors.docs.alpha.mean(), priors.words.beta
-    gains = np.zeros((n_topics, n_topics))
-    for table, prior in ((docs, 2 * alpha), (words, beta)):
-        terms = gammaln(np.arange(2 * int(table.counts.max()) + 1) + prior) - gammaln(prior)
-        add_overlaps(*table, terms, gains)
-    # A merged topic has the α of both, even in a document that uses only one of them.
-    cells = np.arange(int(docs.counts.max()) + 1)
-    raised = (
-        gammaln(cells + 2 * alpha) - gammaln(2 * alpha) - gammaln(cells + alpha) + gammaln(alpha)
-    )
-    own = np.bincount(docs.topics, raised[docs.counts], n_topics)
-    sizes, total = np.bincount(words.topics, words.counts, n_topics), priors.words.total
-    own += gammaln(sizes + total) - gammaln(total) / 2
-    merged = gammaln(np.add.outer(sizes, sizes) + total)
-    return np.asarray(merged - gains - gains.T - np.add.outer(own, own))
-
-
-def _cheapest_merges(costs: Floats, n_left: int, n_pinned: int = 0) -> Integers:
-    """Return each topic's new number, after the cheapest merges that share no topic."""
-    groups, n_merges = np.arange(len(costs)), len(costs) - n_left
-    ones, others = np.triu_indices(len(costs), 1)
-    order, is_free = np.argsort(costs[ones, others], kind="stable"), [True] * len(costs)
-    for one, other in zip(ones[order].tolist(), others[order].tolist(), strict=True):
-        if is_free[one] and is_free[other] and other >= n_pinned:
-            groups[other], is_free[one], is_free[other] = one, False, False
-            n_merges -= 1
-            if not n_merges:
-                break
-    return np.unique(groups, return_inverse=True)[1]
