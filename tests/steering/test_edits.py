@@ -78,7 +78,7 @@ def test_halves_of_what_another_run_holds_as_one_topic_are_stable_once_merged(co
     posterior = replace(posterior, topic_word=ours, concentration=np.full(3, 1e6), rivals=[theirs])
     even = np.full(corpus.shape[1], 1 / corpus.shape[1])
     merged = regrouped(posterior, np.array([0, 0, 1]), even)
-    assert stability(merged.topic_word, merged.rivals, even, False).min() > 0.99
+    assert stability(merged.topic_word, merged.rivals, even).min() > 0.99
 
 
 def test_long_documents_of_a_dropped_class_go_to_their_next_best(texts):

@@ -20,7 +20,7 @@ from bayestopics.posterior.novelty import Explainer
 
 OLD = "weather sport food"
 # The scores that the files of format 2 gave when they were written.
-THEN = {"gibbs": [0.35, 0.6506, 0.6653], "mixture": [0.7412, 2.0011, 1.8645]}
+THEN = {"gibbs": [0.3703, 0.6795, 0.6948], "mixture": [0.7412, 2.0011, 1.8645]}
 
 
 @pytest.fixture(scope="module")

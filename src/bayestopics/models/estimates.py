@@ -97,7 +97,8 @@ def topic_sizes(fit: Fit, level: float | None) -> pd.DataFrame:
     table = pd.DataFrame({"topic": range(fit.n_topics), "size": sizes})
     if level is not None:
         bounds, by_half = _size_bounds(fit, level), fit.posterior.rival_sizes
-        lower, upper = bounds if by_half is None else widened(bounds, sizes, list(by_half), level)
+        halves = [] if by_half is None else list(by_half)
+        lower, upper = widened(bounds, sizes, halves, level) if halves else bounds
         if fit.kind == "optimiser":  # VB's own estimate may lie beside the sampler's interval.
             lower, upper = np.minimum(lower, sizes), np.maximum(upper, sizes)
         table["lower"], table["upper"] = lower, upper

@@ -225,8 +225,10 @@ class Fit:
         values = np.full(self.n_topics, np.nan)
         if posterior.rivals and in_use.any():
             topics, background = posterior.topic_word[in_use], self.training.word_frequencies
-            values[in_use] = alignment.stability(topics, posterior.rivals, background)
-            if posterior.rival_sizes is not None and posterior.mixes_topics:
+            halves = posterior.rival_sizes if posterior.mixes_topics else None
+            matches = [np.flatnonzero(in_use)] * (0 if halves is None else len(halves))
+            values[in_use] = alignment.stability(topics, posterior.rivals, background, matches)
+            if matches:
                 # Halves share their pilots with the fit. A rerun would stray as far again.
                 values = np.minimum(values / posterior.usual_match, 1) ** 2
                 values *= 1 if posterior.agreement is None else posterior.agreement

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 import scipy
@@ -72,11 +73,20 @@ def aligned(topics: Floats, others: Sequence[Array], background: Floats) -> list
     return [other[best_matching(similarities(topics, other, background))[0]] for other in others]
 
 
-def stability(topics: Floats, others: Sequence[Array], background: Floats) -> Floats:
-    """Return each topic's mean similarity to its match in each other run."""
+def stability(
+    topics: Floats, others: Sequence[Array], background: Floats, matches: Sequence[Integers] = ()
+) -> Floats:
+    """Return each topic's mean similarity to its match in each other run.
+
+    The `matches` in the first runs may be known already.
+    """
     if len(others[0]) == 1:
         return np.ones(1)
-    found = [best_matching(similarities(topics, other, background))[1] for other in others]
+    alike = (similarities(topics, other, background) for other in others)
+    found = [
+        best_matching(own)[1] if known is None else own[np.arange(len(own)), known]
+        for own, known in zip_longest(alike, matches)
+    ]
     return np.asarray(np.mean(found, axis=0))
 
 

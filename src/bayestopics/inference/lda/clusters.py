@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 from bayestopics.arrays import Array, Integers
 
 _ITERATIONS = 4
+_CELLS_AT_ONCE = 1_000_000
 _STRAY_SHARE = 0.3  # Of the tokens, which take any topic, so that no cluster's words are set fast.
 
 
@@ -32,13 +33,18 @@ def _clusters(counts: sparse.csr_matrix, n_clusters: int, rng: np.random.Generat
     rows = normalize(rows)
     centres = rows[rng.permutation(n_docs)[:n_clusters]]
     for _ in range(_ITERATIONS):
-        cosines = rows @ centres.T.toarray(order="C")
-        # A document that shares no word with any centre would always join the first.
-        labels: Integers = np.where(
-            cosines.any(axis=1), cosines.argmax(axis=1), rng.integers(n_clusters, size=n_docs)
-        )
+        labels = _nearest(rows, centres.T.toarray(order="C"))
+        # A document that shares no word with any centre joins any.
+        labels = np.where(labels < 0, rng.integers(n_clusters, size=n_docs), labels)
         members = sparse.csr_matrix(
             (np.ones(n_docs, np.float32), (labels, np.arange(n_docs))), (n_clusters, n_docs)
         )
         centres = normalize(members @ rows)
     return labels
+
+
+def _nearest(rows: sparse.csr_matrix, centres: Array) -> Integers:
+    """Return the column of `centres` that is closest to each row, or -1."""
+    step = max(1, _CELLS_AT_ONCE // centres.shape[1])
+    runs = (rows[first : first + step] @ centres for first in range(0, rows.shape[0], step))
+    return np.concatenate([np.where(run.any(axis=1), run.argmax(axis=1), -1) for run in runs])

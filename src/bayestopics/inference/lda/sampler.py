@@ -32,6 +32,7 @@ _MOST_SWAPPING_TOKENS, _MOST_CELLS_COMPARED = 1000, 50_000
 _SMALL = 100_000  # Tokens.
 # Real documents repeat their words more than LDA expects, which makes topics look sparser than
 # they are. A β this many times the likeliest predicts new documents better, and mixes faster.
+# A small corpus goes without, since there the prior weighs enough to shift intervals.
 _SMOOTHING = 1.2
 
 
@@ -40,14 +41,14 @@ def schedule(problem: Problem, tol: float) -> tuple[Warmup, Rule]:
     count_types(problem)  # Refuses what no sampler can count, before any search.
     rule = SamplerRule(problem.max_iter, tol, fewest_averaged=70, burn_in_trend=0.01)
     if problem.n_pooled:
-        return Learning(_SMOOTHING), _pooled(rule, problem)
+        return _pooled(rule, problem)
     if not problem.priors.is_learned:
         return Warmup(), rule
     cooling = Cooling.within(problem.max_iter)
     return cooling, replace(rule, cooling=cooling.sweeps, shortest_burn_in=2 * COOLING, window=20)
 
 
-def _pooled(rule: SamplerRule, problem: Problem) -> SamplerRule:
+def _pooled(rule: SamplerRule, problem: Problem) -> tuple[Warmup, Rule]:
     """Shorten the rule for chains that start from good topics, and share the averaging."""
     lengths = problem.corpus.lengths
     # Short documents say little of α, which then moves slowly while the objective looks level.
@@ -55,8 +56,9 @@ def _pooled(rule: SamplerRule, problem: Problem) -> SamplerRule:
     n_checks = max(FEWEST_CHECKS, rule.fewest_averaged // problem.n_pooled)
     rule = replace(rule, shortest_burn_in=least, fewest_averaged=n_checks)
     if lengths.sum() < _SMALL:  # It needs more sweeps for as precise a result, and they are cheap.
-        return replace(rule, window=6, burn_in_trend=0.02)
-    return BriefRule(**vars(replace(rule, check_every=5, window=11, burn_in_trend=0.05)))
+        return Learning(), replace(rule, window=6, burn_in_trend=0.02)
+    rule = replace(rule, check_every=5, window=11, burn_in_trend=0.05)
+    return Learning(_SMOOTHING), BriefRule(**vars(rule))
 
 
 class CountSampler(Sampler):
