@@ -4,7 +4,7 @@
 
 It needs the `bench` extra, and uses MALLET if that is on the path. A ratio is the peer's time over
 ours, and every figure is a median over the repeats. Each repeat has another seed in `sweeps`,
-`defaults`, `others`, `threads`, `vb` and `online`. All the studies take about 45 minutes a repeat.
+`defaults`, `second`, `others`, `threads`, `vb` and `online`. All the studies take about 45 minutes a repeat.
 """
 
 import argparse
@@ -70,6 +70,13 @@ def defaults(names, topics):
         yield f"{name} K={n_topics}", row
 
 
+def second(names, topics):
+    """The gain from a second thread over a whole default fit."""
+    for name, n_topics in set_of_fits(names, topics):
+        one, two = (tools.ours(train_and_test(name)[0], n_topics, n).seconds for n in (1, 2))
+        yield f"{name} K={n_topics}", {"one s": one, "two s": two, "gain": one / two}
+
+
 def set_of_fits(names, topics):
     return [fit for fit in DEFAULT_FITS if fit in product(names, topics)]
 
@@ -86,7 +93,7 @@ def others(names, topics):
 
 
 def threads(names, topics):
-    """The gain from a second thread, on idle cores and with two busy processes beside the fit."""
+    """One chain's gain from a second thread, on idle cores and beside two busy processes."""
     for name, n_topics in product(names, set(topics) & {20, 100}):
         train, row = train_and_test(name)[0], {}
         for label, n_hogs in (("idle", 0), ("busy", 2)):
@@ -233,6 +240,7 @@ def main():
     every = (
         sweeps,
         defaults,
+        second,
         others,
         threads,
         vb,

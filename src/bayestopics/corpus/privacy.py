@@ -37,7 +37,7 @@ _FIGURE = re.compile(
 # What a summary says, as far as it names no file, column or value.
 _NAMELESS = re.compile(
     r"Language: .*|Joined \S+ phrases\.|Read \S+ files?(?:, each as one document)?\.$"
-    r"|Dropped \S+ tokens: (?:[^'\":]|'s )*"
+    r"|Dropped \S+ tokens?: (?:[^'\":]|'s )*"
     r"|\S+ documents \(.* tokens\.|\S+ documents hold only [^:]*"
 )
 

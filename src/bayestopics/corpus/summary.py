@@ -29,7 +29,9 @@ class Summary:
 
     def __str__(self) -> str:
         size = f"{self.documents:,} documents ({self.empty:,} empty), {self.words:,} words"
-        dropped = [f"Dropped {n:,} tokens: {reason}." for reason, n in self.dropped.items()]
+        dropped = [
+            f"Dropped {n:,} token{'s' * (n != 1)}: {reason}." for reason, n in self.dropped.items()
+        ]
         return "\n".join([*self.notes, *dropped, f"{size}, {self.tokens:,} tokens."])
 
     def to_json(self) -> dict[str, Any]:
