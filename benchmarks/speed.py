@@ -4,7 +4,8 @@
 
 It needs the `bench` extra, and uses MALLET if that is on the path. A ratio is the peer's time over
 ours, and every figure is a median over the repeats. Each repeat has another seed in `sweeps`,
-`defaults`, `second`, `others`, `threads`, `vb` and `online`. All the studies take about 45 minutes a repeat.
+`defaults`, `second`, `others`, `threads`, `vb` and `online`.
+All the studies take about 45 minutes a repeat.
 """
 
 import argparse

@@ -31,6 +31,7 @@ _SHORT = 20  # Words.
 # Topics take shape fastest under a smooth α. Its sum is held at this share of a document's length.
 _ALPHA_PER_WORD, _LEAST_ALPHA, _LONGEST = 0.025, 0.5, 2000
 _FIRST_BETA_PER_COUNT, _FIRST_BETAS = 0.2, (0.02, 0.2)  # Against the mean count of a cell.
+_ANCHORED_BETA = 0.1  # Words must be free to move between topics that have not formed yet.
 
 
 def prepare(problem: Problem) -> Problem:
@@ -105,10 +106,12 @@ def pilot(
     # Topics form slowly in very short documents, which get more sweeps while those are cheap.
     n_tokens = int(corpus.lengths.sum())
     stretch = np.clip(min(_SHORT * len(corpus), MOST_TOKENS) / n_tokens, 1, 4)
+    # Beside the chains of a large corpus, longer pilots cost little.
+    stretch = max(stretch, 2 * problem.corpus.lengths.sum() / (_SAMPLES_IN_POOL * MOST_TOKENS))
     n_sweeps = max(1, round(share * stretch * _SWEEPS_PER_ROUND))
     alpha_sum = max(_ALPHA_PER_WORD * min(n_tokens / len(corpus), _LONGEST), _LEAST_ALPHA)
     beta = np.clip(_FIRST_BETA_PER_COUNT * n_tokens / corpus.shape[1] / width, *_FIRST_BETAS)
-    words = WordPrior.of(None, corpus.shape[1]).moved_to(beta)
+    words = WordPrior.of(None, corpus.shape[1]).moved_to(_ANCHORED_BETA if n_pinned else beta)
     words = replace(words, pseudo=_pseudo_for(corpus, problem))
     if words.pseudo is not None:
         words.pseudo.resize(corpus.shape[1], width)
