@@ -28,6 +28,14 @@ TOOLS = {
     "scikit-learn": tools.scikit_learn,
     "gensim": tools.gensim,
 }
+# Where a label goes if not to the right of its point, in points, and how it is aligned.
+LABELS = {
+    "bayestopics": ((0, 9), "center"),
+    "ours, no search": ((-7, -3), "right"),
+    "topica": ((0, -13), "center"),
+    "topica ensemble": ((0, 7), "center"),
+    "tomotopy": ((-7, -3), "right"),
+}
 
 
 def measure(n_topics, seeds):
@@ -51,7 +59,7 @@ def measure(n_topics, seeds):
 
 
 def draw(table, title):
-    figure = Figure(figsize=(10, 4), layout="constrained")
+    figure = Figure(figsize=(10, 4.4), layout="constrained")
     figure.suptitle(title)
     labels = {
         "perplexity": "Held-out perplexity (lower is better)",
@@ -62,17 +70,17 @@ def draw(table, title):
             is_ours = name.startswith(("bayestopics", "ours"))
             point, colour = (row["seconds"], row[column]), "#c2410c" if is_ours else "#475569"
             axes.scatter(*point, color=colour, s=70 if name == "bayestopics" else 30, zorder=2)
-            # Ours lie close together, so the plain one is labelled on the other side.
-            side = -1 if name.startswith("ours") else 1
-            style = {"color": colour, "fontsize": 9, "ha": "left" if side > 0 else "right"}
-            axes.annotate(name, point, (7 * side, -3), textcoords="offset points", **style)
+            offset, align = LABELS.get(name, ((7, -3), "left"))
+            style = {"color": colour, "fontsize": 9, "ha": align, "textcoords": "offset points"}
+            axes.annotate(name, point, offset, **style)
+        axes.margins(y=0.1)
         axes.set(xscale="log", xlabel="Seconds on two threads", title=label)
         axes.set_xticks(ticks := [1, 3, 10, 30, 100], map(str, ticks))
         axes.set_xlim(table["seconds"].min() / 3, table["seconds"].max() * 4)
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.2)
-    axes.set_ylim(0, 1)
+    axes.set_ylim(-0.04, 1.02)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
