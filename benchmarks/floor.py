@@ -96,7 +96,8 @@ def mixture_floor(counts, n_topics):
     """Return the seconds of one plain sweep of the mixture, and those of its floor."""
     algorithm, sweep = settled(MixtureGibbs, counts, n_topics, 0.1)
     state, scores = algorithm.partition, np.zeros(n_topics)
-    return sweep, least(lambda: touch_classes(state.docs, state.classes, state.members, scores))
+    members = state.members.in_order
+    return sweep, least(lambda: touch_classes(state.docs, state.classes, members, scores))
 
 
 def transform_floor(counts, n_topics):
