@@ -5,15 +5,13 @@ taken in the same order on every processor.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba.core import types
-from numba.extending import models, overload, register_model
 
 from bayestopics.kernels.jit import Site, instruction
-from bayestopics.kernels.machine import call
+from bayestopics.kernels.machine import VectorType, call, define_operator
 
 DOUBLES = 4
 Vector = Any
@@ -27,18 +25,7 @@ def padded_doubles(length: int) -> int:
     return -(-length // DOUBLES) * DOUBLES
 
 
-class _DoublesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="float64x4")
-
-
-@register_model(_DoublesType)
-class _DoublesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VALUES)
-
-
-_doubles = _DoublesType()
+_doubles = VectorType(types.float64, DOUBLES)
 
 
 def _shuffle(site: Site, vector: Any, order: list[int]) -> Any:
@@ -114,16 +101,5 @@ def count_at_most(site: Site, a: Any, b: Any) -> Any:
     return call(site, "llvm.ctpop.i64", _I64, site.builder.zext(bits, _I64))
 
 
-def _define(operation: Callable[[Any, Any], Any], opcode: str) -> None:
-    @instruction(_doubles)
-    def apply(site: Site, a: Any, b: Any) -> Any:
-        return getattr(site.builder, opcode)(a, b)
-
-    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda.
-        return (lambda a, b: apply(a, b)) if a == b == _doubles else None
-
-    overload(operation, jit_options={"forceinline": True})(choose)
-
-
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
+define_operator(_doubles, operator.add, "fadd")
+define_operator(_doubles, operator.mul, "fmul")

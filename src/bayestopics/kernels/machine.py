@@ -1,4 +1,4 @@
-"""What Numba lacks: raw pointers, stack arrays, prefetching, bit tricks, atomics and sleep."""
+"""What Numba lacks: vectors, pointers, stack arrays, prefetching, bit tricks, atomics and sleep."""
 
 import sys
 from collections.abc import Callable
@@ -6,11 +6,40 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.extending import models, overload, register_model
 
 from bayestopics.kernels.jit import Site, instruction
 
 Pointer = Any
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+class VectorType(types.Type):
+    """Some lanes of floats, in one register."""
+
+    def __init__(self, lane: Any, n_lanes: int) -> None:
+        self.lane, self.n_lanes = lane, n_lanes
+        super().__init__(name=f"{lane}x{n_lanes}")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        lane = manager.lookup(vector.lane).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.n_lanes))
+
+
+def define_operator(vector: VectorType, operation: Callable[[Any, Any], Any], opcode: str) -> None:
+    """Have an operator on two vectors of this type emit one of LLVM's instructions."""
+
+    @instruction(vector)
+    def apply(site: Site, a: Any, b: Any) -> Any:
+        return getattr(site.builder, opcode)(a, b)
+
+    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda.
+        return (lambda a, b: apply(a, b)) if a == b == vector else None
+
+    overload(operation, jit_options={"forceinline": True})(choose)
 
 
 def call(site: Site, name: str, returns: Any, *values: Any) -> Any:

@@ -5,15 +5,13 @@ are padded to a multiple of `LANES`, so that no loop needs a remainder.
 """
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba.core import types
-from numba.extending import models, overload, register_model
 
 from bayestopics.kernels.jit import Site, instruction
-from bayestopics.kernels.machine import call
+from bayestopics.kernels.machine import VectorType, call, define_operator
 
 LANES = 8
 Vector = Any
@@ -28,18 +26,7 @@ def padded(length: int) -> int:
     return -(-length // LANES) * LANES
 
 
-class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="float32x8")
-
-
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
-
-
-_vector = _VectorType()
+_vector = VectorType(types.float32, LANES)
 
 
 def _shuffle(site: Site, first: Any, second: Any, order: list[int]) -> Any:
@@ -162,17 +149,6 @@ def maximum(site: Site, a: Any, b: Any) -> Any:
     return site.builder.select(site.builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _define(operation: Callable[[Any, Any], Any], opcode: str) -> None:
-    @instruction(_vector)
-    def apply(site: Site, a: Any, b: Any) -> Any:
-        return getattr(site.builder, opcode)(a, b)
-
-    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda.
-        return (lambda a, b: apply(a, b)) if a == b == _vector else None
-
-    overload(operation, jit_options={"forceinline": True})(choose)
-
-
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+define_operator(_vector, operator.add, "fadd")
+define_operator(_vector, operator.mul, "fmul")
+define_operator(_vector, operator.truediv, "fdiv")

@@ -31,7 +31,7 @@ from bayestopics.kernels.gibbs_sparse import CHUNK, Lists, make_lists, sweep_spa
 from bayestopics.kernels.random import Key
 from bayestopics.kernels.tables import count_tokens, draw_topics
 from bayestopics.kernels.vectors import padded
-from bayestopics.posterior.fold_in import mean_proportions, padded_prior, padded_rows
+from bayestopics.posterior.fold_in import folded_in, padded_prior, padded_rows
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
 from bayestopics.storage.spool import Spool
@@ -184,9 +184,9 @@ def _draw_from_topics(
         words, topics = (np.cumsum(is_used) - 1)[rows], topic_word[:, is_used]
         shape = len(group["counts"]), topics.shape[1]
         counts = sparse.csr_matrix((np.ones(len(words), np.int32), (group["docs"], words)), shape)
-        theta = mean_proportions(counts, topics, alpha, Threads(1), ROUGHLY)
-        tokens, first = Tokens(group["docs"], words, group["topics"]), group.span("entry").start
         phi = padded_rows(topics / topics.max(axis=0))  # Only a word's ratios fit in a float32.
+        theta = folded_in(counts, phi, alpha, Threads(1), ROUGHLY)
+        tokens, first = Tokens(group["docs"], words, group["topics"]), group.span("entry").start
         draw_topics(key, first, tokens, padded_prior(theta), phi, np.empty(phi.shape[1], phi.dtype))
 
 
