@@ -23,6 +23,20 @@ FORMS = {
     "indexed.csv": ",Sport,Café\n0,goal,no\n1,team,migra*\n2,world cup,\n",
     "rows.csv": "Sport,goal,team,world cup\nCafé,no,migra*\n",
     "headed.csv": "topic,keyword1,keyword2,keyword3\nSport,goal,team,world cup\nCafé,no,migra*,\n",
+    "german.csv": "Thema;Definition;Stichwörter\nSport;Spiele;goal, team, world cup\n"
+    "Café;Orte;no, migra*\n",
+    "described.csv": "Issue,Definition,Keywords (with commas)\n"
+    'Sport,Games,"goal, team, world cup"\nCafé,Places,"no, migra*"\n',
+    "signed.csv": "Codebook,March,\ntopic,label,keywords\n1,Sport,goal; team; world cup\n"
+    "2,Café,no; migra*\n",
+    "printed.csv": "topic,words\nSport,\"['goal', 'team', 'world cup']\"\nCafé,• no; • migra*\n",
+    "gap.csv": "Sport,Café\ngoal,no\n,migra*\nteam,\nworld cup,\n",
+    "margin.csv": "Theme,Sport,Café\nKeywords,goal,no\n,team,migra*\n,world cup,\n",
+    "numbered.csv": "#,Sport,Café\n1,goal,no\n2,team,migra*\n3,world cup,\n",
+    "blocks.txt": "Sport:\n- goal\n- team\n- world cup\n\nCafé = no, migra*\n",
+    "titled.json": json.dumps(
+        {"title": "Ours", "themes": [{"code": k[0], "name": k, "words": BOOK[k]} for k in BOOK]}
+    ),
     "lines.txt": "# Ours\nSport: goal, team, world cup\n\nCafé: no, migra*\n",
     "plain.json": json.dumps(BOOK),
     "twice.json": '{"Sport": ["goal"], "Café": "no, migra*", "Sport": ["team", "world cup"]}',
@@ -42,15 +56,32 @@ def test_every_form_gives_the_same_codebook(tmp_path, name, saved):
 @pytest.mark.parametrize(
     "text",
     [
-        "Thema;Stichwörter\nSport;goal, team, world cup\nCafé;no, migra*\n",
+        "Sport,Café,Notes\ngoal,no,from the pilot\nteam,migra*,\nworld cup,,\n",
+        "Sport,goal,checked\nSport,team,\nSport,world cup,\nCafé,no,why?\nCafé,migra*,\n",
+        "Onderwerp;Trefwoorden\nSport;goal, team, world cup\nCafé;no, migra*\n",
         "Mot,Sujet\ngoal,Sport\nteam,Sport\nworld cup,Sport\nno,Café\nmigra*,Café\n",
         "Our codebook,\nSport,Café\ngoal,no\nteam,migra*\nworld cup,\n",
     ],
 )
-def test_titles_and_headings_in_any_language_are_told(tmp_path, text):
+def test_titles_notes_and_headings_in_any_language_are_told(tmp_path, text):
     (tmp_path / "book.csv").write_text(text, "utf-8")
-    with pytest.warns(UserWarning, match="taken as (headings|a title)"):
+    with pytest.warns(UserWarning, match="taken as (headings|a title|notes)"):
         assert as_codebook(tmp_path / "book.csv") == BOOK
+
+
+def test_a_table_that_reads_both_ways_says_which_was_taken(tmp_path):
+    (tmp_path / "book.csv").write_text("sport,goal,team\nfood,soup,bread\n")
+    with pytest.warns(UserWarning, match="names are taken to be 'sport', 'goal', 'team'. If"):
+        as_codebook(tmp_path / "book.csv")
+
+
+def test_a_comma_parts_names_only_where_each_part_is_a_topic(tmp_path):
+    book = {"Law, order": ["court", "ban"], "Sport": ["goal", "ban"], "Food": ["ban", "soup"]}
+    pd.DataFrame(book).to_csv(tmp_path / "wide.csv", index=False)
+    (tmp_path / "long.csv").write_text(
+        'word,theme\ncourt,"Law, order"\nban,"Law, order"\ngoal,Sport\nban,"Sport, Food"\nsoup,Food'
+    )
+    assert as_codebook(tmp_path / "wide.csv") == as_codebook(tmp_path / "long.csv") == book
 
 
 def test_a_workbook_may_be_long_or_wide_and_have_other_sheets(tmp_path):
@@ -67,7 +98,10 @@ def test_a_workbook_may_be_long_or_wide_and_have_other_sheets(tmp_path):
     [
         ("a.csv", "topic,keyword\nSport,goal\nFood,\n", "'Food' has no keyword"),
         ("a.csv", "topic,keyword\n,goal\n", "needs a name"),
+        ("a.csv", "word,theme\ngoal,Sport\nsoup,\n", "needs a name"),
+        ("a.csv", "keyword,Sport,Food\ngoal,x,\nsoup,,x\n", "unclear which"),
         ("a.csv", "", "empty"),
+        ("a.md", "# Sport\n- goal\n", "save the codebook as"),
         ("a.json", '["goal", "team"]', "needs a name"),
         ("a.json", '{"Sport": ["goal",]}', "not valid JSON"),
         ("a.yaml", "Sport: [*ball]", "in quotes"),

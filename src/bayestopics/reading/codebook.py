@@ -2,11 +2,8 @@
 
 import json
 import re
-import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice, zip_longest
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -17,20 +14,22 @@ from bayestopics.reading.documents import is_missing
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats import delimited, workbooks
 from bayestopics.reading.source import Source
+from bayestopics.reading.tabular.codebooks import (
+    MOST_KEYWORDS,
+    SEPARATORS,
+    Pairs,
+    is_topic_heading,
+    is_words_heading,
+    pairs_in,
+    place_of_names,
+)
 from bayestopics.reading.tabular.records import Table, column_key
 
 Codebook = dict[str, list[str]]
-Pairs = Iterable[tuple[Any, Any]]
 
-MOST_KEYWORDS = 100_000
 _MOST_BYTES = 20_000_000
-_SEPARATORS = re.compile(r"[,;|\n\r\t，、；]")
-# The usual headings of the two columns, and keys of the two fields.
-_TOPIC = re.compile(
-    r"(topic|theme|category|categorie|code|label|name|class|concept|group|key)s?( (name|label))?"
-)
-_WORDS = re.compile(r"((key|seed|search) ?)?(word|term|seed|pattern|token)s?( ?\d+)?")
-_LINE = re.compile(r"([^:,;\t]+):(.*)")
+_LINE = re.compile(r"([^:=\t]+)[:=](.*)")
+_AROUND_KEYWORD = " \"“”„'[]•-"  # Quotes, a list as Python prints it, and bullets.
 
 
 def as_codebook(keywords: Any) -> Codebook:
@@ -51,23 +50,22 @@ def _read(path: Path) -> Codebook:
     source = Source.from_path(path)
     if source.size > _MOST_BYTES:
         raise InputError(f"{path} is too large for a file of keywords: it may have 20 MB")
-    if source.suffix in workbooks.SUFFIXES:
-        pairs = _from_table(_sheet(source))
-    elif source.suffix == ".json":
-        pairs = _from_tree(_json(source))
-    elif source.suffix in (".yaml", ".yml"):
-        pairs = _from_tree(_yaml(source))
-    else:
-        lines = [line for line in map(str.strip, source.lines()) if line and line[0] != "#"]
-        found = list(filter(None, map(_LINE.fullmatch, lines)))
-        if len(found) == len(lines) and source.suffix not in delimited.SUFFIXES:
-            pairs = [(line[1], line[2]) for line in found]
-        else:
-            pairs = _from_table(delimited.read(source, FileOptions(header=False), []))
     try:
-        return _gathered(pairs)
+        return _gathered(_pairs(source))
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(str(error) if source.name in str(error) else f"{path}: {error}") from None
+
+
+def _pairs(source: Source) -> Pairs:
+    if source.suffix in workbooks.SUFFIXES:
+        return pairs_in(_sheet(source))
+    if source.suffix == ".json":
+        return _from_tree(_json(source))
+    if source.suffix in (".yaml", ".yml"):
+        return _from_tree(_yaml(source))
+    if source.suffix in ("", ".txt", *delimited.SUFFIXES):
+        return _from_text(source)
+    raise InputError("save the codebook as CSV, a spreadsheet, JSON or YAML")
 
 
 def _gathered(pairs: Pairs) -> Codebook:
@@ -92,24 +90,26 @@ def _gathered(pairs: Pairs) -> Codebook:
 
 def _keywords(name: str, words: Any) -> Iterator[str]:
     is_one = isinstance(words, str) or not isinstance(words, Iterable)
-    if isinstance(words, Mapping | _Fields):
-        raise InputError(f"the topic {name!r} has topics within it: give it one list of keywords")
+    is_one |= isinstance(words, Mapping | _Fields)
     for cell in [words] if is_one else sorted(words) if isinstance(words, set) else words:
+        if isinstance(cell, Mapping | _Fields):
+            raise InputError(f"the topic {name!r} has topics within it: give it one list of words")
         if is_missing(cell):
             continue
         if not isinstance(cell, str | Real):
             raise InputError(f"the keywords of {name!r} must be words, not a {type(cell).__name__}")
-        for part in _SEPARATORS.split(str(cell)):
-            if word := " ".join(part.split()).strip('"“”„'):
+        for part in SEPARATORS.split(str(cell)):
+            if word := " ".join(part.split()).strip(_AROUND_KEYWORD):
                 yield word
 
 
 class _Fields(list[tuple[Any, Any]]):
     """An object of JSON or YAML, as pairs: a dict would lose the first of two equal keys."""
 
-    def named(self, pattern: re.Pattern[str]) -> Any:
-        """Return the value of the first field with such a key, or None."""
-        return next((v for key, v in self if pattern.fullmatch(column_key(str(key)))), None)
+    @property
+    def words(self) -> Any:
+        """The value of the field that holds keywords, or None."""
+        return next((value for key, value in self if is_words_heading(key)), None)
 
 
 def _json(source: Source) -> Any:
@@ -137,26 +137,42 @@ def _yaml(source: Source) -> Any:
 
 def _from_tree(tree: Any) -> Iterator[tuple[Any, Any]]:
     """Take {name: keywords}, or a list of those or of records, perhaps under one key."""
-    if isinstance(tree, _Fields) and len(tree) == 1 and _holds_topics(tree[0][1]):
-        tree = tree[0][1]
+    if isinstance(tree, _Fields):
+        key, value = max(tree, key=lambda field: _holds_topics(field[1]), default=(None, None))
+        is_alone = sum(isinstance(other, list) for _, other in tree) == 1  # But for a title, say.
+        if _holds_topics(value) and (len(tree) == 1 or (is_alone and is_topic_heading(key))):
+            tree = value
     if not isinstance(tree, list):
         raise InputError("expected the topics' names, each with a list of its keywords")
     for fields in [tree] if isinstance(tree, _Fields) else tree:
         if not isinstance(fields, _Fields):
             raise InputError(f"every topic needs a name, and that of {fields!r:.60} has none")
-        name, words = fields.named(_TOPIC), fields.named(_WORDS)
-        if isinstance(name, str | Real) and words is not None:
-            yield name, words
+        keys, values = [key for key, _ in fields], [value for _, value in fields]
+        may_be_record = any(map(is_topic_heading, keys)) or (fields is not tree and len(keys) > 1)
+        if may_be_record and fields.words is not None:
+            yield values[place_of_names(keys, values)], fields.words
             continue
         for name, words in fields:
-            listed = words.named(_WORDS) if isinstance(words, _Fields) else None
+            listed = words.words if isinstance(words, _Fields) else None
             yield name, words if listed is None else listed
 
 
 def _holds_topics(value: Any) -> bool:
     if isinstance(value, _Fields):
-        return value.named(_WORDS) is None
+        return value.words is None
     return isinstance(value, list) and any(isinstance(item, _Fields) for item in value[:1])
+
+
+def _from_text(source: Source) -> Pairs:
+    """Take a line for each topic, as in "Sport: goal, team", or else a table."""
+    lines = [line for line in map(str.strip, source.lines()) if line and line[0] != "#"]
+    found = list(map(_LINE.fullmatch, lines))
+    if source.suffix in delimited.SUFFIXES or not (found and found[0]):
+        return pairs_in(delimited.read(source, FileOptions(header=False), []))
+    pairs: list[tuple[str, str]] = []
+    for line, parts in zip(lines, found, strict=True):
+        pairs.append((parts[1], parts[2]) if parts else (pairs[-1][0], line))
+    return pairs
 
 
 def _sheet(source: Source) -> Table:
@@ -167,78 +183,3 @@ def _sheet(source: Source) -> Table:
         return workbooks.read(source, FileOptions(header=False), [])
     except InputError as error:
         raise InputError(str(error).replace("with --table", "and name it 'keywords'")) from None
-
-
-def _from_table(table: Table) -> Pairs:
-    """Take a row for each keyword or for each topic, or else a column for each topic."""
-    records = [record for _, record in islice(table.records, 2 * MOST_KEYWORDS)]
-    columns = sorted({name for record in records for name in record}, key=lambda n: (len(n), n))
-    rows = [[str(record.get(name, "")).strip() for name in columns] for record in records]
-    for at, row in enumerate(rows[:10]):  # A title may stand above the headings.
-        keys = list(map(column_key, row))
-        words = [place for place, key in enumerate(keys) if _WORDS.fullmatch(key)]
-        names = [place for place, key in enumerate(keys) if _TOPIC.fullmatch(key)]
-        is_heading = not any(any(above[1:]) for above in rows[:at]) and len(keys) > 1
-        if is_heading and words and (names or words[0] == 1):
-            words += [place for place in range(words[-1], len(keys)) if not keys[place]]
-            below = rows[at + 1 :]
-            # Of a code and a name, take the name.
-            place = min(names or [0], key=lambda p: (keys[p] in ("code", "key"), p))
-            return _by_rows([[row[place], *(row[p] for p in words)] for row in below])
-    while len(rows) > 2 and len(rows[0]) > 1 and not any(rows[0][1:]):
-        warnings.warn(f"{table.name}: {rows.pop(0)[0]!r} is taken as a title", stacklevel=1)
-    if len(rows) > 1 and [row[0] for row in rows[:3]] in (["", "0", "1"], ["", "1", "2"]):
-        rows = [row[1:] for row in rows]  # The row numbers of pandas or R.
-    if not rows[0][0] or column_key(rows[0][0]) in ("topic", "theme", "category"):
-        return _by_rows(rows[1:])
-    if len(rows[0]) == 2 and (pairs := _from_pairs(rows, table.name)):
-        return pairs
-    if _has_topics_in_rows(rows):
-        return _by_rows(rows)
-    return [(name, words) for name, *words in zip_longest(*rows) if name or any(words)]
-
-
-def _from_pairs(rows: list[list[str]], file: str) -> Pairs | None:
-    """Tell names from keywords in two columns with any headings: names repeat, or have lists."""
-    for pairs in (rows, [row[::-1] for row in rows]):
-        (name, words), *below = pairs
-        numbers = Counter(name for name, _ in pairs if name)
-        has_lists = [bool(_SEPARATORS.search(words)) for _, words in below]
-        has_names = not any(_SEPARATORS.search(name) for name in numbers)
-        if has_names and (_repeats(list(numbers.elements())) or 2 * sum(has_lists) > len(below)):
-            if numbers[name] > 1 or _SEPARATORS.search(words) or not below or not below[0][0]:
-                return _by_rows(pairs)
-            warnings.warn(f"{file}: {name!r} and {words!r} are taken as headings", stacklevel=1)
-            return _by_rows(below)
-    return None
-
-
-def _repeats(cells: list[str]) -> bool:
-    """Tell a column of names from one of keywords, in which one may stand twice by mistake."""
-    return len(cells) - len(set(cells)) > max(len(cells) > 3, len(cells) / 5)
-
-
-def _by_rows(rows: list[list[str]]) -> Iterator[tuple[str, list[str]]]:
-    """A row with no name goes on with the topic above it."""
-    last = ""
-    for name, *words in rows:
-        if name or any(words):
-            yield (last := name or last), words
-
-
-def _has_topics_in_rows(rows: list[list[str]]) -> bool:
-    """Tell, with no headings to go by, whether the names run down the first column."""
-    down, across = [row[0] for row in rows], rows[0]
-    filled = list(filter(None, down))
-    if len(across) == 1:
-        return False
-    if len(rows) == 1 or _repeats(filled) or any(map(_SEPARATORS.search, across)):
-        return True
-    # Lists of unequal lengths leave gaps at their ends, and never in the middle.
-    by_rows, by_columns = (
-        all(all(line[: sum(map(bool, line))]) for line in lines)
-        for lines in (rows, list(zip(*rows, strict=True)))
-    )
-    if not by_columns or (by_rows and any(across[1:]) and not all(across)):
-        return True
-    return by_rows and all(cell[:1].isupper() for cell in down) and not across[1][:1].isupper()
