@@ -58,6 +58,16 @@ def test_a_topic_that_only_the_prior_holds_up_is_told(texts):
     assert model.keyword_support()["is_supported"].tolist() == [True, True, False]
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_free_class_does_not_take_the_documents_of_a_common_keyword(data, seed):
+    corpus = bt.read(data / "short" / "banking.jsonl")
+    book = {"Top up": ["top", "topped"], "Exchange": ["exchange", "rate*", "currenc*"]}
+    model = bt.Mixture(30, keywords=book, random_state=seed, n_jobs=1).fit(corpus)
+    for topic, word in enumerate(["top", "exchange"]):
+        has_it = corpus.counts[:, corpus.vocabulary.index(word)].nonzero()[0]
+        assert np.bincount(model.labels_[has_it]).argmax() == topic
+
+
 @pytest.mark.parametrize(
     ("keywords", "cause"),
     [

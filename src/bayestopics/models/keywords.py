@@ -18,6 +18,9 @@ from bayestopics.reading.codebook import Codebook
 # A keyword weighs as much as its tokens in the corpus. Rare ones could not hold a topic, so they
 # are scaled up to this part of an even share of the text, by at most this factor.
 _LEAST_WEIGHT, _MOST_SCALING = 0.03, 5
+# A class of the mixture must explain whole documents. At the full weight it has too little
+# probability left for their other words, and a free class takes them.
+_WEIGHT_IN_MIXTURE = 0.3
 _BACKGROUND = 0.1  # The share of a starting topic that is any word of the corpus.
 _MOST_LISTED = 30
 
@@ -110,12 +113,16 @@ def marks(
     return sparse.csr_matrix((np.ones(len(cells), np.int64), places), (len(columns), n_topics))
 
 
-def pseudo_counts(corpus: Corpus, is_keyword: sparse.csr_matrix) -> sparse.csr_matrix:
+def pseudo_counts(
+    corpus: Corpus, is_keyword: sparse.csr_matrix, in_mixture: bool
+) -> sparse.csr_matrix:
     """Return the prior's counts by word and topic."""
     counts = is_keyword.multiply(corpus.word_totals[:, None]).tocsr()
     least = _LEAST_WEIGHT * corpus.lengths.sum() / counts.shape[1]
     scales = np.clip(least / np.maximum(totals(counts, 0), 1), 1, _MOST_SCALING)
     counts.data = np.rint(counts.data * scales[counts.indices]).astype(np.int64)
+    if in_mixture:
+        counts.data = np.ceil(counts.data * _WEIGHT_IN_MIXTURE).astype(np.int64)
     return counts
 
 

@@ -14,6 +14,7 @@ from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.inference.lda import anchored
 from bayestopics.inference.lda.consensus import SEARCH
+from bayestopics.inference.mixture import gibbs as mixture
 from bayestopics.inference.search import Search
 from bayestopics.inference.start import Topics
 from bayestopics.models import keyword_support, keywords
@@ -40,6 +41,10 @@ def starting_at(plan: Plan, topics: Floats, search: Search) -> Plan:
     totals, n_free = plan.corpus.word_totals + 0.01, len(plan.priors.docs.alpha) - len(topics)
     rows = np.vstack([topics, np.tile(totals / totals.sum(), (n_free, 1))])
     return replace(plan, start=plan.start or Topics(rows))
+
+
+def _is_mixture(plan: Plan) -> bool:
+    return plan.method.algorithm is mixture.MixtureGibbs
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ class Steering:
         seeded = np.zeros((0, corpus.shape[1]))
         if self.keywords:
             is_keyword = keywords.marks(self.keywords, corpus.vocabulary, n_topics)
-            plan = with_pseudo(plan, keywords.pseudo_counts(corpus, is_keyword))
+            plan = with_pseudo(plan, keywords.pseudo_counts(corpus, is_keyword, _is_mixture(plan)))
             seeded = keywords.starting_topics(corpus, is_keyword)
         if earlier is None:
             return (
