@@ -40,6 +40,14 @@ def test_a_name_leaves_a_topic_that_has_become_another(make, first, texts):
     assert model.moves_["earlier_name"].tolist() == first.topic_names_
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_settings_of_a_mixture_from_0_1_0_keep_the_numbers(texts, seed):
+    corpus = bt.read(texts(THREE, 60))
+    first = bt.Mixture(3, **QUICK).fit(corpus)
+    model = bt.Mixture(3, search="moves", **QUICK | {"random_state": seed}).fit(corpus, start=first)
+    assert_array_equal(model.labels_, first.labels_)
+
+
 def test_a_shared_start_does_not_make_topics_stable(texts):
     """Two topics must cut one of two themes somewhere, and each run does so elsewhere."""
     themes = "weather sport food film space"

@@ -38,6 +38,8 @@ def starting_at(plan: Plan, topics: Floats, search: Search) -> Plan:
     """Return the plan whose first topics start as these: by this search, if it has LDA's."""
     if plan.search is SEARCH:
         return replace(plan, method=replace(plan.method, search=search))
+    if _is_mixture(plan):  # The splits and merges of 0.1.0's search would renumber the classes.
+        plan = replace(plan, method=replace(plan.method, schedule=mixture.schedule))
     totals, n_free = plan.corpus.word_totals + 0.01, len(plan.priors.docs.alpha) - len(topics)
     rows = np.vstack([topics, np.tile(totals / totals.sum(), (n_free, 1))])
     return replace(plan, start=plan.start or Topics(rows))
