@@ -48,6 +48,14 @@ def test_the_settings_of_a_mixture_from_0_1_0_keep_the_numbers(texts, seed):
     assert_array_equal(model.labels_, first.labels_)
 
 
+def test_the_name_that_was_given_last_stays(texts):
+    corpus = bt.read(texts(THREE, 60))
+    first = bt.LDA(3, keywords={"Meals": ["soup"], "Games": ["goal"]}, **QUICK).fit(corpus)
+    model = bt.LDA(3, keywords={"Dining": ["soup"], "Games": ["goal"]}, **QUICK)
+    model.fit(corpus, start=first.name_topics({1: "Football", 2: "Sky"}))
+    assert model.topic_names_ == ["Dining", "Football", "Sky"]
+
+
 def test_a_shared_start_does_not_make_topics_stable(texts):
     """Two topics must cut one of two themes somewhere, and each run does so elsewhere."""
     themes = "weather sport food film space"

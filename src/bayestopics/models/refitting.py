@@ -103,7 +103,10 @@ class Earlier:
         alike = alike.diagonal() * np.minimum(1, 2 * (topics @ shared) / (background @ shared))
         alike[fit.empty_topics[:n_old] != before.empty_topics] = 0
         is_same = (alike >= STABLE_FROM) | (fit.empty_topics[:n_old] & before.empty_topics)
-        named = {topic: name for topic, name in enumerate(before.names) if name}
+        # The fit has its codebook's names. One that is new there is the latest word on its topic.
+        given = {(topic, name) for topic, name in enumerate(fit.names) if name}
+        anew = {topic for topic, _ in given - {(one.topic, one.name) for one in before.keywords}}
+        named = {k: name for k, name in enumerate(before.names) if name and k not in anew}
         fit = fit.renamed({topic: name for topic, name in named.items() if is_same[topic]})
         if lost := [f"{k} ({name})" for k, name in named.items() if fit.names[k] != name]:
             warnings.warn(
