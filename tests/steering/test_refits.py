@@ -125,5 +125,6 @@ def test_the_command_takes_over_the_model_and_keeps_the_earlier_one(run, themes_
     after = bt.load("out/model.topics")
     assert (after.topic_names_, after.keywords) == (["Meals", "", "Last"], {"Meals": ["soup"]})
     assert themes_of(after) == themes_of(before)
+    assert "started from an earlier model's topics." in " ".join(run("methods out").split())
     assert (after.n_iter_, len(after.edits_)) == (100, 1)
     assert_array_equal(bt.load("out/earlier-1/model.topics").topic_word_, before.topic_word_)

@@ -130,8 +130,10 @@ def _course(model: TopicModel) -> list[str]:
     chains = f"We pooled {n_pooled} chains, of which the first" if n_pooled > 1 else "The fit"
     burn_in = f", {model.burn_in_:,} of them burn-in" if model.burn_in_ else ""
     state = "settled, though it had not fully mixed" if verdict.settled else "not settled"
+    agreed = "the topics on which many short pilot runs agreed" * bool(fit.effort)
+    start = "an earlier model's topics" if fit.origin[0] else agreed
     sentences = [
-        "The fit started from the topics on which many short pilot runs agreed." * bool(fit.effort),
+        f"The fit started from {start}." * bool(start),
         f"{chains} ran for {model.n_iter_:,} iterations{burn_in}.",
         f"By then the fit had {'converged' if verdict.converged else state}",
     ]
