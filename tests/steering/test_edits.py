@@ -35,6 +35,7 @@ def test_a_merged_share_is_the_sum_of_its_parts(model, texts):
     assert_allclose(counts[1], into.T @ counts[0], atol=1e-3)
     assert_array_equal(merged.topic_word_[[0, 2]], model.topic_word_[[0, 2]])
     assert merged.topic_names_ == ["a", "d", "c"]
+    assert model.merge_topics([["c", "a"]]).topic_names_ == ["c", "", "d"]
     assert (merged.n_components, model.n_components, model.edits_) == (3, 4, [])
 
 
@@ -53,7 +54,7 @@ def test_an_edited_model_is_whole(model, corpus, tmp_path):
     model.drop_topics([0]).merge_topics([[0, 2]]).save(tmp_path / "m.topics")
     edited = bt.load(tmp_path / "m.topics")
     assert edited.edits_[0] == "Dropped topic 0 (a)."
-    assert edited.edits_[1].endswith("and 2 (d) into topic 0.")
+    assert edited.edits_[1].endswith("and 2 (d) into topic 0 (d).")
     shares = model.transform(corpus) @ np.array([[0, 0], [1, 0], [0, 1], [1, 0]])
     assert_allclose(edited.transform(corpus), shares / shares.sum(axis=1, keepdims=True))
     words = edited.topics(3, level=0.9)

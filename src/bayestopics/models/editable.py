@@ -30,10 +30,12 @@ class Editable(Predictor):
     def merge_topics(self, sets: Iterable[Iterable[int | str]]) -> Self:
         """Return a new model in which each set of topics, as in `[[3, 7]]`, is one.
 
-        Topics are given by number or name. A merged topic stands where its first part stood, and
-        its share of every document, old or new, is the sum of its parts'. Later topics move up.
+        Topics are given by number or name. A merged topic takes the lowest number and the first
+        name in its set, and its share of every document, old or new, is the sum of its parts'.
+        Later topics move up.
         """
-        return self._edited(*editing.merging(self.result_, sets))
+        groups, edit, names = editing.merging(self.result_, sets)
+        return self._edited(groups, edit).name_topics(names)
 
     def drop_topics(self, topics: Iterable[int | str], *, corpus: Corpus | None = None) -> Self:
         """Return a new model without these topics, given by number or name. Later topics move up.

@@ -21,8 +21,8 @@ from bayestopics.posterior.regrouping import members, membership, regrouped, reg
 _WORDS_IN_LABEL = 3
 
 
-def merging(fit: Fit, sets: Any) -> tuple[Integers, Edit]:
-    """Check the sets of topics to merge. Return each topic's new number, and the record."""
+def merging(fit: Fit, sets: Any) -> tuple[Integers, Edit, dict[int, str]]:
+    """Check the sets of topics to merge. Return each topic's new number, the record, and names."""
     if not _is_list(sets) or not (sets := list(sets)) or not all(map(_is_list, sets)):
         raise InputError("give a list for each set of topics to merge, such as [[3, 7]]")
     sets, first = [_numbers(fit, topics) for topics in sets], np.arange(fit.n_topics)
@@ -34,8 +34,13 @@ def merging(fit: Fit, sets: Any) -> tuple[Integers, Edit]:
     for topics in sets:
         first[topics] = min(topics)
     groups = np.unique(first, return_inverse=True)[1]
-    text = "; ".join(f"{labels(fit, topics)} into topic {groups[topics[0]]}" for topics in sets)
-    return groups, Edit("merge", f"Merged {text}.", f"merge_topics({sets})", fit.n_topics)
+    names, parts = {}, []
+    for topics in sets:
+        new = int(groups[topics[0]])
+        names[new] = name = next(filter(None, (fit.names[k] for k in topics)), "")
+        parts.append(f"{labels(fit, topics)} into topic {new}" + f" ({name})" * bool(name))
+    text = f"Merged {'; '.join(parts)}."
+    return groups, Edit("merge", text, f"merge_topics({sets})", fit.n_topics), names
 
 
 def dropping(fit: Fit, topics: Any) -> tuple[Integers, Edit]:
@@ -49,10 +54,7 @@ def dropping(fit: Fit, topics: Any) -> tuple[Integers, Edit]:
 
 
 def edited(fit: Fit, given: State, groups: Integers, edit: Edit) -> tuple[Fit, State]:
-    """Return the fit with its topics regrouped, and the settings that have to follow them.
-
-    A merged topic takes the first name among its parts.
-    """
+    """Return the fit with its topics regrouped, and the settings that have to follow them."""
     before = fit.unedited or Unedited.of(fit.posterior, np.arange(fit.n_topics))
     moved = (keyword._replace(topic=int(groups[keyword.topic])) for keyword in fit.keywords)
     keywords = [keyword for keyword in moved if keyword.topic >= 0]
@@ -65,7 +67,7 @@ def edited(fit: Fit, given: State, groups: Integers, edit: Edit) -> tuple[Fit, S
     return replace(
         fit,
         posterior=regrouped(fit.posterior, groups, fit.training.word_frequencies),
-        names=[next(filter(None, (fit.names[k] for k in ks)), None) for ks in members(groups)],
+        names=[fit.names[parts[0]] for parts in members(groups)],
         unedited=before._replace(groups=np.append(groups, -1)[before.groups]),
         keywords=keywords,
         edits=[*fit.edits, edit._replace(settings={name: given[name] for name in changes})],

@@ -68,14 +68,11 @@ class Edits:
 
     def applied(self, model: TopicModel, corpus: Corpus | None = None) -> TopicModel:
         """Name the model's topics, and return it or, after merges or drops, a new model."""
-        names = model.name_topics(self.names).topic_names_
-        left = list(range(len(names)))
+        left = list(range(len(model.name_topics(self.names).topic_names_)))
         if self.merge:
             model = model.merge_topics(self.merge)
             gone = {topic for group in self.merge for topic in group if topic != min(group)}
             left = [topic for topic in left if topic not in gone]
-            chosen = {min(g): next(filter(None, (names[t] for t in g)), "") for g in self.merge}
-            model.name_topics({left.index(topic): name for topic, name in chosen.items()})
         dropped = list(map(left.index, self.drop))
         return model.drop_topics(dropped, corpus=corpus) if dropped else model
 
