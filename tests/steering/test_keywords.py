@@ -99,6 +99,11 @@ def test_a_stream_keeps_the_keywords_of_its_first_part(corpus, themes_of):
     assert model.keywords_["keyword"].tolist() == ["Soup", "garl*", "goal"]
 
 
+def test_an_automatic_k_leaves_room_for_the_codebook(corpus):
+    model = bt.LDA(keywords=BOOK | {"Sky": ["rain"]}, **QUICK)
+    assert bt.analysis.select(corpus, "auto", model).table["n_components"].min() == 5
+
+
 def test_the_command_takes_a_file(run):
     Path("book.csv").write_text("Meals,Games\nsoup,goal\ngarlic,zebra\n")
     said = run("fit old.csv -k 3 --keywords book.csv QUICK")

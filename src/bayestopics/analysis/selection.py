@@ -18,6 +18,7 @@ from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.threads import Threads
 from bayestopics.models import LDA, TopicModel, settings
 from bayestopics.reading import as_corpus
+from bayestopics.reading.codebook import as_codebook
 
 _MOST_HELD_OUT = 5000
 _FEWEST_HELD_OUT = 2
@@ -117,8 +118,8 @@ def select(
     ----------
     corpus : Corpus, or anything that `fit` takes
     n_components : list of int, or "auto"
-        The numbers to try. "auto" goes up from 2 while that pays, and then narrows in, on at most
-        2 million tokens.
+        The numbers to try. "auto" goes up from 2 free topics while that pays, and then narrows in,
+        on at most 2 million tokens.
     model : LDA or Mixture, optional
         The settings for every fit; by default `LDA()`. It is left as it is.
     test_size : float or int, optional
@@ -141,7 +142,8 @@ def select(
     train, test = _split(corpus, test_size, seed)
     trials: dict[int, Trial] = {}
     cluster = None if client is None else Cluster(client)
-    runner, ladder = Trials(template, train, test, cluster), _ladder(len(train)) * is_auto
+    runner = Trials(template, train, test, cluster)
+    ladder = _ladder(template, len(train)) if is_auto else []
     with cluster or nullcontext():
         while numbers := _next_numbers(trials, test.lengths, ladder) if is_auto else numbers:
             is_climbing = max(numbers) > max(trials, default=0)
@@ -179,14 +181,17 @@ def _is_close(gap: Floats, gap_se: Floats) -> Array:
     return np.asarray(gap <= np.maximum(_STANDARD_ERRORS * gap_se, _NEGLIGIBLE_GAP))
 
 
-def _ladder(n_documents: int) -> list[int]:
-    return [n for n in _LADDER if n <= n_documents / _DOCUMENTS_PER_TOPIC]
+def _ladder(template: Any, n_documents: int) -> list[int]:
+    """Return at least two numbers. The steps count the topics beyond a codebook's."""
+    n_named = 0 if template.keywords is None else len(as_codebook(template.keywords))
+    numbers = [n_named + n for n in _LADDER]
+    return numbers[:2] + [n for n in numbers[2:] if n <= n_documents / _DOCUMENTS_PER_TOPIC]
 
 
 def _next_numbers(trials: dict[int, Trial], lengths: Integers, ladder: list[int]) -> list[int]:
     """Return the numbers that an automatic choice tries next, or none when it is done."""
     if not trials:
-        return list(_LADDER[:2])
+        return ladder[:2]
     best, tried = _judged(trials, lengths).recommended, sorted(trials)
     above, below = [n for n in tried if n > best], [n for n in tried if n < best]
     higher = [n for n in ladder if n > tried[-1]]
