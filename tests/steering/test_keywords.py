@@ -50,6 +50,15 @@ def test_keywords_are_read_as_the_text_was():
     assert (table["note"] != "").tolist() == [not word for word in words]
 
 
+def test_a_pattern_says_what_a_filter_or_the_lack_of_phrases_kept_from_it(texts):
+    raw = [f"{text} goalkeeper" for text in texts(FOUR, 80)]
+    model = bt.LDA(4, keywords={"Games": ["goal*", "team coach*"]}, **QUICK)
+    told = "misses goalkeeper.*--max-share.*'team coach.': it is no phrase.*--dictionary"
+    with pytest.warns(UserWarning, match=told):
+        model.fit(bt.read(raw, max_share=0.9))
+    assert model.keywords_["words"].tolist() == ["goal", ""]
+
+
 def test_a_topic_that_only_the_prior_holds_up_is_told(texts):
     random = np.random.default_rng(0)
     raw = [f"{text} {random.choice(['alpha', 'beta', 'gamma', ''])}" for text in texts(FOUR, 200)]

@@ -23,6 +23,7 @@ _LEAST_WEIGHT, _MOST_SCALING = 0.03, 5
 _WEIGHT_IN_MIXTURE = 0.3
 _BACKGROUND = 0.1  # The share of a starting topic that is any word of the corpus.
 _MOST_LISTED = 30
+_NO_PHRASE = "it is no phrase of the corpus"
 
 
 def found_in(corpus: Corpus, codebook: Codebook) -> list[Keyword]:
@@ -46,7 +47,9 @@ def _notes(keywords: Sequence[Keyword]) -> str:
         by_note.setdefault(keyword.note, []).append(repr(keyword.text))
     parts = [f"{', '.join(dict.fromkeys(texts))}: {note}" for note, texts in by_note.items()]
     n_more = len(keywords) - _MOST_LISTED
-    return "; ".join(parts + [f"and {n_more:,} more"] * (n_more > 0))
+    parts += [f"and {n_more:,} more"] * (n_more > 0)
+    has_phrase = any(note.startswith(_NO_PHRASE) for note in by_note)
+    return "; ".join(parts) + ". --dictionary keeps a phrase whole" * has_phrase
 
 
 class _Finder:
@@ -70,10 +73,7 @@ class _Finder:
         """Return the words that a keyword stands for, and a note unless that is as it was meant."""
         loose = _loose(self._recipe.fold(text))
         if "*" in text:
-            if not loose.strip("* "):
-                return [], "a pattern needs a letter or two"
-            words = self._with_phrases(self._matching(loose))
-            return words, "" if words else "no word of the vocabulary fits the pattern"
+            return self._fitting(loose)
         found, vocabulary = self._target.look_up(text), self._corpus.vocabulary
         columns = [column for _, column in found if isinstance(column, int)]
         words = [vocabulary[column] for column in columns if self._corpus.word_totals[column]]
@@ -84,19 +84,30 @@ class _Finder:
         if loose in self._words:
             return self._words[loose], ""
         if words:
-            return words, f"it is no phrase of the corpus, and counts as {' and '.join(words)}"
+            return words, f"{_NO_PHRASE}, and counts as {' and '.join(words)}"
         reasons = [reason for _, reason in found if isinstance(reason, str)]
         return [], next(iter(reasons), "no document has it")
+
+    def _fitting(self, pattern: str) -> tuple[list[str], str]:
+        if not pattern.strip("* "):
+            return [], "a pattern needs a letter or two"
+        words = self._with_phrases(_matching(pattern, self._lines))
+        if common := _matching(pattern, "\n".join(sorted(self._recipe.common_words))):
+            return words, f"it misses {common[0]}, which is in too many documents (--max-share)"
+        if words:
+            return words, ""
+        return [], _NO_PHRASE if " " in pattern else "no word of the vocabulary fits the pattern"
 
     def _with_phrases(self, lines: list[str]) -> list[str]:
         found = (self._words.get(line, []) + self._phrases.get(line, []) for line in lines)
         return list(dict.fromkeys(word for words in found for word in words))
 
-    def _matching(self, pattern: str) -> list[str]:
-        """A * stands for any letters within a word."""
-        first, *middle, last = map(re.escape, re.split(r"\*+", pattern))
-        inner = "".join(rf"(?>\S*?{part})" for part in middle)
-        return re.findall(rf"(?m)^{first}{inner}\S*{last}$", self._lines)
+
+def _matching(pattern: str, lines: str) -> list[str]:
+    """A * stands for any letters within a word."""
+    first, *middle, last = map(re.escape, re.split(r"\*+", pattern))
+    inner = "".join(rf"(?>\S*?{part})" for part in middle)
+    return re.findall(rf"(?m)^{first}{inner}\S*{last}$", lines)
 
 
 def _loose(word: str) -> str:
