@@ -8,6 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayestopics as bt
+from bayestopics.posterior import resettling
+from bayestopics.posterior.resettling import Lot, resettled
 
 THREE = "weather sport food"
 QUICK = {"max_iter": 60, "tol": 0, "n_jobs": 1, "random_state": 0}
@@ -53,6 +55,37 @@ def test_no_token_is_lost_or_counted_twice(texts):
     )
     with pytest.raises(bt.InputError, match="count them twice"):
         model.update(texts(THREE, 30))
+
+
+def test_early_tokens_follow_what_later_documents_teach(monkeypatch):
+    corpus = bt.simulate.lda(
+        900, 40, n_components=8, n_words=400, doc_topic_prior=0.3, random_state=0
+    ).corpus
+    first = bt.LDA(8, **QUICK).fit(corpus[:60])
+
+    def perplexity():
+        model = first
+        for start in range(60, 600, 180):
+            model = model.update(corpus[start : start + 180])
+        return model.perplexity(corpus[600:], method="completion")
+
+    with_moves = perplexity()
+    monkeypatch.setattr(resettling, "_ROUNDS", 0)
+    assert with_moves < 0.99 * perplexity()
+
+
+def test_tokens_move_only_where_there_is_news():
+    old = np.random.default_rng(0).gamma(0.5, 20, (3, 6))
+    alpha, prior = np.array([0.5, 0.2, 0.1]), np.full(6, 0.1)
+    again = Lot(old, old + prior, alpha)
+    assert_allclose(resettled([again, again], 2 * prior), 2 * old)
+
+    new = np.zeros((3, 6))
+    new[0, 0] = new[1, 1] = 10
+    moved = resettled([again, Lot(new, old + new + prior, alpha)], prior)
+    assert_allclose(moved.sum(axis=0), (old + new).sum(axis=0))
+    assert moved[0, 0] > old[0, 0] + 10
+    assert_allclose(moved[:, 2:], old[:, 2:])
 
 
 def test_new_words_are_counted_as_they_will_be_later(tmp_path):

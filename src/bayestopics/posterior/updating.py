@@ -1,7 +1,7 @@
 """The posterior after an update, from the earlier one and from a run on the new documents.
 
 That run had the earlier counts in its prior, rounded. They are taken out again, and the earlier
-posterior goes in as it was, less what it forgets.
+counts go in as they were.
 """
 
 from collections.abc import Iterable
@@ -14,11 +14,8 @@ from bayestopics.arrays import Array, Floats
 from bayestopics.posterior.alignment import aligned
 from bayestopics.posterior.draws import Draws, Nonzeros
 from bayestopics.posterior.posterior import Posterior
+from bayestopics.posterior.resettling import Lot, resettled, with_totals
 
-# Early documents were shared out among topics that knew little yet. So as a topic grows by a
-# factor, its earlier counts lose weight by this power of it. A topic that is not in the news
-# forgets nothing, and no word loses any tokens: they go where the word's others are.
-_FORGETTING = 4
 _LEAST_COUNT = 0.3
 
 
@@ -46,14 +43,17 @@ def updated(
     """Return the new posterior, whose prior has only the `kept` pseudo-counts."""
     words, shape = replace(run.priors.words, pseudo=kept), run.topic_word.shape
     old, new = enlarged(before.word_counts(), shape), run.word_counts()
-    sizes = old.sum(axis=1), new.sum(axis=1)
-    memory = (sizes[0] / np.maximum(sizes[0] + sizes[1], 1e-300)) ** _FORGETTING
-    counts = memory[:, None] * old + new
-    counts *= (old.sum(axis=0) + new.sum(axis=0)) / np.maximum(counts.sum(axis=0), 1e-300)
-    components = counts + words.rows + (0 if kept is None else kept.T.toarray())
+    prior = words.rows + (0 if kept is None else kept.T.toarray())
+    counts = old + new
+    if run.mixes_topics:  # In the mixture a token cannot leave its document's class.
+        alpha = np.pad(before.priors.docs.alpha, (0, len(new) - len(before.topic_word)))
+        lots = Lot(old, old + prior, alpha), Lot(new, run.components, run.priors.docs.alpha)
+        counts = resettled(lots, prior)
+    components = counts + prior
     concentration = components.sum(axis=1)
     topic_word = components / concentration[:, None]
-    history = _whole(row + random.random(len(row)) for row in np.maximum(counts - new, 0))
+    earlier = with_totals(np.maximum(counts - new, 0), old.sum(axis=0))
+    history = _whole(row + random.random(len(row)) for row in earlier)
     change = history - run.priors.words.pseudo
     rivals = _rivals(before, run, topic_word)
     return replace(
@@ -79,8 +79,8 @@ def _shifted(draws: Draws, change: sparse.csr_matrix) -> Draws:
 def _rivals(before: Posterior, run: Posterior, topics: Floats) -> list[Array]:
     """Let each rival differ from the topics as one did before, and as one did in the new run.
 
-    The new run's rivals alone would all agree on what the prior told them. Forgetting does not
-    lessen that doubt, since the earlier topics also decided where the new tokens went.
+    The new run's rivals alone would all agree on what the prior told them. The earlier doubt
+    does not fade, since the earlier topics also decided where the new tokens went.
     """
     background = before.concentration @ before.topic_word
     earlier, rivals = aligned(before.topic_word, before.rivals, background / background.sum()), []
