@@ -1,6 +1,6 @@
 """Keywords, refits, updates and novelty on real text. Times are CPU seconds on one thread.
 
-python benchmarks/steering.py keywords [topica] | refit | update | stream [SEED] | novelty
+python benchmarks/steering.py keywords [topica] | refit | update | stream [SEED] | novelty [SEED]
 """
 
 import json
@@ -129,11 +129,12 @@ def stream(seed=0):
     print()
 
 
-def novelty():
-    """Hold a theme out, and a tenth of the other documents."""
+def novelty(seed=0):
+    """Hold a theme out, and a tenth of the other documents. The seed also says which tenth."""
+    seed = int(seed)
 
     def report(name, model, texts, is_new):
-        is_test = is_new | (np.arange(len(texts)) % 10 == 9)
+        is_test = is_new | (np.arange(len(texts)) % 10 == 9 - seed)
         table = bt.analysis.novelty(model.fit(read(texts[~is_test])), list(texts[is_test]))
         flags, is_new = table["is_novel"], is_new[is_test]
         print(f"{name}: AUC {roc_auc_score(is_new, table['novelty']):.3f};", end=" ")
@@ -141,14 +142,14 @@ def novelty():
 
     texts, sections = bbc()
     for section in np.unique(sections):
-        report(section, lda(20), texts, sections == section)
+        report(section, lda(20, seed), texts, sections == section)
     for name, n_classes in {"news-titles": 150, "banking": 70}.items():
         rows = [json.loads(line) for line in (DATA / f"short/{name}.jsonl").open()]
         texts, clusters = (
             np.array([row[key] for row in rows], object) for key in ("text", "cluster")
         )
         is_new = np.isin(clusters, np.unique(clusters)[::10])
-        for model in (lda(20), bt.Mixture(n_classes, random_state=0, n_jobs=1)):
+        for model in (lda(20, seed), bt.Mixture(n_classes, random_state=seed, n_jobs=1)):
             report(f"{name}, {type(model).__name__}", model, texts, is_new)
 
 

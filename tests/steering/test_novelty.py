@@ -9,18 +9,20 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.stats import entropy
 from sklearn.metrics import roc_auc_score
 
 import bayestopics as bt
 from bayestopics.analysis import novel_words, novelty
 from bayestopics.execution.threads import Threads
+from bayestopics.posterior.company import Company
 from bayestopics.posterior.fold_in import mean_proportions
 from bayestopics.posterior.heldout import class_probabilities
 from bayestopics.posterior.novelty import Explainer
 
 OLD = "weather sport food"
 # The scores that the files of format 2 gave when they were written.
-THEN = {"gibbs": [0.3703, 0.6795, 0.6948], "mixture": [0.7412, 2.0011, 1.8645]}
+THEN = {"gibbs": [-0.5184, -0.4614, -0.4619], "mixture": [-0.2254, 0.1643, 0.0125]}
 
 
 @pytest.fixture(scope="module")
@@ -45,16 +47,34 @@ def test_one_in_twenty_ordinary_documents_is_flagged_at_any_length(planted, kind
     assert roc_auc_score([0] * 800 + [1] * 100, [*usual["novelty"], *strange["novelty"]]) > 0.99
 
 
+def plain_sums(counts, topics, whole_topics, theta, training, left_out, sizes):
+    """What `Explainer` sums for a document, given the training documents' proportions."""
+    training = np.where(training >= 0.02, training, 0)
+    others = np.delete(training, left_out, axis=0)
+    goes_with = others.T @ others + np.eye(len(theta))
+    goes_with /= np.sqrt(training.T @ training.sum(axis=1) + 1)
+    around = theta @ (goes_with / goes_with.sum(axis=1, keepdims=True))
+    fullness = 1 - 1 / (1 + (min(counts.sum(), 100) / 25) ** 2)
+    around = fullness * around + (1 - fullness) * theta
+    shares, kept = sizes / sizes.sum(), min(1, 100 / max(1, counts.sum()))
+    gain = weight = cover = 0
+    for word in np.flatnonzero(counts):
+        phi, seen = topics[:, word], 1 - (1 - kept) ** counts[word]
+        p, f = around @ phi, shares @ phi
+        own = seen / kept * (0.05 + entropy(shares * phi, shares))
+        gain += own * (np.log(p / f) + np.log1p(p * len(counts)))
+        weight += own
+        cover += seen * around @ np.maximum(phi * np.log(phi / f), 0)
+    marks = np.maximum(whole_topics * np.log(whole_topics / (shares @ whole_topics)), 0)
+    return gain, weight, fullness * np.log1p(cover / (around @ marks.sum(axis=1)) / 0.02)
+
+
 @pytest.mark.parametrize("mixes", [True, False])
-def test_held_out_gains_are_those_of_topics_without_the_document(planted, mixes):
+def test_sums_are_the_plain_ones_for_new_documents_and_without_the_document(planted, mixes):
     train = planted[0][:40]
     fit = (bt.LDA if mixes else bt.Mixture)(3, max_iter=20, tol=0, random_state=0).fit(train)
-    sizes, totals = fit.result_.posterior.concentration, train.word_totals
-    explainer = Explainer.of(fit.result_.posterior, totals)
-    shown = train.counts.copy()
-    shown.data = np.random.default_rng(0).binomial(shown.data, 0.5)
-    shown.data *= totals[shown.indices] > train.counts.data
-    [found] = explainer.held_out_gains(train.counts, sizes, [shown.data])
+    sizes, phi = fit.result_.posterior.concentration, fit.topic_word_
+    explainer = Explainer.of(fit.result_.posterior, np.ones(600))
 
     def proportions(counts, topics):
         row = sparse.csr_matrix(counts)
@@ -62,17 +82,47 @@ def test_held_out_gains_are_those_of_topics_without_the_document(planted, mixes)
             return mean_proportions(row, topics, explainer.weights, Threads(1))[0]
         return class_probabilities(row, topics, explainer.weights)[0]
 
-    counted = fit.topic_word_ * sizes[:, None]
-    for whole, part, gains in zip(train.counts.toarray(), shown.toarray(), found, strict=True):
-        theta = proportions(whole, fit.topic_word_)
-        own = theta[:, None] * (fit.topic_word_ if mixes else np.ones(len(whole)))
+    thetas = np.array([proportions(row, phi) for row in train.counts])
+    company, new = Company.of(thetas), planted[1][:10]
+    found = explainer.sums(company, 200, new.batch(0, 10), Threads(1))
+    for counts, sums in zip(new.counts.toarray(), found, strict=True):
+        expected = plain_sums(counts, phi, phi, proportions(counts, phi), thetas, [], sizes)
+        assert_allclose(sums, expected, rtol=1e-3, atol=1e-3)
+
+    shown = train.counts.copy()
+    shown.data = np.random.default_rng(0).binomial(shown.data, 0.8)
+    [found] = explainer.held_out_sums(company, train.counts, thetas, [shown.data])
+    counted = phi * sizes[:, None]
+    for doc, (whole, part) in enumerate(zip(train.counts.toarray(), shown.toarray(), strict=True)):
+        own = thetas[doc, :, None] * (phi if mixes else np.ones(len(whole)))
         own *= whole / own.sum(axis=0) * (2 - counted / counted.sum(axis=0) if mixes else 1)
         topics = np.maximum(counted - own, counted.min(axis=1, keepdims=True))
-        topics /= (sizes - theta * whole.sum())[:, None]
-        p = (proportions(part, topics) @ topics)[part > 0]
-        lifts = np.log(p * totals.sum() / (totals - whole)[part > 0])
-        total = part[part > 0] @ (lifts + np.log1p(p * np.count_nonzero(totals)))
-        assert_allclose(gains, total, rtol=1e-3, atol=1e-3)
+        topics /= (sizes - thetas[doc] * whole.sum())[:, None]
+        expected = plain_sums(part, topics, phi, proportions(part, topics), thetas, [doc], sizes)
+        assert_allclose(found[doc], expected, rtol=1e-3, atol=1e-3)
+
+
+def test_known_topics_in_a_mix_never_seen_are_novel():
+    random, topics = np.random.default_rng(0), np.kron(np.eye(4), np.full(100, 0.01))
+
+    def documents(n, pair):
+        mixes = random.dirichlet([1, 1], n) @ topics[pair]
+        return np.array([random.multinomial(80, words) for words in mixes])
+
+    train = np.vstack([documents(200, [0, 1]), documents(200, [2, 3])])
+    model = bt.LDA(4, random_state=0, n_jobs=1).fit(train)
+    usual, odd = (novelty(model, documents(100, pair))["is_novel"] for pair in ([0, 1], [0, 2]))
+    assert usual.mean() < 0.15
+    assert odd.mean() > 0.6
+
+
+def test_length_alone_does_not_make_a_document_ordinary():
+    usual, other = (
+        bt.simulate.lda(n, length, n_components=6, n_words=600, random_state=seed).corpus
+        for seed, (n, length) in enumerate([(1500, 12), (50, 3000)])
+    )
+    model = bt.Mixture(6, max_iter=60, tol=0, n_jobs=1, random_state=0).fit(usual)
+    assert novelty(model, other)["is_novel"].mean() > 0.5
 
 
 @pytest.mark.parametrize("name", ["gibbs", "mixture"])
@@ -84,10 +134,10 @@ def test_a_stored_model_scores_as_it_did(name):
 
 def test_the_baseline_waits_for_its_first_use_and_is_pickled_as_scores(make, texts, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Explainer, "held_out_gains", lambda *_: pytest.fail("scored in the fit"))
+        patch.setattr(Explainer, "held_out_sums", lambda *_: pytest.fail("scored in the fit"))
         model = make(3).fit(texts(OLD, 90))
     pickled = pickle.dumps(model.result_.baseline)
-    assert b"csr_matrix" not in pickled
+    assert len(pickled) < len(pickle.dumps(model.result_.baseline())) + 100
     assert np.array_equal(pickle.loads(pickled)().fits, model.result_.baseline().fits)
 
 

@@ -1,6 +1,7 @@
 """Which new documents a model explains badly, and what they have in common."""
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,11 +47,12 @@ def novelty(
     new, word_totals = model.match(X), fit.training.word_totals
     # A dropped topic is still one that the model has seen.
     explainer = Explainer.of((fit.unedited or fit).posterior, word_totals)
-    runs = rows_of(explainer.gains, new, explainer.topic_word, model.n_jobs, client)
-    gains, is_unseen = np.concatenate(list(runs)), (word_totals == 0).astype(np.int64)
+    sums = partial(explainer.sums, baseline.company, int(baseline.lengths.max()))
+    runs = rows_of(sums, new, explainer.topic_word, model.n_jobs, client)
+    is_unseen = (~explainer.is_known).astype(np.int64)
     outside, unseen = np.hstack([[unknown_tokens(c), c.counts @ is_unseen] for c in new.chunks()])
     lengths = new.lengths + outside
-    fits = gains / np.maximum(lengths, 1)
+    fits = explainer.fits(np.concatenate(list(runs)), outside + unseen)
     if closeness := Closeness.of((fit.unedited or fit).posterior):
         runs = rows_of(closeness.gains, new, explainer.topic_word, model.n_jobs, client)
         fits += np.concatenate(list(runs))

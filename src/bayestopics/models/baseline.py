@@ -15,6 +15,7 @@ from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.execution.threads import Threads
 from bayestopics.models.result import Fit
 from bayestopics.posterior.baseline import Baseline, Deferred
+from bayestopics.posterior.company import Company
 from bayestopics.posterior.novelty import Closeness, Explainer
 
 # The sample has about this many non-zero counts, within these numbers of documents.
@@ -30,8 +31,11 @@ class _Sample(NamedTuple):
     by_meaning: Floats
 
 
-def baseline_of(fit: Fit, corpus: Corpus) -> Deferred:
-    """Take a sample of the fit's own documents, to score each as if it had been held out."""
+def baseline_of(fit: Fit, corpus: Corpus, earlier: Deferred | None = None) -> Deferred:
+    """Take a sample of the fit's own documents, to score each as if it had been held out.
+
+    If the fit had learned from others before, their baseline fills up a small sample.
+    """
     random, in_documents = np.random.default_rng(0), fit.training.word_documents
     chosen = _chosen(corpus, random)
     counts, unknown = _counts(corpus.take(chosen))
@@ -44,13 +48,18 @@ def baseline_of(fit: Fit, corpus: Corpus) -> Deferred:
     # Without the document, some of its words would have been too rare for the vocabulary.
     is_known = in_documents[counts.indices] > max(1, in_documents.min())
     explainer = Explainer.of((fit.unedited or fit).posterior, fit.training.word_totals)
-    sizes = (fit.unedited or fit).posterior.concentration
     sample = _Sample(counts, unknown, is_known, by_meaning)
-    return Deferred(partial(_scored, sample, explainer, sizes, random))
+    scored = partial(_scored, sample, explainer, random)
+    if earlier is None:
+        return Deferred(scored)
+    return Deferred(_filled(scored(earlier().company), earlier()))
 
 
 def _scored(
-    sample: _Sample, explainer: Explainer, sizes: Floats, random: np.random.Generator
+    sample: _Sample,
+    explainer: Explainer,
+    random: np.random.Generator,
+    earlier: Company | None = None,
 ) -> Baseline:
     counts, unknown, is_known, by_meaning = sample
     full, random = totals(counts, 1) + unknown, deepcopy(random)  # A call may be interrupted.
@@ -62,26 +71,29 @@ def _scored(
     cut.data = random.binomial(counts.data, np.repeat(shares, np.diff(counts.indptr)))
     lengths = np.append(full, totals(cut, 1) + random.binomial(unknown, shares))
 
-    marks, runs = np.arange(0, counts.nnz, max(1, _CELLS_AT_ONCE // len(sizes))), []
+    theta = explainer.proportions(counts)
+    company = Company.of(theta) if earlier is None else Company.of(theta).after(earlier)
+    shown = [table.data * is_known for table in (counts, cut)]
+    marks, runs = np.arange(0, counts.nnz, max(1, _CELLS_AT_ONCE // theta.shape[1])), []
     for start, stop in pairwise(np.unique([0, *counts.indptr.searchsorted(marks), len(full)])):
-        cells = slice(*counts.indptr[[start, stop]])
-        shown = [table.data[cells] * is_known[cells] for table in (counts, cut)]
-        runs.append(explainer.held_out_gains(counts[start:stop], sizes, shown))
-    gains = np.hstack(runs).ravel()  # Of the whole documents, and then of the cut ones.
-    fits = gains / np.maximum(lengths, 1) + np.tile(by_meaning, 2)
+        own = [amounts[slice(*counts.indptr[[start, stop]])] for amounts in shown]
+        runs.append(explainer.held_out_sums(company, counts[start:stop], theta[start:stop], own))
+    sums = np.hstack(runs).reshape(
+        len(lengths), -1
+    )  # Of the whole documents, and then of the cut ones.
+    known = np.hstack([np.add.reduceat(amounts, counts.indptr[:-1]) for amounts in shown])
+    fits = explainer.fits(sums, lengths - known) + np.tile(by_meaning, 2)
     is_whole, has_words = np.arange(len(fits)) < len(full), lengths > 0
-    return Baseline(lengths[has_words], fits[has_words], is_whole[has_words])
+    return Baseline(lengths[has_words], fits[has_words], is_whole[has_words], company)
 
 
-def continued(newer: Deferred, before: Deferred | None) -> Deferred:
-    """Fill a baseline of a few new documents up from that of the earlier ones."""
-    if before is None:
-        return newer
-    baseline, earlier = newer(), before()
+def _filled(baseline: Baseline, earlier: Baseline) -> Baseline:
     room = max(0, _DOCUMENTS[1] // 2 - len(baseline.fits))
     kept = np.sort(np.random.default_rng(0).permutation(len(earlier.fits))[:room])
-    filled = (np.append(a, b[kept]) for a, b in zip(baseline, earlier, strict=True))
-    return Deferred(Baseline(*filled))
+    lengths, fits, is_whole = (
+        np.append(own, before[kept]) for own, before in zip(baseline[:3], earlier[:3], strict=True)
+    )
+    return Baseline(lengths, fits, is_whole, baseline.company)
 
 
 def _chosen(corpus: Corpus, random: np.random.Generator) -> Integers:

@@ -37,12 +37,12 @@ class Saved(NamedTuple):
 def write_model(path: StrPath, name: str, settings: dict[str, Any], fit: Fit) -> None:
     """Write a fit. Its parts share one table of keys, as they have since format 1."""
     fitted = fit.posterior.stored() | vars(fit.training) | vars(fit)
-    del fitted["posterior"], fitted["training"]
+    del fitted["posterior"], fitted["training"], fitted["baseline"]
     fitted.pop("target", None)  # Worked out on first use.
     recipe, index = fitted.pop("recipe"), fitted["index"]
     fitted["index"] = None if index is None else packed(index)
     fitted["encoder"] = fit.training.encoder and fit.training.encoder.to_json()
-    fitted["baseline"] = fit.baseline and fit.baseline()
+    fitted["novelty"] = fit.baseline and fit.baseline().stored()
     if before := fit.unedited:
         fitted["unedited"] = before.posterior.stored() | {"groups": before.groups}
     content = {"model": name, "settings": settings, "recipe": recipe and recipe.to_json()}
@@ -82,7 +82,7 @@ def _fit_in(content: State) -> Fit:
         "keywords": [Keyword(*keyword) for keyword in fitted.get("keywords", ())],
         "encoder": fitted.get("encoder") and Encoder.from_json(fitted["encoder"]),
         "edits": [Edit(*edit) for edit in fitted.get("edits", ())],
-        "baseline": fitted.get("baseline") and Deferred(Baseline(*fitted["baseline"])),
+        "baseline": fitted.get("novelty") and Deferred(Baseline.from_stored(fitted["novelty"])),
     }
     if before := fitted.get("unedited"):
         fitted["unedited"] = Unedited(Posterior.from_stored(before), before["groups"])

@@ -19,7 +19,7 @@ from bayestopics.inference.start import Parameters, Random, Start
 from bayestopics.inference.stopping import OptimiserRule
 from bayestopics.models import resuming, settings
 from bayestopics.models.base import TopicModel
-from bayestopics.models.baseline import baseline_of, continued
+from bayestopics.models.baseline import baseline_of
 from bayestopics.models.conditioning import conditioned
 from bayestopics.models.fitting import Plan
 from bayestopics.models.result import STREAM, Fit, Training
@@ -244,7 +244,7 @@ class LDA(TopicModel):
         if earlier:
             training = training.after(earlier.training)
             fit = replace(fit, training=training, names=earlier.names, keywords=earlier.keywords)
-        baseline = continued(baseline_of(fit, corpus), earlier.baseline if earlier else None)
+        baseline = baseline_of(fit, corpus, earlier.baseline if earlier else None)
         self._result = replace(fit, baseline=baseline)
         return self
 

@@ -17,7 +17,7 @@ from bayestopics.execution.threads import Threads
 from bayestopics.inference.algorithm import State
 from bayestopics.inference.lda import anchored
 from bayestopics.models import fitting, settings
-from bayestopics.models.baseline import baseline_of, continued
+from bayestopics.models.baseline import baseline_of
 from bayestopics.models.result import Edit, Fit, Training, Unedited
 from bayestopics.models.steering import starting_at, with_pseudo
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
@@ -126,7 +126,7 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     names = [*fit.names, *[None] * n_new]
     result = replace(run, posterior=posterior, training=training, names=names, seed=fit.seed)
     result = replace(result, unedited=unedited, keywords=fit.keywords, snapshots=[])
-    baseline = continued(baseline_of(result, corpus), fit.baseline)
+    baseline = baseline_of(result, corpus, fit.baseline)
     return replace(result, baseline=baseline, edits=[*fit.edits, _record(fit, result)])
 
 

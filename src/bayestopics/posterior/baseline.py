@@ -1,15 +1,26 @@
 """How well topics explain ordinary documents, which is what novelty is measured against."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy
 
 from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.posterior.company import Company
 
 FLAGGED = 0.05  # The share of ordinary documents that count as novel.
+# In a fit, a word counts by its chance to be among so many of the document's tokens. So repeats add
+# little, and length alone explains nothing.
+EXCERPT = 100
+_HALF_FULL = 25  # Tokens.
 _LEAST_VARIANCE = 1e-6
+_FITS_PER_TERM = 15
+
+
+def fullness(lengths: Array) -> Floats:
+    """Return how far documents of these lengths can show what they lack, from 0 to 1."""
+    return np.asarray(lengths**2 / (lengths**2 + _HALF_FULL**2))
 
 
 class Baseline(NamedTuple):
@@ -18,6 +29,7 @@ class Baseline(NamedTuple):
     lengths: Integers  # Unknown tokens included.
     fits: Floats
     is_whole: Array  # The others were cut short, to stand for lengths that training lacks.
+    company: Company
 
     def novelty(self, lengths: Integers, fits: Floats) -> tuple[Floats, Array]:
         """Return how far below the usual fit for its length each one is, and whether too far.
@@ -40,7 +52,21 @@ class Baseline(NamedTuple):
     def _terms(self, lengths: Integers) -> tuple[Floats, Floats]:
         """Return the terms in which the fits' mean and variance are linear."""
         n = np.clip(lengths, self.lengths.min(), self.lengths.max()).astype(np.float64)
-        return np.column_stack([n**0, np.log(n), n**-0.5]), np.column_stack([n**0, 1 / n])
+        counted = np.minimum(n, EXCERPT)
+        full, n_terms = fullness(counted), 2 + len(self.fits) // _FITS_PER_TERM
+        centres = [n**0, full * np.log(counted), counted**-0.5, full, np.log(counted), np.log(n)]
+        spreads = [n**0, 1 / n, full**2, n**-0.5]
+        return np.column_stack(centres[:n_terms]), np.column_stack(spreads[:n_terms])
+
+    def stored(self) -> list[Any]:
+        """Return the values that a model file keeps."""
+        return [*self[:-1], self.company.stored()]
+
+    @classmethod
+    def from_stored(cls, stored: list[Any]) -> Self:
+        """Return the baseline that `stored` describes."""
+        lengths, fits, is_whole, company = stored
+        return cls(lengths, fits, is_whole, Company.from_stored(company))
 
 
 class Deferred:

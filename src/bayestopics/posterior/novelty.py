@@ -1,9 +1,15 @@
 """How well topics explain a document.
 
-A token gains twice from its probability p under the document's own mix of topics: ln(p / f) over
-the word's share f of the training text, and ln(1 + p V) for being a word that those topics use
-much. An unknown word gains nothing. A document's fit is its mean gain per token and, in a
-model with embeddings, a gain for lying close to a class.
+Topics can be bent to almost any text. So a document is held against its own topics and those that
+usually go with them, in two ways:
+
+- Do they expect its words? A word with probability p under them, and f under all the topics, gains
+  ln(p / f) + ln(1 + p V). An unknown word gains nothing. Each weighs as much as it tells of topics.
+- Does it have the words that mark them? A word's part in a topic is φ ln(φ / f), if positive.
+
+The fit is the mean gain, plus the log of the share of those marks that the document covers and, in
+a model with embeddings, a gain for lying close to a class. A few words cannot show what a document
+lacks, so the other topics and the cover count by its `fullness`.
 """
 
 from collections.abc import Sequence
@@ -13,6 +19,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
+from scipy.special import xlogy
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Batch
@@ -20,87 +27,138 @@ from bayestopics.corpus.counts import totals
 from bayestopics.execution.threads import Threads
 from bayestopics.kernels.fold_in import LEAST_FACTOR
 from bayestopics.kernels.novelty import leave_out, mix
+from bayestopics.posterior.baseline import EXCERPT, fullness
+from bayestopics.posterior.company import Company
 from bayestopics.posterior.fold_in import folded_in, padded_rows, used_words
 from bayestopics.posterior.heldout import class_probabilities
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors.embeddings import EmbeddingPrior, embeddings_in
 
-_NATS_PER_COSINE = 30  # Then meaning and words vary about as much as each other.
+_LEAST_INFORMATION = 0.05  # With one topic, no word has any.
+_COVER_WEIGHT, _LEAST_COVER = 2, 0.02  # Then cover and gain vary about as much as each other.
+_NATS_PER_COSINE = 30  # And so do meaning and words.
 
 
 @dataclass(frozen=True, eq=False)
 class Explainer:
-    """The little of a model that a document's gain needs."""
+    """The little of a model that a document's fit needs."""
 
     topic_word: Floats
+    sizes: Floats  # The topics' concentrations.
     weights: Floats  # α, or the classes' weights.
     mixes_topics: bool
-    word_totals: Integers
+    is_known: Array  # By word.
 
     @classmethod
     def of(cls, posterior: Posterior, word_totals: Integers) -> Self:
         """Take it from a posterior."""
         weights = posterior.class_weights
         weights = posterior.priors.docs.alpha if weights is None else weights
-        return cls(posterior.topic_word, weights, posterior.mixes_topics, word_totals)
+        sizes, is_known = posterior.concentration, word_totals > 0
+        return cls(posterior.topic_word, sizes, weights, posterior.mixes_topics, is_known)
 
-    def gains(self, batch: Batch, threads: Threads) -> Floats:
-        """Return each new document's total gain."""
-        counts, used = used_words(_only(batch.counts, self.word_totals[batch.counts.indices] > 0))
-        return self._gains(counts, self._topics(used), self.word_totals[used], threads)
+    def proportions(self, counts: sparse.csr_matrix) -> Floats:
+        """Return documents' shares of the topics."""
+        counts, used = used_words(counts)
+        return self._proportions(counts, self._topics(used), Threads(1))
 
-    def held_out_gains(
-        self, whole: sparse.csr_matrix, sizes: Floats, shown: Sequence[Integers]
-    ) -> list[Floats]:
-        """Return the gains of training documents, each under topics that never saw it.
-
-        `sizes` are the topics' concentrations. Each of `shown` has the tokens to score in every
-        cell of `whole`, and gives an array of gains. A cell becomes a word of its own.
-        """
-        (counts, used), threads = used_words(whole), Threads(1)
+    def sums(self, company: Company, longest: int, batch: Batch, threads: Threads) -> Floats:
+        """Return what `fits` needs of new documents. `longest` is a length from training."""
+        counts, used = used_words(_only(batch.counts, self.is_known[batch.counts.indices]))
         topics = self._topics(used)
         theta = self._proportions(counts, topics, threads)
-        least = self._least_chances * sizes  # β, wherever a topic lacks some word.
-        left = np.maximum(sizes - theta * totals(whole, 1)[:, None], least * whole.shape[1])
+        return self._sums(counts, topics, theta, company.around(theta), min(EXCERPT, longest))
+
+    def held_out_sums(
+        self, company: Company, whole: sparse.csr_matrix, theta: Floats, shown: Sequence[Integers]
+    ) -> list[Floats]:
+        """Return the `sums` of training documents, each under topics that never saw it.
+
+        Each of `shown` has the tokens to score in every cell of `whole`, and gives a table of sums.
+        """
+        topics, found = self._without_own(whole, theta), []
+        for amounts in shown:  # A cell becomes a word of its own.
+            cells = amounts, np.arange(whole.nnz), whole.indptr
+            counts = _only(sparse.csr_matrix(cells, (len(theta), whole.nnz)), amounts > 0)
+            own = self._proportions(counts, topics, Threads(1))
+            found.append(self._sums(counts, topics, own, company.around(own, theta), EXCERPT))
+        return found
+
+    def fits(self, sums: Floats, unknown: Array) -> Floats:
+        """Return documents' fits, from their sums and their numbers of unknown tokens."""
+        (gain, information, cover), usual = sums.T, self._totals[1] + _LEAST_INFORMATION
+        information = np.maximum(information + usual * unknown, _LEAST_INFORMATION)
+        return np.asarray(gain / information + _COVER_WEIGHT * cover)
+
+    def _without_own(self, whole: sparse.csr_matrix, theta: Floats) -> Array:
+        """Return the topics' row for each cell, as it would be without the cell's document."""
+        counts, used = used_words(whole)
+        topics, least = self._topics(used), self._least_chances * self.sizes  # β, as a rule.
+        left = np.maximum(self.sizes - theta * totals(whole, 1)[:, None], least * whole.shape[1])
         by_cell = np.zeros((whole.nnz, topics.shape[1]), np.float32)
         leave_out(
             *_entries(counts),
             counts.data.astype(np.float64),
             theta.astype(np.float32),
             topics,
-            sizes.astype(np.float32),
+            self.sizes.astype(np.float32),
             least.astype(np.float32),
             (1 / np.maximum(left, LEAST_FACTOR)).astype(np.float32),
             self.mixes_topics,
             by_cell,
         )
-        others, shape = self.word_totals[whole.indices] - whole.data, (len(theta), whole.nnz)
-        tables = (sparse.csr_matrix((n, np.arange(whole.nnz), whole.indptr), shape) for n in shown)
-        return [self._gains(_only(n, n.data > 0), by_cell, others, threads) for n in tables]
+        return by_cell
 
     @cached_property
     def _least_chances(self) -> Floats:
         return np.asarray(self.topic_word.min(axis=1))
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return np.asarray(self.sizes / self.sizes.sum())
+
+    @cached_property
+    def _totals(self) -> tuple[Floats, float]:
+        """Each topic's marks in all, and what a token tells of its topic on average."""
+        plain = np.einsum("k,kv->v", self._shares, self.topic_word)
+        parts = (xlogy(topic, topic / plain) for topic in self.topic_word)
+        marks, divergences = np.array([(own.clip(0).sum(), own.sum()) for own in parts]).T
+        return marks, float(self._shares @ divergences)
 
     def _topics(self, words: Array) -> Array:
         return padded_rows(np.maximum(self.topic_word.take(words, axis=1), LEAST_FACTOR))
 
     def _proportions(self, counts: sparse.csr_matrix, topics: Array, threads: Threads) -> Floats:
         if not counts.nnz:
-            return np.zeros((counts.shape[0], len(self.weights)))
+            return np.tile(self.weights / self.weights.sum(), (counts.shape[0], 1))
         if self.mixes_topics:
             return folded_in(counts, topics, self.weights, threads)
         return class_probabilities(counts, topics.T[: len(self.weights)], self.weights)
 
-    def _gains(
-        self, counts: sparse.csr_matrix, topics: Array, word_totals: Array, threads: Threads
+    def _sums(
+        self, counts: sparse.csr_matrix, topics: Array, own: Floats, around: Floats, excerpt: int
     ) -> Floats:
-        theta, chances = self._proportions(counts, topics, threads), np.empty(counts.nnz)
-        mix(*_entries(counts), theta.astype(np.float32), topics, chances)
-        lifts = chances * self.word_totals.sum() / word_totals[counts.indices]
-        gains = np.log(lifts) + np.log1p(chances * np.count_nonzero(self.word_totals))
+        """Return each document's weighted gain, its sum of weights, and its gain for cover."""
+        lengths = totals(counts, 1)
+        full = fullness(np.minimum(lengths, excerpt))
+        theta = own + full[:, None] * (around - own)
+        topics, shares = topics[:, : len(self.sizes)], self._shares.astype(np.float32)
+        plain = np.sum(topics * shares, axis=1)
+        parts = topics * np.log(topics / plain[:, None])
+        information = np.sum(parts * shares, axis=1) / plain + _LEAST_INFORMATION
+        chances, marks = (_mixed(counts, theta, table) for table in (topics, parts.clip(0)))
+        gains = np.log(chances / plain[counts.indices]) + np.log1p(chances * self.is_known.sum())
+
         rows = np.repeat(np.arange(len(theta)), np.diff(counts.indptr))
-        return np.asarray(np.bincount(rows, gains * counts.data, len(theta)), np.float64)
+        kept = (excerpt / np.maximum(lengths, excerpt))[rows]
+        seen = 1 - (1 - kept) ** counts.data
+        weights = seen / kept * information[counts.indices]
+        gain, weight, cover = (
+            np.bincount(rows, terms, len(theta))
+            for terms in (weights * gains, weights, seen * marks)
+        )
+        all_marks = np.maximum(np.sum(theta * self._totals[0], axis=1), _LEAST_INFORMATION)
+        return np.column_stack([gain, weight, full * np.log1p(cover / all_marks / _LEAST_COVER)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +182,15 @@ class Closeness:
 
 def _entries(counts: sparse.csr_matrix) -> tuple[Integers, Integers]:
     return counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
+
+
+def _mixed(counts: sparse.csr_matrix, theta: Floats, table: Array) -> Floats:
+    """Return for each entry the mean of its word's row, under its document's proportions."""
+    out = np.empty(counts.nnz)
+    mix(
+        *_entries(counts), np.ascontiguousarray(theta, np.float32), np.ascontiguousarray(table), out
+    )
+    return out
 
 
 def _only(counts: sparse.csr_matrix, is_kept: Array) -> sparse.csr_matrix:
