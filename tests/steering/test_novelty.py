@@ -22,7 +22,7 @@ from bayestopics.posterior.novelty import Explainer
 
 OLD = "weather sport food"
 # The scores that the files of format 2 gave when they were written.
-THEN = {"gibbs": [-0.5184, -0.4614, -0.4619], "mixture": [-0.2254, 0.1643, 0.0125]}
+THEN = {"gibbs": [-0.5184, -0.4614, -0.4619], "mixture": [-0.2254, 0.1643, 0.01247]}
 
 
 @pytest.fixture(scope="module")
