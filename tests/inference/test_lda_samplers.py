@@ -21,9 +21,9 @@ from bayestopics.inference.lda import gibbs
 from bayestopics.inference.lda.blocked import Blocked
 from bayestopics.inference.lda.sampler import nonzeros
 from bayestopics.inference.start import Assignments, Parameters, Topics
-from bayestopics.kernels import gibbs_dense
+from bayestopics.kernels import dense_burst, gibbs_dense
 from bayestopics.kernels.random import branch, lane_uniforms, two_uniforms, uniform
-from bayestopics.posterior.fold_in import mean_proportions
+from bayestopics.posterior.fold_in import folded_in, padded_rows
 from bayestopics.priors import DocumentPrior, Priors, RegressionPrior, WordPrior
 
 ALPHA, BETA = np.array([0.4, 1.3]), np.array([0.2, 0.7, 1.5])
@@ -113,8 +113,15 @@ def test_gibbs_is_exact_with_topics_in_several_vectors_and_chunks(kernel):
     assert np.abs((means.mean(axis=0) - weights @ summary(exact_docs)) / errors).max() < LIMIT
 
 
+def fresh_module(file):
+    spec = importlib.util.spec_from_file_location("planted", file)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 def test_the_check_catches_a_kernel_that_leaves_the_own_count_in(tmp_path, monkeypatch):
-    source = Path(gibbs_dense.__file__).read_text(encoding="utf-8")
+    source = Path(dense_burst.__file__).read_text(encoding="utf-8")
     taken = "    streams.word_rows[token][topic] -= 1\n"
     put = "        streams.topics[token] = topic\n"
     assert source.count(taken) == source.count(put) == 1
@@ -122,9 +129,8 @@ def test_the_check_catches_a_kernel_that_leaves_the_own_count_in(tmp_path, monke
     (tmp_path / "planted.py").write_text(
         source.replace(taken, "").replace(put, late + put), encoding="utf-8"
     )
-    spec = importlib.util.spec_from_file_location("planted", tmp_path / "planted.py")
-    planted = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(planted)
+    monkeypatch.setattr(dense_burst, "burst", fresh_module(tmp_path / "planted.py").burst)
+    planted = fresh_module(gibbs_dense.__file__)
     planted.sweep_dense._cache.disable()
     monkeypatch.setattr(gibbs, "sweep_dense", planted.sweep_dense)
 
@@ -240,8 +246,8 @@ def test_a_start_from_topics_draws_what_its_slow_twin_draws(kernel):
     counts, topics = rng.poisson(1.0, (12, 20)), rng.dirichlet(np.full(20, 0.3), 5)
     sampler = gibbs.Gibbs(problem(counts, np.full(5, 0.2), 0.1, 3))
     sampler.start(Topics(topics))
-    theta = mean_proportions(
-        sampler.problem.corpus.counts, topics, sampler.alpha, Threads(1), gibbs.ROUGHLY
+    theta = folded_in(
+        sampler.problem.corpus.counts, padded_rows(topics), sampler.alpha, Threads(1), gibbs.ROUGHLY
     )
     side, layout = sampler.grid.docs, sampler.layout
     groups = np.divmod(np.repeat(np.arange(9), np.diff(side.gather("blocks")).ravel()), 3)

@@ -16,7 +16,7 @@ from bayestopics.cli import main
 from bayestopics.execution.grid import LocalGrid
 from bayestopics.execution.layout import make_layout
 from bayestopics.execution.threads import Threads
-from bayestopics.kernels.gibbs_dense import MAX_TOPICS
+from bayestopics.kernels.dense_burst import MAX_TOPICS
 from bayestopics.models import fitting, placement
 from bayestopics.posterior import draws
 from bayestopics.storage import archive, memory, scratch, spool

@@ -19,7 +19,7 @@ from bayestopics.corpus.shards import Shards
 from bayestopics.execution.cluster import grid, roster
 from bayestopics.execution.cluster.worker import platform
 from bayestopics.inference.checkpoint import Checkpoint
-from bayestopics.kernels.gibbs_dense import MAX_TOPICS
+from bayestopics.kernels.dense_burst import MAX_TOPICS
 from bayestopics.models import base, side_by_side
 
 N_WORKERS = 3

@@ -66,18 +66,14 @@ def used_words(counts: sparse.csr_matrix) -> tuple[sparse.csr_matrix, Array]:
 
 
 def mean_proportions(
-    counts: sparse.csr_matrix,
-    topic_word: Floats,
-    alpha: Floats,
-    threads: Threads,
-    settled: float = SETTLED,
+    counts: sparse.csr_matrix, topic_word: Floats, alpha: Floats, threads: Threads
 ) -> Floats:
     """Estimate each document's posterior mean of θ. `alpha` may have a row for each."""
     counts, used = used_words(counts)
     columns = topic_word.take(used, axis=1)
     # Only a word's ratios between topics matter, and these fit in a float32.
     columns /= columns.max(axis=0)
-    return folded_in(counts, padded_rows(columns), alpha, threads, settled)
+    return folded_in(counts, padded_rows(columns), alpha, threads)
 
 
 def padded_rows(topic_word: Floats) -> Array:

@@ -25,8 +25,9 @@ from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.inference.stopping import FixedRule
 from bayestopics.inference.warmup import Cooling, Learning
+from bayestopics.kernels.dense_burst import MAX_TOPICS, STREAMS
 from bayestopics.kernels.gibbs import Counts, Given, Tokens, draw_masses
-from bayestopics.kernels.gibbs_dense import MAX_TOPICS, STREAMS, sweep_dense
+from bayestopics.kernels.gibbs_dense import sweep_dense
 from bayestopics.kernels.gibbs_sparse import CHUNK, Lists, make_lists, sweep_sparse
 from bayestopics.kernels.random import Key
 from bayestopics.kernels.tables import count_tokens, draw_topics

@@ -15,7 +15,7 @@ from bayestopics.inference.algorithm import Problem, Sampler, State
 from bayestopics.inference.averages import Averages
 from bayestopics.inference.stopping import BriefRule, Rule, SamplerRule
 from bayestopics.inference.warmup import COOLING, Cooling, Learning, Warmup
-from bayestopics.kernels.gibbs_dense import MAX_TOPICS
+from bayestopics.kernels.dense_burst import MAX_TOPICS
 from bayestopics.kernels.gibbs_sparse import Lists
 from bayestopics.kernels.tables import add_scaled, list_nonzeros
 from bayestopics.posterior.convergence import FEWEST_CHECKS

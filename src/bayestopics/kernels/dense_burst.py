@@ -1,0 +1,242 @@
+"""The dense kernel's arithmetic: resampling the next tokens of up to eight streams.
+
+One token's draw is a long chain of dependent steps, so the streams form two teams. A team moves in
+step, and one team's weights are worked out while the other's draws are on their way.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayestopics.arrays import Array
+from bayestopics.kernels.draw import draw_lane
+from bayestopics.kernels.gibbs import Weights, renew, shift, with_alpha
+from bayestopics.kernels.jit import helper
+from bayestopics.kernels.machine import Pointer, at, differ, either, on_stack, opaque, prefetch
+from bayestopics.kernels.vectors import (
+    LANES,
+    load,
+    multiply_add,
+    splat,
+    store,
+    tallied,
+    tally_at_most,
+)
+
+MAX_TOPICS = 256
+TEAM = 4
+STREAMS = 2 * TEAM
+BURST = 128  # Steps between looks at the queue.
+AHEAD = 2  # Steps between the prefetch of a row and its use.
+
+# A stream's floats lie at fixed offsets, so that one register addresses those of its team.
+_MASSES, _FACTORS, _BY_DOC, U = range(0, 4 * MAX_TOPICS, MAX_TOPICS)
+V = U + BURST
+BETA = V + BURST
+_GROUP_BETA = BETA + BURST
+FLOATS = _GROUP_BETA + 2 * LANES
+
+_per_slot = on_stack(TEAM)
+
+
+class Streams(NamedTuple):
+    """The streams' own memory. The first four have an item for each token of a burst."""
+
+    doc_rows: Pointer
+    word_rows: Pointer
+    topics: Pointer
+    alphas: Pointer  # Used only with patterns.
+    floats: Pointer
+    counts: Pointer
+    alpha: Pointer
+    width: int
+    patterns: Array | None
+    running: Pointer  # The sums of weights, which the teams use in turn.
+
+
+@helper
+def weights_of(streams: Streams, slot: int) -> Weights:
+    floats = at(streams.floats, slot * FLOATS)
+    return Weights(
+        streams.alpha,
+        at(floats, _GROUP_BETA),
+        at(streams.counts, slot * MAX_TOPICS),
+        at(floats, _MASSES),
+        at(floats, _FACTORS),
+        at(floats, _BY_DOC),
+    )
+
+
+@helper
+def _alpha(streams: Streams, patterns: Array | None, token: int) -> Pointer:
+    if patterns is None:
+        return streams.alpha
+    return streams.alphas[token]
+
+
+@helper
+def _weights_for(streams: Streams, slot: int, token: int) -> Weights:
+    return with_alpha(weights_of(streams, slot), _alpha(streams, streams.patterns, token))
+
+
+@helper
+def _enter_doc(weights: Weights, doc_row: Pointer, width: int) -> None:
+    """Work out g for another document."""
+    offset = 0
+    while offset < width:
+        smoothed = load(doc_row, offset) + load(weights.alpha, offset)
+        store(weights.by_doc, offset, load(weights.factors, offset) * smoothed)
+        offset = opaque(offset + LANES)
+
+
+@helper
+def _take(streams: Streams, slot: int, step: int, is_wide: np.bool_) -> None:
+    """Take a token's own count out."""
+    token, width = slot * BURST + step, streams.width
+    weights = _weights_for(streams, slot, token)
+    doc_row, topic = streams.doc_rows[token], streams.topics[token]
+    coming = streams.word_rows[token + AHEAD]
+    prefetch(coming)
+    prefetch(at(coming, width - 1))
+    if is_wide:
+        prefetch(at(coming, width // 3))
+        prefetch(at(coming, 2 * width // 3))
+        if step == 0 or differ(doc_row, streams.doc_rows[token - 1]):
+            _enter_doc(weights, doc_row, width)
+    doc_row[topic] -= 1
+    streams.word_rows[token][topic] -= 1
+    factor = shift(weights, topic, -1)
+    if is_wide:
+        renew(weights, doc_row, topic, factor)
+
+
+@helper
+def _weigh(streams: Streams, step: int, totals: Pointer, is_wide: np.bool_) -> None:
+    """Store the running sums of each stream's weights."""
+    doc_rows, word_rows = _per_slot(streams.doc_rows[0]), _per_slot(streams.word_rows[0])
+    betas = _per_slot(splat(0))
+    for slot in range(TEAM):
+        doc_rows[slot] = streams.doc_rows[slot * BURST + step]
+        word_rows[slot] = streams.word_rows[slot * BURST + step]
+        totals[slot], betas[slot] = splat(0), splat(streams.floats[slot * FLOATS + BETA + step])
+    offset = 0
+    while True:
+        for slot in range(TEAM):
+            floats = at(streams.floats, slot * FLOATS)
+            by_word = load(word_rows[slot], offset) + betas[slot]
+            if is_wide:
+                g = load(floats, _BY_DOC + offset)
+            else:
+                alpha = _alpha(streams, streams.patterns, slot * BURST + step)
+                smoothed = load(doc_rows[slot], offset) + load(alpha, offset)
+                g = load(floats, _FACTORS + offset) * smoothed
+            totals[slot] = multiply_add(by_word, g, totals[slot])
+            store(streams.running, slot * MAX_TOPICS + offset, totals[slot])
+        offset = opaque(offset + LANES)
+        if offset >= streams.width:
+            return
+
+
+@helper
+def _compare_all(streams: Streams, step: int, totals: Pointer, topics: Pointer) -> None:
+    """Go from each stream's lane to a topic in it, as `draw.draw` does."""
+    bounds, passed = _per_slot(splat(0)), _per_slot(splat(0))
+    for slot in range(TEAM):
+        bounds[slot] = totals[slot] * splat(streams.floats[slot * FLOATS + V + step])
+    offset = 0
+    while offset < streams.width - LANES:
+        for slot in range(TEAM):
+            running = load(streams.running, slot * MAX_TOPICS + offset)
+            passed[slot] = tally_at_most(passed[slot], running, bounds[slot])
+        offset = opaque(offset + LANES)
+    for slot in range(TEAM):
+        topics[slot] += LANES * tallied(passed[slot], topics[slot])
+
+
+@helper
+def _bisect(streams: Streams, step: int, topics: Pointer) -> None:
+    """Go to the same topics by bisection."""
+    bounds, left = _per_slot(np.float32(0)), streams.width
+    for slot in range(TEAM):
+        floats = at(streams.floats, slot * FLOATS)
+        bounds[slot] = (
+            streams.running[slot * MAX_TOPICS + left - LANES + topics[slot]] * floats[V + step]
+        )
+    while left > LANES:
+        half = left // 2 & -LANES
+        for slot in range(TEAM):
+            further = topics[slot] + half
+            passed = streams.running[slot * MAX_TOPICS + further - LANES] <= bounds[slot]
+            topics[slot] = either(passed, further, topics[slot])
+        left -= half
+
+
+@helper
+def _team(streams: Streams, team: int) -> Streams:
+    """Return the streams from the first of a team on."""
+    first = team * TEAM
+    return Streams(
+        at(streams.doc_rows, first * BURST),
+        at(streams.word_rows, first * BURST),
+        at(streams.topics, first * BURST),
+        at(streams.alphas, first * BURST),
+        at(streams.floats, first * FLOATS),
+        at(streams.counts, first * MAX_TOPICS),
+        streams.alpha,
+        streams.width,
+        streams.patterns,
+        streams.running,
+    )
+
+
+@helper
+def _prepare(team: Streams, step: int, n_steps: int, totals: Pointer, is_wide: np.bool_) -> None:
+    _weigh(team, step, totals, is_wide)
+    # With the weights made, the next tokens can come out while these are still being drawn.
+    if step + 1 < n_steps:
+        for slot in range(TEAM):
+            _take(team, slot, step + 1, is_wide)
+
+
+@helper
+def _pick(team: Streams, step: int, totals: Pointer, topics: Pointer, is_wide: np.bool_) -> None:
+    """Draw the topics of a team's tokens."""
+    for slot in range(TEAM):
+        topics[slot] = draw_lane(totals[slot], team.floats[slot * FLOATS + U + step])
+    if is_wide:
+        _bisect(team, step, topics)
+    else:
+        _compare_all(team, step, totals, topics)
+
+
+@helper
+def _put(streams: Streams, step: int, n_steps: int, topics: Pointer, is_wide: np.bool_) -> None:
+    """Count a team's tokens under their new topics."""
+    for slot in range(TEAM):
+        token, topic, weights = slot * BURST + step, topics[slot], weights_of(streams, slot)
+        streams.topics[token] = topic
+        streams.doc_rows[token][topic] += 1
+        streams.word_rows[token][topic] += 1
+        factor = shift(weights, topic, 1)
+        if is_wide:
+            token += step + 1 < n_steps
+            renew(_weights_for(streams, slot, token), streams.doc_rows[token], topic, factor)
+
+
+@helper
+def burst(streams: Streams, n_steps: int, is_pair: bool, is_wide: np.bool_) -> None:
+    """Resample the next tokens of the first team's streams, or of both teams' by turns."""
+    totals, topics = _per_slot(splat(0)), _per_slot(np.int64(0))
+    for slot in range(opaque(TEAM << is_pair)):
+        _take(streams, slot, 0, is_wide)
+    for turn in range(-1, n_steps << is_pair):
+        team, step = _team(streams, turn & is_pair), turn >> is_pair
+        if turn >= 0:
+            _pick(team, step, totals, topics, is_wide)
+        if turn >= 0 and not is_pair:
+            _put(team, step, n_steps, topics, is_wide)
+        if (turn + 1) >> is_pair < n_steps:
+            following = _team(streams, (turn + 1) & is_pair)
+            _prepare(following, (turn + 1) >> is_pair, n_steps, totals, is_wide)
+        if turn >= 0 and is_pair:
+            _put(team, step, n_steps, topics, is_wide)
