@@ -42,6 +42,7 @@ FORMS = {
     "twice.json": '{"Sport": ["goal"], "Café": "no, migra*", "Sport": ["team", "world cup"]}',
     "records.json": json.dumps({"topics": [{"name": k, "keywords": v} for k, v in BOOK.items()]}),
     "plain.yaml": "Sport:\n  - goal\n  - team\n  - world cup\nCafé: [no, migra*]\n",
+    "noted.json": json.dumps({"_comment": "Second draft"} | BOOK),
     "rich.yml": "Sport:\n  about: games\n  keywords: [goal, team, world cup]\nCafé: no, migra*\n",
 }
 
@@ -104,6 +105,7 @@ def test_a_workbook_may_be_long_or_wide_and_have_other_sheets(tmp_path):
         ("a.md", "# Sport\n- goal\n", "save the codebook as"),
         ("a.json", '["goal", "team"]', "needs a name"),
         ("a.json", '{"Sport": ["goal",]}', "not valid JSON"),
+        ("a.yaml", "goal: Sport\nteam: Sport\nsoup: Food\nbun: Food", "If 'Sport' is a topic"),
         ("a.yaml", "Sport: [*ball]", "in quotes"),
         ("a.yaml", "Sport:\n  Golf: [tee]\nFood: [soup]", "topics within it"),
     ],

@@ -29,6 +29,7 @@ Codebook = dict[str, list[str]]
 
 _MOST_BYTES = 20_000_000
 _LINE = re.compile(r"([^:=\t]+)[:=](.*)")
+_COMMENTS = ("_comment", "__comment__", "$comment", "//")  # As people put them in JSON.
 _AROUND_KEYWORD = " \"“”„'[]•-"  # Quotes, a list as Python prints it, and bullets.
 
 
@@ -85,6 +86,12 @@ def _gathered(pairs: Pairs) -> Codebook:
         raise InputError(f"the topic {bare[0]!r} has no keyword")
     if not found:
         raise InputError("there is no keyword")
+    if len(found) > 3 and len(found) == n_keywords >= 2 * len(set().union(*found.values())):
+        name, [word] = next(iter(found.items()))
+        raise InputError(
+            f"several topics have the same single keyword. If {word!r} is a topic and {name!r} is "
+            "its keyword, put each topic first, with a list of its keywords"
+        )
     return {name: list(words) for name, words in found.items()}
 
 
@@ -153,6 +160,8 @@ def _from_tree(tree: Any) -> Iterator[tuple[Any, Any]]:
             yield values[place_of_names(keys, values)], fields.words
             continue
         for name, words in fields:
+            if name in _COMMENTS:
+                continue
             listed = words.words if isinstance(words, _Fields) else None
             yield name, words if listed is None else listed
 
