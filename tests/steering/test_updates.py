@@ -126,6 +126,16 @@ def test_an_update_does_not_make_topics_stable(texts):
     assert lone.update(texts(themes, 20), 1).stability()["stability"][:2].isna().all()
 
 
+def test_nor_do_updates_wear_stability_away(data):
+    corpus = bt.read(data / "kos/docword.kos.txt.gz")
+    model = bt.LDA(10, **QUICK).fit(corpus[:300])
+    before = model.stability()["stability"]
+    for start in range(300, 330, 5):
+        model = model.update(corpus[start : start + 5])
+    assert before.min() < 0.9
+    assert_allclose(model.stability()["stability"], before, atol=0.08)
+
+
 def test_a_model_of_format_1_can_be_updated_and_edited():
     for file in Path(__file__).parents[1].glob("fixtures/version1-[gm]*.topics"):
         old = bt.load(file)

@@ -63,6 +63,7 @@ def updated(
         priors=replace(run.priors, words=words),
         draws=run.draws and _shifted(run.draws, change if kept is None else change + kept),
         rivals=rivals,
+        usual_match=min(before.usual_match, run.usual_match),
         agreement=_agreement(before, run),
         support=_support(before, run) if rivals else None,
     )
@@ -84,10 +85,13 @@ def _rivals(before: Posterior, run: Posterior, topics: Floats) -> list[Array]:
     """
     background = before.concentration @ before.topic_word
     earlier, rivals = aligned(before.topic_word, before.rivals, background / background.sum()), []
+    centre, n_old = run.topic_word.copy(), len(before.topic_word)
+    if run.rival_sizes is not None:  # Pilots are all smoothed otherwise, which would add up.
+        centre[:n_old] = sum(rival[:n_old] for rival in run.rivals) / len(run.rivals)
     for number in range(len(run.rivals) or len(before.rivals)):
         rival = topics.copy()
         if run.rivals:
-            rival += run.rivals[number] - run.topic_word
+            rival += run.rivals[number] - centre
         if earlier:
             apart = earlier[number % len(earlier)] - before.topic_word
             rival += enlarged(apart, topics.shape)
