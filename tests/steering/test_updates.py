@@ -88,6 +88,12 @@ def test_tokens_move_only_where_there_is_news():
     assert_allclose(moved[:, 2:], old[:, 2:])
 
 
+def test_a_few_tokens_leave_beta_as_it_was(first):
+    model = first.update(["rain wind cloud storm"])
+    assert model.topic_word_prior_ == pytest.approx(first.topic_word_prior_)
+    assert model.topic_word_prior is None
+
+
 def test_new_words_are_counted_as_they_will_be_later(tmp_path):
     """Some German lemmas have a lemma of their own."""
     first = bt.LDA(2, **QUICK).fit(bt.read(["Kinder spielen"] * 9, language="de", lemmas=True))

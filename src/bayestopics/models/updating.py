@@ -28,6 +28,8 @@ from bayestopics.priors.carried import CarriedPrior
 from bayestopics.reading.reader import conform
 from bayestopics.reading.text.limits import default_min_documents
 
+_TOKENS_FOR_BETA = 2000  # Fewer may have no surprising word, and take β to 0 for the whole model.
+
 
 def check(fit: Fit, n_new: int) -> None:
     """Refuse an update that no documents could make right."""
@@ -98,6 +100,8 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
         kept.resize(pseudo.shape)
         pseudo = sparse.csr_matrix(pseudo + kept)
     words = plan.priors.words.moved_to(before.priors.words.values[0])
+    if corpus.lengths.sum() < _TOKENS_FOR_BETA:
+        words = replace(words, is_learned=False)
     priors = replace(plan.priors, docs=_document_prior(fit, plan), words=words)
     anchors = enlarged(before.components, (len(before.topic_word), shape[1]))
     anchors[:, before.topic_word.shape[1] :] = words.rows[before.topic_word.shape[1] :]
