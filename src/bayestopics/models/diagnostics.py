@@ -58,7 +58,9 @@ def _mixing(fit: Fit) -> Mixing:
     traces = [run.sizes for run in posterior.runs[: posterior.n_pooled] if run.sizes is not None]
     if fit.kind != "sampler" or not traces:
         return Mixing()
-    shares = [np.asarray(trace) / fit.training.word_totals.sum() for trace in traces]
+    # After an update, LDA's sizes are those in the new documents.
+    tokens = fit.training.doc_lengths if posterior.mixes_topics else fit.training.word_totals
+    shares = [np.asarray(trace) / tokens.sum() for trace in traces]
     return judge_mixing(shares, ~fit.empty_topics)
 
 
