@@ -174,3 +174,11 @@ def test_a_stored_formula_runs_no_code(tmp_path, monkeypatch):
 def test_bad_covariates_are_refused(settings, cause):
     with pytest.raises(bt.InputError, match=cause):
         bt.LDA(3, **settings).fit(study(50, 8)[0])
+
+
+def test_a_fit_with_a_checkpoint_warns_once_of_missing_values(tmp_path):
+    corpus = bt.Corpus.from_texts(["cat dog"] * 4, metadata={"party": ["a", "b", "a", None]})
+    model = bt.LDA(2, covariates="party", max_iter=5, tol=0, n_jobs=1)
+    with pytest.warns(UserWarning, match="1 document has a missing") as caught:
+        model.fit(corpus, checkpoint=tmp_path)
+    assert len(caught) == 1

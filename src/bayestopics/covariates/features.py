@@ -12,7 +12,7 @@ from bayestopics.covariates.design import Design, variables
 from bayestopics.covariates.formula import Formula
 from bayestopics.errors import InputError
 
-_AS_AVERAGE = "get the prior of an average document"
+_AS_AVERAGE = "the prior of an average document"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +58,18 @@ class Features:
         rows, names = np.zeros((len(metadata), self.basis.shape[1])), self.design.formula.columns
         if lacking := [name for name in names if name not in metadata.columns]:
             warnings.warn(
-                f"the documents lack the covariate {lacking[0]!r}, and {_AS_AVERAGE}", stacklevel=4
+                f"the documents lack the covariate {lacking[0]!r}, and get {_AS_AVERAGE}",
+                stacklevel=4,
             )
             return rows
         frame = self.design.encoded(variables(metadata, names))
         is_complete = frame.notna().all(axis=1).to_numpy()
         if not is_complete.all():
+            n = np.sum(~is_complete)
+            who, verb = ("1 document has", "gets") if n == 1 else (f"{n:,} documents have", "get")
             warnings.warn(
-                f"{np.sum(~is_complete):,} documents have a missing or unknown "
-                f"{' or '.join(frame.columns[frame.isna().any()])}, and {_AS_AVERAGE}",
+                f"{who} a missing or unknown {' or '.join(frame.columns[frame.isna().any()])}, "
+                f"and {verb} {_AS_AVERAGE}",
                 stacklevel=4,
             )
         if is_complete.any():

@@ -125,8 +125,10 @@ class TopicModel(Editable):
         plan, saved = steering.identified(self._plan(corpus)), None
         keeper = Checkpoint(checkpoint) if isinstance(checkpoint, str | PathLike) else checkpoint
         if keeper is not None:
+            asked = self.get_params()
             saved = resuming.take_up(keeper, self, plan.fingerprint, plan.method.max_iter)
-            plan = steering.identified(self._plan(corpus))
+            if any(value is not asked[name] for name, value in self.get_params().items()):
+                plan = steering.identified(self._plan(corpus))
         given, identity = self.get_params(), resuming.identity(self, plan.fingerprint)
         if earlier:
             resuming.require_same_fit(identity, earlier.identity)
