@@ -102,6 +102,12 @@ def test_the_sampling_error_is_that_of_the_new_documents_sizes(texts):
     assert_allclose(model.convergence().mixing.errors, if_independent, rtol=0.6)
 
 
+def test_new_words_obey_a_given_min_documents(texts):
+    first = bt.LDA(3, **QUICK).fit(bt.Corpus.from_texts(texts(THREE, 30), min_documents=3))
+    model = first.update(["rain smith comet", "wind smith comet", "goal comet"])
+    assert model.vocabulary_[24:] == ["comet"]
+
+
 def test_new_words_are_counted_as_they_will_be_later(tmp_path):
     """Some German lemmas have a lemma of their own."""
     first = bt.LDA(2, **QUICK).fit(bt.read(["Kinder spielen"] * 9, language="de", lemmas=True))

@@ -54,6 +54,8 @@ def with_new_words(training: Training, corpus: Corpus) -> Corpus:
     least = max(2, default_min_documents(len(corpus))) if training.recipe else 1
     if training.word_documents is not None:  # No stricter than the model's own text was read.
         least = min(least, max(1, int(training.word_documents.min())))
+    if training.recipe and (asked := training.recipe.options.get("min_documents")):
+        least = asked
     words = {word for word, n in in_documents.items() if n >= least} - set(training.vocabulary)
     if not words:
         return corpus
