@@ -196,3 +196,16 @@ def test_covariates_are_learned_again_from_the_new_documents(texts, themes_of):
     for model in (first.update(new, 1), first.merge_topics([[1, 2]]).update(new, 1)):
         assert themes_of(model)[:: model.n_components - 1] == ["sport", "film"]
         assert model.transform(new).argmax(axis=1)[1:3].tolist() == [0, model.n_components - 1]
+
+
+@pytest.mark.parametrize("options", ["", "--no-quotes", "--memory 1GB", "--no-quotes --memory 1GB"])
+def test_the_methods_are_true_of_an_update(run, options):
+    table = pd.read_csv("new.csv")
+    table.loc[0, "text"] += " the zebra zebra zebra"
+    table.to_csv("new.csv", index=False)
+    run("fit old.csv -k 3 --no-report QUICK")
+    run(f"update out new.csv --jobs 1 {options}")
+    methods = run("methods out")
+    assert "We removed words that the model does not know (3 tokens) and stop words (1)." in methods
+    assert "2,640 tokens, in a vocabulary that had grown to 32 words" in methods
+    assert "an earlier model's counts, from 120 documents more, served as a prior" in methods

@@ -46,12 +46,21 @@ def _listed(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+def _documents(n: int) -> str:
+    return f"{n:,} document{'s' * (n != 1)}"
+
+
+def _is_update(model: TopicModel) -> bool:
+    origin = model.result_.origin[0]
+    return origin is not None and origin.action == "update"
+
+
 def _corpus(model: TopicModel) -> list[str]:
     lengths, recipe, summary = model.doc_lengths_, model.recipe_, model.result_.training.summary
     n_empty = int(np.sum(lengths == 0))
     chosen = re.search(r"^Chose \S+ of (\S+) documents: (.*)\.$", summary, re.MULTILINE)
     sentences = [
-        f"We analysed {len(lengths):,} documents"
+        f"We analysed {_documents(len(lengths))}"
         + (f", those of {chosen[1]} with {chosen[2]}." if chosen else ".")
     ]
     if recipe is None or recipe.tokenized:
@@ -67,12 +76,15 @@ def _corpus(model: TopicModel) -> list[str]:
     if dropped:
         kinds = [f"{kind} ({n}{' tokens' * (not at)})" for at, (n, kind) in enumerate(dropped)]
         sentences.append(f"We removed {_listed(kinds)}.")
+    words = f" of {len(model.vocabulary_):,} distinct words"
+    if _is_update(model):
+        words = f", in a vocabulary that had grown to {len(model.vocabulary_):,} words"
     return [
         *sentences,
-        f"{'This left' if dropped else 'They hold'} {lengths.sum():,} tokens of "
-        f"{len(model.vocabulary_):,} distinct words, with a median of "
+        f"{'This left' if dropped else 'They hold'} {lengths.sum():,} tokens{words}, "
+        "with a median of "
         f"{np.median(lengths[lengths > 0]):,.0f} in a document"
-        + (f"; {n_empty:,} documents had none." if n_empty else "."),
+        + (f"; {_documents(n_empty)} had none." if n_empty else "."),
     ]
 
 
@@ -90,8 +102,16 @@ def _fit(model: TopicModel) -> list[str]:
         kind = f"a mixture of multinomials (Yin and Wang 2014) with {n_topics} classes"
         algorithm = "collapsed Gibbs sampling"
     alpha = _prior("topic proportions, α,", model.doc_topic_prior_, given["doc_topic_prior"])
+    earlier = (
+        "This was an update: an earlier model's counts, from "
+        f"{_documents(model.result_.training.n_earlier)} more, served as a prior, and those "
+        "documents were not read again."
+    )
+    if _is_update(model) and not model.mixes_topics:
+        alpha = "The prior on the classes' weights was their sizes so far."
     return [
         f"We fitted {kind} by {algorithm}, {software} and the seed {model.seed_}.",
+        earlier * _is_update(model),
         *_embeddings(model),
         *_keywords(model),
         alpha,

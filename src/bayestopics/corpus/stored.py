@@ -58,9 +58,9 @@ class StoredCorpus(Corpus):
         # Where each shard starts: in the file, and among the selected documents.
         self._offsets = np.cumsum([0, *header["sizes"]])
         self._starts = self._offsets if selection is None else selection.searchsorted(self._offsets)
-        if selection is None and not targets:
+        if selection is None and all(target.recipe == self._recipe for target in targets):
             self.notes, self.dropped = header["notes"], [tuple(d) for d in header["dropped"]]
-            if all(array is None for array in added.values()):
+            if not targets and all(array is None for array in added.values()):
                 arrays = {name: header["arrays"][name] for name in self.array_names}
                 self._hashes = header["fingerprint"], arrays
 

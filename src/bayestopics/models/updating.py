@@ -11,6 +11,7 @@ from scipy import sparse
 
 from bayestopics.corpus import Batch, Corpus
 from bayestopics.corpus.batch import Digest
+from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.corpus.target import UNKNOWN_WORDS, Target
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
@@ -116,10 +117,8 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
 
     saved, threads = {"seed": seed, "snapshots": []}, Threads(given["n_jobs"])
     run = fitting.run(plan, fit.identity, saved, threads, None, None, given["verbose"])
-    posterior, training = (
-        updated(before, run.posterior, kept, random),
-        replace(run.training.after(fit.training), earlier=learned),
-    )
+    posterior = updated(before, run.posterior, kept, random)
+    training = replace(run.training.after(fit.training), earlier=learned, summary=_summary(corpus))
     if isinstance(docs := posterior.priors.docs, CarriedPrior):
         posterior = replace(
             posterior, priors=replace(posterior.priors, docs=DocumentPrior(docs.alpha))
@@ -134,6 +133,13 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     result = replace(result, unedited=unedited, keywords=fit.keywords, snapshots=[])
     baseline = baseline_of(result, corpus, fit.baseline)
     return replace(result, baseline=baseline, edits=[*fit.edits, _record(fit, result)])
+
+
+def _summary(corpus: Corpus) -> str:
+    """Return the account of the reading, with the tokens that are unknown even now."""
+    summary, n_unknown = corpus.summary, sum(unknown_tokens(c).sum() for c in corpus.chunks())
+    dropped = +Counter(summary.dropped | {UNKNOWN_WORDS: int(n_unknown)})
+    return str(replace(summary, dropped=dict(dropped.most_common())))
 
 
 def _learned_so_far(training: Training, corpus: Corpus) -> list[Sequence[Any]]:
