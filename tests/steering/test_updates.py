@@ -209,3 +209,9 @@ def test_the_methods_are_true_of_an_update(run, options):
     assert "We removed words that the model does not know (3 tokens) and stop words (1)." in methods
     assert "2,640 tokens, in a vocabulary that had grown to 32 words" in methods
     assert "an earlier model's counts, from 120 documents more, served as a prior" in methods
+
+
+def test_advice_to_run_longer_says_where_an_update_gets_its_settings(texts):
+    first = bt.LDA(3, **QUICK | {"max_iter": 5}).fit(texts(THREE, 30))
+    assert "refit" not in str(first.convergence())
+    assert "a refit can change" in str(first.update(texts(THREE, 9, 1)).convergence())

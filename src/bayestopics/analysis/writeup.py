@@ -50,11 +50,6 @@ def _documents(n: int) -> str:
     return f"{n:,} document{'s' * (n != 1)}"
 
 
-def _is_update(model: TopicModel) -> bool:
-    origin = model.result_.origin[0]
-    return origin is not None and origin.action == "update"
-
-
 def _corpus(model: TopicModel) -> list[str]:
     lengths, recipe, summary = model.doc_lengths_, model.recipe_, model.result_.training.summary
     n_empty = int(np.sum(lengths == 0))
@@ -77,7 +72,7 @@ def _corpus(model: TopicModel) -> list[str]:
         kinds = [f"{kind} ({n}{' tokens' * (not at)})" for at, (n, kind) in enumerate(dropped)]
         sentences.append(f"We removed {_listed(kinds)}.")
     words = f" of {len(model.vocabulary_):,} distinct words"
-    if _is_update(model):
+    if model.result_.is_update:
         words = f", in a vocabulary that had grown to {len(model.vocabulary_):,} words"
     return [
         *sentences,
@@ -107,11 +102,11 @@ def _fit(model: TopicModel) -> list[str]:
         f"{_documents(model.result_.training.n_earlier)} more, served as a prior, and those "
         "documents were not read again."
     )
-    if _is_update(model) and not model.mixes_topics:
+    if model.result_.is_update and not model.mixes_topics:
         alpha = "The prior on the classes' weights was their sizes so far."
     return [
         f"We fitted {kind} by {algorithm}, {software} and the seed {model.seed_}.",
-        earlier * _is_update(model),
+        earlier * model.result_.is_update,
         *_embeddings(model),
         *_keywords(model),
         alpha,

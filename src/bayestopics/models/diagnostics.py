@@ -50,7 +50,8 @@ def convergence(fit: Fit) -> Convergence:
         for chain, (history, *_) in enumerate(fit.posterior.runs)
     )
     values = fit.stability
-    return Convergence(fit.kind, chains, values, _mixing(fit), _reasons(fit, values), _swapped(fit))
+    reasons, swapped = _reasons(fit, values), _swapped(fit)
+    return Convergence(fit.kind, chains, values, _mixing(fit), reasons, swapped, fit.is_update)
 
 
 def _mixing(fit: Fit) -> Mixing:

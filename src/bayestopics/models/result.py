@@ -186,6 +186,11 @@ class Fit:
         return (self.edits[runs[-1]], self.edits[runs[-1] + 1 :]) if runs else (None, self.edits)
 
     @property
+    def is_update(self) -> bool:
+        """Whether the chains ran on new documents alone, with earlier counts as their prior."""
+        return (origin := self.origin[0]) is not None and origin.action == "update"
+
+    @property
     def last_state(self) -> State:
         """The state in which chain 0 ended."""
         if not self.snapshots:

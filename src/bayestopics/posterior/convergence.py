@@ -123,6 +123,7 @@ class Convergence:
     mixing: Mixing = field(default_factory=Mixing)
     reasons: Mapping[int, str] = field(default_factory=dict)
     swapped: list[int] = field(default_factory=list)
+    is_update: bool = False
 
     @property
     def settled(self) -> bool:
@@ -158,6 +159,8 @@ class Convergence:
         if self.kind == "exact":
             return "The posterior is exact: there is nothing to converge."
         lines = [self._precision() if self.kind == "sampler" and self.settled else self._settling()]
+        if self.is_update and "max_iter" in lines[0]:
+            lines[0] += " An update runs by its model's settings, which a refit can change."
         lines += self._agreement()
         if self.swapped:
             lines.append(

@@ -59,7 +59,7 @@ def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, A
     building = f"bt.{type(model).__name__}({inside})"
     if origin is not None:
         opening += 'earlier = bt.load("EARLIER/model.topics")\n'
-        building = "earlier" if origin.action == "update" else building
+        building = "earlier" if model.result_.is_update else building
         fitting = fitting.replace("fit(corpus)", origin.call, 1)
     return {
         "kind": _kind(model),
