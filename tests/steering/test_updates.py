@@ -215,3 +215,12 @@ def test_advice_to_run_longer_says_where_an_update_gets_its_settings(texts):
     first = bt.LDA(3, **QUICK | {"max_iter": 5}).fit(texts(THREE, 30))
     assert "refit" not in str(first.convergence())
     assert "a refit can change" in str(first.update(texts(THREE, 9, 1)).convergence())
+
+
+def test_the_command_says_what_it_takes_in_and_what_it_has_seen(run):
+    pd.concat([pd.read_csv("new.csv")[80:], pd.read_csv("old.csv")[:50]]).to_csv("next.csv")
+    run("fit old.csv -k 3 --no-report QUICK")
+    printed = run("update out new.csv --jobs 1")
+    assert "Taking in 8 of the unknown words" in printed
+    assert "count twice" not in printed
+    assert "the same words as in 40 of these documents" in run("update out next.csv --jobs 1")
