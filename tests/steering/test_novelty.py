@@ -194,3 +194,11 @@ def test_a_model_of_format_1_needs_its_corpus(run):
     with pytest.raises(SystemExit, match=r"keep data\.corpus"):
         run(f"novelty {file} new.csv")
     assert "Novel" not in run(f"transform {file} new.csv")
+
+
+@pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
+def test_a_score_has_the_same_bits_in_any_batch(planted, kind):
+    train, test, _ = planted
+    model = kind(12, max_iter=20, tol=0, n_jobs=1, random_state=0).fit(train)
+    alone = [novelty(model, test[row : row + 1])["novelty"].item() for row in range(20)]
+    assert alone == novelty(model, test)["novelty"][:20].tolist()

@@ -46,7 +46,9 @@ class Baseline(NamedTuple):
         usual = ((centres @ mean - self.fits) * weights)[self.is_whole]
         limit = np.quantile(usual, 1 - FLAGGED, method="weibull")
         centres, spreads = self._terms(lengths)
-        scores = (centres @ mean - fits) / np.sqrt(spreads @ variance + _LEAST_VARIANCE)
+        # Without BLAS, so that no row's bits depend on the others.
+        expected, squares = np.sum(centres * mean, axis=1), np.sum(spreads * variance, axis=1)
+        scores = (expected - fits) / np.sqrt(squares + _LEAST_VARIANCE)
         return np.where(lengths > 0, scores, 0), (lengths > 0) & (scores > limit + 1e-6)
 
     def _terms(self, lengths: Integers) -> tuple[Floats, Floats]:
