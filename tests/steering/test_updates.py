@@ -196,6 +196,8 @@ def test_covariates_are_learned_again_from_the_new_documents(texts, themes_of):
     for model in (first.update(new, 1), first.merge_topics([[1, 2]]).update(new, 1)):
         assert themes_of(model)[:: model.n_components - 1] == ["sport", "film"]
         assert model.transform(new).argmax(axis=1)[1:3].tolist() == [0, model.n_components - 1]
+    with pytest.raises(bt.InputError, match=r"from the new documents alone: .* is 'a' for every"):
+        first.update(new[::3])
 
 
 @pytest.mark.parametrize("options", ["", "--no-quotes", "--memory 1GB", "--no-quotes --memory 1GB"])

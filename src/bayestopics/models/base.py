@@ -153,7 +153,15 @@ class TopicModel(Editable):
         updating.check(fit, n_new)
         corpus = updating.with_new_words(fit.training, self.match(X)).with_arrays(embeddings=None)
         changes = updating.run_settings(given, fit, n_new, corpus.shape[1])
-        result = updating.update(fit, self._with(fit, **changes)._plan(corpus), given)
+        try:
+            plan = self._with(fit, **changes)._plan(corpus)
+        except InputError as error:
+            if fit.training.features is None:
+                raise
+            raise InputError(
+                f"an update learns the covariates' effects from the new documents alone: {error}"
+            ) from None
+        result = updating.update(fit, plan, given)
         return self._with(result, **updating.final_settings(given, changes, result))
 
     def check_settings(self) -> None:
