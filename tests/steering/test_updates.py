@@ -184,7 +184,9 @@ def test_the_command_keeps_the_earlier_model_and_the_folders_privacy(run, themes
     assert model.was_fitted_to(corpus := bt.read("out/data.corpus"))
     assert corpus.excerpts is None
     assert bt.load("out/earlier-1/model.topics").n_components == 3
-    assert "earlier.update(corpus, n_new=1)" in Path("out/report.html").read_text("utf-8")
+    page = Path("out/report.html").read_text("utf-8")
+    assert "earlier.update(corpus, n_new=1)" in page
+    assert "also learned from 120 earlier documents. Their sizes are those in the latest" in page
 
 
 def test_covariates_are_learned_again_from_the_new_documents(texts, themes_of):

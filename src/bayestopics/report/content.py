@@ -127,6 +127,7 @@ def gather(
         "verdict": _verdict(with_options(str(convergence))),
         "objective": objective_name(model),
         "n_documents": len(model.ids_),
+        "n_earlier": model.result_.training.n_earlier,
         "n_new": len(doc_topic) if is_new else None,
         "n_tokens": int(model.doc_lengths_.sum()),
         "n_words": len(model.vocabulary_),
