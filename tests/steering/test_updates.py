@@ -228,3 +228,5 @@ def test_the_command_says_what_it_takes_in_and_what_it_has_seen(run):
     assert "Taking in 8 of the unknown words" in printed
     assert "count twice" not in printed
     assert "the same words as in 40 of these documents" in run("update out next.csv --jobs 1")
+    Path("out/data.corpus").write_bytes(Path("out/data.corpus").read_bytes()[:200])
+    assert "Wrote model.topics" in run("update out next.csv --where desk=a --jobs 1")

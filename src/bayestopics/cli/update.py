@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ from bayestopics.cli.resources import Memory
 from bayestopics.cli.results import Results
 from bayestopics.cli.tables import PERCENT, show
 from bayestopics.cli.terminal import plain
+from bayestopics.errors import InputError
 from bayestopics.wording import with_options
 
 if TYPE_CHECKING:
@@ -68,7 +70,8 @@ def update(
                 file=sys.stderr,
             )
         updated = fitted.set_params(n_jobs=jobs, verbose=True).update(corpus, new)
-        _warn_of_overlap(read, open_corpus(model, (), None, fitted))
+        with suppress(InputError):  # A damaged corpus of last month must not cost the update.
+            _warn_of_overlap(read, open_corpus(model, (), None, fitted))
         results.write(updated, corpus, edited=True)
     print_moves(updated)
     if updated.mixes_topics:

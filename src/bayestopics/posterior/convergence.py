@@ -115,6 +115,8 @@ class Convergence:
         What becomes of each unstable topic in other runs, such as "joins topic 4 in other runs".
     swapped : list of int
         Without a search, the topics that traded numbers within the chain, and so are blends.
+    is_update : bool
+        Whether the chains ran on an update's new documents alone.
     """
 
     kind: Kind
