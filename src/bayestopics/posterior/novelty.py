@@ -76,10 +76,11 @@ class Explainer:
 
         Each of `shown` has the tokens to score in every cell of `whole`, and gives a table of sums.
         """
-        topics, found = self._without_own(whole, theta), []
+        by_cell, found = self._without_own(whole, theta), []
         for amounts in shown:  # A cell becomes a word of its own.
-            cells = amounts, np.arange(whole.nnz), whole.indptr
-            counts = _only(sparse.csr_matrix(cells, (len(theta), whole.nnz)), amounts > 0)
+            cells = sparse.csr_matrix((amounts, np.arange(whole.nnz), whole.indptr))
+            counts, used = used_words(_only(cells, amounts > 0))
+            topics = by_cell[used]
             own = self._proportions(counts, topics, Threads(1))
             found.append(self._sums(counts, topics, own, company.around(own, theta), EXCERPT))
         return found
@@ -142,9 +143,9 @@ class Explainer:
         lengths = totals(counts, 1)
         full = fullness(np.minimum(lengths, excerpt))
         theta = own + full[:, None] * (around - own)
-        topics, shares = topics[:, : len(self.sizes)], self._shares.astype(np.float32)
-        plain = np.sum(topics * shares, axis=1)
-        parts = topics * np.log(topics / plain[:, None])
+        phi, shares = topics[:, : len(self.sizes)], self._shares.astype(np.float32)
+        plain = np.sum(phi * shares, axis=1)
+        parts = phi * np.log(phi / plain[:, None])
         information = np.sum(parts * shares, axis=1) / plain + _LEAST_INFORMATION
         chances, marks = (_mixed(counts, theta, table) for table in (topics, parts.clip(0)))
         gains = np.log(chances / plain[counts.indices]) + np.log1p(chances * self.is_known.sum())
@@ -187,9 +188,7 @@ def _entries(counts: sparse.csr_matrix) -> tuple[Integers, Integers]:
 def _mixed(counts: sparse.csr_matrix, theta: Floats, table: Array) -> Floats:
     """Return for each entry the mean of its word's row, under its document's proportions."""
     out = np.empty(counts.nnz)
-    mix(
-        *_entries(counts), np.ascontiguousarray(theta, np.float32), np.ascontiguousarray(table), out
-    )
+    mix(*_entries(counts), np.ascontiguousarray(theta, np.float32), table, out)
     return out
 
 
