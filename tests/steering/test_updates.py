@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import bayestopics as bt
 from bayestopics.posterior import resettling
 from bayestopics.posterior.resettling import Lot, resettled
+from bayestopics.storage.memory import used_memory
 
 THREE = "weather sport food"
 QUICK = {"max_iter": 60, "tol": 0, "n_jobs": 1, "random_state": 0}
@@ -163,6 +165,14 @@ def test_a_model_of_format_1_can_be_updated_and_edited():
         model = old.set_params(n_jobs=1).update(new, 1).merge_topics([[0, 1]])
         assert model.word_totals_.sum() == old.word_totals_.sum() + new.lengths.sum()
         assert np.isfinite(model.perplexity(new))
+
+
+def test_an_update_that_would_outgrow_the_budget_is_refused():
+    counts = sparse.random(40, 20_000, 0.01, "csr", random_state=0).ceil()
+    first = bt.LDA(2, search=False, **QUICK).fit(counts[:20])
+    # There is room for one chain of 200 topics, which takes 0.4 GB.
+    with bt.memory_budget(used_memory() + 6e8), pytest.raises(bt.InputError, match="updating 200"):
+        first.update(counts[20:], n_new=198)
 
 
 def test_bad_updates_are_refused(texts):

@@ -32,6 +32,7 @@ _SAMPLED_TOKENS, _BYTES_PER_SAMPLED_TOKEN = 10_000_000, 10
 _BYTES_TO_STREAM = 200_000_000
 _WORD_COPIES = 2  # Rankings and summaries take as much again as the tables of words.
 _COPIES_TO_APPLY = 3  # Of the topics, in the forms that kernels want.
+_COPIES_TO_UPDATE = 17  # To put the earlier counts and the new ones together.
 _ADVICE = "allow more, or use fewer topics, words or chains"
 # Text has a few tokens for each non-zero count. With far more, a file is not large but its counts.
 _MOST_TOKENS_PER_ENTRY = 50
@@ -118,6 +119,15 @@ def check_room_to_apply(topic_word: Floats) -> None:
             f"applying {n_topics:,} topics of {n_words:,} words",
             "allow more",
         )
+
+
+def check_room_to_update(n_topics: int, n_words: int) -> None:
+    """Refuse, before its chains run, an update that there would be no room to finish."""
+    require_memory(
+        used_memory() + _RESERVE + _COPIES_TO_UPDATE * 8 * n_topics * n_words,
+        f"updating {n_topics:,} topics of {n_words:,} words",
+        "allow more",
+    )
 
 
 def _refuse_huge_counts(footprint: Footprint, corpus: Corpus, job: str, size: float) -> None:

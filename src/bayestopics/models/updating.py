@@ -19,6 +19,7 @@ from bayestopics.inference.algorithm import State
 from bayestopics.inference.lda import anchored
 from bayestopics.models import fitting, settings
 from bayestopics.models.baseline import baseline_of
+from bayestopics.models.placement import check_room_to_update
 from bayestopics.models.result import Edit, Fit, Training, Unedited
 from bayestopics.models.steering import starting_at, with_pseudo
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
@@ -95,6 +96,7 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
         raise InputError("the new documents have no word to learn from")
     learned = _learned_so_far(fit.training, corpus)
     shape = len(plan.priors.docs.alpha), corpus.shape[1]
+    check_room_to_update(*shape)
     random = np.random.default_rng([fit.seed, len(fit.edits)])
     seed, kept = int(random.integers(2**32)), before.priors.words.pseudo
     pseudo = as_prior(enlarged(before.word_counts(), shape))

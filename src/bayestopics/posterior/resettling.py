@@ -7,6 +7,7 @@ word v there is φ_kv / (φ_kv + α·φ_v), and its count of that word follows i
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ def resettled(lots: Sequence[Lot], prior: Floats) -> Floats:
 
     Only the words of the last lot move, since it says little of the others.
     """
-    counts = np.sum([lot.counts for lot in lots], axis=0)
+    counts = reduce(np.add, (lot.counts for lot in lots))
     words = np.flatnonzero(lots[-1].counts.sum(axis=0) > 0.5)
     prior_sizes, prior = np.sum(prior, axis=-1), prior[..., words]
     per_claim = [

@@ -41,19 +41,12 @@ def updated(
     before: Posterior, run: Posterior, kept: sparse.csr_matrix | None, random: np.random.Generator
 ) -> Posterior:
     """Return the new posterior, whose prior has only the `kept` pseudo-counts."""
-    words, shape = replace(run.priors.words, pseudo=kept), run.topic_word.shape
-    old, new = enlarged(before.word_counts(), shape), run.word_counts()
+    words = replace(run.priors.words, pseudo=kept)
     prior = words.rows + (0 if kept is None else kept.T.toarray())
-    counts = old + new
-    if run.mixes_topics:  # In the mixture a token cannot leave its document's class.
-        alpha = np.pad(before.priors.docs.alpha, (0, len(new) - len(before.topic_word)))
-        lots = Lot(old, old + prior, alpha), Lot(new, run.components, run.priors.docs.alpha)
-        counts = resettled(lots, prior)
-    components = counts + prior
-    concentration = components.sum(axis=1)
-    topic_word = components / concentration[:, None]
-    earlier = with_totals(np.maximum(counts - new, 0), old.sum(axis=0))
-    history = _whole(row + random.random(len(row)) for row in earlier)
+    topic_word, history = _counts(before, run, prior, random)
+    topic_word += prior
+    concentration = topic_word.sum(axis=1)
+    topic_word /= concentration[:, None]
     change = history - run.priors.words.pseudo
     rivals = _rivals(before, run, topic_word)
     return replace(
@@ -67,6 +60,21 @@ def updated(
         agreement=_agreement(before, run),
         support=_support(before, run) if rivals else None,
     )
+
+
+def _counts(
+    before: Posterior, run: Posterior, prior: Floats, random: np.random.Generator
+) -> tuple[Floats, sparse.csr_matrix]:
+    """Return the expected counts of all the documents, and whole ones of the earlier ones."""
+    old, new = enlarged(before.word_counts(), run.topic_word.shape), run.word_counts()
+    if run.mixes_topics:
+        alpha = np.pad(before.priors.docs.alpha, (0, len(new) - len(before.topic_word)))
+        lots = Lot(old, old + prior, alpha), Lot(new, run.components, run.priors.docs.alpha)
+        counts = resettled(lots, prior)
+    else:  # A token cannot leave its document's class.
+        counts = old + new
+    earlier = with_totals(np.maximum(counts - new, 0), old.sum(axis=0))
+    return counts, _whole(row + random.random(len(row)) for row in earlier)
 
 
 def _shifted(draws: Draws, change: sparse.csr_matrix) -> Draws:
