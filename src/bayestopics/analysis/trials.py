@@ -86,9 +86,7 @@ def _trial(model: TopicModel, train: Corpus, test: Corpus, client: Any = None) -
     """Fit a model, and keep only ln p of the held-out documents and a few measures."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The table says so.
-        warnings.filterwarnings(
-            "ignore", ".*keyword"
-        )  # That is for the fit to all the text to say.
+        warnings.filterwarnings("ignore", ".*keyword")  # The fit to all the text says so.
         model.fit(train, client=client)
     topics = quality(model, train)
     return model.score_samples(test), {
