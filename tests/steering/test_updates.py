@@ -212,7 +212,7 @@ def test_covariates_are_learned_again_from_the_new_documents(texts, themes_of):
         first.update(new[::3])
 
 
-@pytest.mark.parametrize("options", ["", "--no-quotes", "--memory 1GB", "--no-quotes --memory 1GB"])
+@pytest.mark.parametrize("options", ["", "--no-quotes", "--memory 4GB", "--no-quotes --memory 4GB"])
 def test_the_methods_are_true_of_an_update(run, options):
     table = pd.read_csv("new.csv")
     table.loc[0, "text"] += " the zebra zebra zebra"
