@@ -173,6 +173,12 @@ def test_rare_words_count_alike_however_the_documents_come(texts, tmp_path):
     assert tables[0]["is_novel"].mean() < 0.2
 
 
+def test_a_word_of_probability_0_counts_as_unknown():
+    counts = np.random.default_rng(0).poisson([3, 2, 1, 0], (50, 4))
+    table = novelty(bt.Unigram(topic_word_prior=0).fit(counts), [[3, 2, 1, 0], [1, 0, 0, 5]])
+    assert table["is_novel"].tolist() == [False, True]
+
+
 def test_the_commands_say_how_many_are_novel(run):
     run("fit old.csv -k 3 --no-report QUICK")
     said = run("novelty out new.csv -o scores.csv")

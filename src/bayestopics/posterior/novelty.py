@@ -19,7 +19,7 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import xlogy
+from scipy.special import rel_entr
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Batch
@@ -122,7 +122,7 @@ class Explainer:
     def _totals(self) -> tuple[Floats, float]:
         """Each topic's marks in all, and what a token tells of its topic on average."""
         plain = np.einsum("k,kv->v", self._shares, self.topic_word)
-        parts = (xlogy(topic, topic / plain) for topic in self.topic_word)
+        parts = (rel_entr(topic, plain) for topic in self.topic_word)
         marks, divergences = np.array([(own.clip(0).sum(), own.sum()) for own in parts]).T
         return marks, float(self._shares @ divergences)
 
