@@ -21,7 +21,7 @@ def _dot(a: Pointer, b: Pointer, n_topics: int) -> float:
 
 @kernel
 def mix(indptr: Array, words: Array, theta: Array, topics: Array, out: Array) -> None:
-    """Give each entry its word's probability under its document's proportions."""
+    """Give each entry the mean of its word's row, under its document's proportions."""
     n_topics, width = theta.shape[1], topics.shape[1]
     for doc in range(len(theta)):
         for entry in range(indptr[doc], indptr[doc + 1]):

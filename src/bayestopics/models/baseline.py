@@ -38,10 +38,11 @@ def baseline_of(fit: Fit, corpus: Corpus, earlier: Deferred | None = None) -> De
     """
     random, in_documents = np.random.default_rng(0), fit.training.word_documents
     chosen = _chosen(corpus, random)
-    counts, unknown = _counts(corpus.take(chosen))
+    documents = corpus.take(chosen)
+    counts, unknown = _counts(documents)
     by_meaning = np.zeros(len(chosen))
     if closeness := Closeness.of(fit.posterior):
-        batch, own = corpus.take(chosen).batch(0, len(chosen)), fit.posterior.doc_topic[chosen]
+        batch, own = documents.batch(0, len(chosen)), fit.posterior.doc_topic[chosen]
         by_meaning = closeness.gains(batch, Threads(1), own.argmax(axis=1))
     if in_documents is None:
         in_documents = corpus.word_documents
@@ -78,9 +79,7 @@ def _scored(
     for start, stop in pairwise(np.unique([0, *counts.indptr.searchsorted(marks), len(full)])):
         own = [amounts[slice(*counts.indptr[[start, stop]])] for amounts in shown]
         runs.append(explainer.held_out_sums(company, counts[start:stop], theta[start:stop], own))
-    sums = np.hstack(runs).reshape(
-        len(lengths), -1
-    )  # Of the whole documents, and then of the cut ones.
+    sums = np.hstack(runs).reshape(len(lengths), -1)  # The whole documents, then the cut ones.
     known = np.hstack([np.add.reduceat(amounts, counts.indptr[:-1]) for amounts in shown])
     fits = explainer.fits(sums, lengths - known) + np.tile(by_meaning, 2)
     is_whole, has_words = np.arange(len(fits)) < len(full), lengths > 0

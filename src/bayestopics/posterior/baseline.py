@@ -15,7 +15,7 @@ FLAGGED = 0.05  # The share of ordinary documents that count as novel.
 EXCERPT = 100
 _HALF_FULL = 25  # Tokens.
 _LEAST_VARIANCE = 1e-6
-_FITS_PER_TERM = 15
+_FITS_PER_TERM = 15  # A few documents could be fitted exactly, and would show no spread.
 
 
 def fullness(lengths: Array) -> Floats:

@@ -5,7 +5,7 @@ usually go with them, in two ways:
 
 - Do they expect its words? A word with probability p under them, and f under all the topics, gains
   ln(p / f) + ln(1 + p V). An unknown word gains nothing. Each weighs as much as it tells of topics.
-- Does it have the words that mark them? A word's part in a topic is φ ln(φ / f), if positive.
+- Does it have the words that mark them? A word's mark in a topic is φ ln(φ / f), if positive.
 
 The fit is the mean gain, plus the log of the share of those marks that the document covers and, in
 a model with embeddings, a gain for lying close to a class. A few words cannot show what a document
@@ -19,7 +19,6 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import rel_entr
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Batch
@@ -121,8 +120,8 @@ class Explainer:
     @cached_property
     def _totals(self) -> tuple[Floats, float]:
         """Each topic's marks in all, and what a token tells of its topic on average."""
-        plain = np.einsum("k,kv->v", self._shares, self.topic_word)
-        parts = (rel_entr(topic, plain) for topic in self.topic_word)
+        plain = np.maximum(np.einsum("k,kv->v", self._shares, self.topic_word), LEAST_FACTOR)
+        parts = (phi * np.log(np.maximum(phi, LEAST_FACTOR) / plain) for phi in self.topic_word)
         marks, divergences = np.array([(own.clip(0).sum(), own.sum()) for own in parts]).T
         return marks, float(self._shares @ divergences)
 
@@ -186,7 +185,6 @@ def _entries(counts: sparse.csr_matrix) -> tuple[Integers, Integers]:
 
 
 def _mixed(counts: sparse.csr_matrix, theta: Floats, table: Array) -> Floats:
-    """Return for each entry the mean of its word's row, under its document's proportions."""
     out = np.empty(counts.nnz)
     mix(*_entries(counts), np.ascontiguousarray(theta, np.float32), table, out)
     return out

@@ -1,7 +1,7 @@
 """The posterior after an update, from the earlier one and from a run on the new documents.
 
-That run had the earlier counts in its prior, rounded. They are taken out again, and the earlier
-counts go in as they were.
+That run had the earlier counts in its prior, rounded. They are taken out again, and the
+unrounded ones go in. LDA then resettles them all.
 """
 
 from collections.abc import Iterable
