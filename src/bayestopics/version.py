@@ -1,3 +1,3 @@
 """The release, which model files record and workers compare."""
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.3.0.dev0"
