@@ -1,0 +1,103 @@
+"""What release 0.2.0 stored opens whole, and goes on to what that release ended in.
+
+Commit aa6e865 wrote the files and the expected values. Never write them again.
+"""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayestopics as bt
+from bayestopics.cli import main
+
+RELEASED = Path(__file__).parents[1] / "fixtures" / "version2-released"
+THEN = json.loads((RELEASED / "expected.json").read_text())
+MODELS = sorted(file.stem for file in RELEASED.glob("*.topics"))
+SETTINGS = {"max_iter": 20, "tol": 0, "random_state": 0, "n_jobs": 1, "n_chains": 2}
+
+
+def documents(name, model):
+    own = RELEASED / f"{name}.npy" if model.encoder_ else None
+    return bt.read(RELEASED / f"{name}.csv", like=model, embeddings=own)
+
+
+def assert_close(actual, expected, within=1e-6):
+    np.testing.assert_allclose(np.asarray(actual, float), expected, atol=within)
+
+
+def assert_same_estimates(model, then):
+    assert_close(model.topic_word_, then["topic_word"])
+    assert_close(model.doc_topic_, then["doc_topic"])
+    assert model.n_iter_ == then["n_iter"]
+
+
+def assert_as_then(model, then):
+    assert_same_estimates(model, then)
+    assert (model.topic_names_, model.edits_) == (then["names"], then["edits"])
+    assert list(model.topics(3)["word"]) == then["words"]
+    assert_close(model.topic_sizes()[["size", "lower", "upper"]], then["sizes"], 1e-4)
+    assert_close(model.stability()["stability"], then["stability"])
+    assert_close(np.asarray(model.doc_topic_interval(0.9))[:, :3], then["interval"], 1e-4)
+    new = documents("third", model)
+    assert_close(model.transform(new), then["transform"], 1e-4)
+    assert_close(bt.analysis.novelty(model, new)["novelty"], then["novelty"], 1e-3)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_opens_whole_and_is_saved_whole(name, tmp_path):
+    model = bt.load(RELEASED / f"{name}.topics")
+    assert_as_then(model, THEN[name])
+    model.save(tmp_path / "again")
+    assert_as_then(bt.load(tmp_path / "again"), THEN[name])
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if "continued" in THEN[name]])
+def test_a_model_goes_on(name):
+    model = bt.load(RELEASED / f"{name}.topics")
+    if name == "stream":
+        model.partial_fit(documents("third", model))
+    else:
+        corpus = bt.read(RELEASED / "first.corpus")
+        own = np.load(RELEASED / "first.npy") if model.encoder_ else None
+        model.set_params(warm_start=True, max_iter=30).fit(corpus.with_arrays(embeddings=own))
+    assert_same_estimates(model, THEN[name]["continued"])
+
+
+@pytest.mark.parametrize("name", ["edited-lda", "edited-mixture", "updated-lda", "updated-mixture"])
+def test_a_model_with_no_chain_can_be_updated(name):
+    model = bt.load(RELEASED / f"{name}.topics")
+    new = documents("third", model)
+    updated = model.update(new)
+    assert updated.topic_names_ == model.topic_names_
+    assert updated.ids_ == new.ids
+    assert updated.word_totals_.sum() >= model.word_totals_.sum() + new.lengths.sum()
+
+
+@pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
+@pytest.mark.parametrize(
+    ("stage", "said"),
+    [("search", "Resuming the search after 2"), ("chains", "Resuming chain 1 after iteration 15")],
+)
+def test_a_checkpoint_resumes(kind, stage, said, tmp_path, capsys):
+    name = kind.__name__.lower()
+    checkpoint = shutil.copy(RELEASED / f"{name}-{stage}.checkpoint", tmp_path)
+    model = kind(4, **SETTINGS, verbose=True)
+    model.fit(bt.read(RELEASED / "first.corpus"), checkpoint=checkpoint)
+    assert said in capsys.readouterr().err
+    assert_as_then(model, THEN[f"resumed-{name}"])
+
+
+def test_a_folder_opens_and_takes_the_edits_of_its_report(tmp_path):
+    with zipfile.ZipFile(RELEASED / "folder.zip") as archive:
+        archive.extractall(tmp_path)
+    assert_as_then(bt.load(tmp_path / "model.topics"), THEN["folder"])
+    main(["apply", str(tmp_path), str(RELEASED / "edits.json")])
+    assert_as_then(bt.load(tmp_path / "model.topics"), THEN["folder"]["applied"])
+    table = pd.read_csv(tmp_path / "documents.csv")
+    assert list(table["group"]) == list(pd.read_csv(RELEASED / "first.csv")["group"])
+    assert "Merged topics" in (tmp_path / "report.html").read_text(encoding="utf-8")
