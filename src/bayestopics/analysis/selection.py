@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from bayestopics.analysis.trials import Trial, Trials
-from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.execution.cluster.connection import Cluster
@@ -145,22 +145,22 @@ def select(
     runner = Trials(template, train, test, cluster)
     ladder = _ladder(template, len(train)) if is_auto else []
     with cluster or nullcontext():
-        while numbers := _next_numbers(trials, test.lengths, ladder) if is_auto else numbers:
+        while numbers := _next_numbers(trials, test, ladder) if is_auto else numbers:
             is_climbing = max(numbers) > max(trials, default=0)
             trials |= runner.of(numbers, [n for n in ladder if is_climbing and n > max(numbers)])
             numbers = []
-    return _judged(trials, test.lengths)
+    return _judged(trials, test)
 
 
-def _judged(trials: dict[int, Trial], lengths: Integers) -> Selection:
+def _judged(trials: dict[int, Trial], test: Corpus) -> Selection:
     numbers = np.array(sorted(trials))
     scores, measures = zip(*(trials[number] for number in numbers), strict=True)
 
     def gaps_from(candidates: Iterable[Floats]) -> Floats:
         best = max(candidates, key=np.sum)
-        return np.transpose([_per_token(best - own, lengths) for own in scores])
+        return np.transpose([_per_token(best - own, test) for own in scores])
 
-    loss, loss_se = np.transpose([_per_token(-own, lengths) for own in scores])
+    loss, loss_se = np.transpose([_per_token(-own, test) for own in scores])
     columns = {"n_components": numbers, "perplexity": np.exp(loss)}
     columns["perplexity_se"] = np.exp(loss) * loss_se
     columns["gap"], columns["gap_se"] = gaps_from(scores)
@@ -188,11 +188,11 @@ def _ladder(template: Any, n_documents: int) -> list[int]:
     return numbers[:2] + [n for n in numbers[2:] if n <= n_documents / _DOCUMENTS_PER_TOPIC]
 
 
-def _next_numbers(trials: dict[int, Trial], lengths: Integers, ladder: list[int]) -> list[int]:
+def _next_numbers(trials: dict[int, Trial], test: Corpus, ladder: list[int]) -> list[int]:
     """Return the numbers that an automatic choice tries next, or none when it is done."""
     if not trials:
         return ladder[:2]
-    best, tried = _judged(trials, lengths).recommended, sorted(trials)
+    best, tried = _judged(trials, test).recommended, sorted(trials)
     above, below = [n for n in tried if n > best], [n for n in tried if n < best]
     higher = [n for n in ladder if n > tried[-1]]
     if higher and len(above) < _PATIENCE:
@@ -225,12 +225,15 @@ def _split(corpus: Corpus, test_size: float | None, seed: int) -> tuple[Corpus, 
     filled = corpus if corpus.lengths.all() else corpus.take(corpus.lengths > 0)
     default = min(len(filled) // 5, _MOST_HELD_OUT)
     train, test = filled.split((default or 1) if test_size is None else test_size, seed)
-    if len(test) < _FEWEST_HELD_OUT:
-        raise InputError(f"{len(filled)} documents are too few to hold out two: raise test_size")
+    if test.sources.max() + 1 < _FEWEST_HELD_OUT:
+        texts = f"{filled.sources.max() + 1} documents"
+        texts += ", not counting copies and passages," * (filled.sources.max() + 1 < len(filled))
+        raise InputError(f"{texts} are too few to hold out two: raise test_size")
     return train, test
 
 
-def _per_token(totals: Floats, lengths: Integers) -> tuple[float, float]:
-    """Return Σ totals / Σ lengths, and its standard error over documents."""
+def _per_token(scores: Floats, test: Corpus) -> tuple[float, float]:
+    """Return Σ scores / Σ lengths, and its standard error over the documents' sources."""
+    totals, lengths = (np.bincount(test.sources, own) for own in (scores, test.lengths))
     ratio = totals.sum() / lengths.sum()
     return ratio, np.std(totals - ratio * lengths, ddof=1) / np.sqrt(len(totals)) / lengths.mean()

@@ -21,6 +21,14 @@ from bayestopics.corpus.checks import (
     checked_vocabulary,
     placeholders,
 )
+from bayestopics.corpus.copies import (
+    PARENT,
+    PASSAGE,
+    held_out,
+    originals_of,
+    sources_by_word,
+    sources_of,
+)
 from bayestopics.corpus.counts import as_counts, is_pandas, totals
 from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.exports import export
@@ -186,6 +194,11 @@ class Corpus:
         return list(self.arrays)
 
     @property
+    def column_names(self) -> list[str]:
+        """The names in `metadata`, which a corpus on disk tells without loading it."""
+        return list(self.metadata.columns)
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The numbers of documents and of words."""
         return len(self), len(self.vocabulary)
@@ -215,6 +228,33 @@ class Corpus:
         return sum((batch.counts.getnnz(0) for batch in self.batches()), np.zeros(1, np.int64))
 
     @cached_property
+    def originals(self) -> Integers:
+        """The row of the text that each document is a copy of, or else its own."""
+        return originals_of(self)
+
+    @property
+    def are_copies(self) -> Array:
+        """Whether each document repeats an earlier one."""
+        return np.asarray(self.originals != np.arange(len(self)))
+
+    @cached_property
+    def parents(self) -> Integers | None:
+        """A number for the document that each passage was cut from, if these are passages."""
+        if not {PARENT, PASSAGE} <= set(self.column_names):
+            return None
+        return np.asarray(self.metadata[PARENT].factorize(use_na_sentinel=False)[0])
+
+    @cached_property
+    def sources(self) -> Integers:
+        """A number for each document, which copies share, as do the passages of one parent."""
+        return sources_of(self)
+
+    @cached_property
+    def word_sources(self) -> Integers:
+        """The number of `sources` that have each word."""
+        return sources_by_word(self)
+
+    @cached_property
     def _hashes(self) -> tuple[str, dict[str, str]]:
         digest = Digest(self.batches())
         return digest.of_counts, digest.of_arrays
@@ -233,7 +273,8 @@ class Corpus:
     def summary(self) -> Summary:
         """What was read, what was dropped and why, and how many documents ended empty."""
         tokens, empty = int(self.lengths.sum()), int((self.lengths == 0).sum())
-        return Summary(*self.shape, tokens, empty, list(self.notes), dict(self.dropped))
+        account = list(self.notes), dict(self.dropped), int(self.are_copies.sum())
+        return Summary(*self.shape, tokens, empty, *account)
 
     def rows(self, start: int, stop: int) -> sparse.csr_matrix:
         """Return the counts of the documents from `start` up to `stop`."""
@@ -282,7 +323,8 @@ class Corpus:
     def split(self, test_size: float = 0.2, random_state: Any = None) -> tuple[Corpus, Corpus]:
         """Split at random into training and test documents, each in their first order.
 
-        `test_size` is a share of the documents, or their number if it is an integer.
+        `test_size` is a share of the documents, or their number if it is an integer. Copies stay
+        on one side, as do the passages of one document, so the size may fall a little short.
         """
         is_number = isinstance(test_size, Integral)
         wanted = test_size if is_number else round(test_size * len(self), 9)
@@ -291,7 +333,9 @@ class Corpus:
                 f"test_size={test_size} of {len(self):,} documents leaves one side empty: "
                 "give a share between 0 and 1, or a number of documents"
             )
-        is_test = np.random.default_rng(random_state).permutation(len(self)) < math.ceil(wanted)
+        if not self.sources.any():
+            raise InputError("all are copies or passages of one text, so none can be held out")
+        is_test = held_out(self.sources, math.ceil(wanted), random_state)
         return self.take(~is_test), self.take(is_test)
 
     @cached_property

@@ -36,7 +36,8 @@ _FIGURE = re.compile(
 )
 # What a summary says, as far as it names no file, column or value.
 _NAMELESS = re.compile(
-    r"Language: .*|Joined \S+ phrases\.|Read \S+ files?(?:, each as one document)?\.$"
+    r"Language: .*|Copies of an earlier document.*"
+    r"|Joined \S+ phrases\.|Read \S+ files?(?:, each as one document)?\.$"
     r"|Dropped \S+ tokens?: (?:[^'\":]|'s )*"
     r"|\S+ documents \(.* tokens\.|\S+ documents hold only [^:]*"
 )

@@ -93,6 +93,10 @@ class StoredCorpus(Corpus):
         arrays = self._header["arrays"] | dict(self._added)
         return [name for name, array in arrays.items() if array is not None]
 
+    @property
+    def column_names(self) -> list[str]:
+        return list(self._header["blank_cells"])
+
     def check(self) -> None:
         """Refuse a damaged file. The counts, the bulk of it, are checked as they are read."""
         with self._open() as shards:

@@ -18,6 +18,8 @@ class Summary:
         What was read, the choices made for the user, and the files skipped.
     dropped : dict of str to int
         Tokens left out, by reason.
+    copies : int
+        The documents that repeat an earlier one.
     """
 
     documents: int
@@ -26,13 +28,18 @@ class Summary:
     empty: int
     notes: list[str] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
+    copies: int = 0
 
     def __str__(self) -> str:
         size = f"{self.documents:,} documents ({self.empty:,} empty), {self.words:,} words"
         dropped = [
             f"Dropped {n:,} token{'s' * (n != 1)}: {reason}." for reason, n in self.dropped.items()
         ]
-        return "\n".join([*self.notes, *dropped, f"{size}, {self.tokens:,} tokens."])
+        copies = [
+            f"Copies of an earlier document, by their counted words: {self.copies:,}. All are "
+            "kept; errors and held-out splits treat a text and its copies as one."
+        ] * bool(self.copies)
+        return "\n".join([*self.notes, *dropped, *copies, f"{size}, {self.tokens:,} tokens."])
 
     def to_json(self) -> dict[str, Any]:
         """Return a plain dict that `from_json` turns back."""

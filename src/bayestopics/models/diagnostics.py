@@ -18,10 +18,11 @@ from bayestopics.posterior.convergence import (
     judge_sampler,
 )
 from bayestopics.posterior.posterior import Posterior
-from bayestopics.posterior.support import support
+from bayestopics.posterior.support import breadth, support
 from bayestopics.posterior.switching import swapped_topics
 
 _DRAWS_COMPARED = 12
+_UNSUPPORTED = "has words that go together little more than in shuffled text, or only in copies"
 _FATES = {
     "splits": "splits in other runs",
     "joins": "joins topic {} in other runs",
@@ -34,10 +35,12 @@ def with_support(posterior: Posterior, corpus: Corpus) -> Posterior:
     """Add, while the corpus is at hand, what stability needs to know of it."""
     if not posterior.rivals or len(posterior.topic_word) == 1:
         return posterior
+    values = breadth(posterior.doc_topic, corpus.lengths, corpus.originals)
     if posterior.clouds is not None:  # Such a class needs no shared words.
-        return posterior
-    blocks, totals = (batch.counts for batch in corpus.batches()), corpus.word_totals
-    values = support(blocks, posterior.topic_word, posterior.concentration, totals / totals.sum())
+        return replace(posterior, support=values)
+    distinct = corpus.take(~corpus.are_copies) if corpus.are_copies.any() else corpus
+    blocks, totals = (batch.counts for batch in distinct.batches()), distinct.word_totals
+    values *= support(blocks, posterior.topic_word, posterior.concentration, totals / totals.sum())
     return replace(posterior, support=values)
 
 
@@ -80,7 +83,7 @@ def _reasons(fit: Fit, stability: Floats) -> dict[int, str]:
         fate, partner = fates[topic]
         support = 1.0 if posterior.support is None else posterior.support[topic]
         if support**2 < stability[topic] or support == 0:  # It is the smaller of the two factors.
-            reasons[topic] = "has words that go together little more than in shuffled text"
+            reasons[topic] = _UNSUPPORTED
         elif fate == "blurs" and partner < 0:
             reasons[topic] = "has partly other words in other runs"
         else:

@@ -56,6 +56,7 @@ class Training:
     # The shape and the fingerprint of each corpus before an update, so that none counts twice.
     earlier: Sequence[Sequence[Any]] = ()
     features: State | None = None  # See `covariates.Features`.
+    word_sources: Integers | None = None  # See `Corpus.sources`. Format 2 has none.
 
     @classmethod
     def of(cls, corpus: Corpus, uses_embeddings: bool = False) -> Self:
@@ -70,6 +71,7 @@ class Training:
             summary=str(corpus.summary),
             fingerprint=corpus.fingerprint,
             word_documents=corpus.word_documents.copy(),
+            word_sources=corpus.word_sources.copy(),
             index=corpus.index,
             counts_fingerprint=corpus.counts_fingerprint,
             encoder=(corpus.encoder or OWN) if uses_embeddings else None,
@@ -77,14 +79,18 @@ class Training:
 
     def after(self, earlier: Training) -> Self:
         """Return the note of the latest documents, with the totals so far of all their words."""
-        own, before = self.word_documents, earlier.word_documents
         room = 0, len(self.vocabulary) - len(earlier.vocabulary)
+
+        def total(own: Integers | None, before: Integers | None) -> Integers | None:
+            return None if own is None or before is None else own + np.pad(before, room)
+
         return replace(
             self,
             has_words=earlier.has_words,
             recipe=earlier.recipe,
             word_totals=self.word_totals + np.pad(earlier.word_totals, room),
-            word_documents=None if own is None or before is None else own + np.pad(before, room),
+            word_documents=total(self.word_documents, earlier.word_documents),
+            word_sources=total(self.word_sources, earlier.word_sources),
             n_earlier=earlier.n_documents,
         )
 

@@ -13,10 +13,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import entr
 
-from bayestopics.arrays import Floats
+from bayestopics.arrays import Floats, Integers
+from bayestopics.storage.scratch import columns
 
 # In units of that edge. Fits to structureless text lie about 1, and topics of real text above 2.
 _NO_SUPPORT, _FULL_SUPPORT = 0.75, 1.75
+# The share of a topic that is one text and its copies.
+_BROAD, _ONE_TEXT = 1 / 3, 2 / 3
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -42,3 +45,13 @@ def support(
     ratio = excess / max(1, n_documents) / (2 * np.sqrt(crowding) + crowding)
     # Rounded, so that it does not depend on how the corpus was cut into blocks.
     return np.asarray(np.interp(ratio, (_NO_SUPPORT, _FULL_SUPPORT), (0, 1)).round(4))
+
+
+def breadth(doc_topic: Floats, lengths: Integers, originals: Integers) -> Floats:
+    """Return, from 0 to 1, how far each topic is more than one text that was copied."""
+    is_copied = np.bincount(originals)[originals] > 1
+    if not is_copied.any():
+        return np.ones(doc_topic.shape[1])
+    tokens = (lengths * column for column in columns(doc_topic))
+    shares = [np.bincount(originals, own * is_copied).max() / (own.sum() or 1) for own in tokens]
+    return np.asarray(np.interp(shares, (_BROAD, _ONE_TEXT), (1, 0)).round(4))

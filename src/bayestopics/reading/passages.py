@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import regex
 
+from bayestopics.corpus.copies import PARENT, PASSAGE
 from bayestopics.corpus.corpus import CHUNK_DOCUMENTS, Corpus
 from bayestopics.corpus.lexicon.words import blank_markup
 from bayestopics.corpus.rows import take_rows
@@ -17,7 +18,6 @@ from bayestopics.errors import InputError
 from bayestopics.reading.documents import Documents
 
 DEFAULT_WORDS = 200
-_PARENT, _PASSAGE = "parent", "passage"
 # Scripts that write no spaces have about two characters in a word, or five.
 _IDEOGRAPH, _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(
@@ -39,7 +39,7 @@ def passage_words(split: Any) -> int | None:
 def in_passages(batches: Iterable[Documents], most: int) -> Iterator[Documents]:
     """Yield the passages under their parents' ids, numbered in a column of their own."""
     for batch in batches:
-        if taken := {_PARENT, _PASSAGE}.intersection(batch.metadata.columns):
+        if taken := {PARENT, PASSAGE}.intersection(batch.metadata.columns):
             raise InputError(f"splitting adds the column {taken.pop()!r}: rename your own")
         pieces = [_passages(text, most) for text in batch.texts]
         parents = np.repeat(np.arange(len(pieces)), list(map(len, pieces)))
@@ -48,17 +48,17 @@ def in_passages(batches: Iterable[Documents], most: int) -> Iterator[Documents]:
         for start in range(0, len(texts), CHUNK_DOCUMENTS):
             run = slice(start, start + CHUNK_DOCUMENTS)
             parts = take_rows(vars(batch), parents[run])
-            parts["metadata"][_PASSAGE] = numbers[run]
+            parts["metadata"][PASSAGE] = numbers[run]
             yield replace(batch, **parts | {"texts": texts[run]})
 
 
 def named_passages(piece: Corpus, most: int) -> Corpus:
     """Once the parents' ids are final: keep them in a column, and add each passage's number."""
-    numbers = piece.metadata[_PASSAGE].tolist()
-    note = f"Split into passages of at most {most:,} words; {_PARENT!r} holds their documents' ids."
+    numbers = piece.metadata[PASSAGE].tolist()
+    note = f"Split into passages of at most {most:,} words; {PARENT!r} holds their documents' ids."
     return piece.replace(
         ids=list(map("{}#{}".format, piece.ids, numbers)),
-        metadata=piece.metadata.assign(**{_PARENT: piece.ids}),
+        metadata=piece.metadata.assign(**{PARENT: piece.ids}),
         notes=[*piece.notes, note],
     )
 
