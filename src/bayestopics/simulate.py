@@ -226,7 +226,8 @@ def _pieces(
         entries = [_words(rng, *pair) for pair in zip(sizes.T, topic_word, strict=True)]
         amounts, docs, columns = map(np.concatenate, zip(*entries, strict=True))
         counts = sparse.coo_matrix((amounts, (docs, columns)), (stop - start, n_words))
-        yield from Corpus(counts, words, range(start, stop)).chunks()
+        rows = np.arange(start, stop)
+        yield from Corpus(counts, words, rows.tolist()).replace(input_rows=rows).chunks()
 
 
 def _words(

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -172,3 +173,24 @@ def test_a_file_of_format_version_2_keeps_its_index():
     corpus = read(Path(__file__).with_name("version2-indexed.corpus"))
     assert corpus.metadata["year"].to_dict() == {("a", 7): 1999, ("a", 3): 2000, ("b", 7): 2001}
     assert read(Path(__file__).with_name("version1.corpus")).index is None
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_documents_remember_their_rows_in_the_input(tmp_path, on_disk):
+    texts = ["red fox. blue hen.", "red hen", "blue fox", "red fox. red hen. blue fox."] * 6000
+    table = pd.DataFrame({"text": texts, "wave": [1, 2, 1, 2] * 6000})
+    out = tmp_path / "a.corpus" if on_disk else None
+    corpus = read(table, text="text", where="wave = 2", split=2, out=out, n_jobs=1)
+    rows = np.repeat(np.arange(1, 24_000, 2), [1, 3] * 6000)
+    assert np.array_equal(corpus.input_rows, rows)
+    corpus.take([23_999, 0, 2]).save(tmp_path / "b.corpus")
+    assert read(tmp_path / "b.corpus").input_rows.tolist() == [23_999, 1, 3]
+    assert read(tmp_path / "b.corpus", where="passage = 1").input_rows.tolist() == [1]
+
+
+def test_rows_are_counted_through_pieces_and_in_earlier_formats(tmp_path):
+    assert write_corpus(tmp_path / "a.corpus", [[[1]] * 2] * 2).input_rows.tolist() == [0, 1, 2, 3]
+    for name in ("version1.corpus", "version2.corpus"):
+        assert read(Path(__file__).with_name(name))[1:].input_rows.tolist() == [1, 2]
+    passages = read(Path(__file__).with_name("version2-passages.corpus"))
+    assert passages.input_rows.tolist() == [0, 0, 1, 2, 2]

@@ -207,6 +207,11 @@ class Corpus:
         return len(self.ids)
 
     @cached_property
+    def input_rows(self) -> Integers:
+        """Each document's row in its input, from 0, whatever was left out or cut up since."""
+        return np.arange(len(self))
+
+    @cached_property
     def lengths(self) -> Integers:
         """The number of tokens in each document."""
         return np.concatenate([totals(batch.counts, 1) for batch in self.batches()])

@@ -5,6 +5,7 @@
     N/ids.json, N/excerpts.json, N/metadata.parquet, N/unknown.npy
     N/arrays/NAME.npy                    the rows of a named array (version 2)
     N/index.npy                          a pandas index, as the bytes of a Parquet file (version 2)
+    N/input_rows.npy                     each document's row in its input (version 3)
     N/leftover/...                       the counts of words outside the vocabulary
 
 Nothing is pickled, so opening a file never runs code.
@@ -18,6 +19,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ from scipy import sparse
 
 from bayestopics.arrays import Array
 from bayestopics.corpus.batch import Batch, Digest
+from bayestopics.corpus.copies import PARENT, PASSAGE
 from bayestopics.corpus.counts import is_pandas, narrowest
 from bayestopics.corpus.indexes import packed, unpacked
 from bayestopics.corpus.rows import Leftover, blank_cells, with_columns
@@ -35,9 +38,12 @@ from bayestopics.storage.atomic import StrPath, replacing
 from bayestopics.storage.tables import to_arrow
 
 # The parts of a corpus that have a row for each document.
-ROW_PARTS = ("counts", "arrays", "ids", "index", "metadata", "excerpts", "leftover", "unknown")
+ROW_PARTS = (
+    *("counts", "arrays", "ids", "index", "input_rows"),
+    *("metadata", "excerpts", "leftover", "unknown"),
+)
 HEADER = "header.json"
-_KIND, _VERSION = "corpus", 2
+_KIND, _VERSION = "corpus", 3
 # Damage can also make a member seem locked, or packed by an unknown method.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 _CSR_PARTS = ("data", "indices", "indptr")
@@ -133,11 +139,23 @@ class Shards:
                 return Leftover(self._counts(stem, len(words)), words)
             case "index" if f"{stem}.npy" in self._names:
                 return unpacked(self._array(f"{stem}.npy"))
-            case "unknown" if f"{stem}.npy" in self._names:
+            case "input_rows" if self._header["format"] < 3:
+                return self._rows_before_3[number]
+            case "unknown" | "input_rows" if f"{stem}.npy" in self._names:
                 return self._array(f"{stem}.npy").astype(np.int64)
             case _ if name == "ids" or f"{stem}.json" in self._names:
                 return self._json(f"{stem}.json")
         return None
+
+    @cached_property
+    def _rows_before_3(self) -> list[Array]:
+        """Earlier versions kept no rows, so the documents that they hold are counted."""
+        sizes = self._header["sizes"]
+        is_first = np.ones(sum(sizes), bool)
+        if {PARENT, PASSAGE} <= set(self._header["blank_cells"]):
+            parents = np.concatenate([self.part(n, "metadata")[PARENT] for n in range(len(sizes))])
+            is_first[1:] = parents[1:].astype(str) != parents[:-1].astype(str)
+        return np.split(is_first.cumsum() - 1, np.cumsum(sizes[:-1], dtype=int))
 
     def check(self) -> None:
         """Meet now any damage in the parts that are first used after a fit."""

@@ -79,7 +79,7 @@ class StoredCorpus(Corpus):
         return int(self._starts[-1])
 
     counts, arrays, ids = _loaded("counts"), _loaded("arrays"), _loaded("ids")
-    index, excerpts = _loaded("index"), _loaded("excerpts")
+    index, input_rows, excerpts = _loaded("index"), _loaded("input_rows"), _loaded("excerpts")
     leftover, unknown = _loaded("leftover"), _loaded("unknown")
 
     @cached_property
@@ -201,7 +201,8 @@ def write_corpus(
         start, words = 0, None if vocabulary is None else list(vocabulary)
         for chunk in chunks:
             piece = Corpus(chunk, words)
-            yield piece.replace(ids=[str(start + row) for row in range(len(piece))])
+            rows = start + piece.input_rows
+            yield piece.replace(ids=list(map(str, rows.tolist())), input_rows=rows)
             start += len(piece)
 
     write_pieces(path, pieces())

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from bayestopics.corpus import Corpus
+from bayestopics.corpus.rows import take_rows
 from bayestopics.covariates.conditions import conditions, selected
 from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.documents import Documents
@@ -57,13 +57,7 @@ def _kept(batches: Iterable[Documents], is_kept: np.ndarray) -> Iterator[Documen
     for batch in batches:
         own, is_kept = np.split(is_kept, [len(batch.ids)])
         if own.any():
-            yield replace(
-                batch,
-                texts=list(compress(batch.texts, own)),
-                ids=list(compress(batch.ids, own)),
-                metadata=batch.metadata[own].reset_index(drop=True),
-                index=None if batch.index is None else batch.index[own],
-            )
+            yield Documents(**take_rows(vars(batch), np.flatnonzero(own)))
 
 
 def with_own_text(content: Corpus | Raw) -> Corpus | Raw:

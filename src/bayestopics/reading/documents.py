@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bayestopics.arrays import Integers
 from bayestopics.corpus.checks import checked_metadata, checked_names
 from bayestopics.corpus.corpus import CHUNK_DOCUMENTS
 from bayestopics.corpus.counts import is_pandas
@@ -37,6 +38,7 @@ class Documents:
     texts: list[Any]
     ids: list[str]
     metadata: pd.DataFrame
+    input_rows: Integers
     index: pd.Index | None = None
 
     @property
@@ -51,17 +53,17 @@ class Documents:
 
 def in_batches(documents: Iterable[Document], first_id: int) -> Iterator[Documents]:
     """Group documents. Those with no id are numbered by their place."""
-    texts, ids, rows, size = [], [], [], 0
+    texts, ids, rows, size, start = [], [], [], 0, 0
     for number, (text, name, columns) in enumerate(documents, first_id):
         texts.append(encodable(text) if isinstance(text, str) else text)
         ids.append(str(number) if name is None else encodable(name))
         rows.append(columns)
         size += len(text) * (1 if isinstance(text, str) else _CHARACTERS_PER_TOKEN)
         if size >= BATCH_CHARACTERS or len(texts) == CHUNK_DOCUMENTS:
-            yield Documents(texts, ids, as_frame(rows))
-            texts, ids, rows, size = [], [], [], 0
+            yield Documents(texts, ids, as_frame(rows), start + np.arange(len(ids)))
+            texts, ids, rows, size, start = [], [], [], 0, start + len(ids)
     if texts:
-        yield Documents(texts, ids, as_frame(rows))
+        yield Documents(texts, ids, as_frame(rows), start + np.arange(len(ids)))
 
 
 def from_python(texts: Iterable[Any], ids: Any = None, metadata: Any = None) -> Iterator[Documents]:

@@ -11,6 +11,8 @@ from itertools import chain, islice
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.counts import is_pandas
 from bayestopics.corpus.stored import StoredCorpus
@@ -152,7 +154,8 @@ def _from_files(
             raise InputError("the count files have different words: give them one --vocabulary")
         if not pieces[0].has_words and options.model_words is None:
             notes.append("The counts came with no words: name their file with --vocabulary.")
-        return _noted(stack(pieces), [*file_notes(), *notes])
+        whole = stack(pieces)
+        return _noted(whole.replace(input_rows=np.arange(len(whole))), [*file_notes(), *notes])
     if options.vocabulary is not None:
         raise InputError(
             f"--vocabulary is for count files, and {first.name} looks like {format.name}: "

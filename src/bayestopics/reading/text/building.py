@@ -137,7 +137,7 @@ def _tokenized(
 
 def _details(documents: Documents) -> dict[str, Any]:
     excerpts = [text[:EXCERPT_LENGTH] for text in documents.as_strings()]
-    names = {"ids": documents.ids, "index": documents.index}
+    names = {"ids": documents.ids, "index": documents.index, "input_rows": documents.input_rows}
     return names | {"metadata": documents.metadata, "excerpts": excerpts}
 
 
