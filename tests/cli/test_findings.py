@@ -127,6 +127,15 @@ def test_where_selects_rows_before_words_are_counted(run):
     assert "80 documents" in run("prevalence out --by party --where year>=2004")
 
 
+def test_a_fits_condition_can_be_given_again_with_its_input(run):
+    Path("in.csv").write_text(Path("in.csv").read_text() + "green,99,2010,forest river\n" * 9)
+    where = "--where 'party != green' --max-share 1"
+    run(f"fit in.csv {where} -k 2 --max-iter 50 --chains 1 --jobs 1 --no-report -o part")
+    assert "240 documents" in run("effects part in.csv --where 'party != green' --formula party")
+    with pytest.raises(SystemExit, match="Did you mean 'blue'"):
+        run("transform part in.csv --where 'party = red, bleu' -o new")
+
+
 def test_where_knows_a_folders_labels_and_a_frames_index(tmp_path):
     for label, text in WORDS.items():
         (tmp_path / label).mkdir()

@@ -198,7 +198,8 @@ def _opened(
     corpus = corpus_with_columns(place, inputs, replace(reading, where=()), model)
     if inputs and reading.where:
         part = corpus.take(selected(corpus.metadata, reading.where))
-        corpus = part if model.was_fitted_to(part) else corpus
+        if model.was_fitted_to(part):
+            corpus, reading = part, replace(reading, where=())
     warn_of_new_themes(place, model, corpus)
     return model, corpus, asdict(sampling or Sampling()) | {"where": reading.where}
 

@@ -3,23 +3,22 @@
 import operator
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from bayestopics.arrays import Array
-from bayestopics.corpus.columns import label_key
+from bayestopics.corpus.columns import cleaned, label_key
+from bayestopics.covariates.comparisons import commonest, compared, unknown
 from bayestopics.covariates.design import variables
-from bayestopics.covariates.functions import is_factor, label
+from bayestopics.covariates.functions import is_factor
 from bayestopics.errors import InputError
 
 _QUOTED = r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)(?!\w)"""
 _COMPARISON = r"[=!<>]=|[=<>]"
 _CONDITION = re.compile(rf"\s*({_QUOTED}|[^=!<>]+?)\s*({_COMPARISON})(.*)", re.DOTALL)
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_DATE = re.compile(r"\d{4}(Q[1-4]|-\d\d?(-\d\d?([ T][\d:]+)?)?)?")
 
 
 class Condition(NamedTuple):
@@ -32,32 +31,24 @@ class Condition(NamedTuple):
     def met_by(self, column: pd.Series) -> Array:
         """Tell the rows of a column that meet it. A missing value only equals nothing at all."""
         if self.comparison in _ORDERS:
-            met = self._compared(column, _ORDERS[self.comparison], self.values[0])
-        else:
-            met = np.any([self._compared(column, operator.eq, v) for v in self.values], axis=0)
+            if column.isna().all():
+                return np.zeros(len(column), bool)
+            return np.asarray(compared(column, _ORDERS[self.comparison], self.values[0]), bool)
+        met = np.any([_equal(column, value) for value in self.values], axis=0)
         return np.asarray(~met & column.notna() if self.comparison == "!=" else met, bool)
 
-    def _compared(self, column: pd.Series, compare: Any, value: str) -> Any:
-        if not value or column.isna().all():
-            return column.isna() & (not value)
-        if types.is_datetime64_any_dtype(column):
-            if not _DATE.fullmatch(value):
-                raise InputError(f"{self.column!r} holds dates: write {value!r} as year-month-day")
-            period = pd.Period(value)  # So that "date <= 2010" takes in all of 2010.
-            return compare(column.dt.tz_localize(None).dt.to_period(period.freq), period)
-        if is_factor(column):
-            if compare is not operator.eq:
-                example = column.dropna().iloc[0]
-                raise InputError(
-                    f"{self.comparison} needs numbers or dates, and {self.column!r} holds text "
-                    f"such as {example!r}"
-                )
-            levels = [v for v in column.cat.categories if label_key(v) == label_key(value)]
-            return column.isin(levels)
-        number = pd.to_numeric({"true": 1, "false": 0}.get(value.lower(), value), errors="coerce")
-        if np.isnan(number) and compare is not operator.eq:
-            raise InputError(f"{self.column!r} holds numbers, and {value!r} is none")
-        return compare(column.astype(float), number)
+
+def _equal(column: pd.Series, value: str) -> pd.Series:
+    """Tell the rows with a value. One that none has is a slip, unless it is a declared level."""
+    is_level = is_factor(column) and label_key(value) in map(label_key, column.cat.categories)
+    if not is_level and cleaned(pd.Series([value])).isna()[0]:
+        return column.isna()
+    if column.isna().all():
+        raise InputError(f"no document has {value!r} in {column.name!r}, which is empty")
+    met = compared(column, operator.eq, value)
+    if not (is_level or met.any()):
+        raise unknown(column, value)
+    return met
 
 
 def conditions(where: str | Iterable[str]) -> list[Condition]:
@@ -74,6 +65,8 @@ def conditions(where: str | Iterable[str]) -> list[Condition]:
                     '"party = SPD, FDP" for either of two values'
                 )
             values = [parsed[3]] if parsed[2] in _ORDERS else _split(parsed[3], ",")
+            if len(values) > 1 and not all(map(str.strip, values)):
+                raise InputError(f"the condition {part!r:.200} has a comma with no value beside it")
             found.append(Condition(_bare(parsed[1]), parsed[2], list(map(_bare, values))))
     return found
 
@@ -97,9 +90,8 @@ def selected(metadata: pd.DataFrame, where: str | Iterable[str] | None) -> Array
         column = variables(metadata, [condition.column])[condition.column]
         is_met &= condition.met_by(column)
         if not is_met.any():
-            examples = ", ".join(map(label, column.value_counts().index[:8]))
             raise InputError(
                 f"no document is left by {condition.column} {condition.comparison} "
-                f"{', '.join(condition.values)}; the column's commonest values are: {examples}"
+                f"{', '.join(condition.values)}. {commonest(column)}"
             )
     return is_met

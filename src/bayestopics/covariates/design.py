@@ -9,8 +9,9 @@ import pandas as pd
 from pandas.api import types
 
 from bayestopics.corpus.columns import label_key, typed
-from bayestopics.covariates.formula import MOST_TERMS, Formula
-from bayestopics.covariates.functions import in_years, is_factor, label, number
+from bayestopics.covariates.formula import Formula
+from bayestopics.covariates.functions import is_factor, label, number
+from bayestopics.covariates.syntax import MOST_TERMS
 from bayestopics.errors import InputError
 
 _COLLINEAR = 1e-9
@@ -32,12 +33,20 @@ def variables(metadata: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
 class Design:
     """A formula, with the levels and knots that it took from some documents, all as plain data."""
 
-    def __init__(self, formula: str, levels: dict[str, list[str]], states: dict[str, Any]) -> None:
-        self.formula, self.levels, self._states = Formula(formula), levels, states
+    def __init__(
+        self,
+        formula: str,
+        levels: dict[str, list[str]],
+        states: dict[str, Any],
+        is_legacy: bool = True,  # Models of format 2 do not say.
+    ) -> None:
+        self.formula, self.levels = Formula(formula, is_legacy), levels
+        self._states, self._is_legacy = states, is_legacy
 
     def state(self) -> dict[str, Any]:
         """Return the arguments that make this design again."""
-        return {"formula": self.formula.text, "levels": self.levels, "states": self._states}
+        learned = {"levels": self.levels, "states": self._states, "is_legacy": self._is_legacy}
+        return {"formula": self.formula.text, **learned}
 
     @classmethod
     def learn(cls, formula: str, frame: pd.DataFrame) -> tuple[Self, pd.DataFrame]:
@@ -53,7 +62,8 @@ class Design:
                 )
             if is_factor(values):
                 levels[name] = _levels(values)
-        design = cls(formula, levels, {})
+        design = cls(formula, levels, {}, is_legacy=False)
+        design.formula.syntax.require_clear(lambda name: name in levels or name.startswith("C("))
         matrix = design.matrix(frame)
         _require_full_rank(matrix, frame[list(levels)])
         return design, matrix
@@ -68,21 +78,32 @@ class Design:
                 codes, found = pd.factorize(values)
                 codes = np.array([*(places.get(label_key(v), -1) for v in found), -1])[codes]
                 columns[name] = pd.Categorical.from_codes(codes, self.levels[name])
-            elif types.is_datetime64_any_dtype(values):
-                columns[name] = in_years(values)
             else:
-                columns[name] = values.astype(float) if values.isna().all() else number(values)
+                columns[name] = np.nan if values.isna().all() else number(values)
         return pd.DataFrame(columns, frame.index).reset_index(drop=True)
+
+    def unknown(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Tell the cells of `variables` that are missing, or of a level that it never saw."""
+        encoded = self.encoded(frame)
+        is_unknown = encoded.isna()
+        for name, factor in self.formula.factors.items():
+            if name.startswith("C(") and name not in frame:
+                values = factor.values(encoded, frame, self._states)
+                is_unknown.loc[values.isna().to_numpy(), factor.columns] = True
+        return is_unknown
 
     def matrix(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return a row for each row of `variables`, and a named column for each term."""
         from formulaic import SimpleFormula
         from formulaic.parser.types import Factor, Term
 
-        frame = self.encoded(frame)
-        values = {name: f.values(frame, self._states) for name, f in self.formula.factors.items()}
+        given, frame = frame.reset_index(drop=True), self.encoded(frame)
+        factors = self.formula.factors
+        values = {name: f.values(frame, given, self._states) for name, f in factors.items()}
         widths = {name: _width(name, factor, len(frame)) for name, factor in values.items()}
-        terms = self.formula.terms
+        if not self._is_legacy and 0 in widths.values():
+            raise InputError(f"{min(widths, key=widths.__getitem__)} in the formula gives no term")
+        terms = self.formula.syntax.terms
         if sum(math.prod(widths.get(f.expr, 1) for f in t.factors) for t in terms) > MOST_TERMS:
             widest = max(widths, key=widths.__getitem__)
             raise InputError(
@@ -91,8 +112,8 @@ class Design:
             )
         # Every factor is only looked up, by its text, among the values worked out above.
         looked_up = SimpleFormula(
-            Term(Factor(f.expr, eval_method="lookup") if f.expr in values else f for f in factors)
-            for factors in (term.factors for term in terms)
+            Term(Factor(f.expr, eval_method="lookup") if f.expr in values else f for f in parts)
+            for parts in (term.factors for term in terms)
         )
         matrix = looked_up.get_model_matrix(frame[[]], context=values, na_action="ignore")
         matrix = pd.DataFrame(np.asarray(matrix, np.float64), columns=list(matrix.columns))
@@ -132,6 +153,8 @@ def _width(name: str, values: Any, n_rows: int) -> int:
         return len(values)
     if getattr(values, "shape", ())[:1] != (n_rows,):
         raise InputError(f"{name} in the formula does not give a value for each document")
+    if is_factor(values) and values.isna().any():
+        raise InputError(f"{name} has only these levels: {list(values.cat.categories[:20])}")
     return len(values.cat.categories) if is_factor(values) else math.prod(values.shape[1:])
 
 

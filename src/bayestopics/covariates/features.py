@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayestopics.arrays import Floats
+from bayestopics.corpus.columns import cleaned
 from bayestopics.covariates.design import Design, variables
 from bayestopics.covariates.formula import Formula
 from bayestopics.errors import InputError
@@ -62,18 +63,22 @@ class Features:
                 stacklevel=4,
             )
             return rows
-        frame = self.design.encoded(variables(metadata, names))
-        is_complete = frame.notna().all(axis=1).to_numpy()
+        # Labels stay labels, though the few that these documents have may look like numbers.
+        given = variables(metadata, (name for name in names if name not in self.design.levels))
+        for name in self.design.levels:
+            given[name] = cleaned(metadata[name]).array
+        is_unknown = self.design.unknown(given)
+        is_complete = ~is_unknown.any(axis=1).to_numpy()
         if not is_complete.all():
             n = np.sum(~is_complete)
             who, verb = ("1 document has", "gets") if n == 1 else (f"{n:,} documents have", "get")
             warnings.warn(
-                f"{who} a missing or unknown {' or '.join(frame.columns[frame.isna().any()])}, "
+                f"{who} a missing or unknown {' or '.join(is_unknown.columns[is_unknown.any()])}, "
                 f"and {verb} {_AS_AVERAGE}",
                 stacklevel=4,
             )
         if is_complete.any():
-            terms = self.design.matrix(frame[is_complete]).to_numpy()
+            terms = self.design.matrix(given[is_complete]).to_numpy()
             # Without BLAS, so that no row's bits depend on the others.
             centred = np.ascontiguousarray(terms - self.centre)
             rows[is_complete] = np.einsum("dj,jk->dk", centred, self.basis)

@@ -5,7 +5,8 @@ formulaic parses the formula, but never evaluates it: it would do so with `eval`
 """
 
 import ast
-import math
+import inspect
+import operator
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -15,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from bayestopics.covariates import functions
+from bayestopics.covariates.comparisons import comparison, legacy_sides
+from bayestopics.covariates.syntax import STRING, Syntax
 from bayestopics.errors import InputError
 
-MOST_TERMS = 500
-_LONGEST = 2000
-_QUOTED_NAME = re.compile(r"`([^`]*)`")
+_QUOTED_NAME = re.compile(rf"{STRING}|`([^`]*)`")
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -27,23 +28,26 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Div: np.divide,
     ast.Pow: np.float_power,
     ast.USub: np.negative,
-    ast.Eq: np.equal,
-    ast.NotEq: np.not_equal,
-    ast.Lt: np.less,
-    ast.LtE: np.less_equal,
-    ast.Gt: np.greater,
-    ast.GtE: np.greater_equal,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
 }
 
 
 class Formula:
-    """The right side of a regression formula, such as "party * bs(date, df=4)"."""
+    """The right side of a regression formula, such as "party * bs(date, df=4)".
 
-    def __init__(self, text: str) -> None:
-        self.text, self.terms = text, _terms(text)
+    One that `is_legacy` is read as version 0.2.0 did, for the models that it stored.
+    """
+
+    def __init__(self, text: str, is_legacy: bool = False) -> None:
+        self.text, self.syntax = text, Syntax(text, is_legacy)
         self.factors = {
-            factor.expr: Factor(factor.expr, factor.eval_method.value == "lookup")
-            for term in self.terms
+            factor.expr: Factor(factor.expr, factor.eval_method.value == "lookup", is_legacy)
+            for term in self.syntax.terms
             for factor in term.factors
             if factor.eval_method.value != "literal"
         }
@@ -54,54 +58,12 @@ class Formula:
         return list(dict.fromkeys(name for f in self.factors.values() for name in f.columns))
 
 
-def _terms(text: Any) -> list[Any]:
-    from formulaic import Formula as Parsed
-    from formulaic import SimpleFormula
-    from formulaic.errors import FormulaicError
-    from formulaic.parser import DefaultFormulaParser
-
-    if not isinstance(text, str) or not text.strip() or len(text) > _LONGEST:
-        raise InputError(
-            f'a formula is text such as "party + year", of up to {_LONGEST:,} characters; '
-            f"got {text!r:.60}"
-        )
-    try:
-        if _most_terms(DefaultFormulaParser().get_ast(text)) > 20 * MOST_TERMS:
-            raise InputError(f"the formula has too many terms: the limit is {MOST_TERMS}")
-        parsed = Parsed(text)
-    except InputError:
-        raise
-    except (FormulaicError, SyntaxError, ValueError, RecursionError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"cannot read the formula {text!r:.200}: {cause}") from None
-    if not isinstance(parsed, SimpleFormula):
-        raise InputError(
-            'a formula has one part and no left side, as in "party + year": the topics are the '
-            "outcome"
-        )
-    if not len(parsed):
-        raise InputError(f"the formula {text!r} has no term")
-    return list(parsed)
-
-
-def _most_terms(node: Any) -> float:
-    """Bound the terms before they are written out, since each `*` doubles them."""
-    if not hasattr(node, "args"):
-        return 1
-    sizes, symbol = list(map(_most_terms, node.args)), node.operator.symbol
-    if symbol in ("**", "^"):
-        power = str(node.args[1])
-        return float(max(2, sizes[0]) ** min(int(power), 20)) if power.isdecimal() else math.inf
-    if symbol == ":":
-        return math.prod(sizes)
-    return math.prod(size + 1 for size in sizes) if symbol == "*" else sum(sizes)
-
-
 class Factor:
     """A column, or an expression of columns."""
 
-    def __init__(self, text: str, is_column: bool) -> None:
-        self._text = text
+    def __init__(self, text: str, is_column: bool, is_legacy: bool) -> None:
+        self._text, self._is_legacy = text, is_legacy
+        self._codings: list[ast.AST] = []
         self._quoted: dict[str, str] = {}
         try:
             plain = self._alias(text) if is_column else _QUOTED_NAME.sub(self._alias, text)
@@ -113,6 +75,8 @@ class Factor:
             raise InputError(f"{text!r:.200} in the formula names no column")
 
     def _alias(self, name: str | re.Match[str]) -> str:
+        if not isinstance(name, str) and name[1] is None:
+            return name[0]
         alias = f"_column{len(self._quoted)}"
         self._quoted[alias] = name if isinstance(name, str) else name[1]
         return alias
@@ -135,7 +99,7 @@ class Factor:
         """Yield the columns of a tree, and refuse any node that `_value` does not know."""
         match node:
             case ast.Name() | ast.Attribute():
-                if self._name(node) not in functions.CONTRASTS:
+                if node not in self._codings:
                     yield self._name(node)
                 return
             case ast.Constant(value=str() | int() | float()):
@@ -152,24 +116,35 @@ class Factor:
                 keyword.arg for keyword in keywords
             ):
                 parts = [*args, *(keyword.value for keyword in keywords)]
+                if self._name(func) == "C":  # Anywhere else, Treatment and Sum are columns.
+                    self._codings += [p for p in parts[1:] if ast.unparse(p) in functions.CONTRASTS]
             case _:
                 raise self._refusal()
         for part in parts:
             yield from self._checked(part)
 
-    def values(self, frame: pd.DataFrame, states: dict[str, Any]) -> Any:
-        """Return the factor's values. `states` keeps the knots and levels of the first call."""
+    def values(self, frame: pd.DataFrame, given: pd.DataFrame, states: dict[str, Any]) -> Any:
+        """Return the factor's values, from the columns as a design encoded them and as `given`.
+
+        `states` keeps the knots and levels of the first call.
+        """
         try:
             with np.errstate(all="ignore"):
-                return self._value(self._tree, frame, states.setdefault(self._text, {}))
+                return self._value(self._tree, frame, given, states.setdefault(self._text, {}))
         except InputError:
             raise
         except (TypeError, ValueError, ArithmeticError, LookupError) as error:
             raise InputError(f"cannot work out {self._text}: {error}") from None
 
-    def _value(self, node: Any, frame: pd.DataFrame, states: dict[str, Any]) -> Any:
+    def _value(
+        self, node: Any, frame: pd.DataFrame, given: pd.DataFrame, states: dict[str, Any]
+    ) -> Any:
         def value(part: ast.AST) -> Any:
-            return self._value(part, frame, states)
+            return self._value(part, frame, given, states)
+
+        def side(part: ast.AST) -> Any:
+            is_column = isinstance(part, ast.Name | ast.Attribute)
+            return given[self._name(part)] if is_column else value(part)
 
         match node:
             case ast.Constant():
@@ -181,13 +156,17 @@ class Factor:
             case ast.BinOp():
                 sides = map(functions.number, (value(node.left), value(node.right)))
                 return _OPERATORS[type(node.op)](*sides)
-            case ast.Compare():
-                sides = functions.comparable(value(node.left), value(node.comparators[0]))
-                return pd.Series(_OPERATORS[type(node.ops[0])](*sides), dtype=float)
+            case ast.Compare(left, [op], [right]) if self._is_legacy:
+                sides = legacy_sides(value(left), value(right))
+                return pd.Series(_OPERATORS[type(op)](*sides), dtype=float)
+            case ast.Compare(left, [op], [right]):
+                state = states.setdefault(ast.unparse(node), {})
+                return comparison(state, side(left), _OPERATORS[type(op)], side(right))
             case ast.Call():
                 options = {str(keyword.arg): value(keyword.value) for keyword in node.keywords}
-                state = states.setdefault(ast.unparse(node), {})
+                arguments = [states.setdefault(ast.unparse(node), {}), *map(value, node.args)]
                 function = functions.FUNCTIONS[self._name(node.func)]
-                return function(state, *map(value, node.args), **options)
+                inspect.signature(function).bind(*arguments, **options)  # For a plain message.
+                return function(*arguments, **options)
         name = self._name(node)
-        return functions.CONTRASTS[name]({}) if name in functions.CONTRASTS else frame[name]
+        return functions.CONTRASTS[name]({}) if node in self._codings else frame[name]

@@ -1,16 +1,21 @@
 """The functions that a formula may call. Each takes first a dict for what it learns from data."""
 
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from bayestopics.corpus.columns import label_key
 from bayestopics.errors import InputError
 
 State = dict[str, Any]
 _MOST_DF, _MOST_DEGREE = 100, 10
+_MONTH_ON = r"-(0?[1-9]|1[0-2])(-\d\d?([ T]\d\d?(:\d\d){0,2}(\.\d+)?)?)?"
+_DATE = re.compile(rf"\d{{4}}(-?[Qq][1-4]|{_MONTH_ON})?")
 
 
 def in_years(dates: pd.Series) -> pd.Series:
@@ -24,6 +29,19 @@ def label(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def is_factor(values: Any) -> bool:
+    """Tell a column of groups."""
+    return isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
+
+
+def period(text: str, column: Any) -> pd.Period:
+    """Return the year, quarter, month, day or time that a text names."""
+    with suppress(ValueError):
+        if _DATE.fullmatch(text):
+            return pd.Period(text)
+    raise InputError(f"{text!r} is no date: write one for {column!r} as year-month-day")
+
+
 def level_named(value: Any, levels: Iterable[str], column: Any) -> str:
     """Return the level that a value spells."""
     known = {label_key(level): level for level in levels}
@@ -32,29 +50,17 @@ def level_named(value: Any, levels: Iterable[str], column: Any) -> str:
     return known[label_key(value)]
 
 
-def is_factor(values: Any) -> bool:
-    """Tell a column of groups."""
-    return isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
-
-
 def number(value: Any) -> Any:
-    """Check that a value is a number, or a column of them."""
+    """Check that a value is a number, or a column of them. Dates count in years."""
+    if isinstance(value, pd.Series) and types.is_datetime64_any_dtype(value):
+        return in_years(value)
     if is_factor(value):
-        texts = [level for level in value.cat.categories if not level.lstrip("-")[:1].isdigit()]
-        example = (texts or value.cat.categories)[0]
+        levels = list(map(label, value.cat.categories))
+        example = min(levels, key=lambda level: level.lstrip("-")[:1].isdigit())
         raise InputError(f"the column {value.name!r} must hold numbers or dates, not {example!r}")
     if not isinstance(value, pd.Series | int | float | np.floating):
         raise TypeError(f"expected a number or a column, not {value!r:.40}")
     return value if isinstance(value, pd.Series) else float(value)
-
-
-def comparable(left: Any, right: Any) -> Any:
-    """Return the two sides of a comparison. Text beside numbers is a date."""
-    if is_factor(left):
-        return left.astype(str), level_named(right, left.cat.categories, left.name)
-    if isinstance(right, str):
-        right = in_years(pd.to_datetime(pd.Series([right]), format="ISO8601"))[0]
-    return number(left), number(right)
 
 
 def _limited(value: Any, name: str, most: int) -> Any:
@@ -63,12 +69,34 @@ def _limited(value: Any, name: str, most: int) -> Any:
     return value
 
 
+def _knots(state: State, x: pd.Series, df: Any, knots: Any) -> list[float] | None:
+    """Return the knots in order. They are checked once, against the data that `state` is of."""
+    if df == 0 and not state:
+        raise ValueError("df must be at least 1")
+    if knots is None:
+        return None
+    given = knots if isinstance(knots, list) else [knots]
+    places = sorted(_place(knot, x.name) for knot in given)
+    if not state and len(set(places)) < len(places):
+        raise ValueError("a knot is given twice")
+    if not state and not all(x.min() < place < x.max() for place in places):
+        raise ValueError(f"knots must lie within the data, between {x.min():g} and {x.max():g}")
+    return places
+
+
+def _place(knot: Any, column: Any) -> float:
+    if isinstance(knot, str):
+        return float(in_years(pd.Series([period(knot, column).start_time]))[0])
+    return float(knot)
+
+
 def _b_spline(state: State, x: Any, df: Any = None, knots: Any = None, degree: Any = 3) -> Any:
     from formulaic.transforms import basis_spline
 
     df, degree = _limited(df, "df", _MOST_DF), _limited(degree, "degree", _MOST_DEGREE)
+    knots = _knots(state, number(x), df, knots)
     # Beyond the data that placed its knots, a spline stays level.
-    return basis_spline(number(x), df, knots, degree, extrapolation="clip", _state=state)
+    return basis_spline(x, df, knots, degree, extrapolation="clip", _state=state)
 
 
 def _natural_spline(
@@ -76,10 +104,11 @@ def _natural_spline(
 ) -> Any:
     from formulaic.transforms import natural_cubic_spline
 
-    options = {"df": _limited(df, "df", _MOST_DF), "knots": knots, "constraints": constraints}
+    knots = _knots(state, number(x), _limited(df, "df", _MOST_DF), knots)
+    options = {"df": df, "knots": knots, "constraints": constraints}
     if state.get("constraints") is not None:
         state["constraints"] = np.asarray(state["constraints"], np.float64)
-    return natural_cubic_spline(number(x).to_numpy(), **options, _state=state)
+    return natural_cubic_spline(x.to_numpy(), **options, _state=state)
 
 
 def _polynomial(state: State, x: Any, degree: Any = 1) -> Any:
@@ -115,11 +144,13 @@ def _categorical(state: State, x: Any, contrasts: Any = None, levels: Any = None
     if not isinstance(x, pd.Series) or not isinstance(contrasts, _Coding | None):
         raise TypeError("write C(column), or C(column, contr.treatment('reference'))")
     groups = x if is_factor(x) else x.astype("category").cat.rename_categories(label)
+    spelled = {label_key(level): level for level in groups.cat.categories}
     found = groups.cat.categories if levels is None else map(label, levels)
-    known = state.setdefault("levels", list(found))
+    is_learning = not state
+    known = state.setdefault("levels", [spelled.get(label_key(level), level) for level in found])
     sums_to_zero, reference = contrasts or _Coding(False)
     reference = known[0] if reference is None else level_named(reference, known, x.name)
-    if len(unknown := groups[~groups.isin(known)]):
+    if is_learning and len(unknown := groups[~groups.isin(known)]):
         raise InputError(f"{unknown.iloc[0]!r} is none of the levels of {x.name!r}: {known[:20]}")
     coding = ContrastsRegistry.sum() if sums_to_zero else ContrastsRegistry.treatment(reference)
     return C(groups.cat.set_categories(known), coding)
