@@ -180,3 +180,27 @@ def test_own_embeddings_go_with_passages():
         assert read(frame, split=2, embeddings=own).embeddings.argmax(1).tolist() == expected
     with pytest.raises(InputError, match="2 rows, and the documents are split into 4 passages"):
         read(frame, split=2, embeddings=np.eye(2))
+
+
+def test_word_gives_no_hidden_text_and_no_prompts(save):
+    document = word()
+    document.styles.add_style("Aside", 2).font.hidden = True
+    document.styles.add_style("Remark", 2).base_style = document.styles["Aside"]
+    runs = [
+        "<w:pPr><w:rPr><w:vanish/></w:rPr></w:pPr><w:r><w:t>red</w:t></w:r>",
+        "<w:r><w:ptab/><w:t>fox </w:t></w:r>",
+        "<w:r><w:rPr><w:vanish/></w:rPr><w:t>secret</w:t></w:r><w:r><w:t>hen </w:t></w:r>",
+        '<w:r><w:rPr><w:rStyle w:val="Remark"/></w:rPr><w:t>styled</w:t></w:r>',
+        '<w:r><w:rPr><w:rStyle w:val="Aside"/><w:vanish w:val="0"/></w:rPr><w:t>owl </w:t></w:r>',
+        "<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr><w:r><w:t>Choose an item</w:t></w:r></w:sdt>",
+        "<w:sdt><w:sdtPr/><w:sdtContent><w:r><w:t>cat</w:t></w:r></w:sdtContent></w:sdt>",
+    ]
+    document.element.body.append(parse_xml(f"<w:p {nsdecls('w')}>{''.join(runs)}</w:p>"))
+    text = read(save("form.docx", saved(document))).excerpts[0]
+    assert text.split() == ["red", "fox", "hen", "owl", "cat"]
+
+
+def test_a_body_embedded_in_a_word_file_is_not_lost_in_silence(save):
+    (document := word("Cover")).element.body.append(parse_xml(f"<w:altChunk {nsdecls('w')}/>"))
+    with pytest.raises(InputError, match="another file embedded: open it in Word"):
+        read(save("report.docx", saved(document)))

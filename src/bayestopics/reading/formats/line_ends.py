@@ -14,7 +14,8 @@ _CONJUNCTIONS = ("and", "or", "und", "oder")  # As in "pre- and post-war".
 def rejoined(text: str) -> str:
     """Drop a hyphen at a line's end, unless the rest of the text shows that it is a compound's."""
     rest = _BROKEN.sub(" ", text).lower()
-    words, compounds = set(re.findall(r"\w+", rest)), set(re.findall(r"\b\w+-\w+", rest))
+    words = {found[0] for found in re.finditer(r"\w+", rest)}
+    compounds = {found[0] for found in re.finditer(r"\b\w+-\w+", rest)}
 
     def join(found: regex.Match[str]) -> str:
         start, hyphen, end = found.groups()

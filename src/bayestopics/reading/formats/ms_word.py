@@ -1,12 +1,13 @@
 """Word files: their body, tables, text boxes and notes, without headers and footers."""
 
+import io
+import posixpath
 import zipfile
 from collections.abc import Iterator
-from typing import Any
 
-from bayestopics.reading.extras import imported
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.line_ends import rejoined
+from bayestopics.reading.formats.zipped_xml import attribute, tags
 from bayestopics.reading.source import (
     DAMAGE,
     MAX_DOCUMENT_BYTES,
@@ -17,10 +18,12 @@ from bayestopics.reading.source import (
 )
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Also the wrapping of a locked file.
-_DAMAGE = (*DAMAGE, KeyError, SyntaxError, AttributeError)
-_CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_DAMAGE = (*DAMAGE, KeyError, SyntaxError)
+_CHARACTERS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "ptab": "\t", "noBreakHyphen": "-"}
 # Tracked deletions, second copies for older programs, phonetic guides, and tab stops.
 _UNSEEN = ("del", "moveFrom", "Fallback", "rt", "pPr")
+_OFF = ("0", "false", "off")
+_SAVE_AGAIN = "open it in Word and save it as .docx"
 
 
 def is_marked(source: Source) -> bool:
@@ -29,38 +32,74 @@ def is_marked(source: Source) -> bool:
 
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> str:
-    """Return the text as it stands once tracked changes are accepted."""
+    """Return the text as it would be printed, once tracked changes are accepted."""
     if source.start.startswith(_OLD_OFFICE):
         with source.open() as file:
             if "EncryptedPackage".encode("utf-16-le") in file.read(MAX_DOCUMENT_BYTES):
                 raise UnreadableError.locked(source.name)
         raise UnreadableError(source.name, "an old Word file", "save it as .docx")
-    docx = imported("docx", "documents", f"{source.name}, a Word file,")
+    text = io.StringIO()
     with source.open_seekable() as file:
         try:
-            require_sound_zip(source.name, zipfile.ZipFile(file))
-            main = docx.package.Package.open(file).main_document_part
-            parts = [r.target_part for r in main.rels.values() if r.reltype.endswith("notes")]
-            trees = [docx.oxml.parse_xml(part.blob) for part in (main, *parts)]
+            require_sound_zip(source.name, archive := zipfile.ZipFile(file))
+            main = _related(source.name, archive, "")["officeDocument"]
+            related = _related(source.name, archive, main)
+            styles = _hidden_styles(source.name, archive, related.get("styles"))
+            for part in filter(None, [main, related.get("footnotes"), related.get("endnotes")]):
+                for piece in _pieces(source.name, archive, part, styles):
+                    if text.tell() + text.write(piece) > MAX_DOCUMENT_BYTES:
+                        raise too_long(source.name)
         except _DAMAGE:
-            advice = "open it in Word and save it as .docx"
-            raise UnreadableError(source.name, "a damaged or unusual Word file", advice) from None
-    text = "".join(piece for tree in trees for piece in _pieces(tree)).strip()
-    if len(text) > MAX_DOCUMENT_BYTES:
-        raise too_long(source.name)
-    if not text and any(name.startswith("word/media/") for name in source.zipped_names or ()):
+            kind = "a damaged or unusual Word file"
+            raise UnreadableError(source.name, kind, _SAVE_AGAIN) from None
+    whole = text.getvalue().strip()
+    if not whole and any(name.startswith("word/media/") for name in archive.namelist()):
         raise UnreadableError.scan(source.name)
-    return rejoined(text)
+    return rejoined(whole)
 
 
-def _pieces(element: Any) -> Iterator[str]:
-    """The library's own `paragraphs` pass over tables, text boxes and tracked insertions."""
-    name = str(element.tag).rpartition("}")[2]
-    if name == "t":
-        yield element.text or ""
-    elif name not in _UNSEEN:
-        edge = "\n" * (name == "p")
-        yield _CHARACTERS.get(name, edge)
-        for child in element:
-            yield from _pieces(child)
-        yield edge
+def _related(name: str, archive: zipfile.ZipFile, part: str) -> dict[str, str]:
+    """Return the parts that a part points to, by their kind."""
+    folder, own = posixpath.split(f"/{part}")
+    listing = posixpath.join(folder, "_rels", f"{own}.rels")[1:]
+    links = tags(name, archive, listing) if listing in archive.namelist() else ()
+    targets = {link.get("Type", ""): link.get("Target", "") for _, _, link in links}
+    return {
+        posixpath.basename(kind): posixpath.normpath(posixpath.join(folder, target))[1:]
+        for kind, target in targets.items()
+    }
+
+
+def _hidden_styles(name: str, archive: zipfile.ZipFile, part: str | None) -> set[str]:
+    """Return the styles that hide their text, or are based on an earlier one that does."""
+    hidden, style = set[str](), ""
+    for opens, tag, element in tags(name, archive, part) if part else ():
+        if tag == "style":
+            style = attribute(element, "styleId") * opens
+        elif tag == "basedOn" and attribute(element, "val") in hidden:
+            hidden.add(style)
+        elif tag == "vanish" and style:
+            (hidden.discard if attribute(element, "val") in _OFF else hidden.add)(style)
+    return hidden
+
+
+def _pieces(name: str, archive: zipfile.ZipFile, part: str, styles: set[str]) -> Iterator[str]:
+    """Yield what is seen: no hidden text, nor the prompt in a form's empty field."""
+    is_hidden, n_unseen = [False] * 3, 0  # The first has an entry for each open tag.
+    for opens, tag, element in tags(name, archive, part):
+        if tag in _UNSEEN:
+            n_unseen += 1 if opens else -1
+        if not opens:
+            if not is_hidden.pop() and not n_unseen and tag in ("t", "p"):
+                yield element.text or "" if tag == "t" else "\n"
+            continue
+        # A property lies two levels below the run, paragraph or field that has it.
+        if tag in ("vanish", "showingPlcHdr"):
+            is_hidden[-2] = attribute(element, "val") not in _OFF
+        elif tag in ("rStyle", "pStyle"):
+            is_hidden[-2] |= attribute(element, "val") in styles
+        elif tag == "altChunk":
+            raise UnreadableError(name, "a Word file with another file embedded", _SAVE_AGAIN)
+        elif tag in _CHARACTERS and not n_unseen:
+            yield _CHARACTERS[tag]
+        is_hidden.append(is_hidden[-1])

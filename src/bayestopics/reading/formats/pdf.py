@@ -2,8 +2,9 @@
 
 import re
 import threading
+import zlib
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import pairwise
 from statistics import median
 from typing import Any, NamedTuple
@@ -19,6 +20,9 @@ _MOST_ROWS = 3
 _SAME_HEIGHT = 0.005
 # PDFium marks a hyphen at a line's end, and runs the two lines together.
 _LINE = re.compile(r"[^\r\n\ufffe\x02]+[\ufffe\x02]?")
+_PACKED_STREAM = re.compile(rb">>\s*stream\r?\n(?=[\x08-\x78])")
+# PDFium takes up to 30 bytes for each byte of a page's drawing, which packs 3 to 20 times.
+_UNCHECKED_BYTES, _MAX_RATIO = 2**24, 100
 _NUMBER = re.compile(r"\d+|^[ivxlc]+$")
 
 
@@ -56,8 +60,9 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> str:
 def _pages(source: Source) -> list[list[_Line]]:
     pdfium = imported("pypdfium2", "documents", f"{source.name}, a PDF file,")
     with source.open_seekable() as file, _PDFIUM:
+        _require_small(source.name, data := file.read())
         try:
-            with closing(pdfium.PdfDocument(file.read())) as document:
+            with closing(pdfium.PdfDocument(data)) as document:
                 pages, size = [], 0
                 for page in document:
                     with closing(page):
@@ -71,6 +76,22 @@ def _pages(source: Source) -> list[list[_Line]]:
             if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
                 raise UnreadableError.locked(source.name) from None
             raise UnreadableError(source.name, "a damaged PDF file", "get it again") from None
+
+
+def _require_small(name: str, data: bytes) -> None:
+    """Refuse pages that unpack to far more than real ones. Pictures are never unpacked."""
+    room, end = max(_UNCHECKED_BYTES, _MAX_RATIO * len(data)), 0
+    for found in _PACKED_STREAM.finditer(data):
+        at, end, about = found.end(), found.end(), data[end : found.start()].rpartition(b"obj")[2]
+        stream = zlib.decompressobj()
+        with suppress(zlib.error):
+            while b"/Image" not in about and not stream.eof and at < len(data) and room >= 0:
+                room -= len(stream.decompress(data[at : (at := at + 2**12)]))
+    if room < 0:
+        kind = (
+            f"past the limit for a PDF file, whose pages may unpack to {_MAX_RATIO} times its size"
+        )
+        raise UnreadableError(name, kind, "save it as text")
 
 
 def _lines(page: Any, raw: Any) -> list[_Line]:

@@ -6,23 +6,17 @@ from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import chain, islice
-from typing import IO, Any
-from xml.etree.ElementTree import ParseError, iterparse
+from typing import Any
 
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import as_text
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.source import Source, require_sound_zip
+from bayestopics.reading.formats.sheets import Merge, survey
+from bayestopics.reading.source import Source
 from bayestopics.reading.tabular.headers import from_grid
 from bayestopics.reading.tabular.records import Row, Spanned, Table, column_key
-from bayestopics.storage.memory import require_memory
-
-Merge = tuple[tuple[int, int], tuple[int, int]]  # The first and the last (row, column).
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
-_BYTES_PER_CELL = 32
-_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ASIDE = re.compile(r"read ?me|notes?|about|info|cover|codebook|legend|instructions", re.IGNORECASE)
 
 
@@ -38,8 +32,7 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     with source.open_seekable() as file:
-        if zipfile.is_zipfile(file):
-            _require_room(source.name, file)
+        ods_merges = survey(source.name, file) if zipfile.is_zipfile(file) else {}
         file.seek(0)
         try:
             book = CalamineWorkbook.from_filelike(file)
@@ -68,32 +61,11 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
             raise InputError(f"{source.name} is empty")
         listed = ", ".join(map(repr, book.sheet_names))
         raise InputError(f"{source.name}: {problem}; pick one of {listed} with --table")
-    merges = sheets[0].merged_cell_ranges if has_merges else _ods_merges(source, sheets[0].name)
-    try:
-        tall = sorted(merge for merge in merges if merge[0][0] < merge[1][0])
-    except (ParseError, ValueError) as error:
-        raise InputError(f"{source.name} is damaged ({error})") from None
+    merges = sheets[0].merged_cell_ranges if has_merges else ods_merges.get(sheets[0].name, [])
+    tall = sorted(merge for merge in merges if merge[0][0] < merge[1][0])
     if tall:
         notes.append(f"{source.name}: a merged cell's value is given to each row that it spans.")
     return from_grid(source.name, "row", _rows(sheets[0], deque(tall)), options, notes)
-
-
-def _ods_merges(source: Source, sheet: str) -> Iterator[Merge]:
-    """Yield the first column of each merged range. Equal rows and cells are stored once."""
-    with source.open_seekable() as file, zipfile.ZipFile(file).open("content.xml") as content:
-        name, row, column = None, 0, 0
-        for event, element in iterparse(content, ("start", "end")):
-            tag = element.tag.removeprefix(_ODS)
-            if event == "start" and tag == "table":
-                name, row = element.get(f"{_ODS}name"), 0
-            elif event == "end" and tag.endswith("table-cell"):
-                height = int(element.get(f"{_ODS}number-rows-spanned", 1))
-                if name == sheet and height > 1:
-                    yield (row, column), (row + height - 1, column)
-                column += int(element.get(f"{_ODS}number-columns-repeated", 1))
-            elif event == "end" and tag == "table-row":
-                row, column = row + int(element.get(f"{_ODS}number-rows-repeated", 1)), 0
-                element.clear()
 
 
 def _rows(sheet: Any, merges: deque[Merge]) -> Iterator[Row]:
@@ -122,20 +94,6 @@ def _likely(sheets: list[Any], options: FileOptions) -> list[Any]:
     return [
         s for s in sheets if not (_ASIDE.fullmatch(s.name) or (s.width == 1 and s.height < few))
     ]
-
-
-def _require_room(name: str, file: IO[bytes]) -> None:
-    """A sheet is loaded as a full grid, so one stray cell far out could take all memory."""
-    with zipfile.ZipFile(file) as archive:
-        require_sound_zip(name, archive)
-        for part in archive.namelist():
-            with archive.open(part) as member:
-                extent = _EXTENT.search(member.read(4096))
-            if extent:
-                width = sum(26**i * (letter - 64) for i, letter in enumerate(extent[1][::-1]))
-                job = f"{name}, whose cells reach to {(extent[1] + extent[2]).decode()},"
-                needed = _BYTES_PER_CELL * width * int(extent[2])
-                require_memory(needed, job, "delete the stray cells, or save the sheet as CSV")
 
 
 def _shown(cell: Any) -> str:
