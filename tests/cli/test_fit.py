@@ -54,7 +54,11 @@ def wait_for(found, process):
 
 
 def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir() if file.name != LEDGER}
+    return {
+        file.name: file.read_bytes()
+        for file in folder.iterdir()
+        if file.is_file() and file.name != LEDGER
+    }
 
 
 def test_from_a_folder_to_results_and_back(tmp_path, capsys):
@@ -158,7 +162,7 @@ def test_a_full_disk_leaves_the_earlier_results(tmp_path):
     assert contents(tmp_path / "out") == earlier
 
 
-def test_two_runs_in_one_folder_leave_one_run_s_results_and_show_their_progress(tmp_path):
+def test_two_runs_in_one_folder_take_turns_and_show_their_progress(tmp_path):
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
     on_terminal = start(EAGER, "-k", "2", *SHORT, stderr=terminal, env=environment)

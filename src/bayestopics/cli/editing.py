@@ -1,5 +1,6 @@
 """`bayestopics merge`, `drop` and `apply`: a saved model with fewer topics."""
 
+import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import MODEL, model_file, open_corpus, open_model
-from bayestopics.cli.outputs import safely
+from bayestopics.cli.outputs import alone_at, is_lone_model, whole
 from bayestopics.cli.results import Results
 from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import print_topics, save_names
@@ -22,7 +23,8 @@ Destination = Annotated[
     Path | None,
     Parameter(
         name=["--output", "-o"],
-        help="The folder for the results. By default the model's, whose earlier results are kept.",
+        help="A folder for the results, or a file such as x.topics for the model alone. By default "
+        "the model's folder, whose earlier results are kept.",
     ),
 ]
 Topics = Annotated[str, Parameter(name="TOPICS")]
@@ -38,11 +40,12 @@ def merge(model: Path, /, *topics: Topics, output: Destination = None) -> None:
     topics
         Each set to merge, as numbers or names with commas. One set can do without the commas.
     """
-    fitted = open_model(model)
-    sets = [_topics(entry, fitted) for entry in topics]
-    if max(map(len, sets), default=0) <= 1:
-        sets = [[topic for one in sets for topic in one]]
-    _edit(model, output, fitted, lambda corpus: fitted.merge_topics(sets))
+    with alone_at(target := destination(model, output), waits=False):
+        fitted = open_model(model)
+        sets = [_topics(entry, fitted) for entry in topics]
+        if max(map(len, sets), default=0) <= 1:
+            sets = [[topic for one in sets for topic in one]]
+        _edit(model, target, fitted, lambda corpus: fitted.merge_topics(sets))
 
 
 def drop(model: Path, /, *topics: Topics, output: Destination = None) -> None:
@@ -55,9 +58,10 @@ def drop(model: Path, /, *topics: Topics, output: Destination = None) -> None:
     topics
         The topics to drop, by number or name.
     """
-    fitted = open_model(model)
-    listed = [topic for entry in topics for topic in _topics(entry, fitted)]
-    _edit(model, output, fitted, lambda corpus: fitted.drop_topics(listed, corpus=corpus))
+    with alone_at(target := destination(model, output), waits=False):
+        fitted = open_model(model)
+        listed = [topic for entry in topics for topic in _topics(entry, fitted)]
+        _edit(model, target, fitted, lambda corpus: fitted.drop_topics(listed, corpus=corpus))
 
 
 def apply(model: Path, edits: Path, /, *, output: Destination = None) -> None:
@@ -72,50 +76,47 @@ def apply(model: Path, edits: Path, /, *, output: Destination = None) -> None:
     """
     from bayestopics.report.edits import Edits
 
-    fitted = open_model(model)
-    wanted = Edits.read(edits, fitted)
-    if wanted.merge or wanted.drop or output is not None:
-        _edit(model, output, fitted, lambda corpus: wanted.applied(fitted, corpus))
-        return
-    written = save_names(wanted.applied(fitted), model)
-    print_topics(fitted)
-    print(written)
+    # It can wait, since the file says which topics it was made for.
+    with alone_at(destination(model, output or model), waits=True):
+        fitted = open_model(model)
+        wanted = Edits.read(edits, fitted)
+        if wanted.merge or wanted.drop or output is not None:
+            target = destination(model, output)
+            _edit(model, target, fitted, lambda corpus: wanted.applied(fitted, corpus))
+        else:
+            save_names(fitted, wanted.names, model)
 
 
 def _topics(entry: str, model: "TopicModel") -> list[int | str]:
-    if entry in model.topic_names_ and not entry.isdecimal():  # A name may hold a comma.
-        return [entry]
-    parts = filter(None, map(str.strip, entry.replace("+", ",").split(",")))
-    return [int(part) if part.isdecimal() else part for part in parts]
+    """Split a list of topics at its commas and plus signs, but for those within a topic's name."""
+    names = sorted(filter(None, model.topic_names_), key=len, reverse=True)
+    known = "|".join([*map(re.escape, names), r"\d+"])
+    parts = map(str.strip, re.findall(rf"(?:{known})(?=\s*(?:[,+]|$))|[^\s,+][^,]*", entry))
+    # A name such as 2020 counts where no topic has that number.
+    named = {name for name in names if name.isdecimal() and int(name) >= len(model.topic_names_)}
+    return [int(part) if part.isdecimal() and part not in named else part for part in parts]
 
 
 def _edit(
     place: Path,
-    output: Path | None,
+    target: Path,
     model: "TopicModel",
     change: Callable[["Corpus | None"], "TopicModel"],
 ) -> None:
     own = open_corpus(place, (), None, model)
-    edited, folder = change(own), destination(place, output)
-    if folder.suffix == Path(MODEL).suffix:
-        with safely(folder) as scratch:
-            edited.save(scratch)
-        written = plain(f"Wrote {folder}")
-    else:
-        results = Results(folder, source=place)
-        with nullcontext() if own is None else results.admitting(own) as corpus:
-            results.write(edited, corpus, edited=True)
-        written = str(results)
+    edited, results = change(own), Results(target, source=place)
+    with (
+        nullcontext() if own is None or is_lone_model(target) else results.admitting(own) as corpus
+    ):
+        results.write(edited, corpus, edited=True)
     print_topics(edited)
     print(plain("\n".join(["", *edited.edits_[len(model.edits_) :]])))
-    print(written)
+    print(results)
 
 
 def destination(place: Path, output: Path | None) -> Path:
     """Return where a changed model goes: by default, to the folder that it is the model of."""
     file = model_file(place)
-    if output is not None and output.resolve() != file.resolve():
-        return output
-    if file.name != MODEL:
+    if output is None and file.name != MODEL:
         raise InputError(f"{file} stays as it is: say with -o where the new model goes")
-    return file.parent
+    return whole(output or file)

@@ -12,6 +12,7 @@ from cyclopts import Parameter
 from bayestopics.cli.folder import open_model
 from bayestopics.cli.judging import show_selection
 from bayestopics.cli.modelling import Modelling
+from bayestopics.cli.outputs import alone_at, whole
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
@@ -54,7 +55,7 @@ def fit(
         The number of topics: by default 20. With auto, the number that predicts best of those that
         repeat.
     output
-        The folder for the results.
+        The folder for the results, or a file such as x.topics for the model alone.
     documents
         The format of the table with a row for each document.
     report
@@ -71,38 +72,39 @@ def fit(
     modelling, memory = modelling or Modelling(), memory or Memory()
     if start and go_on:
         raise InputError("give either --from or --continue")
-    first = open_model(start) if start else None
-    modelling.check(reading, first)
-    model = modelling.build(None if topics == "auto" else topics, first)
-    if topics == "auto" and (go_on or start or "n_components" not in model.get_params()):
-        raise InputError("-k auto is for a new fit, with --model lda or mixture")
-    if go_on:
-        model = _continuing(open_model(output), model)
-    results = Results(
-        output,
-        reporting,
-        inputs=inputs,
-        source=output if go_on else start,
-        documents=documents,
-        report=report,
-    )
-    checkpoint = Checkpoint(output)
-    read = partial(memory.corpus, reading, inputs, n_jobs=modelling.jobs)
-    earlier = () if "-" in inputs else counted_in_format_1(checkpoint, model)
-    with (
-        memory.applied(output),
-        client_of(scheduler) as client,
-        _as_counted_then(partial(read, client=client), earlier) as whole,
-        results.admitting(whole) as corpus,
-    ):
-        if topics == "auto":
-            selection = select(corpus, "auto", model, client=client)
-            show_selection(selection)
-            print()
-            model.set_params(n_components=selection.recommended)
-        model.fit(corpus, start=first, checkpoint=checkpoint, client=client)
-        results.write(model, corpus, edited=first is not None)
-        checkpoint.clear()
+    with alone_at(output := whole(output), waits=True) as waited:
+        first = open_model(start) if start else None
+        modelling.check(reading, first)
+        model = modelling.build(None if topics == "auto" else topics, first)
+        if topics == "auto" and (go_on or start or "n_components" not in model.get_params()):
+            raise InputError("-k auto is for a new fit, with --model lda or mixture")
+        if go_on:
+            model = _continuing(open_model(output), model)
+        results = Results(
+            output,
+            reporting,
+            inputs=inputs,
+            source=output if go_on else start,
+            documents=documents,
+            report=report,
+        )
+        checkpoint = Checkpoint(results.folder)
+        read = partial(memory.corpus, reading, inputs, n_jobs=modelling.jobs)
+        earlier = () if "-" in inputs else counted_in_format_1(checkpoint, model)
+        with (
+            memory.applied(results.folder),
+            client_of(scheduler) as client,
+            _as_counted_then(partial(read, client=client), earlier) as counted,
+            results.admitting(counted) as corpus,
+        ):
+            if topics == "auto":
+                selection = select(corpus, "auto", model, client=client)
+                show_selection(selection)
+                print()
+                model.set_params(n_components=selection.recommended)
+            model.fit(corpus, start=first, checkpoint=checkpoint, client=client)
+            results.write(model, corpus, edited=first is not None, keep=waited)
+            checkpoint.clear()
     (print_moves if first else print_topics)(model)
     print_keywords(model)
     print(with_options(f"\n{model.convergence()}"))

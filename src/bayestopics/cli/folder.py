@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from bayestopics.cli.reading import Reading
 from bayestopics.errors import InputError
+from bayestopics.storage.ledger import recover
 
 if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
@@ -21,6 +22,7 @@ CORPUS = "data.corpus"
 def model_file(place: Path) -> Path:
     """Return a model's file, given that or the folder that holds it."""
     file = place / MODEL if place.is_dir() else place
+    recover(file.parent)
     if not file.exists():
         raise InputError(f"there is no model at {file}: `bayestopics fit` writes one")
     return file

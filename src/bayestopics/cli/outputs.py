@@ -1,5 +1,6 @@
 """Writing the files that `-o` names, without losing an input or anything that a person made."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from glob import glob
@@ -8,8 +9,17 @@ from pathlib import Path
 from bayestopics.cli.folder import MODEL
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
-from bayestopics.storage.atomic import drafting, swap, turn_at
-from bayestopics.storage.ledger import LEDGER, Ledger, digest, is_someones, keeping
+from bayestopics.storage.atomic import check_writable, drafting, swap
+from bayestopics.storage.ledger import (
+    LEDGER,
+    Ledger,
+    digest,
+    is_someones,
+    keeping,
+    settled,
+    swap_for_good,
+)
+from bayestopics.storage.locks import turn_at
 from bayestopics.storage.tables import ENDINGS
 
 
@@ -27,26 +37,72 @@ def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> Non
             raise InputError(f"{output} is also an input, and would be lost: name another output")
 
 
+def is_lone_model(place: Path) -> bool:
+    """Say whether an output is a model's file alone, such as x.topics, and not a folder."""
+    return place.suffix.lower() == Path(MODEL).suffix and not place.is_dir()
+
+
+def whole(place: Path) -> Path:
+    """Return the folder in place of its model's file: they only change together."""
+    return place.parent if place.name == MODEL and place.is_file() else place
+
+
 @contextmanager
-def safely(path: Path) -> Iterator[Path]:
+def alone_at(place: Path, *, waits: bool) -> Iterator[bool]:
+    """Be the one command that changes a model, from before reading it until all is written.
+
+    A command that names topics must not wait, since the other one may renumber them. Yields
+    whether it waited.
+    """
+
+    def if_busy() -> None:
+        busy = f"another command is changing {place}"
+        if not waits:
+            raise InputError(
+                f"{busy}, so this one did nothing. When that has finished, look at the topics, "
+                "whose numbers may have changed, and run this again"
+            )
+        print(plain(f"Waiting, as {busy}."), file=sys.stderr)
+
+    file = place if place.is_file() or is_lone_model(place) else place / MODEL
+    made = [folder for folder in file.parents if not folder.exists()]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target = check_writable(file)
+        with turn_at(target.parent, target.name, if_busy) as waited:
+            with settled(file.parent):
+                pass
+            yield waited
+    finally:
+        with suppress(OSError):  # A command that wrote nothing leaves no folder.
+            for folder in made:
+                folder.rmdir()
+
+
+@contextmanager
+def safely(path: Path, *, keep: bool = False) -> Iterator[Path]:
     """Yield a scratch path to write, which then takes the place of `path`."""
-    with safely_together([path]) as (scratch,):
+    with safely_together([path], keep=keep) as (scratch,):
         yield scratch
 
 
 @contextmanager
-def safely_together(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Like `safely`, for files of one folder. Those that we did not write as they are, are kept."""
+def safely_together(paths: Sequence[Path], *, keep: bool = False) -> Iterator[list[Path]]:
+    """Like `safely`, for files of one folder.
+
+    The earlier ones are kept if we did not write them as they are, or with `keep`.
+    """
     folder = paths[0].parent
     folder.mkdir(parents=True, exist_ok=True)
     with drafting(paths) as drafts:
         yield list(drafts.values())
         new = {path.name: digest(draft) for path, draft in drafts.items()}
-        with turn_at(folder):
+        with settled(folder):
             ledger = Ledger.of(folder)
-            kept = [p for p in paths if is_someones(p, new[p.name], ledger.outputs.get(p.name))]
+            ours = {} if keep else ledger.outputs
+            kept = [p for p in paths if is_someones(p, new[p.name], ours.get(p.name))]
             with keeping(kept) as earlier:
-                swap(drafts)
+                swap_for_good(folder, drafts)
             ledger.outputs = {n: d for n, d in ledger.outputs.items() if (folder / n).exists()}
             ledger.outputs |= new
             # In a shared folder the ledger may be another user's. A rerun then keeps a copy.

@@ -10,6 +10,7 @@ from cyclopts import Group, Parameter
 
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
+from bayestopics.storage.ledger import recover
 
 if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
@@ -128,6 +129,8 @@ class Reading:
         if not inputs:
             raise InputError(f"name a file or a folder to read, or try {EXAMPLE}")
         source: Any = [Path(name) for name in inputs]
+        for folder in {path.parent for path in source if path.suffix == ".corpus"}:
+            recover(folder)
         if list(inputs) == [EXAMPLE]:
             from bayestopics.datasets.scipy_docs import docstrings
 

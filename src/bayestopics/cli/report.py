@@ -1,17 +1,27 @@
 """`bayestopics report`: the page for a saved model."""
 
+import os
+import re
+from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import CORPUS, MODEL, REPORT, open_corpus, open_model
-from bayestopics.cli.outputs import protect_inputs, safely
+from bayestopics.cli.folder import CORPUS, MODEL, REPORT, model_file, open_corpus, open_model
+from bayestopics.cli.outputs import alone_at, protect_inputs, safely
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.results import Results
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
+
+if TYPE_CHECKING:
+    from bayestopics.corpus import Corpus
+    from bayestopics.models import TopicModel
+
+_LONGEST_NAME = 50
 
 
 def report(
@@ -31,37 +41,69 @@ def report(
     inputs
         Its own documents, or new ones. By default, the corpus that fit left beside it.
     output
-        The file, or a folder for report.html. By default, the model's folder.
+        The file, or a folder for report.html. By default, the model's folder. A page of other
+        documents goes to the current folder, and is named after them, as in report-new.html.
     """
+    file = model_file(model)
+    page = output or file.parent
+    if is_folder := page.is_dir() or not page.suffix:
+        page /= REPORT
+    protect_inputs([model, file.parent / MODEL, file.parent / CORPUS, *inputs], [page])
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the report is a web page: end {page} in .html")
+    is_fits = page.name == REPORT and page.with_name(MODEL).exists()
+    is_own = is_fits and file.name == MODEL and file.parent.samefile(page.parent)
+    # In a read-only folder no other command is at work, and the page may yet go elsewhere.
+    is_locked = is_own and os.access(file.parent, os.W_OK)
+    with alone_at(file.parent, waits=True) if is_locked else nullcontext():
+        fitted, given = open_model(model), reporting or Reporting()
+        corpus = open_corpus(model, inputs, reading, fitted)
+        is_other = corpus is not None and not fitted.was_fitted_to(corpus)
+        if (is_fits and (is_other or not is_own)) or (is_other and output is None):
+            if not is_folder:
+                raise InputError(f"{page} is the report of the fit beside it: name another output")
+            names = [Path(name).stem for name in (inputs if is_other else [model.resolve()])]
+            names += reading.where if reading else ()
+            page, is_own = (output or Path()) / _page_of(names), False
+            protect_inputs(inputs, [page])
+        is_old = inputs and fitted.result_.baseline is None
+        training = open_corpus(model, (), None, fitted) if is_old else None
+        _write(file, fitted, corpus, given, None if is_own else page, training)
+
+
+def _page_of(names: Iterable[str]) -> str:
+    """Name a page after the files and the condition that it shows."""
+    words = re.findall(r"\w+", " ".join(names))
+    return f"report-{'-'.join(words)[:_LONGEST_NAME] or 'new'}.html"
+
+
+def _write(
+    file: Path,
+    model: "TopicModel",
+    corpus: "Corpus | None",
+    given: Reporting,
+    page: Path | None,
+    training: "Corpus | None",
+) -> None:
+    """Write a page or, with none named, the report of the model's folder."""
     from bayestopics.report.groupings import check_columns
 
-    folder = model if model.is_dir() else model.parent
-    output = output or folder
-    if output.is_dir() or not output.suffix:
-        output /= REPORT
-    protect_inputs([model, folder / MODEL, folder / CORPUS, *inputs], [output])
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"the report is a web page: end {output} in .html")
-    fitted = open_model(model)
-    corpus = open_corpus(model, inputs, reading, fitted)
-    given = reporting or Reporting()
     if given.columns() and corpus is None:
         raise InputError("columns need the documents: name their file after the model")
     if corpus is not None:
         check_columns(corpus, given.columns())
-    is_old = inputs and fitted.result_.baseline is None
-    training = open_corpus(model, (), None, fitted) if is_old else None
     lacks = ", without the documents: no quotations, coherence or groups" * (corpus is None)
-    is_own = model.is_dir() or model.name == MODEL
-    if is_own and output.parent.resolve() / output.name == folder.resolve() / REPORT:
-        results = Results(folder, given, source=folder)
-        results.write_report(fitted, corpus, training=training)
+    if page is None:
+        results = Results(file.parent, given, source=file.parent)
+        results.write_report(model, corpus, training=training)
         print(f"{results}{lacks}")
         if given.quotes is False and corpus is not None and next(corpus.chunks()).excerpts:
             print("Pass on the page alone: the other results hold text until `fit --no-quotes`.")
         return
-    own = Reporting.of(model)
-    options = given.over(Reporting.of_page(output).privacy(), own if is_own else own.privacy())
-    with safely(output) as scratch:
-        options.write(fitted, scratch, corpus, training=training)
-    print(plain(f"Wrote {output}{lacks}"))
+    own = Reporting.of(file)
+    options = given.over(
+        Reporting.of_page(page).privacy(), own if file.name == MODEL else own.privacy()
+    )
+    with safely(page) as scratch:
+        options.write(model, scratch, corpus, training=training)
+    print(plain(f"Wrote {page}{lacks}"))

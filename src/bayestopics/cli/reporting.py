@@ -13,7 +13,7 @@ from bayestopics.cli.folder import CORPUS, MODEL, REPORT
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import passing_path
-from bayestopics.storage.ledger import Ledger
+from bayestopics.storage.ledger import Ledger, recover
 
 if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
@@ -63,6 +63,7 @@ class Reporting:
     def of(cls, place: Path) -> Self:
         """Return the options of a folder of results, or of the one that holds this file."""
         folder = place if place.is_dir() else place.parent
+        recover(folder)
         if options := Ledger.of(folder).options:
             return cls.from_options(options)
         if not (folder / MODEL).exists():

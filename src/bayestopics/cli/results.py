@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import zip_longest
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, REPORT, TOPICS
-from bayestopics.cli.outputs import protect_inputs, where_kept
+from bayestopics.cli.outputs import is_lone_model, protect_inputs, safely, where_kept
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
@@ -29,11 +29,12 @@ _RESULTS = (MODEL, TOPICS, *_TABLES, REPORT, CORPUS)
 class Results:
     """A folder that a model's results go to. Make it before the work: it refuses a bad one.
 
-    Print it afterwards, to say what was written.
+    Use it within `alone_at`. Print it afterwards, to say what was written.
 
     Parameters
     ----------
-    folder
+    place
+        The folder, or a file such as x.topics for the model alone.
     reporting
         The options given. The rest are the source's, and privacy options also the folder's own.
     inputs
@@ -48,7 +49,7 @@ class Results:
 
     def __init__(
         self,
-        folder: Path,
+        place: Path,
         reporting: Reporting | None = None,
         *,
         inputs: Sequence[str] = (),
@@ -56,21 +57,24 @@ class Results:
         documents: str | None = None,
         report: bool | None = None,
     ) -> None:
+        self._lone = place if is_lone_model(place) else None
+        folder = place.parent if self._lone else place
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file, and the results need a folder")
         self.folder, self._given = folder, reporting or Reporting()
         places = [folder] * folder.is_dir() + [p for p in map(Path, inputs) if p.name == CORPUS]
-        earlier = [Reporting.of(place).privacy() for place in places]
+        earlier = [Reporting.of(other).privacy() for other in places]
         if source is not None:
             earlier.append(Reporting.of(source))
             if documents is None and (source / _TABLES[1]).exists():
                 documents = "parquet"
             if report is None and source.is_dir():
-                report = (source / REPORT).exists()
+                report = _has_report(source)
         self.reporting = self._given.over(*earlier)
         unwanted = (_TABLES[documents != "parquet"], REPORT if report is False else None)
-        self._names = [name for name in _RESULTS if name not in unwanted]
-        self._reads_corpus = any(_is_same(Path(name), folder / CORPUS) for name in inputs)
+        self._names = [name for name in _RESULTS if name not in unwanted and not self._lone]
+        reads_corpus = any(_is_same(Path(name), folder / CORPUS) for name in inputs)
+        self._reads_corpus = reads_corpus and not self._lone
         self._written, self._kept = list[str](), list[str]()
         self._check(inputs)
 
@@ -102,18 +106,28 @@ class Results:
                     f"{self.folder / CORPUS} is also an input, and with these options part of it "
                     "would be lost: name another output"
                 )
-            self.folder.mkdir(parents=True, exist_ok=True)
             for name in self._names:
                 check_writable(self.folder / name)
             yield admitted
 
-    def write(self, model: "TopicModel", corpus: "Corpus | None", *, edited: bool = False) -> None:
+    def write(
+        self,
+        model: "TopicModel",
+        corpus: "Corpus | None",
+        *,
+        edited: bool = False,
+        keep: bool = False,
+    ) -> None:
         """Replace the folder's results with a new model's.
 
         The corpus is the model's own, from `admitting`. The earlier results are kept if they hold
         names, edits or changed files, and always if the new model is an `edited` form of them.
+        With `keep` they are too: nobody has yet seen those of a command that we waited for.
         """
-        self.folder.mkdir(parents=True, exist_ok=True)
+        if self._lone:
+            with safely(self._lone, keep=True) as scratch:
+                model.save(scratch)
+            return
         writers = self._writers(model, corpus, self._names)
         stays = [CORPUS] * (self._reads_corpus or (corpus is not None and self._holds(corpus)))
         with changing(self.folder, writers) as change:
@@ -124,11 +138,14 @@ class Results:
             old = [n for n in _RESULTS if n in (*self._names, *ours) and (self.folder / n).exists()]
             changed = change.changed(name for name in old if name not in stays)
             pairs = zip_longest(ledger.names, model.topic_names_)
-            is_made = edited or ledger.edited or any(was and was != now for was, now in pairs)
+            is_made = any(
+                [keep, edited, ledger.edited, *(was and was != now for was, now in pairs)]
+            )
             telling = self._telling(ledger)
             kept = [n for n in old if n in changed or ((is_made or changed) and n not in telling)]
             ledger.names, ledger.edited = model.topic_names_, edited
-            self._commit(change, kept, [n for n in old if n not in (*writers, *stays)])
+            gone = [n for n in old if n not in (*writers, *stays)]
+            self._commit(change, kept, gone, [REPORT] * (REPORT in self._names))
         if exposed := [name for name in changed if name in telling]:
             warnings.warn(
                 f"the earlier {', '.join(exposed)} may hold your changes, and also what "
@@ -138,11 +155,14 @@ class Results:
         if REPORT in self._names:
             self._try_report(model, corpus)
 
-    def refresh(self, model: "TopicModel", corpus: "Corpus | None") -> None:
-        """Write the folder's own model again, with those of its results that show names."""
+    def refresh(self, model: "TopicModel", corpus: "Corpus | None", *, keep: bool) -> None:
+        """Write the folder's own model again, with those of its results that show names.
+
+        With `keep`, the earlier model and its table of topics are kept.
+        """
         there = [name for name in _RESULTS if name != CORPUS and (self.folder / name).exists()]
         writers = self._writers(model, corpus, there)
-        has_report = REPORT in there and corpus is not None
+        has_report = _has_report(self.folder) and corpus is not None
         for name in there if corpus is None else ():
             if name not in writers:
                 warnings.warn(f"{name} keeps its old names, as {CORPUS} is gone", stacklevel=1)
@@ -151,26 +171,28 @@ class Results:
             change.ledger.edited |= bool(change.changed([MODEL]))
             change.ledger.names = model.topic_names_
             stale = [REPORT] * has_report
-            self._commit(change, change.changed({*writers, *stale} - {MODEL}), stale)
+            kept = {*change.changed({*writers, *stale} - {MODEL})}
+            kept |= {MODEL, TOPICS} & {*there} if keep else set()
+            self._commit(change, kept, stale, stale)
         if has_report:
             self._try_report(model, corpus)
 
     def write_report(self, model: "TopicModel", corpus: "Corpus | None", **more: Any) -> None:
         """Write the folder's report alone, and remember its options."""
-        started = Ledger.of(self.folder).results.get(MODEL)
         writers = {REPORT: lambda path: self.reporting.write(model, path, corpus, **more)}
         with changing(self.folder, writers) as change:
-            if change.ledger.results.get(MODEL) == started:  # Or else another run has the folder.
-                self._commit(change, change.changed([REPORT]), [])
+            self._commit(change, change.changed([REPORT]), [])
 
     def __str__(self) -> str:
         """Say what was written, and what was kept."""
-        wrote = f"Wrote {', '.join(self._written)} in {self.folder}"
-        return plain("\n".join([*self._kept, wrote]))
+        written = self._lone or f"{', '.join(self._written)} in {self.folder}"
+        return plain("\n".join([*self._kept, f"Wrote {written}"]))
 
-    def _commit(self, change: Change, keep: Sequence[str], remove: Sequence[str]) -> None:
+    def _commit(
+        self, change: Change, keep: Iterable[str], remove: Sequence[str], owed: Sequence[str] = ()
+    ) -> None:
         change.ledger.options = self.reporting.options()
-        if earlier := change.commit(keep, remove):
+        if earlier := change.commit(keep, remove, owed):
             self._kept.append(where_kept(earlier))
         self._written += change.names
 
@@ -226,6 +248,11 @@ class Results:
         if not (isinstance(corpus, StoredCorpus) and _is_same(corpus.path, file)):
             return False
         return corpus.fingerprint == StoredCorpus(file).fingerprint
+
+
+def _has_report(folder: Path) -> bool:
+    """Say whether a folder has a report, or would have but for a kill or a failure."""
+    return (folder / REPORT).exists() or Ledger.of(folder).results.get(REPORT) == ""
 
 
 def _is_same(a: Path, b: Path) -> bool:

@@ -1,5 +1,6 @@
 """`bayestopics topics` and `name`: the topics of a saved model, and their names."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import MODEL, model_file, open_corpus, open_model
+from bayestopics.cli.outputs import alone_at, safely, whole
 from bayestopics.cli.results import Results
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
 from bayestopics.cli.terminal import plain
@@ -110,21 +112,26 @@ def name(model: Path, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) -
         if not (equals and topic.strip().isdecimal()):
             raise InputError(f"write a name as 3=Sport, in quotes if it has spaces; got {entry!r}")
         given[int(topic)] = text
-    fitted = open_model(model).name_topics(given)
-    written = save_names(fitted, model) if given else None
-    print_topics(fitted)
-    if written:
-        print(written)
+    if not given:
+        return print_topics(open_model(model))
+    with alone_at(whole(model_file(model)), waits=False):
+        return save_names(open_model(model), given, model)
 
 
-def save_names(model: "TopicModel", place: Path) -> str:
-    """Save a renamed model, with the results beside it if it is a folder's. Say what was done."""
-    file = model_file(place)
-    if file.name != MODEL:
-        model.save(file)
-        return plain(f"Wrote {file}")
-    results = Results(file.parent, source=file.parent)
-    corpus = open_corpus(file, (), None, model)
-    with nullcontext() if corpus is None else results.reporting.applied(corpus) as shown:
-        results.refresh(model, shown)
-    return str(results)
+def save_names(model: "TopicModel", names: Mapping[int, str], place: Path) -> None:
+    """Name a saved model's topics, also in the results beside it. A name that goes is kept."""
+    file, before = model_file(place), model.topic_names_
+    after = model.name_topics(names).topic_names_
+    keep = any(was and was != now for was, now in zip(before, after, strict=True))
+    if file.name == MODEL:
+        results = Results(file.parent, source=file.parent)
+        corpus = open_corpus(file, (), None, model)
+        with nullcontext() if corpus is None else results.reporting.applied(corpus) as shown:
+            results.refresh(model, shown, keep=keep)
+        written = str(results)
+    else:
+        with safely(file, keep=True) if keep else nullcontext(file) as path:
+            model.save(path)
+        written = plain(f"Wrote {file}")
+    print_topics(model)
+    print(written)

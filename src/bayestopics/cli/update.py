@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from bayestopics.cli.editing import Destination, destination
 from bayestopics.cli.folder import open_corpus, open_model
+from bayestopics.cli.outputs import alone_at
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory
@@ -53,26 +54,26 @@ def update(
     """
     from bayestopics.models import updating
 
-    fitted, memory = open_model(model), memory or Memory()
-    updating.check(fitted.result_, new)
-    folder = destination(model, output)
-    results = Results(folder, reporting, inputs=inputs, source=model)
-    with (
-        memory.applied(folder),
-        memory.corpus(reading, inputs, like=fitted, n_jobs=jobs) as read,
-        # The vocabulary grows first, since --no-quotes leaves the unknown words out.
-        results.admitting(updating.with_new_words(fitted.result_.training, read)) as corpus,
-    ):
-        if n_words := corpus.shape[1] - read.shape[1]:
-            n_tokens = corpus.lengths.sum() - read.lengths.sum()
-            print(
-                f"Taking in {n_words:,} of the unknown words ({n_tokens:,} tokens).",
-                file=sys.stderr,
-            )
-        updated = fitted.set_params(n_jobs=jobs, verbose=True).update(corpus, new)
-        with suppress(InputError):  # A damaged corpus of last month must not cost the update.
-            _warn_of_overlap(read, open_corpus(model, (), None, fitted))
-        results.write(updated, corpus, edited=True)
+    with alone_at(target := destination(model, output), waits=True):
+        fitted, memory = open_model(model), memory or Memory()
+        updating.check(fitted.result_, new)
+        results = Results(target, reporting, inputs=inputs, source=model)
+        with (
+            memory.applied(results.folder),
+            memory.corpus(reading, inputs, like=fitted, n_jobs=jobs) as read,
+            # The vocabulary grows first, since --no-quotes leaves the unknown words out.
+            results.admitting(updating.with_new_words(fitted.result_.training, read)) as corpus,
+        ):
+            if n_words := corpus.shape[1] - read.shape[1]:
+                n_tokens = corpus.lengths.sum() - read.lengths.sum()
+                print(
+                    f"Taking in {n_words:,} of the unknown words ({n_tokens:,} tokens).",
+                    file=sys.stderr,
+                )
+            updated = fitted.set_params(n_jobs=jobs, verbose=True).update(corpus, new)
+            with suppress(InputError):  # A damaged corpus of last month must not cost the update.
+                _warn_of_overlap(read, open_corpus(model, (), None, fitted))
+            results.write(updated, corpus, edited=True)
     print_moves(updated)
     if updated.mixes_topics:
         print("The sizes, the tables and the report describe the new documents.")

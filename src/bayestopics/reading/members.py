@@ -17,6 +17,7 @@ from typing import IO, Any, NamedTuple
 
 from bayestopics.errors import InputError
 from bayestopics.reading.source import Source, require_sound_zip, require_unpackable
+from bayestopics.storage.locks import HIDDEN
 
 _IN_MEMORY_BYTES = 2**25
 _UTF8_FLAG = 0x800
@@ -92,6 +93,8 @@ def in_folder(folder: Path, encoding: str | None, above: tuple[Path, ...] = ()) 
     base = absolute_parts(folder)
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = Path(entry.path)
+        if entry.name.startswith(HIDDEN):  # A lock, say, which is only there while we work.
+            continue
         if entry.is_dir() and not entry.name.startswith(".") and path.resolve() not in above:
             yield from in_folder(path, encoding, above)
         else:

@@ -13,7 +13,13 @@ from pathlib import Path
 
 import psutil
 
+from bayestopics.storage.locks import HIDDEN, turn_at
+
 StrPath = str | os.PathLike[str]
+
+JOURNAL = f"{HIDDEN}-journal.json"  # It lists the drafts of a swap that is under way.
+DRAFT = ".partial-"
+_NAME_IN_DRAFT = 210  # Bytes. With our prefix, that is within the 255 that disks allow.
 
 
 def check_writable(path: StrPath) -> Path:
@@ -29,12 +35,12 @@ def check_writable(path: StrPath) -> Path:
 
 
 def _prefix() -> str:
-    return f".partial-{zlib.crc32(platform.node().encode()):08x}-"
+    return f"{DRAFT}{zlib.crc32(platform.node().encode()):08x}-"
 
 
-def _remove_orphans(folder: Path) -> None:
+def remove_orphans(folder: Path) -> None:
     """Delete the scratch files of this machine's processes that were killed as they wrote."""
-    for scratch in folder.glob(f"{_prefix()}*"):
+    for scratch in () if (folder / JOURNAL).exists() else folder.glob(f"{_prefix()}*"):
         owner = scratch.name.split("-")[2]
         if owner.isdecimal() and not psutil.pid_exists(int(owner)):
             with suppress(OSError):
@@ -44,9 +50,10 @@ def _remove_orphans(folder: Path) -> None:
 @contextmanager
 def passing_path(target: Path) -> Iterator[Path]:
     """Yield a path beside `target` whose file goes with the block or, after a crash, the next."""
-    _remove_orphans(target.parent)
+    remove_orphans(target.parent)
     # The name ends like the target's, since some writers choose their format by it.
-    scratch = target.with_name(f"{_prefix()}{os.getpid()}-{secrets.token_hex(4)}-{target.name}")
+    ending = os.fsencode(target.name)[-_NAME_IN_DRAFT:].decode(errors="ignore")
+    scratch = target.with_name(f"{_prefix()}{os.getpid()}-{secrets.token_hex(4)}-{ending}")
     try:
         yield scratch
     finally:
@@ -69,8 +76,9 @@ def naming_faults(path: StrPath | None) -> Iterator[None]:
 @contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` if, and only if, the block ends without error."""
-    with replacing_together([path]) as (scratch,):
-        yield scratch
+    with drafting([path]) as drafts:
+        yield drafts[Path(path)]
+        swap(drafts)
 
 
 @contextmanager
@@ -102,8 +110,7 @@ def swap(drafts: Mapping[Path, Path | None]) -> None:
         spares = {}
         for target, draft in targets.items():
             if draft is not None:
-                with draft.open("r+b") as written:
-                    os.fsync(written.fileno())
+                flush(draft)
             if target.exists():
                 if draft is not None:
                     draft.chmod(target.stat().st_mode)
@@ -120,7 +127,15 @@ def swap(drafts: Mapping[Path, Path | None]) -> None:
                     "if it is open in another program, close it and run this again"
                 ) from None
             undo.callback(_put, spares.get(target), target)
+            if draft is not None:  # So that a kill while undoing still finds every draft.
+                undo.callback(target.replace, draft)
         undo.pop_all()
+
+
+def flush(file: Path) -> None:
+    """Wait until a file is on the disk."""
+    with file.open("r+b") as written:
+        os.fsync(written.fileno())
 
 
 def _put(draft: Path | None, target: Path) -> None:
@@ -136,16 +151,3 @@ def duplicate(file: Path, copy: Path) -> None:
         copy.hardlink_to(file.resolve())
     except OSError:
         shutil.copy2(file, copy)
-
-
-@contextmanager
-def turn_at(folder: Path) -> Iterator[None]:
-    """Keep two runs from mixing their sets of files, wherever a folder can be locked."""
-    with ExitStack() as stack:
-        with suppress(ImportError, OSError):
-            import fcntl
-
-            descriptor = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield

@@ -1,12 +1,14 @@
 """A hidden file in each folder that we write to, which tells our files from a person's.
 
 It holds each file's digest. A file that it does not list, or that has changed since, is somebody's
-work, and goes to a numbered subfolder before anything takes its place.
+work, and goes to a numbered subfolder before anything takes its place. While several files
+are being replaced, a journal beside it lets the next process finish the job after a kill.
 """
 
 import hashlib
 import json
 import shutil
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -14,9 +16,19 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from bayestopics.storage.atomic import drafting, duplicate, swap, turn_at
+from bayestopics.storage.atomic import (
+    DRAFT,
+    JOURNAL,
+    drafting,
+    duplicate,
+    flush,
+    remove_orphans,
+    replacing,
+    swap,
+)
+from bayestopics.storage.locks import HIDDEN, turn_at
 
-LEDGER = ".bayestopics.json"
+LEDGER = f"{HIDDEN}.json"
 _EARLIER = "earlier-"
 
 Writer = Callable[[Path], object]
@@ -29,7 +41,8 @@ class Ledger:
     Attributes
     ----------
     results, outputs : dict of file name to digest
-        The files of a fit, and those that a command wrote on their own.
+        The files of a fit, and those that a command wrote on their own. A result that is
+        still to be written has an empty digest.
     options : dict
         The fit's report options.
     names : list of str
@@ -79,13 +92,67 @@ def keeping(files: Collection[Path]) -> Iterator[Path | None]:
     earlier = next(folder for folder in folders if not folder.exists())
     earlier.mkdir()
     try:
+        Ledger(options=Ledger.of(earlier.parent).options).write(earlier / LEDGER)
         for file in files:
             duplicate(file, earlier / file.name)
-        Ledger(options=Ledger.of(earlier.parent).options).write(earlier / LEDGER)
         yield earlier
     except BaseException:
         shutil.rmtree(earlier)
         raise
+
+
+def swap_for_good(folder: Path, drafts: Mapping[Path, Path | None]) -> None:
+    """Like `swap`, within `settled`. If the process is killed, `recover` does the rest."""
+    steps = {p.name: (d and d.name, p.is_file() and digest(p)) for p, d in drafts.items()}
+    for draft in filter(None, drafts.values()):
+        flush(draft)
+    try:
+        with replacing(folder / JOURNAL) as journal:
+            journal.write_text(json.dumps(steps), encoding="ascii")
+        swap(drafts)
+    finally:
+        (folder / JOURNAL).unlink(missing_ok=True)
+
+
+@contextmanager
+def settled(folder: Path) -> Iterator[None]:
+    """Take a turn at a folder, and first finish the swap that a killed process left there."""
+    with turn_at(folder):
+        if (folder / JOURNAL).exists():
+            steps = list(_steps_left(folder))
+            changed = [file for file, _, was in steps if is_someones(file, was)]
+            with keeping(changed) as earlier:
+                for file, draft, _ in steps:
+                    swap({file: draft})
+            (folder / JOURNAL).unlink()
+            remove_orphans(folder)
+            kept = f", and kept what had been changed since in {earlier}" * bool(earlier)
+            warnings.warn(f"finished an interrupted command's work in {folder}{kept}", stacklevel=1)
+        yield
+
+
+def _steps_left(folder: Path) -> Iterator[tuple[Path, Path | None, str]]:
+    """Yield each file still to replace or delete, its draft, and the digest that it had."""
+    with suppress(AttributeError, TypeError, ValueError):  # A damaged journal asks for nothing.
+        for name, (draft, was) in json.loads((folder / JOURNAL).read_bytes()).items():
+            file = folder / Path(name).name
+            if draft is None:
+                yield file, None, was
+            elif str(draft).startswith(DRAFT) and file.resolve().with_name(draft).exists():
+                yield file, file.resolve().with_name(draft), was
+
+
+def recover(folder: Path) -> None:
+    """Before reading a folder, put right what a kill left there. A read-only one stays as it is."""
+    try:
+        if (folder / JOURNAL).exists():
+            with settled(folder):
+                pass
+    except OSError as error:
+        warnings.warn(
+            f"a command was interrupted in {folder}, whose files may be of two models ({error})",
+            stacklevel=1,
+        )
 
 
 class Change:
@@ -101,13 +168,16 @@ class Change:
         old, new = self.ledger.results, self._new
         return [n for n in names if is_someones(self._folder / n, old.get(n), new.get(n))]
 
-    def commit(self, keep: Iterable[str], remove: Collection[str] = ()) -> Path | None:
+    def commit(
+        self, keep: Iterable[str], remove: Collection[str] = (), owed: Iterable[str] = ()
+    ) -> Path | None:
         """Put the drafts and the ledger in. Return the subfolder with the kept files, if any."""
-        old = {name: was for name, was in self.ledger.results.items() if name not in remove}
-        self.ledger.results = old | self._new
+        old = {name: was for name, was in self.ledger.results.items() if was and name not in remove}
+        self.ledger.results = old | self._new | dict.fromkeys(owed, "")
         self.ledger.write(self._drafts[self._folder / LEDGER])
         with keeping([self._folder / name for name in keep]) as earlier:
-            swap(self._drafts | dict.fromkeys(self._folder / name for name in remove))
+            gone = dict.fromkeys(self._folder / name for name in remove)
+            swap_for_good(self._folder, self._drafts | gone)
         return earlier
 
 
@@ -117,7 +187,7 @@ def changing(folder: Path, writers: Mapping[str, Writer]) -> Iterator[Change]:
     with drafting(folder / name for name in (LEDGER, *writers)) as drafts:
         for name, writer in writers.items():
             writer(drafts[folder / name])
-        with turn_at(folder):
+        with settled(folder):
             yield Change(folder, drafts)
 
 
