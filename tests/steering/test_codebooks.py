@@ -114,3 +114,36 @@ def test_a_bad_codebook_is_refused_with_its_cause(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(bt.InputError, match=cause):
         as_codebook(tmp_path / name)
+
+
+LAUGHS = "".join(f"  - &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
+TOO_LARGE = {
+    "lines.yaml": lambda: "A:\n" + "  - word\n" * 600_000,
+    "list.yaml": lambda: f"a: &a [{'[],' * 1000}x]\n" + "b: *a\n" * 1000,
+    "text.yaml": lambda: f"a: &a {'x' * 100_000}\nb: [{'*a,' * 1000}]",
+    "laughs.yaml": lambda: f"- - &a0 [x]\n{LAUGHS}",
+    "blank.json": lambda: json.dumps({"A": [""] * 600_000}),
+    "name.txt": lambda: f"{'x' * 1_000_000}: a\n" + "b\n" * 100,
+    "ragged.csv": lambda: "a," * 1000 + "\nb" * 1000,
+    "bytes.txt": lambda: "A: " + "x" * 20_000_000,
+}
+
+
+@pytest.mark.parametrize("name", TOO_LARGE)
+def test_a_codebook_past_the_limit_is_refused_however_small_its_file(tmp_path, name):
+    (tmp_path / name).write_text(TOO_LARGE[name]())
+    with pytest.raises(bt.InputError, match=f"{name}: too large for a codebook"):
+        as_codebook(tmp_path / name)
+
+
+def test_aliases_are_read_and_deep_nesting_is_refused(tmp_path):
+    (tmp_path / "a.yaml").write_text("A: &both [x, y]\nB: *both")
+    assert as_codebook(tmp_path / "a.yaml") == {"A": ["x", "y"], "B": ["x", "y"]}
+    (tmp_path / "a.yaml").write_text("- " * 200_000)
+    with pytest.raises(bt.InputError, match="nested"):
+        as_codebook(tmp_path / "a.yaml")
+
+
+def test_the_end_of_a_long_table_is_read(tmp_path):
+    (tmp_path / "a.csv").write_text("topic,keyword\nA,b\n" + "A,\n" * 200_000 + "Z,z")
+    assert as_codebook(tmp_path / "a.csv") == {"A": ["b"], "Z": ["z"]}

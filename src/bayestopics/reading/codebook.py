@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -15,9 +16,11 @@ from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats import delimited, workbooks
 from bayestopics.reading.source import Source
 from bayestopics.reading.tabular.codebooks import (
+    MOST_ENTRIES,
     MOST_KEYWORDS,
     SEPARATORS,
     Pairs,
+    check_size,
     is_topic_heading,
     is_words_heading,
     pairs_in,
@@ -27,7 +30,7 @@ from bayestopics.reading.tabular.records import Table, column_key
 
 Codebook = dict[str, list[str]]
 
-_MOST_BYTES = 20_000_000
+_DEEPEST = 50
 _LINE = re.compile(r"([^:=\t]+)[:=](.*)")
 _COMMENTS = ("_comment", "__comment__", "$comment", "//")  # As people put them in JSON.
 _AROUND_KEYWORD = " \"“”„'[]•-"  # Quotes, a list as Python prints it, and bullets.
@@ -49,9 +52,8 @@ def _read(path: Path) -> Codebook:
     if not path.is_file():
         raise InputError(f"the file of keywords {path} does not exist")
     source = Source.from_path(path)
-    if source.size > _MOST_BYTES:
-        raise InputError(f"{path} is too large for a file of keywords: it may have 20 MB")
     try:
+        check_size(0, source.size)
         return _gathered(_pairs(source))
     except InputError as error:
         raise InputError(str(error) if source.name in str(error) else f"{path}: {error}") from None
@@ -60,26 +62,32 @@ def _read(path: Path) -> Codebook:
 def _pairs(source: Source) -> Pairs:
     if source.suffix in workbooks.SUFFIXES:
         return pairs_in(_sheet(source))
+    if source.suffix not in ("", ".txt", ".json", ".yaml", ".yml", *delimited.SUFFIXES):
+        raise InputError("save the codebook as CSV, a spreadsheet, JSON or YAML")
+    # Counting the ends of entries is far quicker than parsing them.
+    ends = SEPARATORS.finditer(source.whole_text().replace("\r\n", "\n"))
+    check_size(sum(1 for _ in islice(ends, MOST_ENTRIES + 1)))
     if source.suffix == ".json":
         return _from_tree(_json(source))
     if source.suffix in (".yaml", ".yml"):
         return _from_tree(_yaml(source))
-    if source.suffix in ("", ".txt", *delimited.SUFFIXES):
-        return _from_text(source)
-    raise InputError("save the codebook as CSV, a spreadsheet, JSON or YAML")
+    return _from_text(source)
 
 
 def _gathered(pairs: Pairs) -> Codebook:
     """Join the entries of one name, however it is capitalised, and split cells into keywords."""
     names: dict[str, str] = {}
     found: dict[str, dict[str, None]] = {}
-    n_keywords = 0
+    n_keywords = n_entries = n_characters = 0
     for name, words in pairs:
         if not isinstance(name, str | Real) or not (name := " ".join(str(name).split())):
             raise InputError(f"every topic needs a name, and that of {words!r:.60} has none")
         own = found.setdefault(names.setdefault(column_key(name).rstrip(".:"), name), {})
-        for word in _keywords(name, words):
-            own[word], n_keywords = None, n_keywords + 1
+        n_characters += len(name)
+        for part in _parts(name, words):
+            check_size(n_entries := n_entries + 1, n_characters := n_characters + len(part))
+            if word := " ".join(part.split()).strip(_AROUND_KEYWORD):
+                own[word], n_keywords = None, n_keywords + 1
             if n_keywords > MOST_KEYWORDS:
                 raise InputError(f"a codebook may have {MOST_KEYWORDS:,} keywords at most")
     if bare := [name for name, words in found.items() if not words]:
@@ -95,7 +103,7 @@ def _gathered(pairs: Pairs) -> Codebook:
     return {name: list(words) for name, words in found.items()}
 
 
-def _keywords(name: str, words: Any) -> Iterator[str]:
+def _parts(name: str, words: Any) -> Iterator[str]:
     is_one = isinstance(words, str) or not isinstance(words, Iterable)
     is_one |= isinstance(words, Mapping | _Fields)
     for cell in [words] if is_one else sorted(words) if isinstance(words, set) else words:
@@ -105,9 +113,7 @@ def _keywords(name: str, words: Any) -> Iterator[str]:
             continue
         if not isinstance(cell, str | Real):
             raise InputError(f"the keywords of {name!r} must be words, not a {type(cell).__name__}")
-        for part in SEPARATORS.split(str(cell)):
-            if word := " ".join(part.split()).strip(_AROUND_KEYWORD):
-                yield word
+        yield from SEPARATORS.split(str(cell), MOST_ENTRIES)
 
 
 class _Fields(list[tuple[Any, Any]]):
@@ -129,17 +135,44 @@ def _json(source: Source) -> Any:
 def _yaml(source: Source) -> Any:
     import yaml
 
-    class Loader(yaml.BaseLoader):  # It takes every value as text: "no" is a word.
+    # It takes every value as text: "no" is a word. The one in C is ten times as fast.
+    base: Any = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+
+    class Loader(base):  # type: ignore[misc]
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
             return _Fields(self.construct_pairs(node, deep))
 
+    text = source.whole_text().expandtabs(2)
     try:
-        return yaml.load(source.whole_text().expandtabs(2), Loader)
-    except (yaml.YAMLError, RecursionError) as error:
+        _measure(yaml.parse(text, Loader))
+        return yaml.load(text, Loader)
+    except yaml.YAMLError as error:
         raise InputError(
             f"{source.name} is not valid YAML ({' '.join(str(error).split())}). "
             "Put a keyword in quotes if it starts with *"
         ) from None
+
+
+def _measure(events: Iterable[Any]) -> None:
+    """Check the size and depth of YAML before it is built. An alias counts as what it repeats."""
+    import yaml
+
+    n_entries = n_characters = 0
+    begun, sizes = [], dict[str, tuple[int, int]]()
+    for event in events:
+        if isinstance(event, yaml.AliasEvent):
+            entries, characters = sizes.get(str(event.anchor), (0, 0))
+            n_entries, n_characters = n_entries + entries, n_characters + characters
+        elif isinstance(event, yaml.NodeEvent):
+            begun.append((event.anchor, n_entries, n_characters))
+            n_entries, n_characters = n_entries + 1, n_characters + len(getattr(event, "value", ""))
+        if isinstance(event, yaml.ScalarEvent | yaml.CollectionEndEvent):
+            anchor, entries, characters = begun.pop()
+            if anchor:
+                sizes[anchor] = n_entries - entries, n_characters - characters
+        check_size(n_entries, n_characters)
+        if len(begun) > _DEEPEST:
+            raise InputError(f"its lists are nested more than {_DEEPEST} deep")
 
 
 def _from_tree(tree: Any) -> Iterator[tuple[Any, Any]]:

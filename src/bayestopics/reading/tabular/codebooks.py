@@ -4,7 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import product
 from typing import Any
 
 from bayestopics.errors import InputError
@@ -13,7 +13,7 @@ from bayestopics.reading.tabular.records import Table, column_key, is_numeral
 Pairs = Iterable[tuple[Any, Any]]
 Rows = list[list[str]]
 
-MOST_KEYWORDS = 100_000
+MOST_KEYWORDS, MOST_ENTRIES, MOST_BYTES = 100_000, 500_000, 20_000_000
 SEPARATORS = re.compile(r"[,;|\n\r\t，、；]")
 # The usual headings of columns, and keys of fields. Only some could never be a topic's name.
 _TOPIC = re.compile(
@@ -28,6 +28,16 @@ _WORDS = re.compile(rf"{_SURELY_WORDS.pattern}|(word|term|seed|pattern|token)s?(
 _NOTES = re.compile(r"(note|comment|remark|description|definition)s?")
 _ASIDE = re.compile(rf"{_NOTES.pattern}|examples?|weights?|id|no\.?|#")
 _HOW = "put the headings 'topic' and 'keywords' over those columns"
+
+
+def check_size(n_entries: int, n_characters: int = 0) -> None:
+    """Refuse a codebook that is too large once its aliases and shared cells are written out."""
+    if n_entries > MOST_ENTRIES or n_characters > MOST_BYTES:
+        raise InputError(
+            f"too large for a codebook, which may have {MOST_KEYWORDS:,} keywords in "
+            f"{MOST_ENTRIES:,} cells or values, blank and repeated ones included, and "
+            f"{MOST_BYTES // 10**6} MB"
+        )
 
 
 def is_topic_heading(cell: Any) -> bool:
@@ -53,9 +63,7 @@ def place_of_names(headings: Sequence[Any], first: Sequence[Any]) -> int:
 
 def pairs_in(table: Table) -> Pairs:
     """Take a row for each keyword or for each topic, or else a column for each topic."""
-    records = [record for _, record in islice(table.records, 2 * MOST_KEYWORDS)]
-    columns = sorted({name for record in records for name in record}, key=lambda n: (len(n), n))
-    rows = [[str(record.get(name, "")).strip() for name in columns] for record in records]
+    rows = _grid(table)
     corner, *margin = (row[0] for row in rows)
     if (
         is_topic_heading(corner)
@@ -84,6 +92,17 @@ def pairs_in(table: Table) -> Pairs:
     )
 
 
+def _grid(table: Table) -> Rows:
+    records, seen, n_characters = [], set[str](), 0
+    for _, record in table.records:
+        records.append(record)
+        seen.update(record)
+        n_characters += sum(len(str(cell)) for cell in record.values())
+        check_size(len(records) * len(seen), n_characters)
+    columns = sorted(seen, key=lambda name: (len(name), name))
+    return [[str(record.get(name, "")).strip() for name in columns] for record in records]
+
+
 def _is_aside(heading: str) -> bool:
     return _ASIDE.fullmatch(column_key(heading)) is not None
 
@@ -105,12 +124,12 @@ def _under_headings(headings: list[str], rows: Rows) -> Pairs:
     if name < words[0]:
         return _by_rows([[row[name], *(row[place] for place in words)] for row in rows])
     # Beside a list of words, a blank means no topic, and a cell may name two of the topics.
-    names, pairs = {row[name] for row in rows}, []
+    names, pairs = {row[name] for row in rows}, list[tuple[str, list[str]]]()
     for row in rows:
         parts = [part.strip() for part in SEPARATORS.split(row[name])]
         if row[name] or row[words[0]]:
             own = parts if names.issuperset(parts) else [row[name]]
-            pairs += [(one, [row[place] for place in words]) for one in own]
+            pairs += product(own, [[row[place] for place in words]])
     return pairs
 
 
