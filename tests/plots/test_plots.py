@@ -1,5 +1,6 @@
 import io
 import warnings
+from xml.etree import ElementTree
 
 import matplotlib as mpl
 import numpy as np
@@ -123,6 +124,24 @@ def test_words_are_drawn_as_written():
     assert texts(axes[0].figure.legends[0].texts)[1] == "_$^$"
     ax = rendered(plots.simplex(np.eye(3), corners=words[:3], color=words[:3], title=words[0]))
     assert sorted(texts(ax.get_legend().texts)) == sorted(words[:3])
+
+
+def test_control_characters_leave_an_svg_valid():
+    odd = "a\x01\x0b\x1b\uffff"
+    counts = np.random.default_rng(0).integers(1, 5, (40, 4))
+    groups = [f"{odd}{n % 2}" for n in range(40)]
+    corpus = bt.Corpus(counts, [f"{odd}{n}" for n in range(4)], metadata={odd: groups})
+    model = bt.LDA(3, **QUICK).fit(corpus)
+    for axes in (
+        plots.top_words(model),
+        plots.topic_map(model),
+        plots.prevalence(model, bt.analysis.prevalence(model, corpus, by=odd)),
+        plots.simplex(model.doc_topic_, color=groups, title=odd),
+    ):
+        picture = io.BytesIO()
+        np.ravel(axes)[0].figure.savefig(picture, format="svg")
+        ElementTree.fromstring(picture.getvalue())
+        assert rb"a\x01" in picture.getvalue()
 
 
 def test_letters_that_the_default_font_lacks_come_from_another():

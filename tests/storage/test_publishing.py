@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -27,6 +28,31 @@ def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
     ]
     values = [cell.value for cell in rows[0][1:6]]
     assert values == [0.25, str(2**60 + 1), True, pd.Timestamp("2020-03-01"), None]
+
+
+def test_a_cells_limit_is_in_excels_units(tmp_path):
+    texts = ["😀" * 20_000, "a" + "😀" * 16_383]
+    with pytest.warns(UserWarning, match="^2 cells were cut"):
+        bt.write_table(tmp_path / "t.xlsx", pd.DataFrame({texts[0]: texts}))
+    cells = [cell.value for cell in openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]]
+    assert cells == ["😀" * 16_383, "😀" * 16_383, texts[1]]
+
+
+@pytest.mark.parametrize(("n_rows", "room"), [(1, 500), (1, 4_000), (5_000, 20_000)])
+def test_a_workbook_on_a_full_disk_is_one_plain_error(tmp_path, n_rows, room):
+    script = f"""
+import resource, pandas, xlsxwriter
+from bayestopics.storage.tables import write_table
+resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))
+try:
+    write_table("t.xlsx", pandas.DataFrame(dict(n=range({n_rows}))))
+except OSError as error:
+    print(error)
+"""
+    place = {"cwd": tmp_path, "env": os.environ | {"TMPDIR": str(tmp_path)}}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, **place)
+    assert "cannot write t.xlsx" in done.stdout
+    assert (done.stderr, list(tmp_path.iterdir())) == ("", [])
 
 
 def test_a_workbooks_limits_are_never_passed_in_silence(tmp_path, monkeypatch):

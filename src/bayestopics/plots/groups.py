@@ -19,7 +19,7 @@ from bayestopics.analysis.timeline import times_of
 from bayestopics.covariates.functions import label
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
-from bayestopics.plots.lettering import as_written, legend, shortened
+from bayestopics.plots.lettering import as_written, drawable, legend, shortened
 from bayestopics.plots.style import COLORS, GREY, PALE, chosen_topics, line_of, panels
 
 _MOST_LABELS, _MOST_LINES, _MOST_TERMS = 40, 14, 24
@@ -231,7 +231,9 @@ def _explain(
     """Say under a figure of our own what it shows."""
     if axes is None and "weighting" in table:
         text = f"{what}{by}, with intervals; {_WEIGHTINGS[table['weighting'].iloc[0]]}.{note}"
-        drawn[0].figure.supxlabel(text, fontsize="small", color=GREY, **as_written([text]))
+        drawn[0].figure.supxlabel(
+            drawable(text), fontsize="small", color=GREY, **as_written([text])
+        )
 
 
 def _draw_dots(

@@ -1,5 +1,6 @@
 """Drawing users' words as they are written: never as formulas, and in a font that has them."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
 _CJK_SCRIPTS = {"CJK", "HANGUL", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "FULLWIDTH"}
+_NOT_DRAWABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def as_written(texts: Iterable[Any]) -> dict[str, Any]:
@@ -36,12 +38,17 @@ def legend(holder: Axes | FigureBase, entries: Sequence[tuple[Any, Any]], **opti
     result = holder.legend(handles, ["."] * len(labels), frameon=False, fontsize="small", **options)
     literal = as_written(labels)
     for text, label in zip(result.get_texts(), labels, strict=True):
-        text.set(text=str(label), **literal)
+        text.set(text=drawable(label), **literal)
+
+
+def drawable(text: Any) -> str:
+    r"""Spell out control characters, as in `\x1b`. No font has them, and SVG forbids most."""
+    return _NOT_DRAWABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def shortened(text: str, most: int) -> str:
-    """Cut a label that would crowd out its picture."""
-    return text if len(text) <= most else text[: most - 1] + "…"
+    """Cut a label that would crowd out its picture, and make it `drawable`."""
+    return drawable(text if len(text) <= most else text[: most - 1] + "…")
 
 
 def _lacking(file: str, letters: set[str]) -> set[str]:

@@ -16,7 +16,7 @@ from bayestopics.analysis.inputs import in_order_of
 from bayestopics.arrays import Floats
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
-from bayestopics.plots.lettering import as_written, legend, shortened
+from bayestopics.plots.lettering import as_written, drawable, legend, shortened
 from bayestopics.plots.style import COLORS, GREY, INK, MARKERS, color_of, one_axes, panels
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
@@ -79,7 +79,7 @@ def simplex(
         ax.plot(*steps.T, linestyle=":", linewidth=1, marker=".", markersize=4, **line)
         ax.plot(*steps[0], marker="o", markersize=9, fillstyle="none", **line)
     if title is not None:
-        ax.set_title(title, fontsize="medium", **as_written([title]))
+        ax.set_title(drawable(title), fontsize="medium", **as_written([title]))
     return ax
 
 

@@ -15,7 +15,7 @@ from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.models import settings
 from bayestopics.plots.distributions import Distributions, as_distributions
-from bayestopics.plots.lettering import as_written, legend, shortened
+from bayestopics.plots.lettering import as_written, drawable, legend, shortened
 from bayestopics.plots.style import INK, chosen_topics, color_of, panels
 from bayestopics.posterior.rankings import RANKINGS, ranked_words
 
@@ -94,7 +94,7 @@ def top_words(
         interval = bounds and _in_unit(np.array([bound[topic] for bound in bounds]), unit)
         _draw_bars(ax, list(map(own.shown, columns[topic])), values, interval)
         title = _title(own, topic, sizes)
-        ax.set_title(title, loc="left", fontsize="medium", **as_written([title]))
+        ax.set_title(drawable(title), loc="left", fontsize="medium", **as_written([title]))
         ax.set_xlabel(unit, fontsize="small")
     if reference:
         labels = [label, *reference]

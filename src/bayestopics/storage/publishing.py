@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import datetime
+import io
 import math
 import re
+import tempfile
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,22 +47,20 @@ def is_number(column: pa.ChunkedArray) -> bool:
 
 def write_workbook(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
     """Write one sheet, a row at a time. No cell is a formula or a link."""
-    from xlsxwriter import Workbook
-
     too_large = InputError(
         f"a workbook holds {_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} columns: use .csv or .parquet"
     )
     if first.num_columns > _MOST_COLUMNS:
         raise too_large
     n_cut = 0
-    with Workbook(path, {"constant_memory": True, "remove_timezone": True}) as book:
+    with _workbook(path) as book:
         book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # The same bytes each time.
         sheet = book.add_worksheet()
         day, moment = (book.add_format({"num_format": f"yyyy-mm-dd{t}"}) for t in ("", " hh:mm:ss"))
         sheet.freeze_panes(1, 0)
         for place, name in enumerate(first.column_names):
             sheet.set_column(place, place, min(max(len(name) + 2, 12), 40))
-            sheet.write_string(0, place, name, book.add_format({"bold": True}))
+            n_cut += _write_text(sheet, 0, place, name, book.add_format({"bold": True}))
         for row, cells in enumerate(rows_of(first, rest), 1):
             if row == _MOST_ROWS:
                 raise too_large
@@ -70,8 +72,7 @@ def write_workbook(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> Non
                 elif isinstance(cell, datetime.date) and cell.year >= 1900:
                     sheet.write_datetime(row, place, cell, day if _is_day(cell) else moment)
                 elif cell is not None and cell == cell:
-                    n_cut += len(text := str(cell)) > _LONGEST_CELL
-                    _write_text(sheet, row, place, text[:_LONGEST_CELL])
+                    n_cut += _write_text(sheet, row, place, str(cell))
     if n_cut:
         warnings.warn(
             f"{n_cut:,} cells were cut at Excel's limit of {_LONGEST_CELL:,} characters: "
@@ -80,9 +81,32 @@ def write_workbook(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> Non
         )
 
 
-def _write_text(sheet: Any, row: int, place: int, text: str) -> None:
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
+    """Yield a workbook whose faults are `OSError`s, and whose parts go however it ends."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
+    packed = io.BytesIO()  # On a full disk, a zip file would fail once more as it is freed.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as parts:
+        try:
+            with Workbook(packed, options | {"tmpdir": parts}) as book:
+                yield book
+        except FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # Frees its unfinished zip file.
+            raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
+
+
+def _write_text(sheet: Any, row: int, place: int, text: str, look: Any = None) -> bool:
+    """Write as much of a text as fits, and say if it was cut. Excel counts an emoji as two."""
     # XlsxWriter would take a text between these tags for its own markup, and not escape it.
-    sheet.write_string(row, place, text + " " * (text.startswith("<r>") and text.endswith("</r>")))
+    is_tagged = text.startswith("<r>") and "</r>" in text
+    units = text.encode("utf-16-le")[: 2 * (_LONGEST_CELL - is_tagged)]
+    kept = units.decode("utf-16-le", errors="ignore")
+    sheet.write_string(row, place, kept + " " * (is_tagged and kept.endswith("</r>")), look)
+    return kept != text
 
 
 def _fits_excel(cell: Any) -> bool:
