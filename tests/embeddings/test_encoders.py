@@ -1,59 +1,18 @@
-import json
 import shutil
 import sys
 
-import huggingface_hub
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_worker
-from safetensors.numpy import save_file
+from encoders import TEXTS, WORDS, change, embed, tiny_encoder
+from safetensors.numpy import load_file, save_file
 from scipy.special import erf, softmax
 
 import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.reading.embedding import texts as embedding_texts
 from bayestopics.reading.embedding.embedder import Embedder
-
-WORDS = ["[UNK]", "[CLS]", "[SEP]", "topic", "rain", "wind", "cloud", "goal", "team", "match"]
-TEXTS = ["rain wind rain cloud", "goal team goal match", "cloud wind", "match team"] * 5
-WIDTH, LIMIT = 8, 8
-
-
-def tiny_encoder(folder, seed=0, pooling="mean_tokens", prompt=None):
-    """Save a BERT of one layer as Sentence Transformers does, and return its weights."""
-    random, weights = np.random.default_rng(seed), {}
-    for name, n_rows in [("word", len(WORDS)), ("position", 16), ("token_type", 2)]:
-        weights[f"embeddings.{name}_embeddings.weight"] = random.normal(size=(n_rows, WIDTH))
-    dense = [f"attention.self.{part}" for part in ("query", "key", "value")]
-    dense += ["attention.output.dense", "intermediate.dense", "output.dense"]
-    shapes = {f"encoder.layer.0.{name}": (WIDTH, WIDTH) for name in dense}
-    for part in ("embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"):
-        shapes[f"{part}.LayerNorm"] = (WIDTH,)
-    for name, shape in shapes.items():
-        weights[f"{name}.weight"] = random.normal(size=shape) / 2
-        weights[f"{name}.bias"] = random.normal(size=WIDTH) / 10
-    vocabulary = {word: number for number, word in enumerate(WORDS)}
-    files = {
-        "config.json": {"model_type": "bert", "hidden_act": "gelu", "layer_norm_eps": 1e-12}
-        | {"hidden_size": WIDTH, "num_attention_heads": 2, "num_hidden_layers": 1},
-        "tokenizer.json": {
-            "version": "1.0",
-            "added_tokens": [],
-            "pre_tokenizer": {"type": "Whitespace"},
-            "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},
-            "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]"},
-        },
-        "modules.json": [{"path": "pool", "type": "sentence_transformers.models.Pooling"}],
-        "pool/config.json": {f"pooling_mode_{pooling}": True, "pooling_mode_lasttoken": False},
-        "sentence_bert_config.json": {"max_seq_length": LIMIT},
-        "config_sentence_transformers.json": {"prompts": {"Clustering": prompt} if prompt else {}},
-    }
-    (folder / "pool").mkdir(parents=True)
-    for name, content in files.items():
-        (folder / name).write_text(json.dumps(content))
-    save_file({k: w.astype(np.float32) for k, w in weights.items()}, folder / "model.safetensors")
-    return weights
 
 
 def slow_states(weights, text):
@@ -82,10 +41,6 @@ def unit(vector):
     return vector / np.linalg.norm(vector)
 
 
-def embed(texts, encoder, **options):
-    return bt.Corpus.from_texts(texts, embed=encoder, n_jobs=1, **options).embeddings
-
-
 @pytest.fixture(scope="module")
 def encoder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoders") / "tiny"
@@ -111,6 +66,59 @@ def test_an_encoder_is_used_as_its_files_say(tmp_path, pooling, prompt, pool):
     weights = tiny_encoder(tmp_path, pooling=pooling, prompt=prompt)
     expected = [unit(pool(slow_states(weights, (prompt or "") + text))) for text in TEXTS[:4]]
     np.testing.assert_allclose(embed(TEXTS[:4], tmp_path), expected, atol=1e-5)
+
+
+def test_layer_norms_may_have_the_names_of_googles_bert(encoder, tmp_path):
+    folder = shutil.copytree(encoder, tmp_path / "google")
+    weights = {
+        "bert." + name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): x
+        for name, x in load_file(encoder / "model.safetensors").items()
+    }
+    save_file(weights, folder / "model.safetensors")
+    np.testing.assert_array_equal(embed(TEXTS, folder), embed(TEXTS, encoder))
+
+
+def test_the_tokenizer_neither_pads_nor_cuts_nor_obeys_a_text(encoder, tmp_path):
+    folder = shutil.copytree(encoder, tmp_path / "padded")
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    change(
+        folder / "tokenizer.json",
+        added_tokens=[{"id": 2, "content": "[SEP]", "special": True, **flags}],
+        truncation={"max_length": 3, "strategy": "LongestFirst", "stride": 0, "direction": "Right"},
+        padding={"strategy": {"Fixed": 7}, "direction": "Right", "pad_to_multiple_of": None}
+        | {"pad_id": 0, "pad_type_id": 0, "pad_token": "[UNK]"},
+    )
+    found = embed([*TEXTS, "rain [SEP] wind"], folder)
+    np.testing.assert_array_equal(found, embed([*TEXTS, "rain [ SEP ] wind"], encoder))
+
+
+@pytest.mark.parametrize("truncate_dim", [3, 100, None])
+def test_truncate_dim_keeps_the_start_of_an_embedding(tmp_path, truncate_dim):
+    weights = tiny_encoder(tmp_path)
+    change(tmp_path / "config_sentence_transformers.json", truncate_dim=truncate_dim)
+    expected = [unit(slow_states(weights, text).mean(axis=0)[:truncate_dim]) for text in TEXTS]
+    np.testing.assert_allclose(embed(TEXTS, tmp_path), expected, atol=1e-5)
+
+
+def test_a_model_goes_on_with_or_without_truncate_dim_as_it_was_fitted(tmp_path):
+    def fit(name):
+        corpus = bt.Corpus.from_texts(TEXTS, embed=folder, n_jobs=1)
+        model = bt.Mixture(2, max_iter=4, tol=0, random_state=0, n_jobs=1).fit(corpus)
+        model.save(tmp_path / name)
+        return bt.load(tmp_path / name), corpus
+
+    tiny_encoder(folder := tmp_path / "encoder")
+    old = fit("old.topics")  # As 0.2.0 stored it, whatever the setting.
+    change(folder / "config_sentence_transformers.json", truncate_dim=5)
+    new = fit("new.topics")
+    assert [corpus.embeddings.shape[1] for _, corpus in (old, new)] == [8, 5]
+    for model, corpus in (old, new):
+        for options in ({}, {"embed": folder}):
+            again = bt.read(TEXTS, like=model, n_jobs=1, **options)
+            np.testing.assert_array_equal(again.embeddings, corpus.embeddings)
+        np.testing.assert_array_equal(model.transform(TEXTS), model.transform(corpus))
+    with pytest.raises(bt.InputError, match="like=model"):
+        old[0].transform(new[1])
 
 
 def test_a_long_text_is_the_mean_of_its_parts_and_a_blank_one_is_zero(encoder):
@@ -162,14 +170,9 @@ def test_the_language_chooses_the_encoder(encoder, monkeypatch):
 
 
 def test_what_stands_in_the_way_is_named(encoder, tmp_path, monkeypatch):
-    def no_network(*arguments, **options):
-        raise ConnectionError
-
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", no_network)
     damaged = shutil.copytree(encoder, tmp_path / "damaged")
     (damaged / "model.safetensors").write_bytes(b"not weights")
     for given, message in [
-        ("someone/model", "embed=FOLDER"),
         (tmp_path / "missing", "neither a folder nor a name"),
         (tmp_path, "has no tokenizer.json"),
         (damaged, "cannot run the encoder"),

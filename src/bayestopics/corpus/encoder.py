@@ -21,7 +21,7 @@ class Encoder:
     revision : str or None
         Its commit on Hugging Face.
     signature : tuple of float
-        The start of its embedding of a fixed sentence.
+        The start of its embedding of a fixed sentence, and then its `truncate_dim` if it has one.
     """
 
     name: str

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 from bayestopics.arrays import Array
 from bayestopics.errors import InputError
-from bayestopics.reading.embedding.files import WEIGHTS, settings_in
+from bayestopics.reading.embedding.files import WEIGHTS, is_plain_bert, settings_in
 
 
 class _Graph:
@@ -52,18 +52,14 @@ def bert_graph(folder: Path) -> tuple[bytes, dict[str, Array]]:
     That is the table of words. It is most of the weights, and inside it would be copied often.
     """
     config = settings_in(folder, "config.json")
-    design = (
-        config.get("model_type"),
-        config.get("hidden_act"),
-        config.get("position_embedding_type", "absolute"),
-    )
-    if design != ("bert", "gelu", "absolute"):
+    if not is_plain_bert(folder):
         raise InputError(
-            f"this encoder is of type {design[0]}, and only a plain BERT runs from {WEIGHTS}: "
-            "export it to onnx/model.onnx, or embed the texts yourself and give embeddings=YOURS"
+            f"this encoder is of type {config.get('model_type')}, and only a plain BERT runs from "
+            f"{WEIGHTS}: export it to onnx/model.onnx, or embed the texts yourself and give "
+            "embeddings=YOURS"
         )
-    weights = {name.removeprefix("bert."): x for name, x in load_file(folder / WEIGHTS).items()}
-    graph = _Graph(weights, config["layer_norm_eps"])
+    weights = {_usual(name): x for name, x in load_file(folder / WEIGHTS).items()}
+    graph = _Graph(weights, config.get("layer_norm_eps", 1e-12))
     words, positions, segments = (
         graph.weight(f"embeddings.{kind}_embeddings.weight")
         for kind in ("word", "position", "token_type")
@@ -81,6 +77,11 @@ def bert_graph(folder: Path) -> tuple[bytes, dict[str, Array]]:
     whole = helper.make_graph(graph.nodes, "bert", [ids, table], [states], graph.constants)
     model = helper.make_model(whole, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
     return model.SerializeToString(), {"words": words}
+
+
+def _usual(name: str) -> str:
+    """Return a weight's name as it is spelled today. Google's BERT keeps TensorFlow's."""
+    return name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias")
 
 
 def _layer(graph: _Graph, x: str, name: str, config: dict[str, Any]) -> str:

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import onnxruntime
@@ -13,7 +15,8 @@ from bayestopics.arrays import Array
 from bayestopics.corpus.encoder import Encoder
 from bayestopics.errors import InputError
 from bayestopics.reading.embedding.bert import bert_graph
-from bayestopics.reading.embedding.files import GRAPHS, WEIGHTS, Usage, locate
+from bayestopics.reading.embedding.files import GRAPHS, OUTSIDE, WEIGHTS, Usage
+from bayestopics.reading.embedding.hub import locate
 
 _TOKENS_PER_RUN = 1024
 _PROBE, _SIGNATURE_LENGTH = "A quick brown fox, 12 dogs, and el año de 東京.", 16
@@ -36,19 +39,26 @@ class Embedder:
         folder, revision = locate(name, revision)
         self._usage = usage = Usage.of(folder)
         try:
-            self._tokenizer = Tokenizer.from_file(str(_one_of(folder, "tokenizer.json"))).compile()
+            self._encode = _tokenizer(_one_of(folder, "tokenizer.json"))
             self._session, self._fixed_inputs = _session(folder, n_threads)
             self._head, self._tail = self._special_tokens()
             self._head += self._tokens(usage.prefix.rstrip())
             self._room = usage.max_tokens - len(self._head) - len(self._tail)
             probe = self._run([self._tokens(_PROBE)[: self._room]])[0]
+            self._width = len(probe[: usage.truncate_dim])
         except InputError:
             raise
         except Exception as error:  # Neither library's errors have a narrower base class.
             raise InputError(f"cannot run the encoder in {folder}: {error}") from error
-        self._width = len(probe)
-        signature = tuple(_unit(probe)[:_SIGNATURE_LENGTH].round(6).tolist())
-        self.encoder = Encoder(name if revision else str(folder), revision, signature)
+        name = name if revision else str(folder)
+        self.encoder = Encoder(name, revision, _signature(probe, self._width))
+        self._uncut = Encoder(name, revision, _signature(probe, len(probe))), len(probe)
+
+    def like(self, expected: Encoder | None) -> Self:
+        """Return this, but without `truncate_dim` if a model was fitted so, as in 0.2.0."""
+        uncut = copy(self)
+        uncut.encoder, uncut._width = self._uncut
+        return uncut if expected and expected.matches(uncut.encoder) else self
 
     def embed(self, texts: Sequence[str], advance: Callable[[float], None]) -> Array:
         """Return a row of length 1 for each text, or of zeros if it is blank.
@@ -68,19 +78,13 @@ class Embedder:
             step = max(1, _TOKENS_PER_RUN // length)
             for start in range(0, len(parts), step):
                 rows, shares, runs = zip(*parts[start : start + step], strict=True)
-                np.add.at(sums, list(rows), _unit(self._run(runs)))
+                np.add.at(sums, list(rows), _unit(self._run(runs)[:, : self._width]))
                 advance(sum(shares))
         return _unit(sums)
 
     def _tokens(self, text: str, *, special: bool = False) -> list[int]:
         text = text.lower() if self._usage.lower_case else text
-        encoding = self._tokenizer.encode(
-            text.encode(errors="replace").decode(),
-            add_special_tokens=special,
-            encode_special_tokens=True,  # A "[SEP]" in a text is text.
-            padding=None,
-            truncation=None,
-        )
+        encoding = self._encode(text.encode(errors="replace").decode(), add_special_tokens=special)
         return list(encoding.ids)
 
     def _special_tokens(self) -> tuple[list[int], list[int]]:
@@ -105,12 +109,31 @@ class Embedder:
         return _POOL[self._usage.pooling](states[:, len(self._head) if skips_prefix else 0 :])
 
 
+def _tokenizer(path: Path) -> Any:
+    """Return a function that neither pads nor cuts, and to which a "[SEP]" in a text is text."""
+    tokenizer: Any = Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):  # From tokenizers 1.0, which transformers does not yet allow.
+        encode = tokenizer.compile().encode
+        return partial(encode, encode_special_tokens=True, padding=None, truncation=None)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True
+    return tokenizer.encode
+
+
 def _session(folder: Path, n_threads: int) -> tuple[Any, dict[str, Array]]:
     path = _one_of(folder, *GRAPHS, WEIGHTS)
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = n_threads, 3
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # From 1.24 the runtime follows no link to another folder, and Hugging Face's cache is made of
+    # such links. That version also began to take the files' contents.
+    files = sorted(path.parent.glob(path.name + OUTSIDE))
+    give = getattr(options, "add_external_initializers_from_files_in_memory", None)
+    if give and any(file.is_symlink() for file in files):
+        contents = [np.memmap(file, mode="r") for file in files]
+        give([file.name for file in files], contents, [len(content) for content in contents])
     model, inputs = bert_graph(folder) if path.name == WEIGHTS else (str(path), {})
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"]), inputs
 
@@ -120,6 +143,11 @@ def _one_of(folder: Path, *names: str) -> Path:
         if (folder / name).exists():
             return folder / name
     raise InputError(f"{folder} is not an encoder's folder: it has no {' or '.join(names)}")
+
+
+def _signature(probe: Array, width: int) -> tuple[float, ...]:
+    start = tuple(_unit(probe[:width])[:_SIGNATURE_LENGTH].round(6).tolist())
+    return start if width == len(probe) else (*start, width)
 
 
 def _unit(rows: Array) -> Array:

@@ -1,7 +1,6 @@
-"""Finding an encoder's files, in a folder or on Hugging Face, and reading its settings."""
+"""The files in an encoder's folder, and its settings."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -10,52 +9,41 @@ from bayestopics.errors import InputError
 
 GRAPHS = ("onnx/model.onnx", "model.onnx")
 WEIGHTS = "model.safetensors"
-# Data only. No Python file and no pickle is ever fetched.
-_SETTINGS = [
+OUTSIDE = "[._]data*"  # After a graph's name: the files of weights that it keeps beside itself.
+SETTINGS = [
     "README.md",
+    "config.json",
+    "config_sentence_transformers.json",
     "modules.json",
-    "*config*.json",
+    "sentence_bert_config.json",
     "tokenizer.json",
-    *(f"{graph}{ending}" for graph in GRAPHS for ending in ("", "_data")),
+    "tokenizer_config.json",
 ]
 _POOLINGS = {"mean_tokens": "mean", "cls_token": "cls", "max_tokens": "max"}
 # The E5 family gives its prefix in the model card alone.
 _E5_RULE = 'Each input text should start with "query: "'
 
 
-def locate(name: str, revision: str | None) -> tuple[Path, str | None]:
-    """Return the encoder's folder, downloaded if need be, and its commit if it has one."""
-    folder = Path(name).expanduser()
-    if revision is None and folder.is_dir():
-        return folder.resolve(), None
-    if name.count("/") != 1 or name.startswith(("/", ".", "~")) or "\\" in name:
-        raise InputError(
-            f"the encoder {name!r} is neither a folder nor a name on Hugging Face, such as "
-            "sentence-transformers/all-MiniLM-L6-v2: check its spelling"
-        )
-    from huggingface_hub import snapshot_download
+def is_whole(folder: Path) -> bool:
+    """Tell whether a part of a repository is enough to run its encoder as its makers say."""
 
-    if revision is not None:  # A model's own encoder is as a rule here already.
-        with suppress(OSError):
-            options: dict[str, Any] = {"revision": revision, "allow_patterns": _SETTINGS}
-            folder = Path(snapshot_download(name, local_files_only=True, **options))
-            if _has_weights(folder):
-                return folder, revision
-    try:
-        folder = Path(snapshot_download(name, revision=revision, allow_patterns=_SETTINGS))
-        if not _has_weights(folder):
-            snapshot_download(name, revision=folder.name, allow_patterns=[WEIGHTS])
-    except Exception as error:  # The hub's client has errors of many kinds, which vary by version.
-        raise InputError(
-            f"cannot get the encoder {name} from Hugging Face ({type(error).__name__}): check the "
-            f"name and the network. Or run `hf download {name} --local-dir FOLDER` on a machine "
-            "with a network, copy the folder here, and give embed=FOLDER"
-        ) from error
-    return folder, folder.name
+    def has(*names: str) -> bool:
+        return any((folder / name).exists() for name in names)
+
+    modules = settings_in(folder, "modules.json")
+    return (
+        has("tokenizer.json")
+        and (has(*GRAPHS) or (has(WEIGHTS) and is_plain_bert(folder)))
+        and has("modules.json", "README.md")  # Transformers fetches neither, nor the pooling.
+        and all(has(f"{m['path']}/config.json") for m in modules if m["type"].endswith("Pooling"))
+    )
 
 
-def _has_weights(folder: Path) -> bool:
-    return any((folder / file).exists() for file in (*GRAPHS, WEIGHTS))
+def is_plain_bert(folder: Path) -> bool:
+    """Tell whether the encoder has the one design that runs from its weights alone."""
+    config = {"position_embedding_type": "absolute"} | settings_in(folder, "config.json")
+    design = [config.get(key) for key in ("model_type", "hidden_act", "position_embedding_type")]
+    return design == ["bert", "gelu", "absolute"]
 
 
 def settings_in(folder: Path, name: str) -> Any:
@@ -76,6 +64,7 @@ class Usage:
     pools_prefix: bool
     lower_case: bool
     max_tokens: int
+    truncate_dim: int | None  # How many leading numbers of an embedding to keep.
 
     @classmethod
     def of(cls, folder: Path) -> Self:
@@ -98,12 +87,18 @@ class Usage:
             settings_in(folder, "tokenizer_config.json").get("model_max_length", 512),
             settings_in(folder, "config.json").get("max_position_embeddings", 512),
         )
-        pools_prefix = pooling.get("include_prompt", True)
-        return cls(mode, _prefix(folder), pools_prefix, own.get("do_lower_case", False), int(limit))
+        settings = settings_in(folder, "config_sentence_transformers.json")
+        return cls(
+            pooling=mode,
+            prefix=_prefix(folder, settings),
+            pools_prefix=pooling.get("include_prompt", True),
+            lower_case=own.get("do_lower_case", False),
+            max_tokens=int(limit),
+            truncate_dim=settings.get("truncate_dim"),
+        )
 
 
-def _prefix(folder: Path) -> str:
-    settings = settings_in(folder, "config_sentence_transformers.json")
+def _prefix(folder: Path, settings: dict[str, Any]) -> str:
     prompts = {task.lower(): text for task, text in (settings.get("prompts") or {}).items()}
     for task in ("clustering", (settings.get("default_prompt_name") or "").lower()):
         if task in prompts:

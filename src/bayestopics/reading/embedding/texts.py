@@ -50,11 +50,11 @@ def embedded(
     cluster = None if client is None else Cluster(client)
     embedder, texts, sizes = None, Backlog[Sequence[str]](scratch), list[int]()
     if isinstance(embed, str | PathLike):
-        embedder = _embedder(fspath(embed), None, n_jobs)
+        embedder = _embedder(fspath(embed), None, n_jobs).like(expected)
     elif expected == OWN:
         raise InputError("the model was fitted to your own embeddings: give embeddings=YOURS")
     elif expected:
-        embedder = _embedder(expected.name, expected.revision, n_jobs)
+        embedder = _embedder(expected.name, expected.revision, n_jobs).like(expected)
     if embedder and expected:
         expected.require(embedder.encoder)
 
@@ -107,7 +107,7 @@ def _embed(encoder: Encoder, texts: list[str]) -> Array:
         _require_libraries()
         if encoder.revision is None and not Path(encoder.name).is_dir():
             raise InputError(f"put the encoder where every worker has it as {encoder.name}")
-        embedder = _embedder(encoder.name, encoder.revision, 1)
+        embedder = _embedder(encoder.name, encoder.revision, 1).like(encoder)
         if not encoder.matches(embedder.encoder):
             raise InputError(f"it has another encoder as {encoder.name}")
     except InputError as error:
