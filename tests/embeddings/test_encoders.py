@@ -1,5 +1,6 @@
 import shutil
 import sys
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -245,4 +246,8 @@ def test_workers_embed_with_the_same_bits(encoder, tmp_path, monkeypatch):
         assert np.array_equal(bt.read(tmp_path / "a.corpus").embeddings, expected.embeddings)
         given += ["--model", "mixture", "--max-iter", "4", "--tol", "0"]
         main(["fit", *given, "-k", "2", "--no-report", "-o", str(tmp_path / "out")])
+        with pytest.raises(SystemExit, match="not counting copies"):
+            main(["select", *given, "-k", "2,3"])
+        distinct = [f"{a} {b} {c}" for a, b, c in combinations(WORDS[3:], 3)]
+        pd.DataFrame({"text": distinct}).to_csv(table)
         main(["select", *given, "-k", "2,3"])

@@ -227,7 +227,8 @@ def _split(corpus: Corpus, test_size: float | None, seed: int) -> tuple[Corpus, 
     train, test = filled.split((default or 1) if test_size is None else test_size, seed)
     if test.sources.max() + 1 < _FEWEST_HELD_OUT:
         texts = f"{filled.sources.max() + 1} documents"
-        texts += ", not counting copies and passages," * (filled.sources.max() + 1 < len(filled))
+        if filled.sources.max() + 1 < len(filled):
+            texts += ", not counting copies and passages,"
         raise InputError(f"{texts} are too few to hold out two: raise test_size")
     return train, test
 
