@@ -111,7 +111,8 @@ def _defused(column: pa.Array) -> pa.Array:
 
     if pa.types.is_timestamp(column.type):
         # Excel shows a time with a fraction, even of zero, as minutes and seconds alone.
-        return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+(\D|$)", r"\1")
+        zeros = r"\.0+(\D|$)|(\.\d{6})000(\D|$)"  # And pandas 2 gives every time nine digits.
+        return pc.replace_substring_regex(column.cast(pa.string()), zeros, r"\1\2\3")
     is_simple = pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)
     if is_simple and not pa.types.is_duration(column.type):
         return column
