@@ -41,7 +41,8 @@ def test_every_edit_goes_by_the_numbers_in_the_page(apply, five):
 def test_names_alone_can_be_applied_again_however_the_file_was_saved(apply, encoding, tmp_path):
     for name in ("Süd", "Nord"):
         assert apply(encoding, names={1: name}).topic_names_[1] == name
-    assert not list(tmp_path.glob("earlier-*"))
+    [kept] = tmp_path.glob("earlier-*/model.topics")
+    assert bt.load(kept).topic_names_[1] == "Süd"
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,7 @@ def _yaml(source: Source) -> Any:
     # It takes every value as text: "no" is a word. The one in C is ten times as fast.
     base: Any = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 
-    class Loader(base):  # type: ignore[misc]
+    class Loader(base):
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
             return _Fields(self.construct_pairs(node, deep))
 
