@@ -12,9 +12,9 @@ from scipy import linalg
 
 import bayestopics as bt
 from bayestopics.analysis import contrasts, differences, effects, predictions, prevalence
-from bayestopics.analysis.estimation import holm
 from bayestopics.analysis.regression import Regression
 from bayestopics.analysis.runs import holds
+from bayestopics.analysis.significance import holm
 from bayestopics.covariates import Design, selected, variables
 from bayestopics.posterior.draws import Draws
 from bayestopics.posterior.regrouping import regrouped
@@ -106,7 +106,7 @@ def test_errors_are_those_of_the_textbook_sandwich(n_clusters):
     random = np.random.default_rng(4)
     X, y = np.c_[np.ones(80), random.normal(size=(80, 2))], random.normal(size=(80, 2))
     weights, clusters = random.uniform(0.5, 2, 80), random.permutation(80) % n_clusters
-    regression = Regression(X, weights, clusters)
+    regression = Regression(X, weights)
     X, scaled = X * np.sqrt(weights)[:, None], y * np.sqrt(weights)[:, None]
     bread, wanted = np.linalg.inv(X.T @ X), 0
     residuals = scaled - X @ bread @ X.T @ scaled
@@ -114,7 +114,7 @@ def test_errors_are_those_of_the_textbook_sandwich(n_clusters):
         root = linalg.sqrtm(np.eye(rows.sum()) - X[rows] @ bread @ X[rows].T)
         wanted += (bread @ X[rows].T @ np.linalg.solve(root, residuals[rows])) ** 2
     np.testing.assert_allclose(regression.coefficients(y), bread @ X.T @ scaled)
-    np.testing.assert_allclose(regression.errors(np.eye(3), y)[0], wanted)
+    np.testing.assert_allclose(regression.errors(np.eye(3), y, clusters).variance, wanted)
 
 
 def test_the_topics_uncertainty_widens_an_effects_interval():

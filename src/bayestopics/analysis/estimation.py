@@ -1,30 +1,31 @@
 """The effects of documents' columns on their topics, and the prevalence that they predict."""
 
-import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
-from scipy.special import stdtr, stdtrit
 
-from bayestopics.analysis.findings import by_topic, on_all_topics, with_runs
+from bayestopics.analysis.findings import against_the_rest, by_topic, on_all_topics, with_runs
+from bayestopics.analysis.grids import Grid
 from bayestopics.analysis.inputs import fitted, in_columns_of
 from bayestopics.analysis.proportions import Proportions
-from bayestopics.analysis.regression import Regression, Sample
-from bayestopics.analysis.runs import excludes, holds
+from bayestopics.analysis.regression import Regression
+from bayestopics.analysis.runs import holds
+from bayestopics.analysis.sample import FEWEST_CLUSTERS, Sample
+from bayestopics.analysis.significance import Errors, significance
 from bayestopics.arrays import Floats
 from bayestopics.covariates import Design, Formula, selected, variables
-from bayestopics.covariates.functions import is_factor, label, level_named
+from bayestopics.covariates.functions import label
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
 from bayestopics.posterior.cores import one_core
 from bayestopics.posterior.intervals import tail_of
+from bayestopics.posterior.unmixing import share_intervals
 
-_GRID_STEPS, _MOST_POINTS = 40, 2000
-_ROWS_AVERAGED = 200_000  # Points of a grid times the documents that stand in at each.
+_LEVEL = r"\[.*?\](?=:|$)"  # As in party[T.red], or bs(year, df=4)[2].
 
 
 def effects(
@@ -50,7 +51,8 @@ def effects(
     formula : str
         Such as "party * bs(date, df=4) + age". Text is a factor, and dates count in years.
     cluster : str, or a value for each document, optional
-        What makes documents alike, such as their speaker.
+        What makes documents alike, such as their speaker. By default passages go by their
+        `parent`, and with "id" each stands alone. Copies of one text always go together.
     weights : str, or a number for each document, optional
         Survey weights.
     level : float, default 0.95
@@ -63,13 +65,14 @@ def effects(
     -------
     DataFrame
         `topic`, `term`, `estimate`, `std_error`, `lower`, `upper`, `p_value`; `p_adjusted`, by
-        Holm's method across a term's topics; `documents` and `left_out`; `weighting`; the topic's
-        `stability`; and `holds`, whether the fit's other runs show the effect too, if its
-        interval excludes zero.
+        Holm's method across the topics and a factor's levels; `documents` and `left_out`;
+        `weighting`; the topic's `stability`; and `holds`, whether the fit's other runs show the
+        effect too, if it is significant once adjusted.
     """
     study = _Study(model, corpus, formula, cluster, weights, level, weighting, where)
     terms = study.matrix.columns
-    table = study.tests(pd.DataFrame({"term": terms}), np.eye(len(terms)), "estimate")
+    families = terms.str.replace(_LEVEL, "", regex=True).to_numpy()
+    table = study.tests(pd.DataFrame({"term": terms}), np.eye(len(terms)), "estimate", families)
     table.insert(1 + ("name" in table), "term", table.pop("term"))
     return table.sort_values("topic", kind="stable", ignore_index=True)
 
@@ -85,7 +88,8 @@ def predictions(
         As in `effects`.
     over : str, list of str, or dict of columns to their values
         The grid. By default a factor takes each level, and a number or a date 40 even steps. The
-        formula's other columns are averaged over the documents.
+        formula's other columns are averaged over the documents. A point is left out where its
+        group has no data, such as a party in the years before its first document.
 
     Returns
     -------
@@ -93,12 +97,20 @@ def predictions(
         The grid's columns, and then those of `prevalence`.
     """
     study = _Study(model, corpus, formula, **options)
-    grid = study.grid(over)
-    values, runs = study.estimates(study.mean_rows(grid))
-    shown = {"prevalence": values["estimate"], "lower": values["lower"], "upper": values["upper"]}
-    shown = {name: value.clip(0, 1) for name, value in shown.items()}
-    table = by_topic(study.proportions, grid, shown | study.counts)
-    return with_runs(table, [run.clip(0, 1) for run in runs])
+    grid = study.grid.points(over)
+    has_data, (rows,) = study.grid.mean_rows(grid)
+    found, errors = study.estimates(rows)
+    study.check(errors.variance)
+    shares, overall = found.clip(0, 1), study.proportions.overall
+    trial = errors.pooled_variance.sum(axis=1, keepdims=True) / (overall @ (1 - overall) + 1e-9)
+    bounds = share_intervals(shares, *errors[:2], trial, errors.freedom, study.level)
+    parts = shares, *np.where(np.isnan(errors.variance), np.nan, bounds)
+    names = "prevalence", "lower", "upper"
+    shown = {n: on_all_topics(study.proportions, v) for n, v in zip(names, parts, strict=True)}
+    table = by_topic(study.proportions, grid[has_data], shown | study.counts)
+    differs = against_the_rest(*study.estimates(rows - rows.mean(axis=0)), study.level)
+    runs = [run.clip(0, 1) for run in study.runs(rows)]
+    return with_runs(table, runs, study.proportions.topics[differs])
 
 
 def contrasts(
@@ -113,17 +125,18 @@ def contrasts(
     -------
     DataFrame
         The grid's columns, `versus`, `topic`, `difference`, and then the columns of `effects`.
+        `p_adjusted` allows for the whole table.
     """
     study = _Study(model, corpus, formula, **options)
-    grid = study.grid(over)
+    grid = study.grid.points(over)
     first = grid.columns[0]
-    reference = grid[first][0] if reference is None else study.values(first, [reference])[0]
+    reference = grid[first][0] if reference is None else study.grid.values(first, [reference])[0]
     grid = grid[grid[first] != reference].reset_index(drop=True)
     if grid.empty:
         raise InputError(f"a contrast needs a value of {first!r} besides the reference")
-    rows = study.mean_rows(grid) - study.mean_rows(grid.assign(**{first: reference}))
+    has_data, (rows, base) = study.grid.mean_rows(grid, grid.assign(**{first: reference}))
     grid.insert(1, "versus", reference)
-    return study.tests(grid, rows, "difference")
+    return study.tests(grid[has_data], rows - base, "difference")
 
 
 class _Study:
@@ -143,139 +156,70 @@ class _Study:
         in_runs: bool = True,
     ) -> None:
         """A caller with many questions may share the `proportions`, and spare the other runs."""
-        self._in_runs = in_runs
-        self._tail, names = tail_of(level), Formula(formula).columns
+        tail_of(level)
+        self.level, self._in_runs, names = level, in_runs, Formula(formula).columns
         corpus = in_columns_of(fitted(model), corpus)
         columns, is_chosen = variables(corpus.metadata, names), selected(corpus.metadata, where)
         sample = Sample.of(corpus, columns.notna().all(axis=1) & is_chosen, cluster, weights)
-        self._rows, self._columns = sample.rows, columns.iloc[sample.rows]
-        self._clusters, self._unit = sample.clusters, "document" if cluster is None else "cluster"
-        self.counts = {"documents": len(self._rows), "left_out": is_chosen.sum() - len(self._rows)}
+        self._sample, self._columns = sample, columns.iloc[sample.rows]
+        n_used = len(sample.rows)
+        self.counts = {"documents": n_used, "left_out": is_chosen.sum() - n_used}
         with one_core():
             self._design, self.matrix = Design.learn(formula, self._columns)
             self.proportions = proportions or Proportions(model, corpus, weighting)
-            self._weights = sample.weights * self.proportions.weights[sample.rows]
-            self._regression = Regression(self.matrix.to_numpy(), self._weights, sample.clusters)
+            weights = sample.weights * self.proportions.weights[sample.rows]
+            self._regression = Regression(self.matrix.to_numpy(), weights)
+        self.grid = Grid(self._design, self._columns, weights)
 
-    def estimates(self, contrasts: Floats) -> tuple[dict[str, Floats], list[Floats]]:
-        """Return each contrast's estimate, error, bounds and p by topic, and each other run's."""
-        proportions = self.proportions
+    def _estimator(self, contrasts: Floats) -> Callable[[Floats], Floats]:
+        return lambda values: contrasts @ self._regression.coefficients(values[self._sample.rows])
 
-        def estimate(values: Floats) -> Floats:
-            return contrasts @ self._regression.coefficients(values[self._rows])
-
+    def estimates(self, contrasts: Floats) -> tuple[Floats, Errors]:
+        """Return each contrast's estimates for the topics in use, and their errors."""
+        proportions, estimate = self.proportions, self._estimator(contrasts)
+        values, clusterings = proportions.values[self._sample.rows], self._sample.clusterings
         with one_core():
-            found = estimate(proportions.values)
-            scatter, freedom = self._regression.errors(contrasts, proportions.values[self._rows])
-            errors = np.sqrt(scatter + proportions.topic_variances(estimate))
-            others = proportions.in_other_runs(estimate) if self._in_runs else ()
-            runs = [on_all_topics(proportions, run) for run in others]
-        if (is_lost := np.isnan(errors[:, 0])).any():
-            self._report_lost(is_lost)
-        errors = np.maximum(errors, 1e-9)  # So that rounding is never an effect.
-        reach = errors * stdtrit(freedom[:, None], 1 - self._tail)
-        values = {
-            "estimate": found,
-            "std_error": errors,
-            "lower": found - reach,
-            "upper": found + reach,
-            "p_value": 2 * stdtr(freedom[:, None], -np.abs(found) / errors),
-        }
-        values["p_adjusted"] = holm(values["p_value"])
-        return {name: on_all_topics(proportions, value) for name, value in values.items()}, runs
+            each = (self._regression.errors(contrasts, values, own) for own in clusterings)
+            found, errors = estimate(proportions.values), reduce(Errors.or_larger, each)
+            return found, errors.with_topics(found, proportions.topic_variances(estimate))
 
-    def _report_lost(self, is_lost: Any) -> None:
+    def runs(self, contrasts: Floats) -> list[Floats]:
+        """Return the estimates by each of the fit's other runs."""
+        with one_core():
+            found = self.proportions.in_other_runs(self._estimator(contrasts))
+            return [on_all_topics(self.proportions, run) for run in found] if self._in_runs else []
+
+    def tests(
+        self, keys: pd.DataFrame, contrasts: Floats, name: str, families: Any = 0
+    ) -> pd.DataFrame:
+        """Return the table of some contrasts, with their estimates under the given name."""
+        found, errors = self.estimates(contrasts)
+        values = {name: found} | significance(found, errors, self.level, families)
+        self.check(values["lower"])
+        values = {name: on_all_topics(self.proportions, value) for name, value in values.items()}
+        table = by_topic(self.proportions, keys, values | self.counts)
+        verdicts = holds(values[name].ravel(), np.reshape(self.runs(contrasts), (-1, len(table))).T)
+        return table.assign(holds=verdicts.where(table["p_adjusted"] < 1 - self.level))
+
+    def check(self, bounds: Floats) -> None:
+        """Say why some estimates have no interval, and refuse if none has."""
+        if not (is_lost := np.isnan(bounds).all(axis=1)).any():
+            return
+        clusters = pd.Series(self._sample.clusterings[0], self._columns.index)
+        unit = "document" if clusters.is_unique else "cluster"
         lone = [
             f"{name} = {label(level)}"
             for name in self._design.levels
-            for level, number in pd.Series(self._clusters, self._columns.index)
-            .groupby(self._columns[name], observed=True)
-            .nunique()
-            .items()
-            if number == 1
+            for level, n in clusters.groupby(self._columns[name], observed=True).nunique().items()
+            if n == 1
         ]
-        cause = f"{', '.join(lone[:3]) or 'a term'}, which only one {self._unit} has"
+        cause = f"{', '.join(lone[:3]) or 'a term'}, which only one {unit} has"
+        if not lone and clusters.nunique() < FEWEST_CLUSTERS:
+            cause = f"{clusters.nunique()}, as copies and the passages of one text count once"
         if is_lost.all():
-            raise InputError(f"too few {self._unit}s: every estimate rests on {cause}")
+            raise InputError(f"too few {unit}s: every estimate rests on {cause}")
         warnings.warn(
-            f"{is_lost.sum()} of {len(is_lost)} estimates get no interval: they rest on {cause}. "
+            f"{is_lost.sum()} of {len(bounds)} estimates get no interval: they rest on {cause}. "
             "Merge such levels, or leave them out with a condition (where)",
-            stacklevel=5,
+            stacklevel=4,
         )
-
-    def tests(self, keys: pd.DataFrame, contrasts: Floats, name: str) -> pd.DataFrame:
-        """Return the table of some contrasts, with their estimates under the given name."""
-        values, runs = self.estimates(contrasts)
-        found = values.pop("estimate")
-        table = by_topic(self.proportions, keys, {name: found} | values | self.counts)
-        verdicts = holds(found.ravel(), np.reshape(runs, (-1, found.size)).T)
-        return table.assign(holds=verdicts.where(excludes(table, 0)))
-
-    def grid(self, over: Any) -> pd.DataFrame:
-        """Return every combination of some columns' values."""
-        if not isinstance(over, Mapping):
-            over = dict.fromkeys([over] if isinstance(over, str) else over)
-        if not over or not set(over) <= set(self._columns):
-            known = ", ".join(map(repr, self._columns))
-            raise InputError(f"predict over columns of the formula ({known}), not {list(over)}")
-        axes = [self.values(name, given) for name, given in over.items()]
-        if math.prod(map(len, axes)) > _MOST_POINTS:
-            raise InputError(f"the grid has over {_MOST_POINTS:,} points: give fewer values")
-        return pd.MultiIndex.from_product(axes, names=list(over)).to_frame(index=False)
-
-    def values(self, name: str, given: Any) -> pd.Index:
-        """Return a column's values on a grid, as the column holds them."""
-        column = self._columns[name]
-        if given is not None:
-            given = list(given) if types.is_list_like(given) else [given]
-        if is_factor(column):
-            levels = self._design.levels[name]
-            return pd.Index([level_named(value, levels, name) for value in given or levels])
-        is_dated = types.is_datetime64_any_dtype(column)
-        low, high = column.min(), column.max()
-        if not given:
-            if column.nunique() <= _GRID_STEPS or f"C({name}" in self._design.formula.text:
-                return pd.Index(column.unique()).sort_values()
-            if is_dated:
-                steps = pd.date_range(low, high, _GRID_STEPS)
-                return steps.floor("D" if (high - low).days > _GRID_STEPS else "s")
-            return pd.Index(np.linspace(low, high, _GRID_STEPS))
-        try:
-            dates = list(map(label, given))
-            values = pd.to_datetime(dates, format="ISO8601") if is_dated else pd.Index(given, float)
-        except (TypeError, ValueError):
-            kind = "dates as year-month-day" if is_dated else "numbers"
-            raise InputError(f"the values of {name!r} must be {kind}, not {given[:5]}") from None
-        if values.min() < low or values.max() > high:
-            ends = " to ".join(str(end.date()) if is_dated else label(end) for end in (low, high))
-            raise InputError(f"the documents' {name!r} runs from {ends}: predict within that")
-        return values
-
-    def mean_rows(self, grid: pd.DataFrame) -> Floats:
-        """Return the mean row of the matrix, were all the documents at each point of the grid.
-
-        Evenly spaced documents stand in for many, which changes nothing unless terms interact.
-        """
-        others = self._columns.drop(columns=grid.columns).reset_index(drop=True)
-        most = _ROWS_AVERAGED // max(len(grid), 100) if others.shape[1] else 1
-        order = others.sort_values(list(others)).index.to_numpy()
-        some, weights = order, self._weights[order]
-        if len(order) > most:
-            middles = (np.arange(most) + 0.5) / most * weights.sum()
-            some, weights = order[np.searchsorted(weights.cumsum(), middles)], np.ones(most)
-        point, row = np.indices((len(grid), len(some))).reshape(2, -1)
-        parts = (grid.iloc[point], others.iloc[some[row]])
-        frame = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
-        rows = self._design.matrix(frame).to_numpy().reshape(len(grid), len(some), -1)
-        means, matrix = np.average(rows, 1, weights), self.matrix.to_numpy()
-        # A term that the grid does not touch has its mean over all the documents.
-        is_untouched = (rows == matrix[some]).all(axis=(0, 1)) & (len(some) > 1)
-        return np.where(is_untouched, np.average(matrix, 0, self._weights), means)
-
-
-def holm(p_values: Floats) -> Floats:
-    """Adjust each row's p-values so that they bound the chance of any false finding among them."""
-    order = np.argsort(p_values, axis=1)
-    scaled = np.take_along_axis(p_values, order, 1) * np.arange(p_values.shape[1], 0, -1)
-    adjusted = np.minimum(np.maximum.accumulate(scaled, axis=1), 1)
-    return np.asarray(np.take_along_axis(adjusted, np.argsort(order, axis=1), 1))

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bayestopics.analysis.proportions import Proportions
-from bayestopics.analysis.runs import excludes, holds
-from bayestopics.arrays import Floats
+from bayestopics.analysis.runs import holds
+from bayestopics.analysis.significance import Errors, Tests
+from bayestopics.arrays import Array, Floats
 
 _OURS = {"topic", "name", "weighting", "stability", "holds", "difference"}
 
@@ -38,13 +39,19 @@ def by_topic(proportions: Proportions, keys: pd.DataFrame, values: dict[str, Any
     return model.with_names(table)
 
 
-def with_runs(table: pd.DataFrame, runs: list[Floats]) -> pd.DataFrame:
-    """Add the other runs' prevalences, and whether each topic's pattern holds in them."""
+def against_the_rest(apart: Floats, errors: Errors, level: float) -> Array:
+    """Tell the topics in which some group stands apart, allowing for all the groups and topics."""
+    n_tests = apart.size - apart.shape[1]  # The last group follows from the others.
+    is_apart = Tests(apart, errors).p_values() * n_tests < 1 - level
+    return np.asarray(is_apart.any(axis=0) & (n_tests > 0))
+
+
+def with_runs(table: pd.DataFrame, runs: list[Floats], differing: Array) -> pd.DataFrame:
+    """Add the other runs' prevalences, and whether the differing topics' patterns hold in them."""
     columns = {f"run_{number}": run.ravel() for number, run in enumerate(runs, 1)}
     values, topics = table[["prevalence"]].assign(**columns), table["topic"]
     sizes = table["documents"] / table["documents"].groupby(topics).transform("sum")
     means = values.mul(sizes, axis=0).groupby(topics).transform("sum")
     apart = (values - means).mul(np.sqrt(sizes), axis=0).to_numpy()
-    differs = excludes(table, means["prevalence"]).groupby(topics).transform("any")
     verdicts = holds(apart[:, 0], apart[:, 1:], topics.to_numpy())
-    return table.assign(holds=verdicts.where(differs & (sizes < 1)), **columns)
+    return table.assign(holds=verdicts.where(topics.isin(differing)), **columns)

@@ -58,6 +58,11 @@ class Proportions:
             self.weights *= self._kept[:, 0]
         self.values = self._without_dropped(values)
 
+    @property
+    def overall(self) -> Floats:
+        """The mean of all the documents."""
+        return np.asarray(self.weights @ self.values / self.weights.sum()).clip(0, 1)
+
     def _weights(self, lengths: Any) -> Floats:
         return np.asarray(lengths if self.weighting == "tokens" else lengths > 0, np.float64)
 
@@ -166,3 +171,15 @@ class Proportions:
             if rest is None:
                 rest = estimate(self.values) - given(self.model.topic_word_[self.topics])
             yield np.where(is_found, rest + given(topics), np.nan)
+
+
+class PlainProportions(Proportions):
+    """The posterior means instead, which cost nothing, but understate differences."""
+
+    def __init__(self, model: TopicModel, corpus: Corpus, doc_topic: Floats) -> None:
+        self.model, self.corpus, self.weighting = model, corpus, "documents"
+        self.topics = np.flatnonzero(~model.empty_topics_)
+        self.weights, self.values = self._weights(corpus.lengths), doc_topic[:, self.topics]
+
+    def topic_variances(self, estimate: Callable[[Floats], Floats]) -> Floats:
+        return np.zeros(len(self.topics))

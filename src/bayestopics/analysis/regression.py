@@ -1,100 +1,115 @@
 """Weighted least squares for many outcomes at once, with errors that are robust to clusters."""
 
-from dataclasses import dataclass
-from typing import Any, Self
-
 import numpy as np
-import pandas as pd
 from scipy import linalg, sparse
 
-from bayestopics.analysis.groups import column_of
+from bayestopics.analysis.significance import Errors
 from bayestopics.arrays import Array, Floats, Integers
-from bayestopics.corpus import Corpus
-from bayestopics.corpus.columns import as_numbers
-from bayestopics.errors import InputError
 
-FEWEST_CLUSTERS = 10
 _ALL_LEVERAGE = 1 - 1e-9
 _LOST_SHARE = 0.01
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The documents that an estimate rests on, with their weights and their clusters' codes."""
-
-    rows: Integers
-    weights: Floats
-    clusters: Integers
-
-    @classmethod
-    def of(cls, corpus: Corpus, is_complete: Array, cluster: Any, weights: Any) -> Self:
-        """Keep the documents that have words and all their values, and a weight above 0."""
-        sizes = np.ones(len(corpus)) if weights is None else _weights(corpus, weights)
-        codes = np.arange(len(corpus))
-        if cluster is not None:
-            codes = pd.factorize(column_of(corpus, cluster, len(corpus)))[0]
-        rows = np.flatnonzero(is_complete & (corpus.lengths > 0) & (sizes > 0) & (codes >= 0))
-        if not len(rows):
-            raise InputError("no document has both words and a value in every column named")
-        distinct, codes = np.unique(codes[rows], return_inverse=True)
-        if cluster is not None and len(distinct) < FEWEST_CLUSTERS:
-            raise InputError(
-                f"too few clusters: there are {len(distinct)}, and errors need {FEWEST_CLUSTERS} "
-                "or more. A column with so few values belongs among the covariates"
-            )
-        return cls(rows, sizes[rows] / sizes[rows].mean(), codes)
-
-
-def _weights(corpus: Corpus, weights: Any) -> Floats:
-    given = column_of(corpus, weights, len(corpus))
-    if (values := as_numbers(given.astype(object) if given.dtype == "category" else given)) is None:
-        wrong = given[pd.to_numeric(given, errors="coerce").isna() & given.notna()].tolist()
-        raise InputError(f"weights must be numbers, not {(wrong or given.tolist())[0]!r}")
-    sizes: Floats = values.to_numpy(np.float64, na_value=np.nan)
-    if (is_wrong := (sizes < 0) | np.isinf(sizes)).any():
-        raise InputError(f"weights must be finite and not negative; got {sizes[is_wrong][0]:g}")
-    return sizes
-
-
-def freedom_of(total: Array, squares: Array) -> Floats:
-    """Return degrees of freedom: one less than the effective number of clusters.
-
-    That number is (Σ v)² / Σ v², where v is a cluster's part of the variance, were all rows alike.
-    """
-    return np.asarray(np.maximum(total**2 / np.maximum(squares, 1e-300) - 1, 1))
+# The degrees of freedom allow for correlations among this many clusters, those that weigh most.
+# Any others matter only where there are already over a hundred.
+_MOST_CORRELATED = 200
+_TINY = 1e-300
 
 
 class Regression:
     """Its errors are Bell and McCaffrey's CR2, which is HC2 if every row is its own cluster."""
 
-    def __init__(self, matrix: Floats, weights: Floats, clusters: Integers) -> None:
-        self._matrix, self._clusters = matrix, clusters
-        roots = np.sqrt(weights)[:, None]
-        q, self._r = np.linalg.qr(matrix * roots)
-        self._pulls = q * roots
-        adjusted, self._lost = _without_leverage(q, clusters)
-        self._adjusted = adjusted * roots
+    def __init__(self, matrix: Floats, weights: Floats) -> None:
+        self._matrix, self._weights, self._roots = matrix, weights, np.sqrt(weights)
+        self._q, self._r = np.linalg.qr(matrix * self._roots[:, None])
 
     def coefficients(self, outcomes: Floats) -> Floats:
         """Return a column of coefficients for each column of outcomes."""
-        return np.asarray(linalg.solve_triangular(self._r, self._pulls.T @ outcomes))
+        sums = self._q.T @ (outcomes * self._roots[:, None])
+        return np.asarray(linalg.solve_triangular(self._r, sums))
 
-    def errors(self, contrasts: Floats, outcomes: Floats) -> tuple[Floats, Floats]:
-        """Return each contrast's variance for each outcome, and its degrees of freedom.
-
-        The variance is NaN if the contrast rests on a term that one cluster alone determines.
-        """
+    def errors(self, contrasts: Floats, outcomes: Floats, clusters: Integers) -> Errors:
+        """Return each contrast's errors for each outcome."""
+        q, roots = self._q, self._roots
         residuals = outcomes - self._matrix @ self.coefficients(outcomes)
-        rows = np.arange(len(residuals) + 1)
-        variances, freedom = [], []
+        adjusted, lost = _without_leverage(q, clusters)
+        leverages = np.square(summing(roots, clusters) @ q).sum(axis=1)
+        scatter = Scatter(outcomes, residuals, self._weights, clusters, leverages)
+        found = []
         for direction in linalg.solve_triangular(self._r, contrasts.T, trans="T").T:
-            pulls = self._adjusted @ direction
-            sums = sparse.csc_matrix((pulls, self._clusters, rows)) @ residuals
-            is_lost = direction @ self._lost @ direction > _LOST_SHARE * (direction @ direction)
-            variances.append(np.einsum("gk,gk->k", sums, sums) * (np.nan if is_lost else 1))
-            sizes = np.bincount(self._clusters, pulls**2)
-            freedom.append(freedom_of(sizes.sum(), sizes @ sizes))
-        return np.array(variances), np.array(freedom)
+            pulls, enlarged = q @ direction * roots, adjusted @ direction
+            variance = np.square(summing(enlarged * roots, clusters) @ residuals).sum(axis=0)
+            is_lost = direction @ lost @ direction > _LOST_SHARE * (direction @ direction)
+            freedom = np.full_like(variance, self._freedom(pulls, enlarged, clusters))
+            pooled = scatter.of(sparse.csr_array(pulls[None]))
+            found.append([variance * (np.nan if is_lost else 1), freedom, *(p[0] for p in pooled)])
+        return Errors(*np.swapaxes(found, 0, 1))
+
+    def _freedom(self, pulls: Floats, enlarged: Floats, clusters: Integers) -> float:
+        """Match the sandwich's mean and variance to a χ², were the rows independent and alike."""
+        parts = np.bincount(clusters, pulls**2)
+        largest = np.argsort(parts)[-_MOST_CORRELATED:]
+        scales = np.sqrt(parts / (np.bincount(clusters, pulls**2 / self._weights) + _TINY))
+        overlaps = summing(enlarged * scales[clusters], clusters)[largest] @ self._q
+        covariances = overlaps @ overlaps.T
+        np.fill_diagonal(covariances, 0)
+        return float(max(1, parts.sum() ** 2 / (parts @ parts + np.sum(covariances**2) + _TINY)))
+
+
+class Scatter:
+    """The spread and skew of all the documents, between their clusters and within them.
+
+    `leverages` is how much of each cluster's weight goes to fit its own mean.
+    """
+
+    def __init__(
+        self,
+        outcomes: Floats,
+        residuals: Floats,
+        weights: Floats,
+        clusters: Integers,
+        leverages: Array,
+    ) -> None:
+        totals = np.bincount(clusters, weights)
+        shares = weights / totals[clusters]
+        averaging = summing(shares, clusters)
+        self._members = summing(np.ones(len(clusters)), clusters).T
+        self._shares, self._evenness = averaging.T, np.bincount(clusters, shares**2)
+        means, room = averaging @ residuals, totals @ (totals - leverages).clip(0) + _TINY
+        self._between = totals**2 @ means**2 / room
+        self._n_between = max(1, totals.sum() ** 2 * room / (totals @ totals) ** 2)
+        self._n_within = max(1, len(clusters) - len(totals))
+        inner = weights**2 @ (1 - 2 * shares + self._evenness[clusters]) + 1e-9
+        self._within = weights**2 @ (residuals - means[clusters]) ** 2 / inner
+        self._skew_between = _skew(averaging @ outcomes, totals)
+        self._skew_within = _skew(outcomes, weights)
+
+    def of(self, pulls: sparse.csr_array) -> tuple[Floats, Floats, Floats]:
+        """Return the pooled parts of `Errors`, given a row of weights for each estimate."""
+        sums = pulls @ self._members
+        squares, sum_squares = (pulls**2).sum(axis=1), (sums**2).sum(axis=1)
+        # The squares of what is left of the pulls, once each cluster's mean has had its part.
+        rest = squares - 2 * (sums * (pulls @ self._shares)).sum(axis=1) + sums**2 @ self._evenness
+        between, within = np.outer(sum_squares, self._between), np.outer(rest.clip(0), self._within)
+        share = between / (between + within + _TINY)
+        skew = share * np.outer(
+            (sums**3).sum(axis=1) / (sum_squares**1.5 + _TINY), self._skew_between
+        )
+        skew += (1 - share) * np.outer(
+            (pulls**3).sum(axis=1) / (squares**1.5 + _TINY), self._skew_within
+        )
+        freedom = 1 / (share**2 / self._n_between + (1 - share) ** 2 / self._n_within)
+        return between + within, freedom, skew * (between + within) ** 1.5
+
+
+def summing(weights: Floats, codes: Integers) -> sparse.csr_array:
+    """Return the matrix that adds up weighted rows by their codes."""
+    return sparse.csc_array((weights, codes, np.arange(len(codes) + 1))).tocsr()
+
+
+def _skew(values: Floats, weights: Array) -> Floats:
+    """Take it about the overall mean: the residuals of a small group hide it."""
+    apart = values - weights @ values / weights.sum()
+    second, third = (np.average(apart**n, 0, weights**n) for n in (2, 3))
+    return np.asarray(third / (second**1.5 + _TINY))
 
 
 def _without_leverage(q: Floats, clusters: Integers) -> tuple[Floats, Floats]:

@@ -1,7 +1,6 @@
 """Whether a finding holds in a fit's other runs, and whether a reader may rely on it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,11 +33,6 @@ def holds(effects: Array, in_runs: Array, together: Array | None = None) -> pd.S
         products = products.groupby(together).transform("sum")
     verdicts = ((products > 0).mean(axis=1) >= _LEAST_RUNS).astype("boolean")
     return verdicts.mask(np.full(len(effects), not in_runs.shape[1]))
-
-
-def excludes(table: pd.DataFrame, value: Any) -> pd.Series:
-    """Tell the rows whose interval leaves a value out. Only there is there a finding to hold."""
-    return (table["lower"] > value) | (table["upper"] < value)
 
 
 def is_doubtful(table: pd.DataFrame) -> pd.Series:

@@ -1,17 +1,26 @@
 """Topic prevalence by group or period, and the differences between groups."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayestopics.analysis.findings import by_topic, keys_of, on_all_topics, with_runs
+from bayestopics.analysis.findings import (
+    against_the_rest,
+    by_topic,
+    keys_of,
+    on_all_topics,
+    with_runs,
+)
 from bayestopics.analysis.groups import MOST_GROUPS, column_of, groups_of
 from bayestopics.analysis.inputs import fitted, in_columns_of
 from bayestopics.analysis.proportions import Proportions
-from bayestopics.analysis.regression import Sample, freedom_of
-from bayestopics.analysis.runs import excludes, holds
+from bayestopics.analysis.regression import Scatter, summing
+from bayestopics.analysis.runs import holds
+from bayestopics.analysis.sample import Sample
+from bayestopics.analysis.significance import Errors, significance
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.covariates import selected
@@ -22,6 +31,7 @@ from bayestopics.posterior.intervals import tail_of
 from bayestopics.posterior.unmixing import on_simplex, share_intervals
 
 _MOST_DIFFERENCES = 5_000_000
+_ERRORS = [f"error_{name}" for name in Errors._fields]
 
 
 def prevalence(
@@ -63,7 +73,8 @@ def prevalence(
     DataFrame
         `group` (or the two columns' names), `topic`, `prevalence`, `lower`, `upper`, `documents`,
         `weighting`, `stability`; `holds`, whether the other runs show the same differences between
-        the groups; and `run_1` and so on, the prevalence in each. `differences` takes it.
+        the groups, if they differ beyond chance; and `run_1` and so on, the prevalence in each.
+        `interval_level`, and the columns of errors after it, are for `differences`.
     """
     tail_of(level)
     corpus = in_columns_of(fitted(model), corpus)
@@ -94,13 +105,20 @@ def group_prevalence(
     keys = sizes.index.to_frame(index=False).apply(lambda key: key.astype(key.cat.categories.dtype))
     with one_core():
         means = GroupMeans(proportions, sample, grouped.ngroup().to_numpy())
-        shares, lower, upper = means.intervals(level)
+        shares, lower, upper, errors = means.intervals(level)
+        rest = np.eye(len(sizes)) - sizes.to_numpy() / sizes.sum()
+        known = errors._replace(variance=np.nan_to_num(errors.variance)).combined(rest)
+        known = known.plus(0 * errors.variance)  # A lone cluster is tested against nothing.
+        differs = against_the_rest(rest @ shares, known, level)
+        offset = shares - means.of(proportions.values)
         found = proportions.in_other_runs(means.of) if in_runs else ()
-        runs = [on_all_topics(proportions, run, 0) for run in found]
-        offset = shares - on_all_topics(proportions, means.of(proportions.values), 0)
+        runs = [on_all_topics(proportions, (run + offset).clip(0, 1), 0) for run in found]
     values = {"prevalence": shares, "lower": lower, "upper": upper}
+    values = {name: on_all_topics(proportions, value, 0) for name, value in values.items()}
     table = by_topic(proportions, keys, values | {"documents": sizes.to_numpy()[:, None]})
-    return with_runs(table, [(run + offset).clip(0, 1) for run in runs])
+    table = with_runs(table, runs, proportions.topics[differs]).assign(interval_level=level)
+    table[_ERRORS] = np.transpose([on_all_topics(proportions, part).ravel() for part in errors])
+    return table
 
 
 def _groups(corpus: Corpus, by: Any, period: str | None, bins: int | None) -> pd.DataFrame:
@@ -136,41 +154,52 @@ class GroupMeans:
 
     def __init__(self, proportions: Proportions, sample: Sample, codes: Integers) -> None:
         self._proportions, self._sample, self._codes = proportions, sample, codes
-        weights = sample.weights * proportions.weights[sample.rows]
-        self._pulls = weights / np.bincount(codes, weights)[codes]
-        shape = (codes.max() + 1, len(proportions.values))
-        self._averaging = sparse.csr_matrix((self._pulls, (codes, sample.rows)), shape)
+        self._weights = sample.weights * proportions.weights[sample.rows]
+        self._pulls = self._weights / np.bincount(codes, self._weights)[codes]
+        self._averaging = summing(self._pulls, codes)
 
     def of(self, values: Floats) -> Floats:
         """Return a row of means for each group, given a row of values for each document."""
-        return np.asarray(self._averaging @ values)
+        return np.asarray(self._averaging @ values[self._sample.rows])
 
-    def intervals(self, level: float) -> tuple[Floats, Floats, Floats]:
-        """Return the groups' prevalences and their lower and upper bounds, each groups × K."""
+    def intervals(self, level: float) -> tuple[Floats, Floats, Floats, Errors]:
+        """Return the groups' prevalences, their bounds, and the errors to compare them by."""
         proportions = self._proportions
         means = self.of(proportions.values)
-        scatter, freedom = self._scatter(means)
-        variances = scatter + proportions.topic_variances(self.of)
+        each = (self._errors(means, clusters) for clusters in self._sample.clusterings)
+        sampling = reduce(Errors.or_larger, each)
+        sizes = np.bincount(self._codes, self._weights)
+
+        def apart(values: Floats) -> Floats:
+            return (found := self.of(values)) - np.average(found, 0, sizes)
+
+        # What the topics do to all the groups alike cancels, and (a − b)² ≤ 2a² + 2b².
+        shared = 2 * proportions.topic_variances(apart)
+        errors = sampling.with_topics(apart(proportions.values), shared)
+        if means.shape[1] == 1:
+            return np.ones_like(means), np.ones_like(means), np.ones_like(means), errors
+        variances = sampling.variance + proportions.topic_variances(self.of)
         shares = on_simplex(means, np.sqrt(variances))
-        bounds = share_intervals(shares, variances, freedom, *self._trial(shares, scatter), level)
-        found = np.ones((3, *means.shape)) if means.shape[1] == 1 else (shares, *bounds)
-        shares, lower, upper = (on_all_topics(proportions, part, 0) for part in found)
-        return shares, lower, upper
+        trial = self._trial(shares, sampling)
+        return shares, *share_intervals(shares, variances, errors.freedom, *trial, level), errors
 
-    def _scatter(self, means: Floats) -> tuple[Floats, Floats]:
+    def _errors(self, means: Floats, clusters: Integers) -> Errors:
         """Return what `Regression.errors` would, with no column for each of many groups."""
-        sample, values = self._sample, self._proportions.values
-        cells, places = np.unique(sample.clusters * len(means) + self._codes, return_inverse=True)
+        values = self._proportions.values[self._sample.rows]
+        residuals = values - means[self._codes]
+        cells, places = np.unique(clusters * len(means) + self._codes, return_inverse=True)
         groups, parts = cells % len(means), np.bincount(places, self._pulls)
-        summing = sparse.csr_matrix((self._pulls, (places, sample.rows)), (len(cells), len(values)))
-        sums = summing @ values - parts[:, None] * means[groups]
         rest = np.where(parts < 1 - 1e-9, 1 - parts, np.nan)  # A lone cluster shows no scatter.
-        scatter = sparse.csr_matrix((1 / rest, (groups, np.arange(len(cells))))) @ sums**2
+        variance = summing(1 / rest, groups) @ (summing(self._pulls, places) @ residuals) ** 2
         sizes = np.bincount(places, self._pulls**2)
-        freedom = freedom_of(np.bincount(groups, sizes), np.bincount(groups, sizes**2))
-        return scatter, freedom[:, None]
+        overlaps = np.nan_to_num(sizes * parts / rest)
+        squares = np.bincount(groups, sizes**2 - overlaps**2) + np.bincount(groups, overlaps) ** 2
+        freedom = np.maximum(np.bincount(groups, sizes) ** 2 / squares, 1)[:, None] + 0 * means
+        leverages = np.bincount(clusters, self._weights * parts[places])
+        scatter = Scatter(values, residuals, self._weights, clusters, leverages)
+        return Errors(variance, freedom, *scatter.of(self._averaging))
 
-    def _trial(self, shares: Floats, scatter: Floats) -> tuple[Floats, Floats]:
+    def _trial(self, shares: Floats, errors: Errors) -> tuple[Floats, Floats]:
         """Return a mean's variance over a token's, pooled over topics, and its degrees of freedom.
 
         The prior's value includes the differences between groups, so a group may show less.
@@ -179,10 +208,12 @@ class GroupMeans:
         lengths = self._proportions.corpus.lengths[self._sample.rows]
         strength = model.doc_topic_prior_.sum() if model.mixes_topics else 0.0
         clumping = (lengths + strength) / (lengths * (strength + 1))
-        expected = np.bincount(self._codes, self._pulls**2 * clumping)
-        n_others = 1 / np.bincount(self._codes, self._pulls**2) - 1
+        overall = self._proportions.overall
+        clustered = errors.pooled_variance.sum(axis=1) / (overall @ (1 - overall) + 1e-9)
+        expected = np.maximum(np.bincount(self._codes, self._pulls**2 * clumping), clustered)
+        n_others = np.where(np.isnan(errors.variance), 0, errors.freedom).min(axis=1)
         most_scatter = n_others * np.sum(shares * (1 - shares), axis=1)
-        seen = (n_others * np.nansum(scatter, axis=1) + expected) / (most_scatter + 1)
+        seen = (n_others * np.nansum(errors.variance, axis=1) + expected) / (most_scatter + 1)
         return np.minimum(expected, seen)[:, None], np.maximum(n_others, 1)[:, None]
 
 
@@ -199,17 +230,18 @@ def differences(table: pd.DataFrame, reference: Any = None) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        `group`, `versus`, `topic`, `difference` (group minus versus), `lower`, `upper`,
-        `weighting`, `stability` and `holds`. Each interval stands alone: of many at 95%, one in
-        twenty excludes zero by chance. `effects` adjusts for that.
+        `group`, `versus`, `topic`, `difference` (group minus versus), and the tests of `effects`.
+        `p_adjusted` allows for the whole table. The groups count as independent, so where one
+        cluster spans several, `contrasts` gives narrower intervals.
     """
-    if not {"topic", "prevalence", "lower", "upper"} <= set(getattr(table, "columns", ())):
+    if not {"topic", "prevalence", *_ERRORS} <= set(getattr(table, "columns", ())):
         raise InputError("differences takes the table that prevalence returns")
     group, *within = keys_of(table)
     codes, names = pd.factorize(table[group])
     if len(names) < 2:
         raise InputError("a difference needs two groups, and there is one")
-    rows, on = table.assign(_order=codes), [*within, "topic"]
+    on = [*within, "topic"]
+    rows = table[[group, *on]].assign(_order=codes, _row=range(len(table)))
     if reference is None:
         if len(rows) * len(names) > _MOST_DIFFERENCES:
             raise InputError(f"{len(names)} groups make too many pairs: name a reference group")
@@ -220,16 +252,14 @@ def differences(table: pd.DataFrame, reference: Any = None) -> pd.DataFrame:
             raise InputError(f"there is no group {reference!r}; the first are {names[:5].tolist()}")
         pairs = rows[~is_reference].merge(rows[is_reference], on=on, suffixes=("", "_b"))
     pairs = pairs.sort_values(["_order_b", "_order"], kind="stable", ignore_index=True)
-    # Newcombe's method: each bound of the difference takes the side of each interval that faces it.
-    a, b = pairs["prevalence"], pairs["prevalence_b"]
-    runs = table.filter(regex=r"^run_\d+$").columns
-    in_runs = pairs[runs].to_numpy(float) - pairs[runs + "_b"].to_numpy(float)
-    pairs = pairs.assign(
-        versus=pairs[f"{group}_b"],
-        difference=a - b,
-        lower=a - b - np.hypot(a - pairs["lower"], pairs["upper_b"] - b),
-        upper=a - b + np.hypot(pairs["upper"] - a, b - pairs["lower_b"]),
-    )
-    pairs["holds"] = holds((a - b).to_numpy(), in_runs).where(excludes(pairs, 0))
-    wanted = (group, "versus", *within, "topic", "name", "difference", "lower", "upper")
+    ours, theirs = pairs["_row"].to_numpy(), pairs["_row_b"].to_numpy()
+    identity = sparse.eye_array(len(table), format="csr")
+    apart, level = identity[ours] - identity[theirs], table["interval_level"].iloc[0]
+    found = apart @ table["prevalence"].to_numpy()
+    errors = Errors(*table[_ERRORS].to_numpy(float).T).combined(apart)
+    pairs = table.iloc[ours].reset_index(drop=True).assign(versus=pairs[f"{group}_b"])
+    pairs = pairs.assign(difference=found, **(tests := significance(found, errors, level)))
+    in_runs = apart @ table.filter(regex=r"^run_\d+$").to_numpy(float)
+    pairs["holds"] = holds(found, in_runs).where(pairs["p_adjusted"] < 1 - level)
+    wanted = (group, "versus", *within, "topic", "name", "difference", *tests)
     return pairs[[name for name in (*wanted, "weighting", "stability", "holds") if name in pairs]]

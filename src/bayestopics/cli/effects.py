@@ -30,7 +30,8 @@ _WEIGHTINGS = {
     "(--weighting tokens).",
     "tokens": "Every token counts once, so long documents weigh more.",
 }
-_HIDDEN = r"^(?!run_\d+$|weighting$|left_out$)"
+# The columns that are for programs, and would make a table too wide to read.
+_INNER = r"run_\d+|left_out|interval_level|error_\w*(?:variance|freedom|moment)"
 
 Outputs = Annotated[
     tuple[Path, ...],
@@ -54,7 +55,8 @@ class Sampling:
     Parameters
     ----------
     cluster
-        A column whose documents are alike, such as the speaker: the errors allow for that.
+        A column whose documents are alike, such as the speaker: the errors allow for that. By
+        default passages go by their parent; with id, each stands alone.
     weights
         A column of survey weights.
     weighting
@@ -111,7 +113,7 @@ def prevalence(
     n_left_out = selected(corpus.metadata, options["where"]).sum() - n_used
     if differences or reference is not None:
         table = analysis.differences(table, reference)
-    _deliver(fitted, table, options, (n_used, n_left_out), topic, output)
+    _deliver(fitted, corpus, table, options, (n_used, n_left_out), topic, output)
 
 
 def effects(
@@ -165,7 +167,7 @@ def effects(
     counts = table["documents"][0], table["left_out"][0]
     against = [] if grid else _references(corpus, formula, table, options["where"])
     note = f"Effects are against {' and '.join(against)}." * bool(against)
-    _deliver(fitted, table, options, counts, topic, output, note)
+    _deliver(fitted, corpus, table, options, counts, topic, output, note)
 
 
 def _references(corpus: "Corpus", formula: str, table: "pd.DataFrame", where: Any) -> list[str]:
@@ -206,6 +208,7 @@ def _opened(
 
 def _deliver(
     model: "TopicModel",
+    corpus: "Corpus",
     table: "pd.DataFrame",
     options: dict[str, Any],
     counts: tuple[int, int],
@@ -214,13 +217,15 @@ def _deliver(
     note: str = "",
 ) -> None:
     """Print a table with what a reader must know about it, and write the files."""
+    from bayestopics.analysis.sample import clustered_by
+
     table = table[table["topic"].isin(topics)] if topics else table
-    used, left_out = counts
+    (used, left_out), clusters = counts, clustered_by(corpus, options["cluster"])
     notes = [
         f"{used:,} documents"
         + f"; left out, as empty or lacking a value: {left_out:,}" * bool(left_out)
         + f". The intervals are {100 * options['level']:g}%"
-        + f", clustered by {options['cluster']}" * bool(options["cluster"])
+        + f", clustered by {clusters}" * bool(clusters)
         + f", with weights from {options['weights']}" * bool(options["weights"])
         + ".",
         note,
@@ -250,7 +255,7 @@ def _typeset(table: "pd.DataFrame", caption: str, path: Path) -> None:
 
     table = table.sort_values("topic", kind="stable").drop(columns="weighting")
     if "p_value" in table:
-        table = table.drop(columns="documents")
+        table = table.drop(columns="documents", errors="ignore")
     for name in {"name", "words", "stability"} & set(table):
         table[name] = table[name].mask(table["topic"].duplicated())
     with safely(path) as scratch:
@@ -262,7 +267,7 @@ def _typeset(table: "pd.DataFrame", caption: str, path: Path) -> None:
 
 def _for_print(model: "TopicModel", table: "pd.DataFrame") -> "pd.DataFrame":
     """Leave out what would make a table too wide for a page, and tell its reader the topics."""
-    table = table.filter(regex=r"^(?!run_\d+$|left_out$)")
+    table = table.filter(regex=f"^(?!(?:{_INNER})$)")
     if "name" not in table:
         words = table["topic"].map(model.overview(_WORDS_SHOWN - 1, as_written=True)["words"])
         table.insert(table.columns.get_loc("topic") + 1, "words", words, allow_duplicates=True)
@@ -271,22 +276,19 @@ def _for_print(model: "TopicModel", table: "pd.DataFrame") -> "pd.DataFrame":
 
 def _show(model: "TopicModel", table: "pd.DataFrame", level: float) -> list[str]:
     """Print the table, and return the notes that explain it."""
-    from bayestopics.analysis.runs import excludes, is_doubtful
+    from bayestopics.analysis.runs import is_doubtful
     from bayestopics.covariates.functions import label
 
     if "term" in table and (table["term"] != "Intercept").any():
         table = table[table["term"] != "Intercept"]
-    shown, notes = table.filter(regex=_HIDDEN), []
+    shown, notes = table.filter(regex=f"^(?!(?:{_INNER}|weighting)$)"), []
     if "left_out" in table:  # The same in every row.
         shown = shown.drop(columns="documents")
     is_assessed = table["stability"].notna().any()
     if "prevalence" not in table:
-        if "p_adjusted" in table:
-            is_clear = table["p_adjusted"] < 1 - level
-            notes.append(f"A * marks p < {1 - level:.3g} once adjusted across the topics (Holm).")
-        else:
-            is_clear = excludes(table, 0)
-            notes.append("A * marks one that excludes zero; of many, some will by chance.")
+        is_clear = table["p_adjusted"] < 1 - level
+        family = "a column's levels" if "term" in table else "the groups"
+        notes.append(f"A * marks p < {1 - level:.3g}, adjusted for the topics and {family} (Holm).")
         marks = is_doubtful(table).map({True: "?", False: "*"}).where(is_clear, "")
         shown.insert(shown.columns.get_loc("stability"), "", marks)
         if (marks == "?").any():

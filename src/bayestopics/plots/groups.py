@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from bayestopics import analysis
 from bayestopics.analysis.captions import topic_captions
 from bayestopics.analysis.findings import keys_of
-from bayestopics.analysis.runs import excludes, is_doubtful
+from bayestopics.analysis.runs import is_doubtful
 from bayestopics.analysis.timeline import times_of
 from bayestopics.covariates.functions import label
 from bayestopics.errors import InputError
@@ -187,10 +187,8 @@ def _forest(
     size = (2.3 + 2.8 / min(by_title.ngroups, 4), 1.5 + 0.22 * len(shown))
     drawn = panels(axes, by_title.ngroups, size)
     for (title, rows), ax in zip(by_title, drawn, strict=True):
-        is_clear, is_weak = (
-            excludes(rows, 0) & (rows.get("p_adjusted", 0) < 0.05),
-            is_doubtful(rows),
-        )
+        is_clear = (rows["p_adjusted"] < 0.05) & (rows["lower"] * rows["upper"] > 0)
+        is_weak = is_doubtful(rows)
         for is_drawn, look in (
             (is_clear & ~is_weak, [COLORS[0]]),
             (is_clear & is_weak, [COLORS[5], "white"]),
@@ -202,8 +200,7 @@ def _forest(
         ax.tick_params(labelleft=axes is not None or place is None or place.is_first_col())
         _scale(ax, ax.xaxis, value)
         ax.set_title(shortened(title, 34), loc="left", fontsize="medium", **as_written([title]))
-    note = "adjusted p ≥ 0.05" if "p_adjusted" in table else "the interval holds zero"
-    note = f"\nGrey: {note}. " + (
+    note = "\nGrey: adjusted p ≥ 0.05. " + (
         "Stability was not assessed."
         if stability.isna().all()
         else "In brackets: stability.\nHollow: unstable, or not borne out by the other runs."

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from bayestopics.analysis.estimation import effects, predictions
-from bayestopics.analysis.proportions import Proportions
-from bayestopics.analysis.regression import Sample
+from bayestopics.analysis.proportions import PlainProportions, Proportions
 from bayestopics.analysis.runs import is_doubtful
+from bayestopics.analysis.sample import Sample, clustered_by
 from bayestopics.analysis.shares import group_prevalence
 from bayestopics.analysis.timeline import times_of
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.covariates import Formula, variables
 from bayestopics.covariates.design import references
+from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
 from bayestopics.posterior.cores import one_core
 from bayestopics.report.figures import figure, percent
@@ -28,7 +28,7 @@ _MOST_GROUPS, _MOST_PERIODS, _MOST_TERMS = 60, 300, 60
 # The cost grows with the square of the topics in use. Up to the first number the page has trends
 # and asks the other runs, and up to the second it corrects the prior's pull without being asked.
 _MOST_TO_STUDY, _MOST_TO_UNMIX = 100, 250
-_FEWEST_FOR_TREND, _TREND = 8, "bs(time, df=4)"
+_FEWEST_FOR_TREND, _TIME = 8, "_days"
 _ROUGH = (
     "With this many topics, these are plain means of the documents’ proportions, which understate "
     "differences: the command prevalence corrects for that."
@@ -39,9 +39,15 @@ class Groupings:
     """Prevalences in a corpus, which holds these `rows` of `doc_topic`."""
 
     def __init__(
-        self, model: TopicModel, corpus: Corpus, doc_topic: Floats, rows: Integers
+        self,
+        model: TopicModel,
+        corpus: Corpus,
+        doc_topic: Floats,
+        rows: Integers,
+        cluster: str | None = None,
     ) -> None:
         self._model, self._corpus, self._doc_topic, self._rows = model, corpus, doc_topic, rows
+        self._cluster = cluster
         self._n_topics = int(np.sum(~model.empty_topics_))
 
     @cached_property
@@ -61,21 +67,25 @@ class Groupings:
         largest = sizes.nlargest(_MOST_PERIODS if is_dated else _MOST_GROUPS).index
         groups = groups.remove_categories(sizes.index.difference(largest))
         is_studied = self._n_topics <= _MOST_TO_STUDY
-        if is_rough:
-            table = _plain_means(self._doc_topic[self._rows[is_filled]], groups[is_filled])
-        else:
-            sample = Sample.of(self._corpus, groups.notna(), None, None)
-            keys = pd.DataFrame({"group": groups})
-            table = group_prevalence(self._proportions, keys, sample, CONFIDENCE, is_studied)
+        proportions = (
+            PlainProportions(self._model, self._corpus, self._doc_topic[self._rows])
+            if is_rough
+            else self._proportions
+        )
+        sample = Sample.of(self._corpus, groups.notna(), self._cluster, None)
+        keys = pd.DataFrame({"group": groups})
+        table = group_prevalence(proportions, keys, sample, CONFIDENCE, is_studied)
+        clusters = clustered_by(self._corpus, self._cluster)
         first = table[table["topic"] == 0]
         names = [str(group) for group in first["group"]]
         times, left_out = times_of(names), is_filled.sum() - first["documents"].sum()
         notes = [
             f"Documents with no value or a rare one are left out: {left_out:,}." * bool(left_out),
+            f"The intervals are clustered by {clusters}." * bool(clusters),
             _ROUGH * is_rough,
         ]
         has_trend = times is not None and len(times) >= _FEWEST_FOR_TREND and is_studied
-        holds = table.get("holds", pd.Series(pd.NA, table.index))[: len(self._model.topic_word_)]
+        holds = table["holds"][: len(self._model.topic_word_)]
         return self._by_topic(table) | {
             "groups": names,
             "documents": first["documents"].tolist(),
@@ -88,10 +98,16 @@ class Groupings:
     def _trend(self, groups: pd.Categorical, times: pd.Series) -> dict[str, Any] | None:
         """Return a smooth curve's values at the periods, unless too few documents can hold it."""
         days = np.append(times.reindex(groups.categories.map(str)), np.nan)[groups.codes]
-        corpus = self._corpus.replace(metadata=pd.DataFrame({"time": days}), index=None)
+        corpus = self._corpus.replace(metadata=self._corpus.metadata.assign(**{_TIME: days}))
         options = {"level": CONFIDENCE, "proportions": self._proportions, "in_runs": False}
-        with warnings.catch_warnings(action="ignore"):
-            table = predictions(self._model, corpus, _TREND, {"time": times}, **options)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                formula, over = f"bs({_TIME}, df=4)", {_TIME: times}
+                table = predictions(
+                    self._model, corpus, formula, over, cluster=self._cluster, **options
+                )
+        except InputError:
+            return None
         is_sound = table["lower"][~self._model.empty_topics_[table["topic"]]].notna().all()
         return self._by_topic(table, lambda share: figure(100 * share, 3)) if is_sound else None
 
@@ -110,17 +126,6 @@ class Groupings:
         }
 
 
-def _plain_means(doc_topic: Floats, groups: pd.Categorical) -> pd.DataFrame:
-    """Return the table of `prevalence` at a small part of its cost, and with the prior's pull."""
-    rows = pd.DataFrame(doc_topic, copy=False).groupby(groups, observed=True)
-    means, sizes = rows.mean(), rows.size().to_numpy()[:, None]
-    reach = rows.sem().to_numpy() * stdtrit(np.maximum(sizes - 1, 1), (1 + CONFIDENCE) / 2)
-    parts = {"prevalence": means, "lower": means - reach, "upper": means + reach}
-    group, topic = np.indices(means.shape).reshape(2, -1)
-    keys = {"group": means.index[group], "topic": topic, "documents": sizes[group, 0]}
-    return pd.DataFrame(keys | {k: part.to_numpy().clip(0, 1).ravel() for k, part in parts.items()})
-
-
 def regression(
     model: TopicModel, corpus: Corpus, formula: str, cluster: str | None
 ) -> dict[str, Any]:
@@ -137,7 +142,7 @@ def regression(
         rows[row.topic].append([*map(percent, (row.estimate, row.lower, row.upper)), row.mark])
     return {
         "formula": formula,
-        "cluster": cluster,
+        "cluster": clustered_by(corpus, cluster),
         "terms": list(terms[:_MOST_TERMS]),
         "baselines": _baselines(corpus, formula, list(terms)),
         "isPartial": bool(is_curve.any() or len(terms) > _MOST_TERMS),
