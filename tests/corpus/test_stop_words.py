@@ -9,7 +9,7 @@ import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.corpus import Recipe
 from bayestopics.corpus.lexicon.languages import function_words, known_languages
-from bayestopics.reading.text.version1 import counting_as_version1
+from bayestopics.reading.text.options import counting_as
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -208,7 +208,7 @@ def test_what_version_1_stored_counts_text_as_it_did(name):
         again = bt.read(case["texts"], like=like)
         assert (again.fingerprint, again.unknown.sum()) == (case["fingerprint"], 0)
     assert Recipe.from_json(stored.recipe.to_json()) == stored.recipe
-    with counting_as_version1():
+    with counting_as(1):
         assert bt.read(case["texts"], **case["options"]).fingerprint == case["fingerprint"]
 
 

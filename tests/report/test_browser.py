@@ -269,11 +269,21 @@ def answers(page, query):
             {"language": "de", "lemmas": True},
             {"Kinder": ["Kind"], "MASSNAHMEN": ["Maßnahme"], "Tor": ["(absent)"]},
         ),
+        (
+            "Hepatitis and hepatitis B in T cells: IL-2, R&D, plan A, and a plan for a trip.",
+            {"language": "en"},
+            {
+                "T-cells in Hepatitis b": ["T cells", "(stop)", "hepatitis B"],
+                "IL-2 R&D": ["IL-2", "R&D"],
+                "hepatitis C, IL-6": ["(absent)", "(absent)"],
+                "plan a trip": ["plan", "(stop)", "trip"],
+            },
+        ),
         ("送餐很慢，味道不错", {"language": "zh"}, {"送餐": ["送", "餐"], "味道": ["味道"]}),
         ("送餐很慢，味道不错", {"language": "zh", "dictionary": ["送餐"]}, {"送餐": ["送餐"]}),
         ("ırmak الكتاب", {"language": "tr"}, {"IRMAK": ["ırmak"], "الكِتَاب": ["الكتاب"]}),
     ],
-    ids=["English", "lemmas", "Chinese", "a dictionary", "folding"],
+    ids=["English", "lemmas", "letters", "Chinese", "a dictionary", "folding"],
 )
 def test_a_query_is_read_as_the_corpus_was(opened, text, options, expected):
     page = opened(bt.Unigram().fit(bt.Corpus.from_texts([text] * 3, **options)))

@@ -11,6 +11,7 @@ from bayestopics.corpus.checks import placeholders
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.corpus.encoder import Encoder
+from bayestopics.corpus.lexicon.letters import bare
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.senses import Drop
 from bayestopics.corpus.rows import CONTENT, Leftover
@@ -65,7 +66,11 @@ class Target:
         source = source.beside(corpus.leftover) if corpus.leftover else source
         # What our own recipe has counted is not read again: a lemma may have a lemma of its own.
         read_by = self.recipe if corpus.recipe == self.recipe else corpus.recipe
-        columns = self.columns(corpus.vocabulary, source.words[corpus.shape[1] :], read_by)
+        if read_by and read_by.joins_letters and not (self.recipe and self.recipe.joins_letters):
+            plain = [word if word in self._columns else bare(word) for word in source.words]
+            source = Leftover(source.counts, plain)
+        width = corpus.shape[1]
+        columns = self.columns(source.words[:width], source.words[width:], read_by)
         places, words = self.missing(source.words, columns, corpus.recipe)
         missing = Leftover(regroup(source.counts, places, len(words)), words)
         unknown, earlier = totals(missing.counts, 1), corpus.unknown
@@ -196,5 +201,7 @@ class Target:
 
 def _can_follow(ours: Recipe, theirs: Recipe) -> bool:
     """Tell whether words counted by their recipe can still be made into those of ours."""
-    has_other_lemmas = theirs.lemmas and (not ours.lemmas or ours.version != theirs.version)
+    has_other_lemmas = theirs.lemmas and (
+        not ours.lemmas or (ours.version > 1) != (theirs.version > 1)
+    )
     return ours.phrases == theirs.phrases and not has_other_lemmas

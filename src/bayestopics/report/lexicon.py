@@ -34,6 +34,7 @@ def reading_rules(recipe: Recipe | None, words: Sequence[str], quotes: bool) -> 
         "keep": sorted(known.keep),
         "letters": {a: b for a, b in folded.items() if b != a.lower() and not known.tokenized},
         "clitics": [p.removeprefix("(?i)").replace(r"\w", r"[\p{L}\p{N}]") for p in clitics],
+        "takeLetters": known.letters.to_json() if known.joins_letters else None,
         "dropped": {why: sorted(listed) for why, listed in dropped.items()},
         "forms": _forms(known, words, quotes),
     }

@@ -12,12 +12,14 @@ from bayestopics.corpus.lexicon import words
 from bayestopics.corpus.lexicon.bilingual import Homographs
 from bayestopics.corpus.lexicon.context import Exceptions
 from bayestopics.corpus.lexicon.languages import lemma, look_up, strip_clitics
+from bayestopics.corpus.lexicon.letters import Letters, bare
 from bayestopics.corpus.lexicon.non_answers import NonAnswers
 from bayestopics.corpus.lexicon.senses import Drop, Senses
 from bayestopics.corpus.lexicon.spelling import MAX_WORD_LENGTH, fold, fold_case, tidy
 from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, Tokens
 from bayestopics.corpus.lexicon.unspaced import Cutter
 
+VERSION = 3
 # What a token's neighbours make of it.
 _AS_USUAL, _CONTENT, _STOP_PHRASE, _NON_ANSWER, _N_ROLES = range(5)
 _DROPS = {_STOP_PHRASE: Drop.STOP_PHRASE, _NON_ANSWER: Drop.NON_ANSWER}
@@ -57,6 +59,8 @@ class Recipe:
         The stock phrases that count as no answer at all.
     cutter, compounds
         The user's own words: in scripts without spaces, and of several parts.
+    letters
+        The words that make one term with a lone letter.
     spellings : dict of str to str
         How the corpus commonly writes the words of its vocabulary, where not as they are folded.
     inflections : dict of str to (str, int)
@@ -65,6 +69,7 @@ class Recipe:
         The options about text that were given.
     version : int
         Of the rules. Version 1 folds all languages alike, and does so before it looks a lemma up.
+        Before version 3, "hepatitis B" counts as "hepatitis", and "IL-2" as "il".
     """
 
     languages: tuple[str, ...] = ()
@@ -83,12 +88,18 @@ class Recipe:
     non_answers: NonAnswers = field(default=NonAnswers(), repr=False)
     cutter: Cutter = field(default=Cutter(), repr=False)
     compounds: Mapping[Phrase, str] = field(default_factory=dict, repr=False, hash=False)
+    letters: Letters = field(default=Letters(), repr=False)
     spellings: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     inflections: Mapping[str, tuple[str, int]] = field(
         default_factory=dict, repr=False, compare=False
     )
     options: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
-    version: int = field(default=2, repr=False)
+    version: int = field(default=VERSION, repr=False)
+
+    @property
+    def joins_letters(self) -> bool:
+        """Whether "hepatitis B" and "IL-2" are terms."""
+        return self.version > 2 and not self.tokenized
 
     def fold(self, spelling: str, languages: Sequence[str] = ()) -> str:
         """Return the one spelling under which a word counts. A listed token stays as it is."""
@@ -100,6 +111,9 @@ class Recipe:
 
     def term(self, spelling: str, is_content: bool = False) -> str | Drop:
         """Return the form in which a word on its own counts, or the reason why it does not."""
+        is_joined = self.lemmas and self.joins_letters and (word := bare(spelling)) != spelling
+        if is_joined and isinstance(term := self.term(word), str):
+            return self.fold(spelling.replace(word, term))
         return self._term(self.fold(spelling), spelling, self.languages, is_content)
 
     def _term(
@@ -170,11 +184,12 @@ class Recipe:
         if self.tokenized:
             return words.find_tokens(text)
         cut = words.uncut if self.cutter.keeps_whole(text) else self.cutter.cut
-        return words.punctuated(text, words.find_words(text, cut))
+        return words.punctuated(text, words.find_words(text, cut, self.joins_letters))
 
     def phrase(self, text: str) -> Phrase:
         """Return a text as a list of phrases holds it: folded, and with no outer punctuation."""
-        found = self._unclitic([self.fold(spelling) for *_, spelling in self.tokens(text)])
+        tie = "-" * self.joins_letters
+        found = self._unclitic([self.fold(word.strip(tie)) for *_, word in self.tokens(text)])
         inner = [place for place, word in enumerate(found) if word not in words.MARKS]
         return tuple(found[inner[0] : inner[-1] + 1]) if inner else ()
 
@@ -196,6 +211,12 @@ class Recipe:
             lengths = np.fromiter(map(len, found), np.int64, len(found))
             is_usual = _failing(stop_words.__contains__, found) & ~_failing(str.isalpha, found)
             unusual = (~is_usual | (lengths < _USUAL.start) | (lengths >= _USUAL.stop)).nonzero()[0]
+        short = [n for n in unusual.tolist() if len(spellings[n]) < 3 or spellings[n][0] == "-"]
+        for number in short if self.joins_letters else ():
+            spellings[number], found[number] = (
+                spellings[number].strip("-"),
+                found[number].strip("-"),
+            )
         terms: list[str | Drop | None] = list(found)
         for number in unusual.tolist():
             terms[number] = self._term(found[number], spellings[number], self.languages)
@@ -205,6 +226,8 @@ class Recipe:
         self._reconsider(senses, self._cases(spelled, folded))
         if self.compounds:
             senses.join_compounds(self._compounds_in(folded))
+        if self.joins_letters:
+            self.letters.join(senses, spelled, folded, short)
         if self.phrases:
             senses.join_pairs(self._pairs)
         return senses
@@ -307,6 +330,7 @@ class Recipe:
             "dictionary": sorted(self.cutter.dictionary),
             "is_split": self.cutter.is_split,
             "compounds": sorted([entry, *parts] for parts, entry in self.compounds.items()),
+            "letters": self.letters.to_json(),
             "spellings": dict(self.spellings),
             "inflections": dict(self.inflections),
             "options": dict(self.options),
@@ -333,6 +357,7 @@ class Recipe:
             non_answers=NonAnswers.from_json(content.get("non_answers", {})),
             cutter=Cutter(frozenset(content.get("dictionary", ())), content.get("is_split", False)),
             compounds={tuple(parts): entry for entry, *parts in content.get("compounds", ())},
+            letters=Letters.from_json(content.get("letters", {})),
             spellings=content.get("spellings", {}),
             inflections={form: tuple(was) for form, was in content.get("inflections", {}).items()},
             options=content.get("options", {}),

@@ -39,14 +39,20 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
 # Accents, and invisible hyphens and joiners.
 _ATTACHED = r"[\p{M}\xad\u200c\u200d\u2060]"
 UNSPACED_RUN = rf"{UNSPACED}[{UNSPACED}{_ATTACHED}]*+"
-_TOKEN = regex.compile(
-    rf"""{_LINK}
-    | (?P<unspaced> {UNSPACED_RUN} )
+_WORD = rf"""(?P<unspaced> {UNSPACED_RUN} )
     | \p{{Latin}} (?: \. \p{{Latin}} (?!{_LETTER}|['’]) )++
     | {_LETTER} (?: [{_LETTER}{_ATTACHED}]++ | ['’´·] \u2060*+ (?={_LETTER}) | (?<=\d)[.,](?=\d) )*+
-    """,
-    regex.VERBOSE | regex.VERSION1,
-)
+"""
+_ENDS = rf"(?! {_LETTER} | {_ATTACHED} )"
+# "R&D" and "C++". And the "x-" of "x-ray", the "-B" of "HLA-B" and the "-2" of "IL-2".
+CODE = rf"""(?: \p{{Lu}}{{1,2}} & \p{{Lu}} | [CcFf] \# ) {_ENDS} | [Cc] \+\+
+    | \p{{LC}} - (?= \p{{LC}}{{2}} )
+    | (?<= \p{{LC}}{{2}} ) - \p{{LC}} (?! ['’-] | \.\w ) {_ENDS}
+    | (?<= \p{{LC}} ) - (?<! \d - \p{{LC}}{{2,4}} - ) [0-9]{{1,3}}
+      (?! s | st | nd | rd | th | [.,-]\d | /\d\d | ['’] ) \p{{LC}}*+ {_ENDS}"""
+_TOKEN = regex.compile(f"{_LINK} | {_WORD}", regex.VERBOSE | regex.VERSION1)
+_TOKEN_OR_CODE = regex.compile(f"{_LINK} | {CODE} | {_WORD}", regex.VERBOSE | regex.VERSION1)
+MAY_HAVE_CODE = re.compile(r"[&+#]|-(?:\d|.(?![a-z])|(?<![a-z].-))")
 _IS_LINK = regex.compile(_LINK, regex.VERBOSE | regex.VERSION1)
 _IS_UNSPACED = regex.compile(UNSPACED, regex.VERSION1)
 _FRAGMENT = regex.compile(r"[^\p{Han}\p{Hangul}]|\p{Hiragana}{2}")
@@ -87,10 +93,12 @@ def uncut(run: str) -> Iterable[str]:
 
 
 def find_words(
-    text: str, cut: Callable[[str], Iterable[str]] = cut
+    text: str, cut: Callable[[str], Iterable[str]] = cut, codes: bool = False
 ) -> Iterator[tuple[int, int, str]]:
     """Yield the start, end and spelling of each word, number and link."""
-    for token in _TOKEN.finditer(text):
+    for token in (_TOKEN_OR_CODE if codes and MAY_HAVE_CODE.search(text) else _TOKEN).finditer(
+        text
+    ):
         start, end = token.span()
         if token.lastgroup is None:
             yield start, end, token[0]

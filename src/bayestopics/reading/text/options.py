@@ -1,7 +1,9 @@
 """A user's choices for turning text into counts, and the defaults behind them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -14,8 +16,9 @@ from bayestopics.corpus.lexicon.languages import (
     language_code,
     stop_list,
 )
+from bayestopics.corpus.lexicon.letters import Letters
 from bayestopics.corpus.lexicon.non_answers import NonAnswers
-from bayestopics.corpus.lexicon.recipe import Recipe
+from bayestopics.corpus.lexicon.recipe import VERSION, Recipe
 from bayestopics.corpus.lexicon.spelling import fold
 from bayestopics.corpus.lexicon.tokens import Phrase, Phrases
 from bayestopics.corpus.lexicon.unspaced import Cutter, is_one_run
@@ -26,6 +29,17 @@ from bayestopics.reading.text.word_lists import WordList, entries
 
 _KEEPABLE = ("markup", "links", "numbers")
 _LISTS = ("language", "extra_stop_words", "keep", "dictionary")
+_RULES = ContextVar("rules", default=VERSION)
+
+
+@contextmanager
+def counting_as(version: int) -> Iterator[None]:
+    """Make `read` count text by this version of the rules, within a `with` block."""
+    token = _RULES.set(version)
+    try:
+        yield
+    finally:
+        _RULES.reset(token)
 
 
 @dataclass(frozen=True)
@@ -74,10 +88,12 @@ class TextOptions:
 
     def plain_recipe(self, texts: Sequence[str], tokenized: bool) -> Recipe:
         """Return as much of the recipe as breaking texts like these into words takes."""
-        recipe = Recipe(keep=frozenset(listed(self.keep)), tokenized=tokenized)
-        if version1.IS_ASKED_FOR.get():
+        recipe = Recipe(
+            keep=frozenset(listed(self.keep)), tokenized=tokenized, version=_RULES.get()
+        )
+        if recipe.version == 1:
             # Whether there will be phrases bears on how version 1 breaks words.
-            return replace(recipe, version=1, phrases=frozenset([("", "")] * self.phrases))
+            return replace(recipe, phrases=frozenset([("", "")] * self.phrases))
         if tokenized:
             return recipe
         whole = frozenset(filter(is_one_run, listed(self.dictionary)))
@@ -103,7 +119,8 @@ class TextOptions:
         several = (entry for entry in listed(self.dictionary) if not is_one_run(entry))
         compounds = {parts: entry for entry in several if len(parts := recipe.phrase(entry)) > 1}
         recipe = _with_stop_words(recipe, extra, languages if self.stop_words else ())
-        return replace(recipe, compounds=compounds), notes
+        letters = Letters.listed() if recipe.joins_letters else Letters()
+        return replace(recipe, compounds=compounds, letters=letters), notes
 
 
 def _with_stop_words(recipe: Recipe, extra: list[str], languages: tuple[str, ...]) -> Recipe:

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import regex
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.tokens import Tokens, numbered
 from bayestopics.corpus.lexicon.words import (
+    CODE,
     END,
     MARKS,
+    MAY_HAVE_CODE,
     PAUSE,
     PUNCTUATION,
     SENTENCE_END,
@@ -21,16 +25,17 @@ from bayestopics.corpus.lexicon.words import (
     uncut,
 )
 
-# In ASCII with none of these there is no link, abbreviation or decimal, and a far quicker pattern
-# will do.
-_NOT_SIMPLE = re.compile(r"(?i)\.[a-z0-9]|@|://|www\.|mailto:")
-_SIMPLE_WORD = re.compile("([A-Za-z0-9]+(?:(?:'|(?<=[0-9]),(?=[0-9]))[A-Za-z0-9]+)*)")
+# In ASCII with none of these there is no link or abbreviation, and a far quicker pattern will do.
+_NOT_SIMPLE = re.compile(r"[.@:](?i:(?<=\.)[a-z]|(?<=@)|(?<=www\.)|//|(?<=mailto:))")
+_SIMPLE_WORD = re.compile("([A-Za-z0-9]+(?:(?:'|(?<=[0-9])[.,](?=[0-9]))[A-Za-z0-9]+)*)")
+_SIMPLE_OR_CODE = regex.compile(f"(?xV1)({CODE} | {_SIMPLE_WORD.pattern[1:-1]})")
 _PIECE = re.compile(r"\S+", re.ASCII)
 # Below this, starting the compiled code takes longer than doing without it.
 _FEW_CHARACTERS = 3000
 _PORTION_CHARACTERS = 500_000
 # What the punctuation on either side of a piece can come to.
 _SIDES = ((), (PAUSE,), (END,))
+_Splitter = Callable[[str], Sequence[str]]
 
 
 def tokenize(texts: Sequence[str] | Sequence[list[str]], recipe: Recipe) -> Tokens:
@@ -45,16 +50,17 @@ def tokenize(texts: Sequence[str] | Sequence[list[str]], recipe: Recipe) -> Toke
             yield from map(cutter.spaced, parts) if cutter.is_split else parts
 
     cut: Callable[[str], Iterable[str]] = uncut if cutter.is_split else cutter.cut
+    words_of = partial(_words, cut=cut, codes=recipe.joins_letters)
     # Version 1 left the punctuation on where it joined phrases, and "U.K'" is then two words.
     outer = "" if recipe.version == 1 and recipe.phrases else PUNCTUATION
     if sum(map(len, texts)) < _FEW_CHARACTERS:
-        tokens = Tokens.from_lists([_break_one(text, cut, outer) for text in paragraphs()])
+        tokens = Tokens.from_lists([_break_one(text, words_of, outer) for text in paragraphs()])
     else:
-        tokens = _break(paragraphs(), cut, outer)
+        tokens = _break(paragraphs(), words_of, outer)
     return tokens.in_documents(sizes)
 
 
-def _break_one(text: str, cut: Callable[[str], Iterable[str]], outer: str) -> list[str]:
+def _break_one(text: str, words_of: _Splitter, outer: str) -> list[str]:
     """Do what `_break` does, the plain way."""
     tokens: list[str | None] = []
     for piece in _PIECE.findall(text):
@@ -63,12 +69,12 @@ def _break_one(text: str, cut: Callable[[str], Iterable[str]], outer: str) -> li
             continue
         rest = piece.lstrip(outer)
         core = rest.rstrip(outer)
-        words = (core,) if core.isascii() and core.isalpha() else _words(core, cut)
+        words = (core,) if core.isascii() and core.isalpha() else words_of(core)
         tokens += [mark_for(piece.removesuffix(rest)), *words, mark_for(rest[len(core) :])]
     return [*filter(None, tokens)]
 
 
-def _break(texts: Iterable[str], cut: Callable[[str], Iterable[str]], outer: str) -> Tokens:
+def _break(texts: Iterable[str], words_of: _Splitter, outer: str) -> Tokens:
     """Split at spaces in compiled code, so that Python sees each distinct piece only once."""
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -83,7 +89,7 @@ def _break(texts: Iterable[str], cut: Callable[[str], Iterable[str]], outer: str
         offsets.append(split.offsets.to_numpy())
     chunks = pa.chunked_array(encoded).unify_dictionaries(pool).chunks
     del encoded, split
-    numbers, firsts, words = _tokens_of(chunks[0].dictionary, cut, outer)
+    numbers, firsts, words = _tokens_of(chunks[0].dictionary, words_of, outer)
     sequences, lengths = [], []
     for chunk, bounds in zip(chunks, offsets, strict=True):
         sequence, starts = _expanded(chunk.indices.to_numpy(), numbers, firsts)
@@ -107,7 +113,7 @@ def _portions(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _tokens_of(
-    pieces: Any, cut: Callable[[str], Iterable[str]], outer: str
+    pieces: Any, words_of: _Splitter, outer: str
 ) -> tuple[Integers, Integers, list[str]]:
     """Return the tokens of all the pieces as numbers, where each piece starts, and the words."""
     import pyarrow.compute as pc
@@ -118,7 +124,7 @@ def _tokens_of(
     # Most cores are a word each, and get their numbers without a look.
     is_word = pc.ascii_is_alpha(cores.dictionary)
     plain = cores.dictionary.filter(is_word).to_pylist()
-    others = [_words(core, cut) for core in cores.dictionary.filter(pc.invert(is_word)).to_pylist()]
+    others = [words_of(core) for core in cores.dictionary.filter(pc.invert(is_word)).to_pylist()]
     numbers, firsts, words = numbered([*_SIDES, *others], first=plain)
     numbers = np.concatenate([np.arange(len(plain)) + len(MARKS), numbers])
     firsts = np.concatenate([np.arange(len(plain)), firsts + len(plain)])
@@ -154,9 +160,12 @@ def _expanded(lists: Integers, items: Integers, firsts: Integers) -> tuple[Integ
     return items[positions], starts
 
 
-def _words(core: str, cut: Callable[[str], Iterable[str]]) -> Sequence[str]:
+def _words(core: str, cut: Callable[[str], Iterable[str]], codes: bool) -> Sequence[str]:
+    if core.isascii() and core.isalnum():
+        return (core,)
     if core.isascii() and not _NOT_SIMPLE.search(core):
-        parts: list[Any] = _SIMPLE_WORD.split(core)
+        has_code = codes and MAY_HAVE_CODE.search(core)
+        parts: list[Any] = (_SIMPLE_OR_CODE if has_code else _SIMPLE_WORD).split(core)
         parts[::2] = map(mark_for, parts[::2])
         return [*filter(None, parts)]
-    return [word for *_, word in punctuated(core, find_words(core, cut))]
+    return [word for *_, word in punctuated(core, find_words(core, cut, codes))]

@@ -1,8 +1,7 @@
 """The recipe that bayestopics 0.1.0 would choose. Its checkpoints resume only on its counts."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
 
@@ -10,18 +9,6 @@ from bayestopics.corpus.lexicon.languages import identify, table
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.lexicon.spelling import fold_case
 from bayestopics.corpus.lexicon.words import find_words
-
-IS_ASKED_FOR = ContextVar("version1", default=False)
-
-
-@contextmanager
-def counting_as_version1() -> Iterator[None]:
-    """Make `read` count text as 0.1.0 did, within a `with` block."""
-    token = IS_ASKED_FOR.set(True)
-    try:
-        yield
-    finally:
-        IS_ASKED_FOR.reset(token)
 
 
 def languages_of(samples: Sequence[str]) -> tuple[str, ...]:
@@ -45,3 +32,10 @@ def _stop_list(language: str) -> frozenset[str]:
     import stopwordsiso  # Seldom needed.
 
     return frozenset(map(fold_case, stopwordsiso.stopwords(language)))
+
+
+def counting_as_version1() -> AbstractContextManager[None]:
+    """Make `read` count text as 0.1.0 did, within a `with` block."""
+    from bayestopics.reading.text.options import counting_as
+
+    return counting_as(1)

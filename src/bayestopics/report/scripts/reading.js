@@ -4,6 +4,8 @@ const rules = data.reading;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 const LINK = /^(?:[a-z]+:\/\/|www\.|mailto:|[^@]+@[\w-]+\.|[\w.-]+\.(?:com|org|net|edu|gov|co\.uk)\b)/i;
 const WORD = /\p{sc=Latin}(?:\.\p{sc=Latin}(?![\p{L}\p{N}'’]))+|[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}\xad\u200c\u200d]|['’´·](?=[\p{L}\p{N}])|(?<=\d)[.,](?=\d))*/gu;
+const CODE = /\p{Lu}{1,2}&\p{Lu}(?![\p{L}\p{N}])|[CcFf]#(?![\p{L}\p{N}])|[Cc]\+\+/u;
+const TOKEN = rules.takeLetters ? new RegExp(`${CODE.source}|${WORD.source}`, "gu") : WORD;
 
 /** The spelling under which a word counts. */
 function fold(word) {
@@ -53,10 +55,26 @@ function whyAbsent(spelling) {
 function tokens(query) {
   const chunks = query.split(/\s+/);
   if (rules.tokenized) return chunks;
-  const words = chunks.flatMap((chunk) => (LINK.test(chunk) ? [chunk] : (chunk.match(WORD) ?? [])));
+  const words = chunks.flatMap((chunk) => (LINK.test(chunk) ? [chunk] : (chunk.match(TOKEN) ?? [])));
   const segmenter = Intl.Segmenter && new Intl.Segmenter("und", { granularity: "word" });
   const cut = (word) => [...segmenter.segment(word)].map(({ segment }) => segment);
   return words.flatMap((word) => (segmenter && UNSPACED.test(word) ? cut(word) : [word]));
+}
+
+/** Whether a letter or a number makes one term with the word beside it, as in "T cells" and "IL-2". */
+function isOneTerm(query, first, second, next = "") {
+  const { any_after, capital_after, before, follow_one } = rules.takeLetters;
+  const [left, right] = [first, second].map(fold);
+  const isLetter = (word) => /^\p{LC}$/u.test(word);
+  const isStop = (word) => lexicon().dropped.has(word) && lexicon().dropped.get(word) !== "common";
+  const isTied = query.includes(`${first}-${second}`);
+  if (/^\d{1,3}(?!s|nd|rd|th)\p{LC}*$/u.test(right)) return isTied && /\p{LC}$/u.test(left) && (!isStop(left) || /^\p{Lu}{1,2}$/u.test(first));
+  if (isLetter(left)) return right.length > 1 && !isStop(right) && (isStop(left) ? isTied && first !== left : isTied || before.includes(right));
+  if (!isLetter(right) || isStop(left)) return false;
+  const isCapital = second !== right || /\p{sc=Greek}/u.test(right);
+  const isHead = any_after.includes(left) || capital_after.includes(left);
+  if (right === "i" && isHead) return !next || follow_one.includes(fold(next));
+  return any_after.includes(left) || (isCapital && (isHead || isTied));
 }
 
 /** The phrase of the model, or the listed one, that some tokens make up; or null. */
@@ -75,11 +93,18 @@ function readQuery(query) {
   const one = (typed, id = idOf(typed)) => (id === undefined ? { typed, why: whyAbsent(typed) } : { typed, id });
   const parts = tokens(query).slice(0, 12);
   if (idOf(query) !== undefined || parts.length === 0) return [one(query)];
+  const joined = (start, end) => {
+    const run = parts.slice(start, end);
+    if (!rules.takeLetters || run.length > 2) return asPhrase(run);
+    if (isOneTerm(query, ...run, parts[end])) return asPhrase(run) ?? { typed: run.join(" "), why: "absent" };
+    // "plan a trip" has no "plan A".
+    return /^(?:a|i|I)$/.test(run[1]) && parts[end] ? null : asPhrase(run);
+  };
   const found = [];
   for (let start = 0, end; start < parts.length; start = end) {
     end = parts.length;
-    while (end > start + 1 && !asPhrase(parts.slice(start, end))) end -= 1;
-    found.push(end > start + 1 ? asPhrase(parts.slice(start, end)) : one(parts[start]));
+    while (end > start + 1 && !joined(start, end)) end -= 1;
+    found.push(end > start + 1 ? joined(start, end) : one(parts[start]));
   }
   return found;
 }
