@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import subprocess
 import sys
 
 import docx
@@ -19,16 +20,18 @@ from bayestopics.cli import main
 LOCK = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'ab' * 32}>/U<{'cd' * 32}>>>/ID[<01><01>]"
 
 
-def pdf(pages, trailer=""):
-    """Each page is a list of (height, line)."""
+def pdf(pages, trailer="", letters=""):
+    """Each page is a list of (height, line). `letters` is the font's map to Unicode."""
     kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>"]
-    font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    mapped = f"/ToUnicode {3 + 2 * len(pages)} 0 R" if letters else ""
+    font = f"<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica{mapped}>>>>>>"
     for n, page in enumerate(pages):
         drawn = "\n".join(f"BT /F 11 Tf 72 {y} Td ({line}) Tj ET" for y, line in page)
         box = "/MediaBox[0 0 595 842]"
         objects.append(f"<</Type/Page/Parent 2 0 R{box}/Resources{font}/Contents {4 + 2 * n} 0 R>>")
         objects.append(f"<</Length {len(drawn)}>>\nstream\n{drawn}\nendstream")
+    objects.append(f"<</Length {len(letters)}>>\nstream\n{letters}\nendstream")
     body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):
         table += f"{len(body):010} 00000 n \n"
@@ -204,3 +207,31 @@ def test_a_body_embedded_in_a_word_file_is_not_lost_in_silence(save):
     (document := word("Cover")).element.body.append(parse_xml(f"<w:altChunk {nsdecls('w')}/>"))
     with pytest.raises(InputError, match="another file embedded: open it in Word"):
         read(save("report.docx", saved(document)))
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the path")
+@pytest.mark.parametrize("preamble", ["", r"\usepackage[T1]{fontenc}", r"\pdfmapfile{}"])
+def test_accents_and_ligatures_of_latex_make_whole_words(save, preamble):
+    text = "École française, naïve maître, cœur, ÇA, Über größere Äpfel, Dvořák, fluid staff office"
+    body = rf"\pagestyle{{empty}}\begin{{document}}{text}\\find\end{{document}}"
+    path = save("paper.tex", rf"\documentclass{{article}}{preamble}{body}")
+    subprocess.run(["pdflatex", "-interaction=batchmode", path.name], cwd=path.parent, check=True)
+    assert read(path.with_suffix(".pdf")).excerpts[0].split() == [*text.split(), "find"]
+
+
+def test_the_two_letters_of_an_arabic_ligature_keep_their_order(save):
+    letters = "<41> <0645> <42> <06440627> <43> <0633> <44> <0644> <45> <0627>"
+    path = save("a.pdf", pdf([[(700, "ABCDE")]], letters=f"5 beginbfchar {letters} endbfchar"))
+    assert read(path).excerpts == ["السلام"]
+
+
+def test_a_pdf_of_garbage_is_named_and_a_list_of_words_is_not(save):
+    line = "the council reviewed the budget for schools and housing with the public"
+    shifted = "".join(letter if letter == " " else chr(ord(letter) - 29) for letter in line)
+    path = save("in/garbled.pdf", pdf([page(1, *[shifted] * 3)]))
+    with pytest.raises(InputError, match=r"garbled\.pdf is a PDF file whose fonts give garbled"):
+        read(path)
+    save("in/list.pdf", pdf([page(1, *["NHS budgets, schools, strengths, housing, roads"] * 9)]))
+    corpus = read(path.parent)
+    assert corpus.ids == ["list.pdf"]
+    assert "garbled.pdf" in str(corpus.summary)

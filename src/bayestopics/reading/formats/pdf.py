@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from bayestopics.reading.extras import imported
 from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.glyphs import GONE, is_garbage, page_text
 from bayestopics.reading.formats.line_ends import rejoined
 from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source, UnreadableError, too_long
 
@@ -23,6 +24,7 @@ _LINE = re.compile(r"[^\r\n\ufffe\x02]+[\ufffe\x02]?")
 _PACKED_STREAM = re.compile(rb">>\s*stream\r?\n(?=[\x08-\x78])")
 # PDFium takes up to 30 bytes for each byte of a page's drawing, which packs 3 to 20 times.
 _UNCHECKED_BYTES, _MAX_RATIO = 2**24, 100
+_LIGATURES = dict(enumerate(["ff", "fi", "fl", "ffi", "ffl"], ord("ﬀ")))
 _NUMBER = re.compile(r"\d+|^[ivxlc]+$")
 
 
@@ -54,7 +56,10 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> str:
     running = _running(pages)
     bodies = [[line for line in page if (n, line) not in running] for n, page in enumerate(pages)]
     lines = (line.text for page in (bodies if any(bodies) else pages) for line in page)
-    return rejoined("\n".join(lines))
+    if is_garbage(text := rejoined("\n".join(lines))):
+        kind = "a PDF file whose fonts give garbled text"
+        raise UnreadableError(source.name, kind, "run it through OCR first")
+    return text
 
 
 def _pages(source: Source) -> list[list[_Line]]:
@@ -98,13 +103,13 @@ def _lines(page: Any, raw: Any) -> list[_Line]:
     text, lines = page.get_textpage(), []
     axis = int(page.get_rotation() % 180 == 0)  # A page may be stored on its side.
     low, high = page.get_bbox()[axis::2]
-    for found in _LINE.finditer(text.get_text_range()):
-        if words := found[0].strip():
+    for found in _LINE.finditer(page_text(text, raw)):
+        if words := found[0].replace(GONE, "").strip():
             first = raw.FPDFText_GetCharIndexFromTextIndex(
-                text, found.start() + found[0].index(words)
+                text, found.start() + found[0].index(words[0])
             )
             place = text.get_charbox(first, loose=True)[axis] if first >= 0 else (low + high) / 2
-            lines.append(_Line(words, (place - low) / (high - low or 1)))
+            lines.append(_Line(words.translate(_LIGATURES), (place - low) / (high - low or 1)))
     return lines
 
 
