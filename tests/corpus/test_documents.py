@@ -1,6 +1,7 @@
 """PDF and Word files, and passages of long documents."""
 
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -209,9 +210,10 @@ def test_a_body_embedded_in_a_word_file_is_not_lost_in_silence(save):
         read(save("report.docx", saved(document)))
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the path")
 @pytest.mark.parametrize("preamble", ["", r"\usepackage[T1]{fontenc}", r"\pdfmapfile{}"])
 def test_accents_and_ligatures_of_latex_make_whole_words(save, preamble):
+    if not shutil.which("pdflatex"):
+        (pytest.fail if os.environ.get("BAYESTOPICS_REQUIRE_ALL") else pytest.skip)("no pdflatex")
     text = "École française, naïve maître, cœur, ÇA, Über größere Äpfel, Dvořák, fluid staff office"
     body = rf"\pagestyle{{empty}}\begin{{document}}{text}\\find\end{{document}}"
     path = save("paper.tex", rf"\documentclass{{article}}{preamble}{body}")

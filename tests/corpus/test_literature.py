@@ -167,3 +167,36 @@ def test_a_garbled_export_is_read_or_refused(tmp_path_factory, name, at, noise):
     except InputError as error:
         outcome = name in str(error)
     assert outcome
+
+
+def test_bibtex_has_comments_strings_and_inheritance(save):
+    content = r"""@string{Acta = "Acta " # {Vulpina}}
+%@article{withdrawn,
+% title = {Old hen}}
+@article{a, title = "Red " # {fox #1}, % 5" of {unbalanced
+% abstract = {A draft},
+  abstract = {Up by 5
+% in \textcolor{blue}{spring} \cite[p. 3]{key99}, see \href{http://a.org}{maps}},
+  journal = ACTA # " Nova", year = 2020}
+@incollection{b, title = {Barn owl}, crossref = {Birds}}
+@book{birds, title = {All birds}, abstract = {A guide}, year = 1999}
+"""
+    corpus = read(save("a.bib", content))
+    first = "Red fox #1\n\nUp by 5 % in spring , see maps"
+    assert corpus.excerpts == [first, "Barn owl", "All birds\n\nA guide"]
+    assert corpus.metadata["year"].tolist() == ["2020", "1999", "1999"]
+    assert corpus.metadata["journal"].tolist() == ["Acta Vulpina Nova", "All birds", ""]
+
+
+def test_bt_is_the_title_of_a_book_and_not_of_a_chapter(save):
+    content = "TY  - BOOK\nBT  - Foxes\nER  - \nTY  - CHAP\nTI  - Owls\nBT  - Birds\nER  - \n"
+    corpus = read(save("a.ris", content))
+    assert (corpus.excerpts, list(corpus.metadata["journal"])) == (["Foxes", "Owls"], ["", "Birds"])
+
+
+def test_medlines_own_remarks_are_no_text(save):
+    content = (
+        "PMID- 1\nTI  - [Not Available].\nTT  - Le renard.\n\n"
+        "PMID- 2\nTI  - Owls.\nAB  - They hunt.(ABSTRACT TRUNCATED AT 400 WORDS)\n"
+    )
+    assert read(save("a.nbib", content)).excerpts == ["Le renard.", "Owls.\n\nThey hunt."]

@@ -53,7 +53,7 @@ def page_text(page: Any, raw: Any) -> str:
 
 
 def _accented(text: str, box: Callable[[int], list[float]]) -> str:
-    """Put on its letter each accent that is drawn apart. A capital's may come a line's length on."""
+    """Put on its letter each accent that is drawn apart. A capital's may come far after it."""
     letters = list(text) if _ACCENT.search(text) else []
     for at in (found.start() for found in _ACCENT.finditer(text)):
         left, bottom, right, top = box(at)

@@ -13,7 +13,7 @@ _TAGS = {
     "abstract": ("AB", "OAB"),
     "year": ("DP",),
     "journal": ("JT", "TA"),
-    "authors": ("FAU", "AU"),
+    "authors": ("FAU", "AU", "CN"),
     "keywords": ("OT", "MH"),
     "doi": ("LID", "AID"),
     "type": ("PT",),

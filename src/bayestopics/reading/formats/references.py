@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from bayestopics.errors import InputError
 from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source, too_long
-from bayestopics.reading.tabular.records import Record, Table
+from bayestopics.reading.tabular.records import NOTICE, NOTICES_LEFT_OUT, Record, Table
 
 Entry = tuple[int, dict[str, list[str]]]  # A record's first line, and the values of each tag.
 Tags = Mapping[str, tuple[str, ...]]  # For each plain name, the tags that may hold it, best first.
@@ -13,12 +13,7 @@ Tags = Mapping[str, tuple[str, ...]]  # For each plain name, the tags that may h
 _AS_TYPED = str.maketrans("\xa0–—", " --")  # What a word processor makes of a tag's line.
 _TEXT = ("title", "abstract")
 _PART = {"year": re.compile(r"(?<!\d)\d{4}"), "doi": re.compile(r"\b10\.\d{4,}/\S+")}
-# What databases add to an abstract. Left in, each publisher's notice becomes a topic.
-_NOTICE = re.compile(
-    r"\[No abstract available\]|\[ABSTRACT FROM \w+\].*|\((?i:PsycINFO) Database Record.*"
-    r"|(?<=[.?!)\]] )\(?(?:Crown )?(?:(?:Copyright:? )?©"
-    r"|(?:Copyright )?\([Cc]\),? (?=(?:19|20)\d\d)|Copyright (?=(?:19|20)\d\d)).{0,300}$"
-)
+_NO_TEXT = re.compile(r"(?i)\[(not available|in process citation|no title available)\]\.?")
 
 
 def references(source: Source, entries: Iterable[Entry], tags: Tags, notes: list[str]) -> Table:
@@ -30,14 +25,14 @@ def references(source: Source, entries: Iterable[Entry], tags: Tags, notes: list
             record = _record(
                 {tag: v for tag, values in fields.items() if (v := [*filter(None, values)])}, tags
             )
-            record["abstract"], n_cuts = _NOTICE.subn("", record["abstract"])
+            record["abstract"], n_cuts = NOTICE.subn("", record["abstract"])
             n_records, n_bare = n_records + 1, n_bare + (not record["abstract"])
             n_notices += bool(n_cuts)
             yield number, record
         if n_bare:
             notes.append(f"{source.name}: no abstract in {n_bare:,} of {n_records:,} records.")
         if n_notices:
-            notes.append("Left out the publishers' notices at the end of abstracts.")
+            notes.append(NOTICES_LEFT_OUT)
 
     aliases = {tag: name for name, candidates in tags.items() for tag in candidates}
     return Table(source.name, "line", records(), _TEXT, aliases)
@@ -52,7 +47,7 @@ def _record(fields: dict[str, list[str]], tags: Tags) -> Record:
             record[name] = found[0] if found else ""
         elif name in _TEXT:
             texts = [" ".join(dict.fromkeys(fields.pop(tag))) for tag in present]
-            record[name] = "".join(texts[:1])
+            record[name] = next((text for text in texts if not _NO_TEXT.fullmatch(text)), "")
         elif present or name != "id":
             record[name] = "; ".join(fields.pop(present[0])) if present else ""
     return record | {tag: "; ".join(values) for tag, values in fields.items() if tag not in record}

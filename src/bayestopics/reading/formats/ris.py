@@ -3,7 +3,7 @@
 import re
 
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.formats.references import references, tagged
+from bayestopics.reading.formats.references import Entry, references, tagged
 from bayestopics.reading.source import Source
 from bayestopics.reading.tabular.records import Table
 
@@ -34,4 +34,13 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
     gap = " {1,2}" if start and start[1] == " " else "  "
     tag_line = re.compile(rf"\s*([A-Z][A-Z\d])(?:{gap}-|(?<=ER) *-?\s*$)")
     entries = tagged(source, tag_line, "TY", "ER", lists=("KW", "AU", "A1"))
-    return references(source, entries, _TAGS, notes)
+    return references(source, map(_titled, entries), _TAGS, notes)
+
+
+def _titled(entry: Entry) -> Entry:
+    """BT is the title of a whole book or an unpublished work, and else that of the book around."""
+    _, fields = entry
+    is_whole = fields.get("TY", [""])[0].upper() in ("BOOK", "EBOOK", "EDBOOK", "UNPB")
+    if is_whole and "BT" in fields and fields.keys().isdisjoint(_TAGS["title"]):
+        fields["TI"] = fields.pop("BT")
+    return entry

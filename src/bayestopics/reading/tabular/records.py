@@ -14,6 +14,16 @@ TEXT_NAMES = (
     *("review", "comment", "comments", "feedback"),
 )
 TOTAL = re.compile(r"(?i)\s*(grand total|total[es]?|summe|sum|gesamt|итого|合计|合計|总计):?\s*")
+# What databases add to an abstract. Left in, each publisher's notice becomes a topic.
+NOTICE = re.compile(
+    r"\[No abstract available\]|(?s:\[ABSTRACT FROM \w+\].*|\((?i:PsycINFO) Database Record.*)"
+    r"|\(ABSTRACT TRUNCATED(?: AT \d+ WORDS)?\)|\[(?:Figure|Formula|Image|Table): see text\]\.?"
+    r"|This article is protected by copyright\..{0,300}$"
+    r"|\bCopyright of .{1,300} is the property of .*"
+    r"|(?<=[.?!)\]] )\(?(?:Crown )?(?:(?:Copyright:? )?©"
+    r"|(?:Copyright )?\([Cc]\),? (?=(?:19|20)\d\d)|Copyright (?=(?:19|20)\d\d)).{0,300}$"
+)
+NOTICES_LEFT_OUT = "Left out the publishers' notices at the end of abstracts."
 _NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
 
 
