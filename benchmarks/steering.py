@@ -136,7 +136,8 @@ def novelty(seed=0):
     def report(name, model, texts, is_new):
         is_test = is_new | (np.arange(len(texts)) % 10 == 9 - seed)
         table = bt.analysis.novelty(model.fit(read(texts[~is_test])), list(texts[is_test]))
-        flags, is_new = table["is_novel"], is_new[is_test]
+        table = table.dropna()  # Copies of training documents have no score.
+        flags, is_new = table["is_novel"], is_new[is_test][table.index]
         print(f"{name}: AUC {roc_auc_score(is_new, table['novelty']):.3f};", end=" ")
         print(f"flagged {flags[is_new].mean():.0%} of new, {flags[~is_new].mean():.1%} of others")
 

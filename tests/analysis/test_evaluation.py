@@ -85,7 +85,7 @@ def test_an_impossible_document_spoils_only_its_own_model():
 
 
 def test_training_data_is_called_so_even_in_another_order(models, split):
-    with pytest.warns(UserWarning, match=r"training documents of LDA\(4\), Mixture\(4\)"):
+    with pytest.raises(bt.InputError, match=r"training documents of LDA\(4\), Mixture\(4\)"):
         bt.evaluate(models, split[0][::-1])
 
 

@@ -37,7 +37,7 @@ def file(tmp_path):
 
 def test_it_holds_only_json_and_plain_arrays(file):
     with zipfile.ZipFile(file) as archive:
-        assert json.loads(archive.read("header.json"))["version"] == 2
+        assert json.loads(archive.read("header.json"))["version"] == 3
         for name in set(archive.namelist()) - {"header.json"}:
             assert np.load(archive.open(name), allow_pickle=False).dtype.kind in "fiub"
 
@@ -148,6 +148,25 @@ def test_a_version_2_model_opens_whole(name):
     model = bt.load(SEARCHED / f"{name}.topics")
     assert model.topic_names_ == ["First", "", ""]
     assert_as_in_version_2(model, name)
+
+
+def test_a_version_3_model_opens_whole():
+    """A mixture that lost a class, and was then updated."""
+    model = bt.load(FIXTURES / "version3" / "mixture.topics")
+    then = json.loads((FIXTURES / "version3" / "expected.json").read_text())
+    np.testing.assert_allclose(model.doc_topic_, then["doc_topic"], atol=1e-6)
+    sizes = model.topic_sizes()[["size", "lower", "upper"]]
+    np.testing.assert_allclose(sizes, then["sizes"], atol=1e-4)
+    assert model.has_learned(then["long"][:1]).all()
+    assert model.has_learned(then["short"][1:]).all()
+    assert not model.has_learned(then["short"][:1]).any()
+    assert model.update(["hail and rain"]).vocabulary_[-1] == "hail"
+
+
+def test_a_version_3_model_keeps_how_it_was_made():
+    methods = bt.analysis.methods(bt.load(FIXTURES / "version3" / "gibbs.topics"))
+    for said in ("cut from 48 documents", "that number from 2 and 4", "after a shorter run"):
+        assert said in methods
 
 
 def test_a_version_2_checkpoint_resumes_after_its_search(tmp_path, capsys):

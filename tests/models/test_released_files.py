@@ -40,7 +40,12 @@ def assert_as_then(model, then):
     assert_same_estimates(model, then)
     assert (model.topic_names_, model.edits_) == (then["names"], then["edits"])
     assert list(model.topics(3)["word"]) == then["words"]
-    assert_close(model.topic_sizes()[["size", "lower", "upper"]], then["sizes"], 1e-4)
+    sizes = model.topic_sizes()
+    if not model.mixes_topics and "Dropped" in "".join(model.edits_):
+        # The release shared a dropped class out evenly, and was wrong.
+        assert_close(sizes["size"], model.doc_topic_.mean(axis=0), 0.02)
+    else:
+        assert_close(sizes[["size", "lower", "upper"]], then["sizes"], 1e-4)
     assert_close(model.stability()["stability"], then["stability"])
     assert_close(np.asarray(model.doc_topic_interval(0.9))[:, :3], then["interval"], 1e-4)
     new = documents("third", model)
@@ -90,6 +95,24 @@ def test_a_checkpoint_resumes(kind, stage, said, tmp_path, capsys):
     model.fit(bt.read(RELEASED / "first.corpus"), checkpoint=checkpoint)
     assert said in capsys.readouterr().err
     assert_as_then(model, THEN[f"resumed-{name}"])
+
+
+def test_an_old_model_knows_its_whole_corpora_and_more_once_reminded():
+    model = bt.load(RELEASED / "updated-lda.topics")
+    first, second, third = (documents(name, model) for name in ("first", "second", "third"))
+    assert [model.has_learned(one).mean() for one in (first, second, third)] == [1, 1, 0]
+    assert not model.has_learned(second[1:]).any()
+    assert model.remember(second).has_learned(second[1:]).all()
+    assert model.has_learned(first).all()
+
+
+def test_an_old_folder_knows_its_documents(tmp_path, capsys):
+    with zipfile.ZipFile(RELEASED / "folder.zip") as archive:
+        archive.extractall(tmp_path)
+    both = pd.concat([pd.read_csv(RELEASED / f"{name}.csv") for name in ("third", "first")])
+    both[:-1].to_csv(tmp_path / "both.csv", index=False)
+    main(["update", str(tmp_path), str(tmp_path / "both.csv"), "--jobs", "1"])
+    assert "left out 47 of 57 documents" in capsys.readouterr().err
 
 
 def test_a_folder_opens_and_takes_the_edits_of_its_report(tmp_path):

@@ -46,7 +46,7 @@ def model(corpus):
 def new(corpus, model):
     """Twelve ordinary documents, and six on a theme that the model never saw."""
     texts = [
-        *corpus.excerpts[::10],
+        *(f"{text} today" for text in corpus.excerpts[::10]),
         *(f"volcano lava ash rain {'Okonkwo' * (n < 2)} " * (3 + n) for n in range(6)),
     ]
     ids, metadata = [f"new-{n}" for n in range(18)], {"week": ["first"] * 12 + ["second"] * 6}

@@ -220,7 +220,7 @@ def test_keyword_topics_show_their_support(corpus, written, quotes):
 
 
 def test_after_an_update_a_word_is_set_against_all_the_text(model, corpus, written):
-    updated = model.update(corpus.excerpts[:20])
+    updated = model.update([f"{text} today" for text in corpus.excerpts[:20]])
     text, data = written(updated)
     shares = np.divide(data["words"]["total"], data["tokens"])
     np.testing.assert_allclose(shares, updated.word_frequencies_)

@@ -141,11 +141,13 @@ def test_edits_and_keywords_hold_for_the_new_documents(texts, themes_of):
 def test_an_update_does_not_make_topics_stable(texts):
     themes = "weather sport food film space"
     unsure = bt.LDA(2, search=False, n_chains=5, **QUICK).fit(texts(themes, 100))
-    before, after = (m.stability()["stability"] for m in (unsure, unsure.update(texts(themes, 5))))
+    before, after = (
+        m.stability()["stability"] for m in (unsure, unsure.update(texts(themes, 5, 1)))
+    )
     assert (before < 0.9).all()
     assert_allclose(after, before, atol=0.1)
     lone = bt.LDA(2, search=False, **QUICK).fit(texts(themes, 100)).set_params(search=True)
-    assert lone.update(texts(themes, 20), 1).stability()["stability"][:2].isna().all()
+    assert lone.update(texts(themes, 20, 1), 1).stability()["stability"][:2].isna().all()
 
 
 def test_nor_do_updates_wear_stability_away(data):
@@ -222,7 +224,7 @@ def test_the_methods_are_true_of_an_update(run, options):
     methods = run("methods out")
     assert "We removed words that the model does not know (3 tokens) and stop words (1)." in methods
     assert "2,640 tokens, in a vocabulary that had grown to 32 words" in methods
-    assert "an earlier model's counts, from 120 documents more, served as a prior" in methods
+    assert "an earlier model's counts, from 120 texts more, served as a prior" in methods
 
 
 def test_advice_to_run_longer_says_where_an_update_gets_its_settings(texts):
@@ -231,12 +233,19 @@ def test_advice_to_run_longer_says_where_an_update_gets_its_settings(texts):
     assert "a refit can change" in str(first.update(texts(THREE, 9, 1)).convergence())
 
 
-def test_the_command_says_what_it_takes_in_and_what_it_has_seen(run):
-    pd.concat([pd.read_csv("new.csv")[80:], pd.read_csv("old.csv")[:50]]).to_csv("next.csv")
+def test_the_command_says_what_it_takes_in_and_survives_a_damaged_corpus(run):
     run("fit old.csv -k 3 --no-report QUICK")
-    printed = run("update out new.csv --jobs 1")
+    printed = run("update out new.csv --where desk=b --jobs 1")
     assert "Taking in 8 of the unknown words" in printed
-    assert "count twice" not in printed
-    assert "the same words as in 40 of these documents" in run("update out next.csv --jobs 1")
+    assert "left out" not in printed
     Path("out/data.corpus").write_bytes(Path("out/data.corpus").read_bytes()[:200])
-    assert "Wrote model.topics" in run("update out next.csv --where desk=a --jobs 1")
+    assert "Wrote model.topics" in run("update out new.csv --where desk=a --jobs 1")
+
+
+def test_a_word_that_comes_one_document_at_a_time_is_learned(texts, tmp_path):
+    model = bt.LDA(3, **QUICK).fit(texts(THREE, 30))
+    for text in ["hail and rain", "snow and wind", "hail on the stadium", "sleet and wind"]:
+        model.update([text]).save(tmp_path / "model")
+        model = bt.load(tmp_path / "model")
+    assert model.vocabulary_[24:] == ["hail"]
+    assert model.result_.training.n_documents == 34

@@ -1,6 +1,5 @@
 """Several models' held-out scores, side by side on the very same tokens."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -11,7 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from bayestopics.arrays import Floats, Integers
-from bayestopics.corpus import Batch
+from bayestopics.corpus import Batch, Corpus
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
@@ -30,6 +29,7 @@ def evaluate(models: Models, X: Any, method: str = "whole") -> pd.DataFrame:
 
     All score the same tokens: those of the words that every model knows. A model that knows more
     words has its topics conditioned on the shared ones, so that it loses nothing by knowing them.
+    Documents that any model `has_learned` are left out, since their scores would flatter it.
 
     Parameters
     ----------
@@ -52,6 +52,7 @@ def evaluate(models: Models, X: Any, method: str = "whole") -> pd.DataFrame:
         - `vs_unigram`: the perplexity over the unigram's.
         - `nats_per_word`, `bits_per_word`: ln p and -log2 p per token.
         - `tokens`, `unknown_share`: the tokens scored, and the share of all that were left out.
+        - `documents`, `learned`: the documents scored, and those left out as learned.
 
     Examples
     --------
@@ -88,6 +89,7 @@ class Evaluation:
         }
         self._baseline = self._add_baseline()
         self._rows: list[Floats] = []
+        self._n_learned = 0
 
     def _add_baseline(self) -> str:
         first = next(iter(self._models))
@@ -103,7 +105,7 @@ class Evaluation:
     def score(self, X: Any) -> Iterator[pd.DataFrame]:
         """Yield, in pieces, each document's `id`, `tokens`, `unknown_tokens` and ln p by model."""
         check_room_to_apply(max((m.topic_word for m in self._models.values()), key=np.size))
-        corpus = self._first.match(X)
+        corpus = self._held_out(self._first.match(X))
         unknown = self._first.unknown_tokens(corpus)
         n_shared, start = int(self._places.max()) + 1, 0
         word_totals = np.zeros(n_shared, np.int64)
@@ -125,13 +127,18 @@ class Evaluation:
             raise InputError(
                 "there is nothing to score: no document has a word that all models know"
             )
-        seen_by = [name for name, own in self._trained_on.items() if (own == word_totals).all()]
-        if seen_by:
-            warnings.warn(
-                f"these are the training documents of {', '.join(seen_by)}: their scores flatter "
-                "a model, the more so the larger it is. Score documents that were held out",
-                stacklevel=3,
+
+    def _held_out(self, corpus: Corpus) -> Corpus:
+        by_model = {name: model.has_learned(corpus) for name, model in self._named.items()}
+        is_learned = np.any(list(by_model.values()), axis=0)
+        self._n_learned += int(is_learned.sum())
+        if is_learned.any() and not corpus.lengths[~is_learned].any():
+            names = ", ".join(name for name, own in by_model.items() if own.any())
+            raise InputError(
+                f"these are training documents of {names}: their scores would flatter a model, the "
+                "more so the larger it is. Score documents that were held out"
             )
+        return corpus.take(~is_learned) if is_learned.any() else corpus
 
     def table(self) -> pd.DataFrame:
         """Return the table of `evaluate` for all that has been scored."""
@@ -156,6 +163,8 @@ class Evaluation:
                 "bits_per_word": -per_word / np.log(2),
                 "tokens": tokens.sum(),
                 "unknown_share": lost.sum() / (lost.sum() + lengths.sum()),
+                "documents": len(lengths),
+                "learned": self._n_learned,
             }
         return pd.DataFrame(columns)
 

@@ -41,7 +41,7 @@ def novelty(
         A row for each document: `id`, `tokens`, `unknown` (its share of words that the model never
         saw), `novelty` and `is_novel`. Novelty is in standard deviations from what held-out
         training documents of that length score, of which 5% would count as novel. An empty
-        document scores 0. No row depends on the others.
+        document scores 0, and one that the model `has_learned` NaN. No score depends on the others.
     """
     fit, baseline = fitted(model).result_, _baseline(model, corpus)
     new, word_totals = model.match(X), fit.training.word_totals
@@ -57,6 +57,8 @@ def novelty(
         runs = rows_of(closeness.gains, new, explainer.topic_word, model.n_jobs, client)
         fits += np.concatenate(list(runs))
     scores, is_novel = baseline.novelty(lengths, fits)
+    is_learned = model.has_learned(new)  # Its own words in the topics would flatter it.
+    scores, is_novel = np.where(is_learned, np.nan, scores), is_novel & ~is_learned
     columns = {"tokens": lengths, "unknown": (outside + unseen) / np.maximum(lengths, 1)}
     columns |= {"novelty": scores, "is_novel": is_novel}
     return pd.DataFrame({"id": new.ids} | columns, new.index)
@@ -96,6 +98,8 @@ def novel_words(
     flags = np.asarray(novelty(model, new)["is_novel"] if is_novel is None else is_novel, bool)
     if flags.shape != (len(new),):
         raise InputError(f"is_novel needs a value for each of the {len(new):,} documents")
+    if (is_learned := model.has_learned(new) & ~flags).any():  # The model has counted their words.
+        new, flags = new.take(~is_learned), flags[~is_learned]
     training, tallies = model.result_.training, _documents_by_word(new, flags)
     before = training.word_totals if training.word_documents is None else training.word_documents
     table = pd.DataFrame({"documents": pd.Series(tallies[True], dtype=np.int64)}).sort_index()
@@ -124,19 +128,27 @@ def _documents_by_word(corpus: Corpus, flags: Array) -> dict[bool, Counter[str]]
     return tallies
 
 
-def novelty_note(is_novel: Any) -> str:
-    """Say how many documents are novel, beside how many would be by chance."""
-    flags = np.asarray(is_novel, bool)
+def novelty_note(table: pd.DataFrame) -> str:
+    """Say how many documents in a table of `novelty` are novel, and how many would be by chance."""
+    flags = _flags(table)
+    if not len(flags):
+        return "The model has learned from all these documents, so none is novel."
     note = (
         f"Novel: {flags.sum():,} of {len(flags):,} documents ({flags.mean():.0%}); "
         f"about {FLAGGED:.0%} of ordinary ones would be."
     )
-    if is_too_many(flags):
+    if is_too_many(table):
         note += " Their topics are only the nearest old ones, and inflate those topics' shares."
+    if n_learned := len(table) - len(flags):
+        note += f" Left out: {n_learned:,} more, which the model has learned from."
     return note
 
 
-def is_too_many(is_novel: Any) -> bool:
+def is_too_many(table: pd.DataFrame) -> bool:
     """Say whether clearly more documents are novel than chance and a noisy limit explain."""
-    n, usual = len(is_novel), 1.5 * FLAGGED
-    return bool(np.sum(is_novel) > n * usual + 2 * np.sqrt(n * usual * (1 - usual)))
+    flags, usual = _flags(table), 1.5 * FLAGGED
+    return bool(flags.sum() > len(flags) * usual + 2 * np.sqrt(len(flags) * usual * (1 - usual)))
+
+
+def _flags(table: pd.DataFrame) -> Array:
+    return np.asarray(table["is_novel"][table["novelty"].notna()], bool)

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayestopics.analysis.inputs import fitted
 from bayestopics.models import TopicModel
+from bayestopics.models.result import STREAM, Training
 from bayestopics.posterior.alignment import STABLE_FROM
 
 # Each is cited by its key.
@@ -35,7 +36,7 @@ _ALGORITHMS = {
 def methods(model: TopicModel) -> str:
     """Return a paragraph on how a model was made and how stable it is, with its references."""
     fitted(model)
-    sentences = [*_corpus(model), *_fit(model), *model.edits_, _stability(model)]
+    sentences = [*_corpus(model), *_fit(model), *_edits(model), _stability(model)]
     paragraph = " ".join(filter(None, sentences))
     software = f"bayestopics: Bayesian topic models, version {model.version_} [software]."
     works = [work for key, work in _WORKS.items() if key in paragraph]
@@ -46,18 +47,40 @@ def _listed(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def _documents(n: int) -> str:
-    return f"{n:,} document{'s' * (n != 1)}"
+def _counted(n: int, noun: str = "document") -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def _documents(training: Training) -> list[str]:
+    """Say which documents were read, how they were cut, and which were left out."""
+    n_rows, n_parents, summary = len(training.ids), training.n_parents, training.summary
+    what = _counted(n_rows)
+    if n_parents is not None:
+        most = re.search(r"^Split into passages( of at most \S+ words)", summary, re.MULTILINE)
+        what = f"{_counted(n_rows, 'passage')}{most[1] if most else ''}, cut from "
+        what += _counted(n_parents)
+    sentences = [f"We analysed {what}."]
+    if training.n_earlier:
+        step = "The last part of the stream" if training.fingerprint == STREAM else "The update"
+        sentences = [
+            f"We analysed {_counted(training.n_documents, 'text')} in several parts.",
+            f"{step} had {what}.",
+        ]
+    unit = "documents"
+    for line in summary.splitlines():
+        if line.startswith("Split into passages"):
+            unit = "passages"
+        elif chosen := re.match(r"Chose (\S+) of (\S+) documents(?:: (.*))?\.?$", line):
+            n_kept, n_all, condition = chosen.groups()
+            rule = f"with {condition.removesuffix('.')}" if condition else "that met a condition"
+            sentences.append(f"Of {n_all} {unit}, we had chosen the {n_kept} {rule}.")
+    return sentences
 
 
 def _corpus(model: TopicModel) -> list[str]:
-    lengths, recipe, summary = model.doc_lengths_, model.recipe_, model.result_.training.summary
-    n_empty = int(np.sum(lengths == 0))
-    chosen = re.search(r"^Chose \S+ of (\S+) documents: (.*)\.$", summary, re.MULTILINE)
-    sentences = [
-        f"We analysed {_documents(len(lengths))}"
-        + (f", those of {chosen[1]} with {chosen[2]}." if chosen else ".")
-    ]
+    training, recipe = model.result_.training, model.recipe_
+    lengths, summary, sentences = training.doc_lengths, training.summary, _documents(training)
+    unit, n_empty = training.unit, int(np.sum(lengths == 0))
     if recipe is None or recipe.tokenized:
         sentences.append(f"They were given as {'counts of words' if recipe is None else 'tokens'}.")
     else:
@@ -71,42 +94,51 @@ def _corpus(model: TopicModel) -> list[str]:
     if dropped:
         kinds = [f"{kind} ({n}{' tokens' * (not at)})" for at, (n, kind) in enumerate(dropped)]
         sentences.append(f"We removed {_listed(kinds)}.")
-    words = f" of {len(model.vocabulary_):,} distinct words"
-    if model.result_.is_update:
-        words = f", in a vocabulary that had grown to {len(model.vocabulary_):,} words"
+    words = f" of {np.count_nonzero(training.word_totals):,} distinct words"
+    if training.n_earlier:
+        grown = "that had grown to" if model.result_.is_update else "of"
+        words = f", in a vocabulary {grown} {len(model.vocabulary_):,} words"
     return [
         *sentences,
         f"{'This left' if dropped else 'They hold'} {lengths.sum():,} tokens{words}, "
         "with a median of "
-        f"{np.median(lengths[lengths > 0]):,.0f} in a document"
-        + (f"; {_documents(n_empty)} had none." if n_empty else "."),
+        f"{np.median(lengths[lengths > 0]):,.0f} in a {unit}"
+        + (f"; {_counted(n_empty, unit)} had none." if n_empty else "."),
     ]
 
 
 def _fit(model: TopicModel) -> list[str]:
-    given, (_, edits) = model.get_params(), model.result_.origin
+    fit, given = model.result_, model.fitted_params_
+    priors = (fit.unedited or fit).posterior.priors  # As fitted, before any edit.
     software = f"with bayestopics {model.version_}"
-    beta = _prior("the topics' words, β,", model.topic_word_prior_, given["topic_word_prior"])
+    beta = _prior("the topics' words, β,", priors.words.beta, given["topic_word_prior"])
     if "n_components" not in given:
         return [f"We fitted a unigram model {software}.", beta]
-    n_topics = edits[0].n_topics if edits else len(model.topic_word_)
+    n_topics = len(priors.docs.alpha)
     if "method" in given:
         kind = f"latent Dirichlet allocation (Blei, Ng and Jordan 2003) with {n_topics} topics"
-        algorithm = _ALGORITHMS[given["method"]]
+        algorithm, shares = _ALGORITHMS[given["method"]], "topic proportions"
     else:
         kind = f"a mixture of multinomials (Yin and Wang 2014) with {n_topics} classes"
-        algorithm = "collapsed Gibbs sampling"
-    alpha = _prior("topic proportions, α,", model.doc_topic_prior_, given["doc_topic_prior"])
+        algorithm, shares = "collapsed Gibbs sampling", "the classes' weights"
+    alpha = _prior(f"{shares}, α,", priors.docs.alpha, given["doc_topic_prior"])
     earlier = (
         "This was an update: an earlier model's counts, from "
-        f"{_documents(model.result_.training.n_earlier)} more, served as a prior, and those "
-        "documents were not read again."
+        f"{_counted(fit.training.n_earlier, 'text')} more, served as a prior, and those "
+        "were not read again."
     )
-    if model.result_.is_update and not model.mixes_topics:
+    if fit.is_update and not model.mixes_topics:
         alpha = "The prior on the classes' weights was their sizes so far."
+    judged_by = (
+        "how well the classes parted held-out documents, and how well runs agreed on them"
+        if model.encoder_
+        else "held-out perplexity and the topics' stability"
+    )
     return [
         f"We fitted {kind} by {algorithm}, {software} and the seed {model.seed_}.",
-        earlier * model.result_.is_update,
+        f"We chose that number from {_listed(list(map(str, fit.tried)))}, by {judged_by}."
+        * bool(fit.tried),
+        earlier * fit.is_update,
         *_embeddings(model),
         *_keywords(model),
         alpha,
@@ -115,6 +147,14 @@ def _fit(model: TopicModel) -> list[str]:
         beta,
         *_course(model),
     ]
+
+
+def _edits(model: TopicModel) -> list[str]:
+    """Tell the steps that led up to the fit from those that came after it."""
+    n_before = len(model.edits_) - len(model.result_.origin[1])
+    steps = {"These steps led to it.": model.edits_[:n_before]}
+    steps["We then edited the topics."] = model.edits_[n_before:]
+    return [text for lead, texts in steps.items() if texts for text in (lead, *texts)]
 
 
 def _embeddings(model: TopicModel) -> list[str]:
@@ -129,27 +169,46 @@ def _embeddings(model: TopicModel) -> list[str]:
 
 
 def _keywords(model: TopicModel) -> list[str]:
-    used = [keyword for keyword in model.result_.keywords if keyword.words]
-    if not used:
+    if not (codebook := model.fitted_params_.get("keywords")):
         return []
-    is_supported = model.keyword_support()["is_supported"]
+    keywords = model.result_.keywords
+    n_given, n_found = sum(map(len, codebook.values())), sum(bool(one.words) for one in keywords)
+    is_supported = model.keyword_support()["is_supported"] if keywords else np.zeros(0, bool)
+    if (len(is_supported), len(keywords)) != (len(codebook), n_given):
+        return [
+            f"A codebook of {_counted(n_given, 'keyword')} seeded {len(codebook)} of the topics. "
+            f"The edits left {len(is_supported)} of those, and the text bore out "
+            f"{is_supported.sum()}."
+        ]
+    unused = f" ({n_given - n_found:,} more matched no word)" * (n_found < n_given)
     return [
-        f"A prior on {len(used):,} keywords seeded {len(is_supported)} of the topics, and the text "
-        f"bore out {is_supported.sum()} of those."
+        f"A prior on {_counted(n_found, 'keyword')}{unused} seeded {len(codebook)} of the topics, "
+        f"and the text bore out {is_supported.sum()} of those."
     ]
 
 
 def _course(model: TopicModel) -> list[str]:
     fit, verdict = model.result_, model.convergence()
-    n_pooled = fit.posterior.n_pooled
+    if fit.training.fingerprint == STREAM:
+        return [f"The fit made one pass over each of {_counted(model.n_iter_, 'part')}."]
+    n_pooled, n_runs = fit.posterior.n_pooled, len(fit.posterior.runs)
     chains = f"We pooled {n_pooled} chains, of which the first" if n_pooled > 1 else "The fit"
+    if fit.kind == "optimiser" and fit.effort and n_runs > 1:
+        chains = f"We kept the best of {n_runs} runs, which"
     burn_in = f", {model.burn_in_:,} of them burn-in" if model.burn_in_ else ""
     state = "settled, though it had not fully mixed" if verdict.settled else "not settled"
     agreed = "the topics on which many short pilot runs agreed" * bool(fit.effort)
-    start = "an earlier model's topics" if fit.origin[0] else agreed
+    given = model.fitted_params_
+    if fit.origin[0]:
+        start = "an earlier model's topics"
+    elif any(value is not None for name, value in given.items() if name.endswith("_init")):
+        start = "given values"
+    else:
+        start = " and ".join(filter(None, ["the keywords" * bool(given.get("keywords")), agreed]))
     sentences = [
         f"The fit started from {start}." * bool(start),
         f"{chains} ran for {model.n_iter_:,} iterations{burn_in}.",
+        "That length was set after a shorter run." * (len(fit.stages) > 1 and all(fit.stages)),
         f"By then the fit had {'converged' if verdict.converged else state}",
     ]
     if np.isfinite(verdict.r_hat) and np.isfinite(verdict.ess):
@@ -175,6 +234,7 @@ def _stability(model: TopicModel) -> str:
     n_runs, n_empty = len(model.result_.posterior.rivals), int(model.empty_topics_.sum())
     others = "halves of the pilot runs" if model.result_.effort else "other runs"
     others = "other run" if n_runs == 1 else others
+    others += ", which carry on those of the earlier model" * bool(model.result_.origin[0])
     weak = [str(topic) for topic in scores.index[scores < STABLE_FROM]]
     return (
         f"We matched the topics with those of {n_runs} {others}: "

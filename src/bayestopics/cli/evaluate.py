@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import MODEL, open_model
+from bayestopics.cli.folder import MODEL, open_knowing
 from bayestopics.cli.outputs import protect_inputs, safely
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
@@ -52,7 +52,7 @@ def evaluate(
         output = output / "scores.csv" if output.is_dir() or not output.suffix else output
         protect_inputs([*paths, *(Path(place, MODEL) for place in places)], [output])
     with memory.applied(output and output.parent):
-        models = {place: open_model(Path(place)).set_params(n_jobs=jobs) for place in places}
+        models = {place: open_knowing(Path(place)).set_params(n_jobs=jobs) for place in places}
         evaluation = Evaluation(models, method)
         privacy = Reporting().over(*(Reporting.of(Path(place)) for place in places if output))
         with (
@@ -66,12 +66,12 @@ def evaluate(
             else:
                 with safely(output) as scratch:
                     write_table(scratch, pieces)
-    _print_scores(evaluation.table(), method, len(corpus))
+    _print_scores(evaluation.table(), method)
     if output is not None:
         print(plain(f"Wrote {output}"))
 
 
-def _print_scores(table: "pd.DataFrame", method: str, n_documents: int) -> None:
+def _print_scores(table: "pd.DataFrame", method: str) -> None:
     gaps = zip(table.difference, table.difference_se, strict=True)
     columns = {
         "perplexity": (FIGURES, list(map(_with_error, table.perplexity, table.perplexity_se))),
@@ -83,7 +83,9 @@ def _print_scores(table: "pd.DataFrame", method: str, n_documents: int) -> None:
     shown = table[["model"]].assign(**{name: values for name, (_, values) in columns.items()})
     show(shown, {name: form for name, (form, _) in columns.items()})
     scored = "whole documents" if method == "whole" else "half of each, given the other half"
-    print(f"\nScored {table.tokens[0]:,} tokens of {n_documents:,} documents ({scored}).")
+    print(f"\nScored {table.tokens[0]:,} tokens of {table.documents[0]:,} documents ({scored}).")
+    if n_learned := table.learned[0]:
+        print(f"Left out, as a model has learned from them: {n_learned:,} more documents.")
     print(f"Left out, as unknown to a model: {table.unknown_share[0]:.2%} of the tokens.")
     print("Lower perplexity is better. ± is one standard error; differences are paired.")
 

@@ -103,6 +103,8 @@ def fit(
                 print()
                 model.set_params(n_components=selection.recommended)
             model.fit(corpus, start=first, checkpoint=checkpoint, client=client)
+            if topics == "auto":
+                model.note_selection(selection.table["n_components"])
             results.write(model, corpus, edited=first is not None, keep=waited)
             checkpoint.clear()
     (print_moves if first else print_topics)(model)

@@ -1,6 +1,7 @@
 """Reading a folder of results. `results.py` writes one."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,16 @@ def open_model(place: Path) -> "TopicModel":
     from bayestopics.models import load
 
     return load(file)
+
+
+def open_knowing(place: Path) -> "TopicModel":
+    """Load a model that knows its documents. An old one learns them from the corpus beside it."""
+    model = open_model(place)
+    if not model.result_.training.learned.lots:
+        with suppress(InputError):  # A damaged corpus must not cost the command.
+            if (own := open_corpus(place, (), None, model)) is not None:
+                model.remember(own)
+    return model
 
 
 def open_corpus(

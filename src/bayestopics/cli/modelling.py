@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from bayestopics.cli.folder import MODEL, open_model
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ class Modelling:
         With lda (the default), a document mixes topics; with mixture, it has one; unigram is the
         baseline.
     keywords
-        A codebook (CSV, spreadsheet, JSON or YAML) of the first topics' names and keywords.
+        A codebook (CSV, spreadsheet, JSON or YAML) of the first topics' names and keywords, or a
+        .topics file whose model had one.
     method
         How to fit LDA. The default is gibbs.
     covariates
@@ -72,7 +74,6 @@ class Modelling:
         What kind of model it is, and its topics, are by default as in the one that it starts from.
         """
         from bayestopics import models
-        from bayestopics.reading.codebook import as_codebook
 
         kind = self._kind(start)
         name = {"lda": "LDA", "mixture": "Mixture", "unigram": "Unigram"}[kind]
@@ -83,7 +84,7 @@ class Modelling:
         )
         for option, parameter, value in (
             ("-k", "n_components", n_topics if "n_components" in takes else None),
-            ("--keywords", "keywords", self.keywords and as_codebook(self.keywords)),
+            ("--keywords", "keywords", self._codebook()),
             ("--method", "method", self.method),
             ("--covariates", "covariates", self.covariates),
             ("--alpha", "doc_topic_prior", self._alpha()),
@@ -111,6 +112,15 @@ class Modelling:
 
     def _kind(self, start: "TopicModel | None") -> str:
         return self.model or (type(start).__name__.lower() if start else "lda")
+
+    def _codebook(self) -> Any:
+        from bayestopics.reading.codebook import as_codebook
+
+        if self.keywords is None or self.keywords.suffix != Path(MODEL).suffix:
+            return self.keywords and as_codebook(self.keywords)
+        if not (codebook := open_model(self.keywords).fitted_params_.get("keywords")):
+            raise InputError(f"the model {self.keywords} was fitted without keywords")
+        return codebook
 
     def _alpha(self) -> float | list[float] | None:
         if self.alpha is None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import open_corpus, open_model
+from bayestopics.cli.folder import open_corpus, open_knowing
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Quotes, Reporting
 from bayestopics.cli.resources import Memory
@@ -53,7 +53,7 @@ def novelty(
     whole_number(number, "--number", 0)
     check_output(output, [model], inputs)
     memory, privacy = memory or Memory(), Reporting(quotes=quotes).over(Reporting.of(model))
-    fitted = open_model(model).set_params(n_jobs=jobs)
+    fitted = open_knowing(model).set_params(n_jobs=jobs)
     with (
         memory.applied(output and output.parent),
         memory.corpus(reading, inputs, like=fitted, n_jobs=jobs) as read,
@@ -67,7 +67,7 @@ def novelty(
             texts = corpus.take(worst.index).excerpts
             show(worst.assign(text=texts), {"unknown": PERCENT, "text": "{:.70}"})
             print()
-    print(new_themes.novelty_note(table["is_novel"]))
+    print(new_themes.novelty_note(table))
     # Two documents share some word by chance.
     words = words[words["documents"] >= (FEWEST_DOCUMENTS if privacy.quotes is False else 3)]
     if fitted.recipe_:
@@ -75,7 +75,7 @@ def novelty(
     if len(words):
         listed = ", ".join(f"{row.word} ({row.documents:,})" for row in words.itertuples())
         print(plain(f"Words that they share, with the number of documents: {listed}."))
-    if new_themes.is_too_many(table["is_novel"]):
+    if new_themes.is_too_many(table):
         print("To give them topics of their own, use `bayestopics update` with --new.")
     write(table, output)
 
@@ -98,8 +98,8 @@ def warn_of_new_themes(place: Path, model: "TopicModel", corpus: "Corpus") -> No
     from bayestopics.analysis import new_themes
 
     table = None if model.was_fitted_to(corpus) else scores_if_possible(place, model, corpus)
-    if table is not None and new_themes.is_too_many(table["is_novel"]):
-        note = new_themes.novelty_note(table["is_novel"])
+    if table is not None and new_themes.is_too_many(table):
+        note = new_themes.novelty_note(table)
         warnings.warn(f"{note} See `bayestopics novelty`.", stacklevel=1)
 
 

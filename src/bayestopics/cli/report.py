@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import CORPUS, MODEL, REPORT, model_file, open_corpus, open_model
+from bayestopics.cli.folder import CORPUS, MODEL, REPORT, model_file, open_corpus, open_knowing
 from bayestopics.cli.outputs import alone_at, protect_inputs, safely
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
@@ -56,7 +56,7 @@ def report(
     # In a read-only folder no other command is at work, and the page may yet go elsewhere.
     is_locked = is_own and os.access(file.parent, os.W_OK)
     with alone_at(file.parent, waits=True) if is_locked else nullcontext():
-        fitted, given = open_model(model), reporting or Reporting()
+        fitted, given = open_knowing(model), reporting or Reporting()
         corpus = open_corpus(model, inputs, reading, fitted)
         is_other = corpus is not None and not fitted.was_fitted_to(corpus)
         if (is_fits and (is_other or not is_own)) or (is_other and output is None):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import open_model
+from bayestopics.cli.folder import open_knowing
 from bayestopics.cli.novelty import scores_if_possible
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Quotes, Reporting
@@ -46,7 +46,7 @@ def transform(
     check_output(output, [model], inputs)
     privacy = Reporting(quotes=quotes).over(Reporting.of(model))
     with memory.applied(output.parent), client_of(scheduler) as client:
-        fitted = open_model(model).set_params(n_jobs=jobs)
+        fitted = open_knowing(model).set_params(n_jobs=jobs)
         options = {"like": fitted, "n_jobs": jobs}
         with (
             memory.corpus(reading, inputs, client=client, **options) as read,
@@ -56,4 +56,4 @@ def transform(
             runs = fitted.transform_in_runs(corpus, client)
             write(document_tables(corpus, runs, fitted.result_, more=novelty), output)
     if novelty is not None:
-        print(novelty_note(novelty["is_novel"]))
+        print(novelty_note(novelty))

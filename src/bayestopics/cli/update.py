@@ -1,15 +1,13 @@
 """`bayestopics update`: a saved model that has also learned from new documents."""
 
 import sys
-import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from bayestopics.cli.editing import Destination, destination
-from bayestopics.cli.folder import open_corpus, open_model
+from bayestopics.cli.folder import open_knowing
 from bayestopics.cli.outputs import alone_at
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
@@ -17,15 +15,12 @@ from bayestopics.cli.resources import Memory
 from bayestopics.cli.results import Results
 from bayestopics.cli.tables import PERCENT, show
 from bayestopics.cli.terminal import plain
-from bayestopics.errors import InputError
 from bayestopics.wording import with_options
 
 if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
 
 _WORDS_SHOWN = 8
-_USUAL_REPEATS = 0.1  # Of the tokens. Short texts recur by chance.
 
 
 def update(
@@ -52,28 +47,27 @@ def update(
     jobs
         The cores to use; -1 is all.
     """
-    from bayestopics.models import updating
+    from bayestopics.models import intake, updating
 
     with alone_at(target := destination(model, output), waits=True):
-        fitted, memory = open_model(model), memory or Memory()
+        fitted, memory = open_knowing(model), memory or Memory()
         updating.check(fitted.result_, new)
         results = Results(target, reporting, inputs=inputs, source=model)
         with (
             memory.applied(results.folder),
             memory.corpus(reading, inputs, like=fitted, n_jobs=jobs) as read,
-            # The vocabulary grows first, since --no-quotes leaves the unknown words out.
-            results.admitting(updating.with_new_words(fitted.result_.training, read)) as corpus,
         ):
-            if n_words := corpus.shape[1] - read.shape[1]:
-                n_tokens = corpus.lengths.sum() - read.lengths.sum()
+            # The vocabulary grows first, since --no-quotes leaves the unknown words out.
+            taken = intake.taken_in(fitted.result_.training, read)
+            if len(totals := taken.corpus.word_totals[read.shape[1] :]):
                 print(
-                    f"Taking in {n_words:,} of the unknown words ({n_tokens:,} tokens).",
+                    f"Taking in {len(totals):,} of the unknown words ({totals.sum():,} tokens).",
                     file=sys.stderr,
                 )
-            updated = fitted.set_params(n_jobs=jobs, verbose=True).update(corpus, new)
-            with suppress(InputError):  # A damaged corpus of last month must not cost the update.
-                _warn_of_overlap(read, open_corpus(model, (), None, fitted))
-            results.write(updated, corpus, edited=True)
+            with results.admitting(taken.corpus) as corpus:
+                fitted.set_params(n_jobs=jobs, verbose=True)
+                updated = fitted.update(taken._replace(corpus=corpus), new)
+                results.write(updated, corpus, edited=True)
     print_moves(updated)
     if updated.mixes_topics:
         print("The sizes, the tables and the report describe the new documents.")
@@ -81,21 +75,6 @@ def update(
         print("The tables and the report describe the new documents, and the sizes all so far.")
     print(with_options(f"\n{updated.convergence()}"))
     print(results)
-
-
-def _warn_of_overlap(new: "Corpus", last: "Corpus | None") -> None:
-    from bayestopics.corpus.copies import are_in
-
-    if last is None:
-        return
-    repeated = new.lengths * are_in(new, last)
-    if repeated.sum() > _USUAL_REPEATS * new.lengths.sum():
-        warnings.warn(
-            f"the model had just learned the same words as in {(repeated > 0).sum():,} of these "
-            "documents, which now count twice. If the files overlap, update the earlier model "
-            "again, and choose the new rows with --where",
-            stacklevel=1,
-        )
 
 
 def print_moves(model: "TopicModel") -> None:

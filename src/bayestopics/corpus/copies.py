@@ -90,15 +90,5 @@ def held_out(sources: Integers, n_wanted: int, random_state: Any) -> Array:
     return np.asarray(is_chosen[sources])
 
 
-def are_in(corpus: Any, other: Any) -> Array:
-    """Tell the documents that have the very counts of one in another corpus with these columns."""
-    tags = _tags(corpus)
-    ours, theirs = (
-        np.concatenate([batch.counts.astype(np.uint64) @ tags for batch in own.batches()])
-        for own in (corpus, other)
-    )
-    return np.isin(ours, theirs)
-
-
 def _tags(corpus: Any) -> Array:
     return np.random.default_rng(0).integers(1, 2**63, corpus.shape[1], np.uint64)

@@ -18,9 +18,10 @@ from bayestopics.execution.threads import Threads
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.inference.method import Method
 from bayestopics.inference.start import Start
-from bayestopics.models import files, fitting, resuming, settings, updating
+from bayestopics.models import files, fitting, intake, resuming, settings, updating
 from bayestopics.models.baseline import baseline_of
 from bayestopics.models.editable import Editable
+from bayestopics.models.result import STAGE
 from bayestopics.models.steering import Steering
 from bayestopics.priors import DocumentPrior, Priors, WordPrior
 from bayestopics.reading import as_corpus
@@ -138,6 +139,9 @@ class TopicModel(Editable):
         plan = steering.planned(plan)
         fit = fitting.run(plan, identity, saved, threads, cluster, keeper, given.get("verbose"))
         fit = replace(steering.recorded(fit, corpus), baseline=baseline_of(fit, corpus))
+        training = fit.training.remembering(corpus, fit.posterior.topic_word)
+        stages = [*(earlier.stages if earlier else ()), {name: given.get(name) for name in STAGE}]
+        fit = replace(fit, training=training, stages=stages, tried=earlier.tried if earlier else ())
         self._result = fit.with_names_of(earlier) if earlier else fit
         if keeper is not None and keeper is not checkpoint:  # Whoever made it clears it.
             keeper.clear()
@@ -147,11 +151,13 @@ class TopicModel(Editable):
         """Return a new model that has also learned from these documents, without the earlier ones.
 
         The vocabulary grows, the topics keep their numbers and names, and `n_new` spare topics take
-        up new themes. `doc_topic_`, `ids_` and LDA's sizes then describe the new documents.
+        up new themes. `doc_topic_`, `ids_` and LDA's sizes then describe the new documents. Any
+        that the model `has_learned` already are left out.
         """
         fit, given = self.result_, self._plain_settings()
         updating.check(fit, n_new)
-        corpus = updating.with_new_words(fit.training, self.match(X)).with_arrays(embeddings=None)
+        new = X if isinstance(X, intake.Intake) else intake.taken_in(fit.training, self.match(X))
+        corpus = new.corpus.with_arrays(embeddings=None)
         changes = updating.run_settings(given, fit, n_new, corpus.shape[1])
         try:
             plan = self._with(fit, **changes)._plan(corpus)
@@ -161,7 +167,7 @@ class TopicModel(Editable):
             raise InputError(
                 f"an update learns the covariates' effects from the new documents alone: {error}"
             ) from None
-        result = updating.update(fit, plan, given)
+        result = updating.update(fit, plan, given, new.n_learned)
         return self._with(result, **updating.final_settings(given, changes, result))
 
     def check_settings(self) -> None:

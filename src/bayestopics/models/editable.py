@@ -1,6 +1,7 @@
 """The changes that a person makes to a fitted model's topics."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +28,11 @@ class Editable(Predictor):
         self._result = self.result_.renamed(names)
         return self
 
+    def note_selection(self, tried: Iterable[int]) -> Self:
+        """Record, for `methods`, that `select` chose this model's size from these numbers."""
+        self._result = replace(self.result_, tried=sorted(map(int, tried)))
+        return self
+
     def merge_topics(self, sets: Iterable[Iterable[int | str]]) -> Self:
         """Return a new model in which each set of topics, as in `[[3, 7]]`, is one.
 
@@ -45,14 +51,17 @@ class Editable(Predictor):
         training `corpus`; without it, the class most like the dropped one stands in.
         """
         groups, edit = editing.dropping(self.result_, topics)
-        model = self._edited(groups, edit)
-        if corpus is not None and not self.mixes_topics:
+        if self.mixes_topics:
+            return self._edited(groups, edit)
+        if corpus is not None:
             if not self.was_fitted_to(corpus):
                 raise InputError("the corpus is not the one that the model was fitted to")
-            moved = np.flatnonzero(groups[self.doc_topic_.argmax(axis=1)] < 0)
-            if len(moved):
-                model.doc_topic_[moved] = model.transform(corpus.take(moved))
-        return model
+            edit = edit._replace(call=edit.call.replace("])", "], corpus=corpus)"))
+        model = self._edited(groups, edit)
+        moved = np.flatnonzero(groups[self.doc_topic_.argmax(axis=1)] < 0)
+        if corpus is not None and len(moved):
+            model.doc_topic_[moved] = model.transform(corpus.take(moved))
+        return model._with(editing.with_heirs(self.result_, model.result_, groups))
 
     def _edited(self, groups: Integers, edit: Edit) -> Self:
         fit, changes = editing.edited(self.result_, self._plain_settings(), groups, edit)

@@ -16,7 +16,13 @@ from bayestopics.models.keywords import codebook_of
 from bayestopics.models.result import Edit, Fit, Unedited
 from bayestopics.posterior.predictive import Predictive
 from bayestopics.posterior.rankings import top_words
-from bayestopics.posterior.regrouping import members, membership, regrouped, regrouped_shares
+from bayestopics.posterior.regrouping import (
+    members,
+    membership,
+    most_alike,
+    regrouped,
+    regrouped_shares,
+)
 
 _WORDS_IN_LABEL = 3
 
@@ -56,6 +62,8 @@ def dropping(fit: Fit, topics: Any) -> tuple[Integers, Edit]:
 def edited(fit: Fit, given: State, groups: Integers, edit: Edit) -> tuple[Fit, State]:
     """Return the fit with its topics regrouped, and the settings that have to follow them."""
     before = fit.unedited or Unedited.of(fit.posterior, np.arange(fit.n_topics))
+    if before.sizes is not None:
+        before = before._replace(sizes=regrouped_shares(before.sizes, groups))
     moved = (keyword._replace(topic=int(groups[keyword.topic])) for keyword in fit.keywords)
     keywords = [keyword for keyword in moved if keyword.topic >= 0]
     changes: State = {"n_components": int(groups.max()) + 1, "warm_start": False}
@@ -73,6 +81,17 @@ def edited(fit: Fit, given: State, groups: Integers, edit: Edit) -> tuple[Fit, S
         edits=[*fit.edits, edit._replace(settings={name: given[name] for name in changes})],
         snapshots=[],
     ), changes
+
+
+def with_heirs(before: Fit, after: Fit, groups: Integers) -> Fit:
+    """Give the dropped classes' sizes to the classes that their documents went to."""
+    into, dropped = membership(groups), np.flatnonzero(groups < 0)
+    gained = np.maximum(after.class_members - before.class_members @ into, 0)
+    # Those from before an update go the same way, or if none is left to the most similar class.
+    heirs = most_alike(before.posterior.topic_word[dropped], after.posterior.topic_word)
+    np.add.at(gained, heirs, before.sizes[dropped] / 100)
+    sizes = before.sizes @ into + before.sizes[dropped].sum() * gained / gained.sum()
+    return replace(after, unedited=after.unedited and after.unedited._replace(sizes=sizes))
 
 
 def proportions(

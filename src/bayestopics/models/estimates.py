@@ -116,6 +116,11 @@ def _size_bounds(fit: Fit, level: float) -> Bounds:
     if posterior.mixes_topics:
         return weighted_mean_intervals(draws.doc_tables(), alpha, weights, level)
     members = [np.asarray(draw.doc_counts.sum(axis=0)) for draw in draws]
+    if (before := fit.unedited) and before.sizes is not None:
+        # The draws lack the members of dropped classes.
+        kept = np.mean(members, axis=0)[0] + alpha
+        total = kept.sum() / np.asarray(before.posterior.class_weights)[before.groups >= 0].sum()
+        alpha = alpha + np.maximum(total * before.sizes - kept, 0)
     lower, upper = row_intervals(members, alpha, level, Threads(1))
     return lower[0], upper[0]
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bayestopics.corpus import Recipe
 from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.indexes import packed, unpacked
+from bayestopics.corpus.learned import Learned, Lot
 from bayestopics.errors import InputError
-from bayestopics.models.migrations import model_from_1
+from bayestopics.models.migrations import model_from_1, model_from_2
 from bayestopics.models.result import Edit, Fit, Keyword, Training, Unedited
 from bayestopics.posterior.baseline import Baseline, Deferred
 from bayestopics.posterior.posterior import Posterior
@@ -21,7 +22,7 @@ from bayestopics.storage.atomic import StrPath
 if TYPE_CHECKING:
     from bayestopics.inference.algorithm import State
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _READ_ON_USE = ("doc_topic", "doc_dirichlet", "draws", "snapshots", "extras")  # If they are large.
 
 
@@ -44,7 +45,10 @@ def write_model(path: StrPath, name: str, settings: dict[str, Any], fit: Fit) ->
     fitted["encoder"] = fit.training.encoder and fit.training.encoder.to_json()
     fitted["novelty"] = fit.baseline and fit.baseline().stored()
     if before := fit.unedited:
-        fitted["unedited"] = before.posterior.stored() | {"groups": before.groups}
+        fitted["unedited"] = before.posterior.stored() | {
+            "groups": before.groups,
+            "sizes": before.sizes,
+        }
     content = {"model": name, "settings": settings, "recipe": recipe and recipe.to_json()}
     write_archive(path, "model", FORMAT_VERSION, content | {"fitted": fitted})
 
@@ -57,8 +61,8 @@ def read_model(path: StrPath, *, with_chains: bool = True) -> Saved:
     unread = () if with_chains else ("draws", "snapshots")
     content = read_archive(path, "model", FORMAT_VERSION, _READ_ON_USE, unread)
     with blamed(path):
-        if content["format"] == 1:
-            content = model_from_1(content)
+        for migration in (model_from_1, model_from_2)[content["format"] - 1 :]:
+            content = migration(content)
         if not with_chains:
             content["fitted"] |= {"draws": None, "snapshots": (), "doc_dirichlet": None}
         return Saved(content["model"], content["settings"], _fit_in(content), content["format"])
@@ -76,7 +80,9 @@ def blamed(path: StrPath) -> Iterator[None]:
 def _fit_in(content: State) -> Fit:
     """Return the fit in a file's content. A field that the file lacks takes its default."""
     fitted, recipe = content["fitted"], content["recipe"]
+    lots, unmarked = fitted["learned"]
     fitted = fitted | {
+        "learned": Learned([Lot(*lot) for lot in lots], unmarked),
         "recipe": recipe and Recipe.from_json(recipe),
         "index": None if fitted.get("index") is None else unpacked(fitted["index"]),
         "keywords": [Keyword(*keyword) for keyword in fitted.get("keywords", ())],
@@ -85,7 +91,8 @@ def _fit_in(content: State) -> Fit:
         "baseline": fitted.get("novelty") and Deferred(Baseline.from_stored(fitted["novelty"])),
     }
     if before := fitted.get("unedited"):
-        fitted["unedited"] = Unedited(Posterior.from_stored(before), before["groups"])
+        posterior = Posterior.from_stored(before)
+        fitted["unedited"] = Unedited(posterior, before["groups"], before.get("sizes"))
     parts = {"posterior": Posterior.from_stored(fitted), "training": _made_of(Training, fitted)}
     fit: Fit = _made_of(Fit, fitted | parts)
     return fit

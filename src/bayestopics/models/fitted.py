@@ -94,6 +94,14 @@ class Fitted(BaseEstimator, ABC):
         return keyword_support.by_keyword(self.result_)
 
     @property
+    def fitted_params_(self) -> dict[str, Any]:
+        """The settings that the fit ran with, before any merge or drop changed them."""
+        given = self._plain_settings()
+        for edit in reversed(self.result_.origin[1]):
+            given |= edit.settings or {}
+        return given | ({"random_state": self.seed_} if "random_state" in given else {})
+
+    @property
     def moves_(self) -> pd.DataFrame:
         return refitting.moves(self.result_)
 

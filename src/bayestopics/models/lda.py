@@ -245,7 +245,8 @@ class LDA(TopicModel):
             training = training.after(earlier.training)
             fit = replace(fit, training=training, names=earlier.names, keywords=earlier.keywords)
         baseline = baseline_of(fit, corpus, earlier.baseline if earlier else None)
-        self._result = replace(fit, baseline=baseline)
+        training = training.remembering(corpus, posterior.topic_word)
+        self._result = replace(fit, training=training, baseline=baseline)
         return self
 
     def _fitted_by(self, purpose: str, *methods: str) -> Fit:

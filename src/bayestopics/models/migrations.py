@@ -1,4 +1,4 @@
-"""What the models and checkpoints of format 1 mean today."""
+"""What the models and checkpoints of formats 1 and 2 mean today."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from bayestopics.models.result import STAGE
 
 if TYPE_CHECKING:
     from bayestopics.inference.algorithm import State
@@ -50,6 +52,35 @@ def model_from_1(content: State) -> State:
     }
     recipe = content["recipe"] and content["recipe"] | {"id_column": _id_column(old["summary"])}
     return content | {"settings": content["settings"] | implied, "recipe": recipe, "fitted": fitted}
+
+
+def model_from_2(content: State) -> State:
+    """Return a model file's content as format 3 has it.
+
+    It has no marks of single documents, and so knows a corpus only if that comes again whole.
+    """
+    old, given = content["fitted"], content["settings"]
+    digest = old.get("counts_fingerprint") or old["fingerprint"]
+    corpora = [*old.get("earlier", ()), (len(old["ids"]), len(old["vocabulary"]), digest)]
+    stage = {name: given.get(name) for name in STAGE}
+    was_continued = given.get("warm_start") or any(
+        edit[4] and edit[4].get("warm_start") for edit in old.get("edits", ())
+    )
+    new = {"learned": [[], corpora], "stages": [*[None] * bool(was_continued), stage]}
+    if "Split into passages" in old["summary"]:
+        new["n_parents"] = len({id.rpartition("#")[0] for id in old["ids"]})
+    if (before := old.get("unedited")) and old["class_weights"] is not None:
+        new["unedited"] = before | {"sizes": _class_sizes(old, before)}
+    return content | {"fitted": old | new}
+
+
+def _class_sizes(fitted: State, before: State) -> Any:
+    """Format 2 shared a dropped class's size out evenly, wherever its documents had gone."""
+    dropped = before["class_weights"][before["groups"] < 0].sum()
+    kept = fitted["class_weights"] * (1 - dropped)
+    shares = np.asarray(fitted["doc_topic"])[fitted["doc_lengths"] > 0].mean(axis=0)
+    gained = np.maximum(shares - kept, 1e-12)
+    return kept + dropped * gained / gained.sum() if dropped else None
 
 
 def _id_column(summary: str) -> str | None:

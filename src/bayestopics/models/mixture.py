@@ -155,7 +155,7 @@ class Mixture(TopicModel):
     @property
     def class_weights_(self) -> Floats:
         """The posterior predictive probability of each class, θ̃."""
-        return np.asarray(self.result_.posterior.class_weights)
+        return self.result_.sizes
 
     @property
     def recorded_sweeps_(self) -> Integers:

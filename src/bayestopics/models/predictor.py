@@ -3,8 +3,9 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,26 @@ class Predictor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Summarised):
     def match(self, X: Any, client: Any = None) -> Corpus:
         """Return new documents in the model's columns, with their `unknown` tokens counted."""
         return matched(X, self.result_.training.target, self.n_jobs or 1, client)
+
+    def has_learned(self, X: Any) -> Array:
+        """Tell which of these documents the model has learned from, in any order or company.
+
+        A short text that someone else might write too counts only beside others that were learned
+        with it.
+        """
+        return self.result_.training.learned.holds(self.match(X))
+
+    def remember(self, corpus: Corpus) -> Self:
+        """Give a model of version 0.2.0 or earlier its training corpus, for `has_learned`.
+
+        Without that it knows its documents only if all of them come again, in the same order.
+        """
+        if not self.was_fitted_to(corpus):
+            raise InputError("the corpus is not the one that the model was fitted to")
+        if not (fit := self.result_).training.learned.lots:
+            topics = (fit.unedited or fit).posterior.topic_word
+            self._result = replace(fit, training=fit.training.remembering(corpus, topics))
+        return self
 
     def with_covariates(self, corpus: Corpus) -> Corpus:
         """Return documents with the array of covariates that the model's prior reads, if any."""

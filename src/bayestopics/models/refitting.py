@@ -14,6 +14,7 @@ from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
+from bayestopics.inference.algorithm import State
 from bayestopics.models.result import Edit, Fit, Keyword, Training
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
 
@@ -114,7 +115,8 @@ class Earlier:
             )
         added = f", and added {fit.n_topics - n_old}" * (fit.n_topics > n_old)
         text = f"Refitted from {n_old} earlier topics, of which {is_same.sum()} stayed the same"
-        moves = {"similarity": alike, "names": list(before.names)}
+        moves: State = {"similarity": alike, "names": list(before.names)}
+        moves["steering"] = [name for name in ("keywords", "covariates") if name in before.identity]
         edit = Edit("refit", f"{text}{added}.", "fit(corpus, start=earlier)", n_old, moves=moves)
         return replace(fit, edits=[*before.edits, edit])
 

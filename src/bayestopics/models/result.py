@@ -7,13 +7,14 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.encoder import OWN, Encoder
+from bayestopics.corpus.learned import Learned
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.models import settings
@@ -32,6 +33,7 @@ if TYPE_CHECKING:  # Showing a saved fit does without pandas and Numba.
     from bayestopics.posterior.convergence import Kind
 
 STREAM = "a stream"  # In place of a fingerprint, after `partial_fit`.
+STAGE = ("max_iter", "tol", "n_chains")  # The settings that a continuation may change.
 Names = Mapping[int, str | None] | Iterable[str | None]
 
 
@@ -53,10 +55,11 @@ class Training:
     counts_fingerprint: str | None = None
     encoder: Encoder | None = None  # If the model uses embeddings.
     n_earlier: int = 0  # The documents that the model had learned from before these.
-    # The shape and the fingerprint of each corpus before an update, so that none counts twice.
-    earlier: Sequence[Sequence[Any]] = ()
     features: State | None = None  # See `covariates.Features`.
     word_sources: Integers | None = None  # See `Corpus.sources`. Format 2 has none.
+    learned: Learned = Learned()  # noqa: RUF009
+    waiting: Integers | None = None  # See `intake.with_waiting`.
+    n_parents: int | None = None  # The documents that these were cut from, if they are passages.
 
     @classmethod
     def of(cls, corpus: Corpus, uses_embeddings: bool = False) -> Self:
@@ -72,6 +75,7 @@ class Training:
             fingerprint=corpus.fingerprint,
             word_documents=corpus.word_documents.copy(),
             word_sources=corpus.word_sources.copy(),
+            n_parents=None if corpus.parents is None else len(np.unique(corpus.parents)),
             index=corpus.index,
             counts_fingerprint=corpus.counts_fingerprint,
             encoder=(corpus.encoder or OWN) if uses_embeddings else None,
@@ -92,7 +96,14 @@ class Training:
             word_documents=total(self.word_documents, earlier.word_documents),
             word_sources=total(self.word_sources, earlier.word_sources),
             n_earlier=earlier.n_documents,
+            learned=earlier.learned,
         )
+
+    def remembering(self, corpus: Corpus, topic_word: Floats) -> Self:
+        """Return the note with a record of the latest documents, to know them again by."""
+        sources = corpus.word_sources if self.word_sources is None else self.word_sources
+        is_stream = self.fingerprint == STREAM
+        return replace(self, learned=self.learned.adding(corpus, topic_word, sources, is_stream))
 
     @cached_property
     def target(self) -> Target:
@@ -107,6 +118,11 @@ class Training:
     def n_documents(self) -> int:
         """All the documents that the model has learned from."""
         return self.n_earlier + len(self.ids)
+
+    @property
+    def unit(self) -> str:
+        """What a row of the corpus is."""
+        return "document" if self.n_parents is None else "passage"
 
     @property
     def word_frequencies(self) -> Floats:
@@ -148,6 +164,8 @@ class Unedited(NamedTuple):
 
     posterior: Posterior  # Without its documents.
     groups: Integers  # Each one's number now, or -1 if it was dropped.
+    # After a drop in the mixture, the present classes' shares, with the documents that moved.
+    sizes: Floats | None = None
 
     @classmethod
     def of(cls, posterior: Posterior, groups: Integers) -> Self:
@@ -174,6 +192,9 @@ class Fit:
     edits: Sequence[Edit] = ()
     unedited: Unedited | None = None  # After a merge or a drop.
     baseline: Deferred | None = None  # For novelty. Format 1 has none.
+    # The limits of the first run and of each continuation. None if format 2 did not keep them.
+    stages: Sequence[State | None] = ()
+    tried: Sequence[int] = ()  # The numbers of topics that `select` chose this one from.
 
     @property
     def n_topics(self) -> int:
@@ -224,6 +245,8 @@ class Fit:
     @property
     def sizes(self) -> Floats:
         """Each topic's share of the text or, in the mixture, each class's weight."""
+        if self.unedited is not None and self.unedited.sizes is not None:
+            return self.unedited.sizes
         if self.posterior.class_weights is not None:
             return self.posterior.class_weights
         runs = with_weights(self.posterior.doc_topic, self.training.token_shares)
@@ -244,6 +267,12 @@ class Fit:
                 values = np.minimum(values / posterior.usual_match, 1) ** 2
                 values *= 1 if posterior.agreement is None else posterior.agreement
         return values if posterior.support is None else values * posterior.support
+
+    @property
+    def class_members(self) -> Floats:
+        """The expected number of the latest documents in each class, the empty ones aside."""
+        runs = with_weights(self.posterior.doc_topic, 1.0 * (self.training.doc_lengths > 0))
+        return np.asarray(sum(np.einsum("d,dk->k", counted, run) for run, counted in runs))
 
     def ranked_words(self, n_words: int, by: str, weight: float | None) -> tuple[Integers, Floats]:
         """Return the columns of each topic's best words, and their scores."""

@@ -2,33 +2,30 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from bayestopics.corpus import Batch, Corpus
-from bayestopics.corpus.batch import Digest
+from bayestopics.arrays import Floats
+from bayestopics.corpus import Corpus
 from bayestopics.corpus.rows import unknown_tokens
-from bayestopics.corpus.target import UNKNOWN_WORDS, Target
+from bayestopics.corpus.target import UNKNOWN_WORDS
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
 from bayestopics.inference.algorithm import State
 from bayestopics.inference.lda import anchored
 from bayestopics.models import fitting, settings
 from bayestopics.models.baseline import baseline_of
+from bayestopics.models.intake import with_waiting
 from bayestopics.models.placement import check_room_to_update
-from bayestopics.models.result import Edit, Fit, Training, Unedited
+from bayestopics.models.result import Edit, Fit, Unedited
 from bayestopics.models.steering import starting_at, with_pseudo
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
 from bayestopics.posterior.regrouping import membership, regrouped
 from bayestopics.posterior.updating import as_prior, enlarged, updated
 from bayestopics.priors import DocumentPrior
 from bayestopics.priors.carried import CarriedPrior
-from bayestopics.reading.reader import conform
-from bayestopics.reading.text.limits import default_min_documents
 
 _TOKENS_FOR_BETA = 2000  # Fewer may have no surprising word, and take β to 0 for the whole model.
 
@@ -44,26 +41,6 @@ def check(fit: Fit, n_new: int) -> None:
         )
     n_fitted = len((fit.unedited or fit).posterior.topic_word)
     settings.whole_number(n_new, "n_new", 0, settings.MAX_TOPICS - n_fitted)
-
-
-def with_new_words(training: Training, corpus: Corpus) -> Corpus:
-    """Return matched documents with columns for their unknown words too, but for the rarest."""
-    in_documents = Counter[str]()
-    for chunk in corpus.chunks():
-        if chunk.leftover is not None:
-            unknown = chunk.leftover.content(chunk.recipe)
-            in_documents.update(dict(zip(unknown.words, unknown.counts.getnnz(0), strict=True)))
-    least = max(2, default_min_documents(len(corpus))) if training.recipe else 1
-    if training.word_documents is not None:  # No stricter than the model's own text was read.
-        least = min(least, max(1, int(training.word_documents.min())))
-    if training.recipe and (asked := training.recipe.options.get("min_documents")):
-        least = asked
-    words = {word for word, n in in_documents.items() if n >= least} - set(training.vocabulary)
-    if not words:
-        return corpus
-    if type(corpus) is Corpus:  # They are about to be counted again.
-        corpus = corpus.replace(dropped=[d for d in corpus.dropped if d[0] != UNKNOWN_WORDS])
-    return conform(corpus, Target([*training.vocabulary, *sorted(words)], training.recipe, True))
 
 
 def run_settings(given: State, fit: Fit, n_new: int, n_words: int) -> State:
@@ -89,12 +66,14 @@ def final_settings(given: State, changes: State, result: Fit) -> State:
     return {name: value for name, value in changes.items() if name in given}
 
 
-def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
-    """Return the fit that has also learned from the plan's corpus. `given` are the settings."""
+def update(fit: Fit, plan: fitting.Plan, given: State, n_learned: int) -> Fit:
+    """Return the fit that has also learned from the plan's corpus.
+
+    `given` are the settings, and `n_learned` the documents that were left out of the corpus.
+    """
     before, corpus = (fit.unedited or fit).posterior, plan.corpus
     if not corpus.lengths.any():
         raise InputError("the new documents have no word to learn from")
-    learned = _learned_so_far(fit.training, corpus)
     shape = len(plan.priors.docs.alpha), corpus.shape[1]
     check_room_to_update(*shape)
     random = np.random.default_rng([fit.seed, len(fit.edits)])
@@ -120,7 +99,8 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     saved, threads = {"seed": seed, "snapshots": []}, Threads(given["n_jobs"])
     run = fitting.run(plan, fit.identity, saved, threads, None, None, given["verbose"])
     posterior = updated(before, run.posterior, kept, random)
-    training = replace(run.training.after(fit.training), earlier=learned, summary=_summary(corpus))
+    training = run.training.after(fit.training).remembering(corpus, posterior.topic_word)
+    training = replace(with_waiting(training, fit.training, corpus), summary=_summary(corpus))
     if isinstance(docs := posterior.priors.docs, CarriedPrior):
         posterior = replace(
             posterior, priors=replace(posterior.priors, docs=DocumentPrior(docs.alpha))
@@ -133,8 +113,10 @@ def update(fit: Fit, plan: fitting.Plan, given: State) -> Fit:
     names = [*fit.names, *[None] * n_new]
     result = replace(run, posterior=posterior, training=training, names=names, seed=fit.seed)
     result = replace(result, unedited=unedited, keywords=fit.keywords, snapshots=[])
+    if unedited and fit.unedited and fit.unedited.sizes is not None:
+        result = replace(result, unedited=unedited._replace(sizes=_class_sizes(fit, result)))
     baseline = baseline_of(result, corpus, fit.baseline)
-    return replace(result, baseline=baseline, edits=[*fit.edits, _record(fit, result)])
+    return replace(result, baseline=baseline, edits=[*fit.edits, _record(fit, result, n_learned)])
 
 
 def _summary(corpus: Corpus) -> str:
@@ -144,16 +126,12 @@ def _summary(corpus: Corpus) -> str:
     return str(replace(summary, dropped=dict(dropped.most_common())))
 
 
-def _learned_so_far(training: Training, corpus: Corpus) -> list[Sequence[Any]]:
-    """List the corpora that a model has learned from, and refuse one of them."""
-    own = len(training.ids), len(training.vocabulary), training.fingerprint
-    for n_documents, n_words, fingerprint in (learned := [*training.earlier, own]):
-        as_then = (Batch(batch.counts[:, :n_words], {}) for batch in corpus.batches())
-        if n_documents == len(corpus) and Digest(as_then).of_counts == fingerprint:
-            raise InputError(
-                "the model has already learned from these documents, and would count them twice"
-            )
-    return learned
+def _class_sizes(before: Fit, after: Fit) -> Floats:
+    """Add the new documents to the classes' sizes, which hold those of dropped classes too."""
+    alpha = (before.unedited or before).posterior.priors.docs.alpha
+    members = before.sizes * (alpha.sum() + np.count_nonzero(before.training.doc_lengths))
+    members = np.pad(members, (0, after.n_topics - before.n_topics)) + after.class_members
+    return np.asarray(members / members.sum())
 
 
 def _document_prior(fit: Fit, plan: fitting.Plan) -> DocumentPrior:
@@ -171,7 +149,7 @@ def _document_prior(fit: Fit, plan: fitting.Plan) -> DocumentPrior:
     return CarriedPrior(docs.alpha, True, earlier=np.pad(alpha, room), weight=weight)
 
 
-def _record(before: Fit, after: Fit) -> Edit:
+def _record(before: Fit, after: Fit, n_learned: int) -> Edit:
     n_old, n_new = before.n_topics, after.n_topics - before.n_topics
     topics = after.posterior.topic_word[:n_old]
     earlier = enlarged(before.posterior.topic_word, topics.shape)
@@ -184,10 +162,13 @@ def _record(before: Fit, after: Fit) -> Edit:
             stacklevel=4,
         )
     n_words = topics.shape[1] - len(before.training.vocabulary)
+    was, now = before.training.unit, after.training.unit
     text = (
-        f"Updated a model of {before.training.n_documents:,} documents with "
-        f"{len(after.training.ids):,} more, adding {n_words:,} word{'s' * (n_words != 1)} "
+        f"Updated a model of {before.training.n_documents:,} {was}s with "
+        f"{len(after.training.ids):,} more{f' {now}s' * (now != was)}, "
+        f"adding {n_words:,} word{'s' * (n_words != 1)} "
         f"and {n_new} topic{'s' * (n_new != 1)}."
     )
+    text += f" Left out {n_learned:,} that it had learned before." * bool(n_learned)
     moves = {"similarity": alike, "names": list(before.names)}
     return Edit("update", text, f"update(corpus, n_new={n_new})", n_old, moves=moves)

@@ -80,6 +80,11 @@ def members(groups: Integers) -> Sequence[Integers]:
     return np.split(order, np.searchsorted(groups[order], range(groups.max() + 1)))[1:]
 
 
+def most_alike(topics: Floats, others: Floats) -> Integers:
+    """Return, for each topic, the other one that explains its words best."""
+    return np.asarray((topics @ np.log(others).T).argmax(axis=1))
+
+
 def _summed(table: Floats | Lazy, into: sparse.csr_matrix) -> Floats:
     return stacked((rows @ into for rows in pieces(table)), table.shape[0])
 
@@ -92,7 +97,7 @@ def _doc_means(means: Floats | Lazy, groups: Integers, old: Floats, new: Floats)
         lost = np.flatnonzero(~result.any(axis=1))
         if len(lost):
             classes, places = np.unique(rows[lost].argmax(axis=1), return_inverse=True)
-            result[lost, (old[classes] @ np.log(new).T).argmax(axis=1)[places]] = 1
+            result[lost, most_alike(old[classes], new)[places]] = 1
         return result
 
     return stacked(map(shares, pieces(means)), means.shape[0])

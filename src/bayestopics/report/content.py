@@ -21,7 +21,7 @@ from bayestopics.report.figures import figures, percent_text
 from bayestopics.report.findings import CONFIDENCE, Groupings, regression
 from bayestopics.report.groupings import chosen_groups
 from bayestopics.report.lexicon import absences, reading_rules
-from bayestopics.report.new_documents import described_new
+from bayestopics.report.new_documents import described_new, proportions_of
 from bayestopics.report.provenance import provenance
 from bayestopics.report.topics import add_keywords, described_topics
 from bayestopics.report.words import (
@@ -66,10 +66,12 @@ def gather(
     corpus, quotes = None if documents is None else in_columns_of(model, documents), options.quotes
     if corpus is None and (options.by or options.formula):
         raise InputError("a column needs the corpus: a model holds no metadata")
-    is_new = corpus is not None and not model.was_fitted_to(corpus)
+    is_other = corpus is not None and not model.was_fitted_to(corpus)
     if corpus is not None and not corpus.lengths.any():
         raise InputError("these documents have none of the model's words")
-    doc_topic = np.asarray(model.transform(corpus)) if is_new else model.doc_topic_
+    doc_topic, is_new = model.doc_topic_, np.zeros(0, bool)
+    if corpus is not None and is_other:
+        doc_topic, is_new = proportions_of(model, corpus)
     sizes = model.topic_sizes(CREDIBILITY)
     by_size = np.argsort(-sizes["size"].to_numpy(), kind="stable")
     detailed = by_size[~model.empty_topics_[by_size]][:MOST_DETAILED]
@@ -81,7 +83,7 @@ def gather(
     indexed = indexed_words(model, rankings, shown)
     index = word_index(model, indexed)
     convergence = model.convergence()
-    topics = described_topics(model, None if is_new else sample, sizes, detailed, convergence)
+    topics = described_topics(model, None if is_other else sample, sizes, detailed, convergence)
     add_keywords(model, topics, {word: id for id, word in enumerate(index["text"])}, quotes)
     marked = {k: words_to_mark(model, k, rankings[k]) for k in detailed.tolist()}
     quoter = Quoter(model, corpus, quotes, options.is_private)
@@ -98,8 +100,8 @@ def gather(
         by_group = Groupings(model, sample, doc_topic, rows).of(columns, bool(options.by))
         if options.formula:
             effects = _effects(model, sample, options.formula, options.cluster)
-    if corpus is not None and is_new:
-        new = described_new(model, corpus, doc_topic, training, quoter, quotes)
+    if corpus is not None and is_new.any():
+        new = described_new(model, corpus, doc_topic, is_new, training, quoter, quotes)
 
     languages = model.recipe_.languages if model.recipe_ else ()
     n_first = _OVERVIEW_WORDS if len(topics) > 1 else n_words
@@ -128,7 +130,8 @@ def gather(
         "objective": objective_name(model),
         "n_documents": len(model.ids_),
         "n_earlier": model.result_.training.n_earlier,
-        "n_new": len(doc_topic) if is_new else None,
+        "n_new": int(is_new.sum()),
+        "n_learned": int(np.sum(~is_new)),
         "n_tokens": int(model.doc_lengths_.sum()),
         "n_words": len(model.vocabulary_),
         "n_sampled": len(sample) if sample is not None and len(sample) < len(doc_topic) else None,

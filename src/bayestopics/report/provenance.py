@@ -8,17 +8,12 @@ from typing import Any
 import numpy as np
 
 from bayestopics.corpus import Recipe
-from bayestopics.corpus.encoder import OWN
 from bayestopics.corpus.privacy import nameless
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
-from bayestopics.models.keywords import codebook_of
-from bayestopics.models.result import STREAM
 from bayestopics.reading.text import version1
-from bayestopics.wording import OPTIONS
+from bayestopics.report.repeating import repetition
 
-_INCIDENTAL = ("n_jobs", "verbose", "warm_start")
-_MOST_NUMBERS = 1000
 # From the root of an absolute path to its last slash, spaces and all.
 _FOLDERS = re.compile(r"(?<![^\s'\"(])(?:[A-Za-z]:|~|\.\.)?[\\/](?:\S.*[\\/])?(?=\S)")
 _LABEL = re.compile(
@@ -33,34 +28,8 @@ _METHODS = {
 
 
 def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, Any]:
-    """Return the account of the data, the settings in force, and the call that repeats the fit."""
-    given = {name: value for name, value in model.get_params().items() if name not in _INCIDENTAL}
-    if "random_state" in given:
-        given["random_state"] = model.seed_
-    origin, edits = model.result_.origin
-    if given.get("keywords") is not None:
-        given["keywords"] = codebook_of(model.result_.keywords)
-    for edit in reversed(edits):
-        given |= {name: value for name, value in (edit.settings or {}).items() if name in given}
-    if given.get("keywords") is not None and not quotes:  # Some may be rare words.
-        given["keywords"] = "your-codebook.csv"
-    defaults = type(model)().get_params()
-    chosen = {
-        name: value
-        for name, value in given.items()
-        if name == "n_components" or _code(value) != _code(defaults[name])
-    }
-    arguments = [f"    {name}={_code(value)},\n" for name, value in chosen.items()]
-    inside = f"\n{''.join(arguments)}" if arguments else ""
-    is_stream = model.result_.training.fingerprint == STREAM
-    fitting = "\nfor part in stream:\n    model.partial_fit(part)" if is_stream else ".fit(corpus)"
-    fitting += "".join(f"\nmodel = model.{edit.call}" for edit in edits)
-    opening = "import bayestopics as bt\n\n" + 'corpus = bt.read("data.corpus")\n' * (not is_stream)
-    building = f"bt.{type(model).__name__}({inside})"
-    if origin is not None:
-        opening += 'earlier = bt.load("EARLIER/model.topics")\n'
-        building = "earlier" if model.result_.is_update else building
-        fitting = fitting.replace("fit(corpus)", origin.call, 1)
+    """Return the account of the data, the settings in force, and how to repeat the fit."""
+    given = model.fitted_params_
     return {
         "kind": _kind(model),
         "summary": _summary(model.result_.training.summary, is_private),
@@ -68,8 +37,7 @@ def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, A
         "lacks_embeddings": bool(model.encoder_) and not quotes,
         "settings": _settings(model, given),
         "preparation": _preparation(model.recipe_, quotes),
-        "call": f"{opening}model = {building}{fitting}",
-        "command": None if is_stream or model.edits_ else _command(model, chosen),
+        **repetition(model, quotes),
     }
 
 
@@ -107,36 +75,11 @@ def _preparation(recipe: Recipe | None, quotes: bool) -> str | None:
     return " ".join(words)
 
 
-def _command(model: TopicModel, chosen: dict[str, Any]) -> str | None:
-    """Return the command that repeats the fit, unless a setting is one that only Python has."""
-    words = ["bayestopics fit data.corpus -o again --model", type(model).__name__.lower()]
-    if chosen.get("search") is False:
-        words.append("--no-search")
-        chosen = {name: value for name, value in chosen.items() if name != "search"}
-    for name, value in chosen.items():
-        most_numbers = _MOST_NUMBERS if name == "doc_topic_prior" else 1
-        if name not in OPTIONS or value is None or np.size(value) > most_numbers:
-            return None
-        words += [OPTIONS[name], shlex.quote(",".join(map(str, np.ravel(value).tolist())))]
-    if (encoder := model.encoder_) == OWN:
-        words.append("--embeddings FILE")
-    elif encoder:
-        words += ["--embed", shlex.quote(encoder.name) if encoder.revision else "FOLDER"]
-    return " ".join(words)
-
-
 def _kind(model: TopicModel) -> str:
     given = model.get_params()
     if "method" in given:
         return f"LDA, by {_METHODS[given['method']]}"
     return "Mixture of multinomials" if "n_components" in given else "Unigram model"
-
-
-def _code(value: Any) -> str:
-    """Return a setting as Python. A long array can only be described."""
-    if np.size(value) > _MOST_NUMBERS:
-        return f"<array of shape {np.shape(value)}>"
-    return repr(np.asarray(value).tolist())
 
 
 def _settings(model: TopicModel, given: dict[str, Any]) -> dict[str, str]:

@@ -109,11 +109,16 @@ def word_index(model: TopicModel, indexed: Integers) -> dict[str, Any]:
     """Return the words' spellings, their totals, and the topics that use them."""
     words = list(map(model.vocabulary_.__getitem__, indexed.tolist()))
     spellings = model.recipe_.spellings if model.recipe_ else {}
+    dropped = np.zeros(len(model.vocabulary_))  # The tokens of each word that dropped topics held.
+    if before := model.result_.unedited:
+        dropped = before.posterior.word_counts(np.flatnonzero(before.groups < 0)).sum(axis=0)
+    lost = np.rint(1000 * dropped[indexed] / model.word_totals_[indexed]).clip(0, 1000)
     return {
         "text": words,
         "written": {id: spellings[word] for id, word in enumerate(words) if word in spellings},
         "total": model.word_totals_[indexed].tolist(),
-        "topics": _users(model, indexed),
+        "topics": _users(model, indexed, dropped),
+        "dropped": {int(id): int(lost[id]) for id in np.flatnonzero(lost)},
     }
 
 
@@ -122,12 +127,12 @@ def _tokens(model: TopicModel, topics: slice) -> Floats:
     return model.result_.posterior.word_counts(topics)
 
 
-def _users(model: TopicModel, columns: Integers) -> list[list[int]]:
+def _users(model: TopicModel, columns: Integers, dropped: Floats) -> list[list[int]]:
     """Return, for each word, its main topics and their thousandths of its tokens, by turns."""
     n_topics, n_words = model.topic_word_.shape
     step = max(1, _CELLS_AT_ONCE // n_words)
     runs = [slice(start, start + step) for start in range(0, n_topics, step)]
-    totals = np.maximum(sum(_tokens(model, run).sum(axis=0) for run in runs), 1e-300)
+    totals = np.maximum(dropped + sum(_tokens(model, run).sum(axis=0) for run in runs), 1e-300)
     found = []
     for run in runs:
         tokens = _tokens(model, run)

@@ -63,8 +63,10 @@ function absenceCard({ typed, why }) {
 function usersCard({ typed, id }) {
   const users = usersOf(id);
   const rows = users.map(([topic, share]) => barRow(topicLink(topic), bar(100, share), [percent(share)]));
-  const rest = 100 - users.reduce((sum, [, share]) => sum + share, 0);
+  const dropped = (data.words.dropped[id] ?? 0) / 10;
+  const rest = 100 - users.reduce((sum, [, share]) => sum + share, dropped);
   if (rest >= 1) rows.push(barRow("All other topics", bar(100, rest), [percent(rest)], { class: "rest" }));
+  if (dropped >= 1) rows.push(barRow("Dropped topics", bar(100, dropped), [percent(dropped)], { class: "rest" }));
   const isOther = fold(typed) !== data.words.text[id];
   const uses = `The word occurs ${counted(data.words.total[id], "time")}. Each bar is a topic’s share of those uses.`;
   return html(

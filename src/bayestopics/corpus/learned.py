@@ -1,0 +1,145 @@
+"""A model's record of the documents that it has learned, by which it knows them again.
+
+Each leaves a mark, a hash of its counts. Marks are sorted, so that none can be tied to an id. The
+words of a short text could be guessed from a hash, so its mark has only two bits of its rare ones.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import scipy
+from scipy import sparse
+
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus.batch import Batch, Digest
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.counts import totals
+from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
+from bayestopics.corpus.rows import unknown_tokens
+
+_TELLING_TOKENS = 8  # People do write fewer words again, however unlikely the topics find them.
+_CHANCE_OF_REPEAT = 1e-4  # That a new document is taken for any of the long ones.
+_FEWEST_MATCHES, _CHANCE_OF_OVERLAP = 5, 1e-3
+_LARGEST_RUN = 100_000  # The parts of a stream share a lot up to this size.
+
+
+class Lot(NamedTuple):
+    """Documents that were learned together."""
+
+    is_common: Array  # For each word of the vocabulary as it was then.
+    marks: Array
+
+
+class Learned(NamedTuple):
+    """The documents that a model's counts hold."""
+
+    lots: Sequence[Lot] = ()
+    # Formats 1 and 2 kept only the numbers of documents and words of each corpus, and its digest.
+    unmarked: Sequence[Sequence[Any]] = ()
+
+    def adding(
+        self, corpus: Corpus, topic_word: Floats, word_sources: Integers, is_stream: bool = False
+    ) -> Self:
+        """Return the record with these documents too."""
+        lots, n_before = list(self.lots), sum(len(lot.marks) for lot in self.lots)
+        last = Lot(word_sources >= FEWEST_DOCUMENTS, np.zeros(0, np.uint64))
+        if is_stream and lots and len(lots[-1].marks) < min(n_before / 2, _LARGEST_RUN):
+            last = lots.pop()
+        peaks, limit = topic_word.max(axis=0), np.log(_CHANCE_OF_REPEAT / (n_before + len(corpus)))
+        parts = []
+        for chunk in corpus.chunks():
+            is_unlikely = _log_chances(chunk.counts, peaks) < limit
+            is_long = is_unlikely & (chunk.lengths >= _TELLING_TOKENS)
+            lengths = chunk.lengths + (0 if is_long.all() else unknown_tokens(chunk))
+            long, short = _marks(chunk.counts, lengths, last.is_common)
+            parts.append(np.where(is_long, long, short))
+        marks = np.append(last.marks, np.sort(np.concatenate(parts)))
+        return self._replace(lots=[*lots, last._replace(marks=marks)])
+
+    def holds(self, corpus: Corpus, any_repeat: bool = False) -> Array:
+        """Tell the learned documents, among some that are in the model's columns.
+
+        A long one is known by its words. A short one may be an honest repeat, so it counts only in
+        the company of more of its lot than chance would bring, or with `any_repeat`.
+        """
+        for n_documents, n_words, digest in self.unmarked:
+            as_then = (Batch(batch.counts[:, :n_words]) for batch in corpus.batches())
+            if 1 < n_documents == len(corpus) and Digest(as_then).of_counts == digest:
+                return np.ones(len(corpus), bool)
+        is_held = np.zeros(len(corpus), bool)
+        if not self.lots:
+            return is_held
+        lengths = np.concatenate([c.lengths + unknown_tokens(c) for c in corpus.chunks()])
+        for lot in self.lots:
+            runs = zip(corpus.batches(), corpus.chunk_bounds(), strict=True)
+            parts = [_marks(run.counts, lengths[a:b], lot.is_common) for run, (a, b) in runs]
+            long, short = np.hstack(parts)[:, ~is_held]
+            is_sure = np.isin(long, lot.marks)
+            marks = np.where(is_sure, long, short)
+            is_among = np.isin(marks, lot.marks) if any_repeat else _in_company(marks, lot.marks)
+            is_held[~is_held] = is_sure | is_among
+            if is_held.all():
+                break
+        return is_held
+
+
+def _log_chances(counts: sparse.csr_matrix, peaks: Floats) -> Floats:
+    """Return the log probability of each row, were each word as likely as in its best topic."""
+    lengths, terms = totals(counts, 1), counts.astype(np.float64)
+    rescaling = lengths * np.log(np.maximum(counts.astype(bool) @ peaks, 1))
+    terms.data = scipy.special.xlogy(terms.data, peaks[terms.indices]) - _log_factorial(terms.data)
+    return np.asarray(_log_factorial(lengths) + np.ravel(terms.sum(axis=1)) - rescaling)
+
+
+def _log_factorial(n: Array) -> Floats:
+    return np.asarray(scipy.special.gammaln(n + 1))
+
+
+def _marks(counts: sparse.csr_matrix, lengths: Integers, is_common: Array) -> Array:
+    """Return two rows of hashes: of all the words, and of the length and the common ones.
+
+    Model files hold them, so they can never change.
+    """
+    counts = counts[:, : len(is_common)].astype(np.uint64)
+    tags = _scrambled(np.arange(1, len(is_common) + 2, dtype=np.uint64))
+    rare = counts @ (tags[1:] * ~is_common) % np.uint64(4)
+    short = counts @ (tags[1:] * is_common) + lengths.astype(np.uint64) * tags[0] + rare
+    # Without its last bits, a mark cannot be turned back into the sum.
+    return _scrambled(np.stack([~(counts @ tags[1:]), short])) >> np.uint64(16)
+
+
+def _scrambled(values: Array) -> Array:
+    for _ in range(3):
+        values = values * np.uint64(0x9E3779B97F4A7C15)
+        values ^= values >> np.uint64(29)
+    return values
+
+
+def _in_company(marks: Array, lot: Array) -> Array:
+    """Tell the marks that are there because some of a lot's documents have come again."""
+    _, kinds = np.unique(np.concatenate([marks, lot]), return_inverse=True)
+    own, n_kinds = kinds[: len(marks)], kinds.max() + 1
+    here, there = (np.bincount(part, minlength=n_kinds) for part in (own, kinds[len(marks) :]))
+    if len(lot) > 1 and np.array_equal(here, there):
+        return np.ones(len(marks), bool)
+    # Two people who give one answer are on different sides with this probability, and no more.
+    apart = 2 * len(marks) * len(lot) / len(kinds) ** 2
+    is_pair = here + there == 2
+    n_pairs, n_apart = is_pair.sum(), np.sum(is_pair & (here == 1))
+    chance = scipy.special.bdtrc(n_apart - 1, n_pairs, apart)
+    if n_apart < _FEWEST_MATCHES or chance > _CHANCE_OF_OVERLAP:
+        return np.zeros(len(marks), bool)
+    order, ranks = np.argsort(own, kind="stable"), np.empty(len(own), np.int64)
+    ranks[order] = np.arange(len(own)) - (here.cumsum() - here)[own[order]]
+    is_match = ranks < there[own]
+    # The texts that the lot had once tell how much of it is here. Further matches are honest, and
+    # are taken to be among its commonest answers.
+    n_honest = (n_pairs - n_apart) * apart / (1 - apart)
+    share = (np.count_nonzero(here[there == 1]) - n_honest) / (np.sum(there == 1) - n_honest)
+    doubts = np.where(there[own] > 1, (ranks + 1) / there[own].clip(1), 0)
+    common = np.flatnonzero(is_match & (doubts > 0))
+    room = max(0, round(share * len(lot)) - (is_match.sum() - len(common)))
+    if not is_match.all():
+        is_match[common[np.argsort(doubts[common], kind="stable")[room:]]] = False
+    return np.asarray(is_match)

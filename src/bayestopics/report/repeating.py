@@ -1,0 +1,115 @@
+"""The Python and the commands that make a model again, step by step."""
+
+import re
+import shlex
+from typing import Any
+
+import numpy as np
+
+from bayestopics.corpus.encoder import OWN
+from bayestopics.inference.algorithm import State
+from bayestopics.models import TopicModel
+from bayestopics.models.result import STREAM, Edit
+from bayestopics.wording import OPTIONS
+
+_INCIDENTAL = ("n_jobs", "verbose", "warm_start")
+_MOST_NUMBERS = 1000
+_SAVED_KEYWORDS = 'bt.load("model.topics").fitted_params_["keywords"]'
+
+
+def repetition(model: TopicModel, quotes: bool) -> dict[str, Any]:
+    """Return the `call`, the `command` if there is one, and whether they give the very same fit."""
+    given, stages = model.fitted_params_, model.result_.stages
+    is_exact = all(stages) or model.result_.is_update
+    if not is_exact:
+        stages = [{"tol": given["tol"] or 0}]
+    runs = [_chosen(model, given | (stage or {})) for stage in stages or [None]]
+    lines = _commands(model, runs, quotes)
+    command = "\n".join(map(str, lines)) if all(lines) else None
+    return {"call": _call(model, runs, quotes), "command": command, "is_exact": is_exact}
+
+
+def _chosen(model: TopicModel, given: State) -> State:
+    """Return the settings that differ from their defaults."""
+    defaults = type(model)().get_params()
+    return {
+        name: given[name]
+        for name, default in defaults.items()
+        if name == "n_components"
+        or (name not in _INCIDENTAL and _code(given[name]) != _code(default))
+    }
+
+
+def _code(value: Any) -> str:
+    """Return a setting as Python. A long array can only be described."""
+    if np.size(value) > _MOST_NUMBERS:
+        return f"<array of shape {np.shape(value)}>"
+    return repr(np.asarray(value).tolist())
+
+
+def _call(model: TopicModel, runs: list[State], quotes: bool) -> str:
+    fit, (origin, edits) = model.result_, model.result_.origin
+    code = {name: _code(value) for name, value in runs[0].items()}
+    if "keywords" in code and not quotes:  # Some may be rare words.
+        code["keywords"] = _SAVED_KEYWORDS
+    arguments = "".join(f"\n    {name}={value}," for name, value in code.items())
+    built = f"bt.{type(model).__name__}({arguments}" + "\n" * bool(arguments) + ")"
+    lines = ["import bayestopics as bt", ""]
+    if fit.training.fingerprint == STREAM:
+        lines += [f"model = {built}", "for part in stream:", "    model.partial_fit(part)"]
+    else:
+        lines.append('corpus = bt.read("data.corpus")')
+        lines += ['earlier = bt.load("EARLIER/model.topics")'] * bool(origin)
+        fitting = origin.call if origin else "fit(corpus)"
+        lines.append(f"model = {'earlier' if fit.is_update else built}.{fitting}")
+    for run, stage in zip(runs[1:], fit.stages[1:], strict=False):
+        limits = "".join(f", {name}={_code(run.get(name))}" for name in stage or ())
+        lines.append(f"model.set_params(warm_start=True{limits}).fit(corpus)")
+    return "\n".join([*lines, *(f"model = model.{edit.call}" for edit in edits)])
+
+
+def _commands(model: TopicModel, runs: list[State], quotes: bool) -> list[str | None]:
+    """Return a command for each step, or None for one that only Python can take."""
+    fit, (origin, edits) = model.result_, model.result_.origin
+    edited = [_edit_command(model, edit) for edit in edits]
+    if origin and fit.is_update:
+        n_new = re.sub(r"\D", "", origin.call)
+        return [f"bayestopics update EARLIER data.corpus -o again --new {n_new}", *edited]
+    first = ""
+    if origin:  # It would inherit the earlier model's keywords, covariates and method.
+        if set((origin.moves or {}).get("steering", ())) - set(runs[0]):
+            return [None]
+        first = " --from EARLIER" + " --method gibbs" * (
+            model.get_params().get("method") == "gibbs"
+        )
+    fits = [_fit_command(model, run, quotes) for run in runs]
+    if fit.training.fingerprint == STREAM or not all(fits):
+        return [None]
+    if not all("max_iter" in run for run in runs[1:]):  # The command needs a length to go on to.
+        return [None]
+    return [f"{fits[0]}{first}", *(f"{command} --continue" for command in fits[1:]), *edited]
+
+
+def _fit_command(model: TopicModel, chosen: State, quotes: bool) -> str | None:
+    words = ["bayestopics fit data.corpus -o again --model", type(model).__name__.lower()]
+    for name, value in chosen.items():
+        most_numbers = _MOST_NUMBERS if name == "doc_topic_prior" else 1
+        if name == "keywords":
+            words.append("--keywords model.topics")
+        elif name == "search" and not value:
+            words.append("--no-search")
+        elif name not in OPTIONS or value is None or np.size(value) > most_numbers:
+            return None
+        else:
+            words += [OPTIONS[name], shlex.quote(",".join(map(str, np.ravel(value).tolist())))]
+    if (encoder := model.encoder_) and not quotes:  # Otherwise the corpus holds them.
+        name = shlex.quote(encoder.name) if encoder.revision else "FOLDER"
+        words.append("--embeddings FILE" if encoder == OWN else f"--embed {name}")
+    return " ".join(words)
+
+
+def _edit_command(model: TopicModel, edit: Edit) -> str | None:
+    if edit.action == "drop" and not model.mixes_topics and "corpus" not in edit.call:
+        return None  # The command would use the corpus to place the dropped documents.
+    sets = re.findall(r"\[([\d, ]+)\]", edit.call)
+    return f"bayestopics {edit.action} again {' '.join(one.replace(' ', '') for one in sets)}"
