@@ -301,6 +301,11 @@ def test_a_stray_byte_long_before_the_first_accent_is_refused_too(save):
         ("我们今天去图书馆学习", "gbk"),
         ("今日は図書館で勉強します", "cp932"),
         ("the café is shut", "utf-16-le"),
+        ("the café is shut", "cp1252"),
+        ("Das Frühstück war köstlich und die Gäste zufrieden", "mac-roman"),
+        ("La crème brûlée était très agréable", "mac-roman"),
+        ("Obsługa była miła, a śniadanie świetne", "iso8859-2"),
+        ("Завтрак был очень вкусный", "cp866"),
     ],
 )
 def test_one_foreign_line_among_many_plain_ones_tells_the_encoding(save, text, encoding):

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MOST_LISTED = 30
 
 
 def placeholders(n_words: int) -> list[str]:
@@ -35,6 +38,33 @@ def checked_names(values: Iterable[Any], expected: int, what: str) -> list[str]:
     if len(names) != expected:
         raise InputError(f"{what} has {len(names):,} entries, and {expected:,} are needed")
     return names
+
+
+def quoted(name: Any) -> str:
+    """Return a column's name for a message. Whatever stands in the quotes, `found_column` finds."""
+    text = str(name)
+    return repr(text if len(text) <= 400 else f"{text[:250]}...{text[-100:]}")
+
+
+def listed(names: Iterable[Any]) -> str:
+    """Return the names of some columns for a message."""
+    some = list(islice(names, _MOST_LISTED + 1))
+    return ", ".join(map(quoted, some[:_MOST_LISTED])) + ", ..." * (len(some) > _MOST_LISTED)
+
+
+def found_column(wanted: str, names: Collection[Any]) -> Any:
+    """Return the column with this name, or that a message shows so, or else None."""
+    if wanted in names:
+        return wanted
+    return next((name for name in names if wanted in (quoted(name), quoted(name)[1:-1])), None)
+
+
+def column_named(metadata: pd.DataFrame, wanted: str) -> pd.Series:
+    """Return a column of the documents, or say which they have."""
+    if (name := found_column(wanted, metadata.columns)) is None:
+        known = listed(metadata.columns) or "none. For a table about the texts, give --metadata"
+        raise InputError(f"the corpus has no column {wanted!r}; its columns are: {known}")
+    return metadata[name]
 
 
 def checked_metadata(metadata: Any, n_documents: int, index: Any = None) -> pd.DataFrame:

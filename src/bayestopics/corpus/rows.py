@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, count
 from typing import TYPE_CHECKING, Any
@@ -116,7 +116,30 @@ def _stack_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     import pandas as pd
 
     blanks = {name: blank for frame in frames for name, blank in blank_cells(frame).items()}
-    return pd.concat([with_columns(frame, blanks) for frame in frames], ignore_index=True)
+    whole = pd.concat([with_columns(frame, blanks) for frame in frames], ignore_index=True)
+    for name, cells in whole.items():
+        # pandas forgets the order of levels, unless all pieces have the same ones.
+        dtypes = [f[name].dtype for f in frames if name in f and f[name].dtype == "category"]
+        if dtypes and cells.dtype != "category":
+            whole[name] = cells.astype(joint_levels(dtypes, cells.dropna()))
+    return whole
+
+
+def joint_levels(dtypes: Iterable[pd.CategoricalDtype], cells: Iterable[Any]) -> Any:
+    """Return the type with the levels of all these types, and then the cells' other values.
+
+    It is ordered if all of them are, and the longest has all the others' levels in their order.
+    """
+    import pandas as pd
+
+    known = sorted(dtypes, key=lambda dtype: -len(dtype.categories.difference([""], sort=False)))
+    orders = [[level for level in dtype.categories if level != ""] for dtype in known]
+    levels = pd.Index(list(dict.fromkeys(chain(*orders, cells))))
+    is_ordered = len(levels) - ("" in levels) == len(orders[0]) and all(
+        dtype.ordered and (np.diff(levels.get_indexer(order)) > 0).all()
+        for dtype, order in zip(known, orders, strict=True)
+    )
+    return pd.CategoricalDtype(levels, is_ordered)
 
 
 def blank_cells(frame: pd.DataFrame) -> dict[Any, str | None]:

@@ -14,6 +14,7 @@ from bayestopics.corpus.checks import checked_metadata, checked_names
 from bayestopics.corpus.corpus import CHUNK_DOCUMENTS
 from bayestopics.corpus.counts import is_pandas
 from bayestopics.corpus.indexes import indexed_parts
+from bayestopics.corpus.rows import joint_levels
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,6 +50,25 @@ class Documents:
     def as_strings(self) -> list[str]:
         """Return the texts, with token lists joined by spaces."""
         return [text if isinstance(text, str) else " ".join(text) for text in self.texts]
+
+
+class Level(str):
+    """A cell of a column whose values have an order, which its `dtype` holds."""
+
+    dtype: pd.CategoricalDtype
+
+
+def ranked(names: Iterable[str], ordered: bool) -> dict[str, str]:
+    """Return the cells for a column's levels, and for "", by name. Numerals stay plain text."""
+    import pandas as pd
+
+    levels = list(dict.fromkeys(filter(None, names)))
+    if pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").notna().all():
+        return {name: name for name in [*levels, ""]}
+    cells, dtype = list(map(Level, [*levels, ""])), pd.CategoricalDtype(levels, ordered)
+    for cell in cells:
+        cell.dtype = dtype
+    return {str(cell): cell for cell in cells}
 
 
 def in_batches(documents: Iterable[Document], first_id: int) -> Iterator[Documents]:
@@ -139,10 +159,16 @@ def as_frame(rows: list[Mapping[str, Any]]) -> pd.DataFrame:
     """Return records as columns. Text stays as typed, and numbers and dates keep their type."""
     import pandas as pd
 
-    columns = {}
+    columns: dict[str, Any] = {}
     for name in {name: None for row in rows for name in row}:
         cells = [row.get(name) for row in rows]
         kinds = set(map(type, cells)) - {type(None)}
-        is_text = not kinds.isdisjoint({str, bytes, list, dict})
-        columns[name] = list(map(as_text, cells)) if is_text else pd.array(cells)
+        if Level in kinds:
+            dtypes = {id(cell.dtype): cell.dtype for cell in cells if isinstance(cell, Level)}
+            texts = [str(as_text(cell)) for cell in cells]
+            columns[name] = pd.Categorical(texts, dtype=joint_levels(dtypes.values(), texts))
+        elif kinds.isdisjoint({str, bytes, list, dict}):
+            columns[name] = pd.array(cells)
+        else:
+            columns[name] = list(map(as_text, cells))
     return pd.DataFrame(columns, index=range(len(rows)))

@@ -50,6 +50,11 @@ _WIDE = re.compile(rb"\xff\xfe|\xfe\xff|.*\x1b\$|(?:[^\0]*\0){8}", re.DOTALL)
 # In UTF-8: an accent in a Latin word, a dash or a curly quote.
 _SURELY_UTF8 = re.compile(rb"[A-Za-z ][a-z ]\xc3[\xa0-\xbf][a-z ,.\r\n]|\xe2\x80[\x93-\x9d]")
 _SAMPLE_BYTES = 2**16
+# Those of the web, and of older Macs and Unix. Rarer ones would win on a lone accent.
+_ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-be utf-16-le utf-32 utf-32-be utf-32-le
+big5hkscs cp932 cp949 euc_jis_2004 euc_kr gb18030 iso2022_jp_2 iso2022_jp_2004 iso2022_jp_ext
+shift_jis_2004 cp874 tis-620 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 koi8-r
+koi8-u cp866 mac-roman mac-cyrillic iso8859-2"""
 
 
 class UnreadableError(InputError):
@@ -343,8 +348,7 @@ def _is_meant_as_utf8(sample: bytes) -> bool:
 def _detected(name: str, sample: bytes) -> str:
     import chardet
 
-    # Mainframe and DOS code pages would otherwise win on a lone accent.
-    era = chardet.EncodingEra.MODERN_WEB
-    if found := chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]:
+    options: dict[str, Any] = {"include_encodings": _ENCODINGS.split(), "prefer_superset": True}
+    if found := chardet.detect(sample, **options)["encoding"]:
         return found
     raise UnreadableError(name, "a binary file")

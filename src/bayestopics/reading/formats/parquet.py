@@ -1,12 +1,19 @@
 """Parquet files."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 from bayestopics.errors import InputError
+from bayestopics.reading.documents import as_text, ranked
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import MAX_RATIO, UNCHECKED_BYTES, Source, require_unpackable
 from bayestopics.reading.tabular.records import Record, Table, distinct_names
+
+_PARTITION = re.compile(r"([^/\\=]+)=([^/\\]*)(?=[/\\])")
+_MOST_LEVELS = 1000  # A longer dictionary only saves room.
 
 
 def is_marked(source: Source) -> bool:
@@ -28,13 +35,50 @@ def _records(source: Source) -> Iterator[Record]:
             table, unpacked = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False), 0
             packed = file.seek(0, 2)
             size = _batch_size(source.name, packed, table.metadata)
+            described = (table.schema_arrow.pandas_metadata or {}).get("columns", ())
+            kinds = {entry.get("field_name"): entry.get("numpy_type") for entry in described}
+            partitions = {name: _partition(cell) for name, cell in _PARTITION.findall(source.name)}
             for batch in table.iter_batches(batch_size=size, use_threads=False):
                 unpacked += batch.nbytes
                 require_unpackable(source.name, packed, unpacked)
                 names = [name.replace("__index_level_0__", "index") for name in batch.schema.names]
-                yield from batch.rename_columns(distinct_names(names)).to_pylist()
-        except (pa.ArrowException, OSError) as error:
+                names = distinct_names(names)
+                columns = map(_cells, batch.columns, map(kinds.get, batch.schema.names))
+                others = {name: cell for name, cell in partitions.items() if name not in names}
+                for row in zip(*columns, strict=True):
+                    yield dict(zip(names, row, strict=True)) | others
+        except InputError:
+            raise
+        except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
             raise InputError(f"{source.name} is truncated or damaged ({error})") from None
+
+
+def _partition(text: str) -> Any:
+    """Return the value that a folder such as year=2020 gives to all the rows within it."""
+    if re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text):
+        return int(text)
+    return None if text == "__HIVE_DEFAULT_PARTITION__" else unquote(text)
+
+
+def _cells(column: Any, pandas_type: str | None) -> list[Any]:
+    import pandas as pd
+    import pyarrow as pa
+
+    try:
+        cells: list[Any] = column.to_pylist()
+    except (OverflowError, ValueError):
+        if not pa.types.is_temporal(column.type):
+            raise
+        cells = [None] * len(column)  # Databases write "infinity" as a date beyond Python's.
+        for row, cell in enumerate(column):
+            with suppress(OverflowError, ValueError):
+                cells[row] = cell.as_py()
+    if unit := re.fullmatch(r"period\[(.+)\]", pandas_type or ""):
+        return [None if n is None else str(pd.Period(ordinal=n, freq=unit[1])) for n in cells]
+    if pa.types.is_dictionary(column.type) and len(column.dictionary) <= _MOST_LEVELS:
+        levels = ranked(map(as_text, column.dictionary.to_pylist()), column.type.ordered)
+        return [levels[as_text(cell)] for cell in cells]
+    return cells
 
 
 def _batch_size(name: str, packed: int, metadata: Any) -> int:

@@ -3,12 +3,11 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 from bayestopics.errors import InputError
-from bayestopics.reading.documents import as_text, is_missing
 from bayestopics.reading.extras import imported
 from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.formats.variables import cells_of, date_options
 from bayestopics.reading.source import Source
 from bayestopics.reading.tabular.records import Record, Table
 from bayestopics.storage.memory import require_memory
@@ -39,28 +38,33 @@ def is_sas(source: Source) -> bool:
 def read_spss(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read a system file, or a portable one."""
     is_portable = source.suffix == ".por" and not is_spss(source)
-    return _read(source, options, "SPSS", "read_por" if is_portable else "read_sav")
+    return _read(source, options, notes, "SPSS", "read_por" if is_portable else "read_sav")
 
 
 def read_stata(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read a data set."""
-    return _read(source, options, "Stata", "read_dta")
+    return _read(source, options, notes, "Stata", "read_dta")
 
 
 def read_sas(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read a data set, whose value labels lie in a catalogue beside it, or a transport file."""
     if source.start.startswith(_TRANSPORT_MARK):
-        return _read(source, options, "SAS", "read_xport")
+        return _read(source, options, notes, "SAS", "read_xport")
     path = source.path
     beside = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")] if path else []
     catalogue = next((str(file) for file in beside if file.is_file()), None)
     if catalogue:
         notes.append(f"Value labels from {catalogue}.")
-    return _read(source, options, "SAS", "read_sas7bdat", catalogue)
+    return _read(source, options, notes, "SAS", "read_sas7bdat", catalogue)
 
 
 def _read(
-    source: Source, options: FileOptions, maker: str, reader: str, catalogue: str | None = None
+    source: Source,
+    options: FileOptions,
+    notes: list[str],
+    maker: str,
+    reader: str,
+    catalogue: str | None = None,
 ) -> Table:
     library = imported("pyreadstat", "surveys", f"{source.name}, a file of {maker},")
     read = getattr(library, reader)
@@ -73,13 +77,16 @@ def _read(
             needed = _BYTES_PER_CELL * (about.number_rows or 0) * about.number_columns
             require_memory(needed, f"loading {source.name}", "save only the columns that you need")
             file.seek(0)
-            columns, about = read(file, output_format="dict", **given)
+            forms = about.original_variable_types
+            dates = date_options(maker, forms)
+            columns, about = read(file, output_format="dict", **given, **dates)
         labels = about.variable_value_labels
         if catalogue:
             _, formats = library.read_sas7bcat(catalogue)
             labels = {
                 n: formats.value_labels.get(f, {}) for n, f in about.variable_to_label.items()
             }
+        cells = [cells_of(n, v, forms[n], labels.get(n, {}), notes) for n, v in columns.items()]
     except InputError:
         raise
     except (library.ReadstatError, library.PyreadstatError, ValueError, OverflowError) as error:
@@ -87,7 +94,6 @@ def _read(
             f"{source.name} is damaged, locked, not a file of {maker}, or in another --encoding "
             f"({error})"
         ) from None
-    cells = [_shown(values, labels.get(name)) for name, values in columns.items()]
     rows = zip(*cells, strict=True)
     records: Iterator[Record] = (dict(zip(columns, row, strict=True)) for row in rows)
     questions = {label: name for name, label in about.column_names_to_labels.items() if label}
@@ -99,13 +105,3 @@ def _probe(reader: str, start: bytes) -> None:
     command = [sys.executable, "-P", "-c", _PROBE, reader]
     if subprocess.run(command, input=start, capture_output=True).returncode not in (0, 1):
         raise ValueError("its header cannot be read")
-
-
-def _shown(values: Any, labels: dict[Any, str] | None) -> list[Any]:
-    """Return labels for codes, and whole numbers as such: all numbers are stored as floats."""
-    cells = [None if is_missing(value) else value for value in values]
-    if labels and any(cell in labels for cell in cells):
-        return [labels.get(cell, as_text(cell)) for cell in cells]
-    if all(cell is None or (isinstance(cell, float) and cell.is_integer()) for cell in cells):
-        return [cell if cell is None or abs(cell) > 2**53 else int(cell) for cell in cells]
-    return cells

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from bayestopics.corpus.checks import found_column, listed
 from bayestopics.corpus.lexicon.words import blank_markup, find_words, is_link, is_number
 from bayestopics.errors import InputError
 from bayestopics.reading.documents import Document, as_text, is_missing
@@ -58,16 +59,14 @@ class Sample:
 
     def find(self, wanted: str) -> str:
         """Return the column of this name, whatever its case and its spaces."""
-        if wanted in self.columns:
-            return wanted
+        if (exact := found_column(wanted, self.columns)) is not None:
+            return str(exact)
         found = [name for name in self.columns if column_key(name) == column_key(wanted)]
         if not found and column_key(wanted) in self.aliases:
             return self.aliases[column_key(wanted)]
         if len(found) != 1:
             problem = "several columns like" if found else "no column"
-            raise InputError(
-                f"{self.name} has {problem} {wanted!r}: it has {_listed(self.columns)}"
-            )
+            raise InputError(f"{self.name} has {problem} {wanted!r}: it has {listed(self.columns)}")
         return found[0]
 
     def is_numeric(self, name: str) -> bool:
@@ -121,11 +120,6 @@ def text_of(cell: Any) -> str:
     if isinstance(cell, list | tuple | np.ndarray):
         return " ".join(map(as_text, cell))
     return as_text(cell)
-
-
-def _listed(names: Iterable[str]) -> str:
-    listed = list(names)
-    return ", ".join(repr(name[:60]) for name in listed[:30]) + ", ..." * (len(listed) > 30)
 
 
 def layout_of(sample: Sample, options: FileOptions) -> str:
@@ -189,7 +183,7 @@ def long_columns(sample: Sample) -> list[str]:
     if len(names) != 3:
         raise InputError(
             f"{sample.name}: a long table has the columns document, word and count, and this has "
-            f"{_listed(names)}"
+            f"{listed(names)}"
         )
     return names
 
@@ -245,7 +239,7 @@ class TextColumns:
         text = _named_text(sample, options) or [*sample.text] or [_obvious_text(sample, id)]
         if len(sample.columns) > 1:
             ids = f"; ids from {id!r}" if id else ""
-            notes.append(f"Text from the column{'s' * (len(text) > 1)} {_listed(text)}{ids}.")
+            notes.append(f"Text from the column{'s' * (len(text) > 1)} {listed(text)}{ids}.")
         return cls(text, id, options.table)
 
     def within(self, sample: Sample) -> "TextColumns":
@@ -305,7 +299,7 @@ def _sizes_of_texts(sample: Sample, id: str | None) -> dict[str, float]:
     if not any(size or column_key(name) in TEXT_NAMES for name, size in texts.items()):
         raise InputError(
             f"{sample.name}: no column holds text, only numbers, codes or a few labels. To read "
-            f"one all the same, name it with --text (in Python, text=): {_listed(sample.columns)}"
+            f"one all the same, name it with --text (in Python, text=): {listed(sample.columns)}"
         )
     return texts
 
@@ -334,7 +328,7 @@ def _obvious_text(sample: Sample, id: str | None) -> str:
         return (wordy or close)[0]
     raise InputError(
         f"{sample.name}: it is not obvious which column holds the text. "
-        f"Name one or more with --text (in Python, text=): {_listed(wordy or sample.columns)}"
+        f"Name one or more with --text (in Python, text=): {listed(wordy or sample.columns)}"
         + ". For a document on each line, use --format lines"
         * sample.name.endswith(".txt")
     )

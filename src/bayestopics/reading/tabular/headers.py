@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+from bayestopics.corpus.checks import quoted
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.tabular.records import (
@@ -181,7 +182,7 @@ def _is_header(
             f"{place} could be a header or a document ({statement[:60]!r}): "
             "say which with --header or --no-header"
         )
-    notes.append(f"{place} is taken as the header: {header[0][:60]!r} (--no-header overrides).")
+    notes.append(f"{place} is taken as the header: {quoted(header[0])} (--no-header overrides).")
     return True
 
 
