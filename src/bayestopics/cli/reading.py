@@ -34,6 +34,8 @@ class Reading:
         The column that holds the text; repeat it for several. By default, the obvious one.
     id
         The column that names the documents.
+    metadata
+        A table with a row about each document, which names it by its file or its id.
     vocabulary
         The words of a count file, one on each line.
     table
@@ -84,6 +86,7 @@ class Reading:
 
     text: Annotated[tuple[str, ...], _FILES, _NO_NEGATIVE] = ()
     id: Annotated[str | None, _FILES] = None
+    metadata: Annotated[Path | None, _FILES] = None
     vocabulary: Annotated[Path | None, _FILES] = None
     table: Annotated[str | None, _FILES] = None
     format: Annotated[str | None, _FILES] = None

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayestopics.arrays import Array
 from bayestopics.corpus import Corpus
-from bayestopics.corpus.rows import take_rows
+from bayestopics.corpus.rows import stack_rows, take_rows
 from bayestopics.covariates.conditions import conditions, selected
 from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.documents import Documents
@@ -16,12 +17,24 @@ from bayestopics.reading.inputs import Raw
 from bayestopics.storage.scratch import scratch_folder
 
 
-def chosen(content: Corpus | Raw, where: str | Iterable[str] | None) -> Corpus | Raw:
-    """Keep the documents that meet the conditions, before any word is counted."""
+def previewed(content: Corpus | Raw) -> tuple[Corpus | Raw, Iterable[Corpus]]:
+    """Return the content, still whole, and its pieces with their final ids and columns."""
+    if isinstance(content, Corpus):
+        return content, [content]
+    # What a column holds, and a folder's labels, are only known after the last document.
+    waiting = Backlog(scratch_folder(), content.batches)
+    pieces = (content.finish(_uncounted(batch)) for batch in waiting)
+    return replace(content, batches=waiting.drain()), pieces
+
+
+def chosen(
+    content: Corpus | Raw, where: str | Iterable[str] | None
+) -> tuple[Corpus | Raw, Array | None]:
+    """Keep the documents that meet the conditions, before any word is counted. Tell which."""
     where = [where] if isinstance(where, str) else list(where or ())
     names = {condition.column for condition in conditions(where)}
     if not names:
-        return content
+        return content, None
 
     def columns(piece: Corpus) -> pd.DataFrame:
         frame = piece.metadata
@@ -29,13 +42,9 @@ def chosen(content: Corpus | Raw, where: str | Iterable[str] | None) -> Corpus |
             frame = frame.assign(id=piece.ids)
         return frame[list(names)] if names <= set(frame) else frame
 
-    if isinstance(content, Corpus):
-        is_kept = selected(columns(content), where)
-    else:
-        # What a column holds, and a folder's labels, are only known after the last document.
-        waiting = Backlog(scratch_folder(), content.batches)
-        frames = [columns(content.finish(_uncounted(batch))) for batch in waiting]
-        is_kept = selected(pd.concat(frames), where) if frames else np.zeros(0, bool)
+    content, pieces = previewed(content)
+    frames = list(map(columns, pieces))
+    is_kept = selected(stack_rows(frames), where) if frames else np.zeros(0, bool)
     note = f"Chose {is_kept.sum():,} of {len(is_kept):,} documents: {' and '.join(where)}."
 
     def noted(piece: Corpus) -> Corpus:
@@ -44,13 +53,15 @@ def chosen(content: Corpus | Raw, where: str | Iterable[str] | None) -> Corpus |
     if isinstance(content, Corpus):
         part = content.take(is_kept)
         part.notes = [*content.notes, note]
-        return part
-    return Raw(_kept(waiting.drain(), is_kept), lambda piece: noted(content.finish(piece)))
+        return part, is_kept
+    finish = content.finish
+    return Raw(_kept(content.batches, is_kept), lambda piece: noted(finish(piece))), is_kept
 
 
 def _uncounted(batch: Documents) -> Corpus:
     counts = sparse.csr_matrix((len(batch.ids), 0), dtype=np.int32)
-    return Corpus.assemble(counts=counts, vocabulary=[], ids=batch.ids, metadata=batch.metadata)
+    parts = {"ids": batch.ids, "metadata": batch.metadata, "input_rows": batch.input_rows}
+    return Corpus.assemble(counts=counts, vocabulary=[], **parts)
 
 
 def _kept(batches: Iterable[Documents], is_kept: np.ndarray) -> Iterator[Documents]:

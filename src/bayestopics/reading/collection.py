@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from itertools import islice, repeat, takewhile
+from os import PathLike
+from pathlib import Path
 
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.errors import InputError
@@ -19,7 +21,9 @@ from bayestopics.reading.unread import SLACK_LISTS, refuse_dump, refuse_slack
 from bayestopics.storage.ledger import was_kept
 
 _SYSTEM = re.compile(
-    r"\.(?!\.$).*|~\$.*|.*~|__MACOSX|thumbs\.db|desktop\.ini|Icon\r", re.IGNORECASE
+    r"\.(?!\.$).*|~\$.*|.*~|__MACOSX|thumbs\.db|desktop\.ini|Icon\r"
+    r"|_SUCCESS|_(common_)?metadata|_(started|committed)_\d+",  # Beside the parts of a data set.
+    re.IGNORECASE,
 )
 _ABOUT = re.compile(r"(read_?me|licen[cs]e|copying)(\.(txt|md|rst))?", re.IGNORECASE)
 _WORD_LIST = re.compile(r".*\.vocab|vocab\..*txt", re.IGNORECASE)
@@ -27,6 +31,7 @@ _FOREIGN = re.compile(r".*\.(pptx?|odt|rtf|epub|sas7bcat|png|jpe?g|gif|svg|mp[34
 _RESULT = re.compile(
     r"model\.topics|data\.corpus|report\.html|(topics|documents|transformed)\.(csv|parquet)"
 )
+_TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json")
 _PREVIEW = 1000
 # So many text files beside a far larger table are notes on it.
 _FEW_NOTES = 4
@@ -43,6 +48,8 @@ class Collection:
 
     def __init__(self, sources: list[Source], options: FileOptions) -> None:
         self._sources, self._options = sources, options
+        is_file = isinstance(options.metadata, str | PathLike) and Path(options.metadata).is_file()
+        self._table = Path(options.metadata) if is_file else None
         self._skipped: dict[str, list[str]] = defaultdict(list)
         self._unreadable: dict[str, list[str]] = defaultdict(list)
         self._notes: list[str] = []
@@ -110,6 +117,8 @@ class Collection:
         path = member.source.path
         if path and _RESULT.fullmatch(name) and path.with_name("model.topics").exists():
             return "a result of an earlier fit"
+        if path and self._table and path.samefile(self._table):
+            return "the metadata"
         if path and was_kept(path):
             return "a result of an earlier fit"
         if _ABOUT.fullmatch(name):
@@ -199,7 +208,26 @@ class Collection:
         """Once all is read: say what was, and what was skipped."""
         how = ", each as one document" * self.holds_documents
         read = f"Read {self._n_read:,} file{'s' * (self._n_read > 1)}{how}."
-        return [encodable(note) for note in (read, *self._skips(), *self._notes[-20:])]
+        return [
+            encodable(note) for note in (read, *self._skips(), *self._hint(), *self._notes[-20:])
+        ]
+
+    def _hint(self) -> list[str]:
+        """Point to a table that lies among the texts, or beside their folder or archive."""
+        if self._options.metadata is not None:
+            return []
+        if not self.holds_documents:
+            advice = (
+                "If the skipped files are the texts, name them, and give the table as --metadata."
+            )
+            return [advice] * (
+                self._n_read == 1 and bool(self._skipped.keys() & {_TEXT, _DOCUMENT})
+            )
+        tables = self._skipped.get(_DATA, [])
+        if not tables and (first := self._sources[0].path):
+            beside = sorted(first.absolute().parent.glob("*[Mm]eta*.*"))
+            tables = [p.name for p in beside if p.suffix.lower() in _TABLE_ENDINGS]
+        return [f"If {name} describes the texts, join it with --metadata." for name in tables[:1]]
 
 
 def text_of_file(source: Source, options: FileOptions, notes: list[str]) -> str:

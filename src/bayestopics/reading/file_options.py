@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from bayestopics.errors import InputError
 from bayestopics.reading.source import check_encoding
@@ -25,6 +26,7 @@ class FileOptions:
     quote: str | None = None
     header: bool | None = None
     split: int | None = None
+    metadata: Any = None
     # From `like`: the model's words, and where in a table its text and ids were.
     model_words: list[str] | None = None
     model_columns: Sequence[str] = ()

@@ -174,6 +174,15 @@ def _from_files(
     return Raw(batches, lambda piece: _of_table(piece, columns, [*file_notes(), *notes]))
 
 
+def table_in(source: Source, options: FileOptions) -> Table:
+    """Return the records of a file that must be a table."""
+    format = None if source.folder or container_of(source) else format_of(source, options)
+    if format is None or format.holds != "records":
+        raise InputError(f"{source.name} is no table, such as a CSV file or a workbook")
+    table: Table = format.read(source, options, [])
+    return table
+
+
 def _like(first: Format, file: Source, format: Format) -> Format:
     if format.holds == "document":
         raise InputError(f"{file.name} is one document, and has no columns")

@@ -10,15 +10,17 @@ from typing import Any
 
 from bayestopics.corpus.corpus import Corpus, stack, write_pieces
 from bayestopics.corpus.encoder import OWN
+from bayestopics.corpus.indexes import has_index
 from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.choosing import chosen, with_own_text
 from bayestopics.reading.documents import Documents, from_python
-from bayestopics.reading.embedding.own import loaded, with_own
+from bayestopics.reading.embedding.own import kept_rows, loaded, with_own
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.inputs import Raw, load
+from bayestopics.reading.joining import joined, loaded_table
 from bayestopics.reading.passages import in_passages, named_passages, passage_words
 from bayestopics.reading.repeats import RepeatedIds
 from bayestopics.reading.text.building import count_into, count_new
@@ -33,6 +35,7 @@ def read(
     *,
     text: str | Sequence[str] | None = None,
     id: str | None = None,
+    metadata: Any = None,
     vocabulary: StrPath | Iterable[str] | None = None,
     table: str | None = None,
     format: str | None = None,
@@ -73,6 +76,8 @@ def read(
         The columns of a table that hold the text.
     id : str
         The column that names the documents.
+    metadata : path or DataFrame
+        A table with a row about each document, which names it by its file or its id.
     vocabulary : path or list of str
         The words of a count file, one on each line.
     table : str
@@ -113,7 +118,8 @@ def read(
         Also keep each text's sentence embedding, which `Mixture` then uses. Give an encoder's name
         on Hugging Face, its folder, or True for one that suits the language.
     embeddings : array, DataFrame or path
-        Your own embeddings instead, with a row for each document.
+        Your own embeddings instead, with a row for each document: of the input, or of those that
+        `where` keeps.
     like : fitted model or Corpus
         Treat the input exactly as its text was treated, and count into its vocabulary.
     out : path
@@ -130,7 +136,18 @@ def read(
     """
     most = passage_words(split)
     files = FileOptions(
-        text, id, vocabulary, table, format, layout, encoding, separator, quote, header, most
+        text,
+        id,
+        vocabulary,
+        table,
+        format,
+        layout,
+        encoding,
+        separator,
+        quote,
+        header,
+        most,
+        metadata,
     )
     limits = (min_documents, max_share, max_words)
     words = TextOptions(
@@ -144,7 +161,12 @@ def read(
                 files, model_columns=was.columns, model_id=was.id_column, model_table=was.table
             )
     with ExitStack() as scratch, naming_faults(out):
-        content = _prepared(chosen(load(path, files, scratch), where), most)
+        about = None if metadata is None else loaded_table(metadata)
+        content = load(path, files, scratch)
+        content, is_kept = chosen(content if about is None else joined(content, about, id), where)
+        if is_kept is not None and embeddings is not None and not most:
+            embeddings = kept_rows(loaded(embeddings), is_kept, by_label=has_index(path))
+        content = _prepared(content, most)
         content = with_own_text(content) if with_text else content
         return _with_embeddings(content, words, embed, embeddings, like, out, n_jobs, client)
 

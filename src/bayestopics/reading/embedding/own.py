@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from bayestopics.arrays import Array
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import is_pandas
-from bayestopics.corpus.indexes import aligned
+from bayestopics.corpus.indexes import aligned, has_index
+from bayestopics.corpus.rows import take_rows
 from bayestopics.errors import InputError
 
 
@@ -62,6 +64,19 @@ def _table(path: Path, kind: str) -> Any:
     if is_mixed or is_text:
         return rest.set_axis(first.astype(str))
     return table.to_numpy()
+
+
+def kept_rows(values: Any, is_kept: Array, by_label: bool) -> Any:
+    """Return the chosen documents' rows, if there is one for each document of the input.
+
+    Rows with labels, or that the documents match `by_label`, find their documents later.
+    """
+    if has_index(values):
+        if by_label or not np.array_equal(values.index, np.arange(len(values))):
+            return values
+        values = values.to_numpy()
+    shape = (len(values),) if isinstance(values, list) else getattr(values, "shape", ())
+    return take_rows(values, np.flatnonzero(is_kept)) if shape[:1] == is_kept.shape else values
 
 
 def with_own(corpus: Corpus, values: Any) -> Corpus:
