@@ -131,6 +131,15 @@ def test_the_search_leaves_a_dropped_topics_words_to_it(kind, texts, themes_of):
     assert (sum(merged.values()), lost) == pytest.approx((1000 - held, held), abs=20)
 
 
+def test_an_update_sends_each_document_of_a_dropped_class_to_its_own_next_best(texts, themes_of):
+    films = [f"{text} {['goal', 'rain'][n % 2]}" for n, text in enumerate(texts("film", 40, 1))]
+    model = bt.Mixture(3, **QUICK).fit(texts("weather sport film", 90))
+    later = model.drop_topics([themes_of(model).index("film")]).update(films)
+    classes = later.doc_topic_.argmax(axis=1)
+    assert set(classes) == {0, 1}
+    assert_array_equal(classes, later.predict(films))
+
+
 def test_a_dropped_class_goes_to_the_sizes_of_those_that_took_its_documents(texts, themes_of):
     def month(seed):
         films = [f"{text} goal" for text in texts("film", 30, seed)]

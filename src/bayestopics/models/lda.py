@@ -244,6 +244,7 @@ class LDA(TopicModel):
         if earlier:
             training = training.after(earlier.training)
             fit = replace(fit, training=training, names=earlier.names, keywords=earlier.keywords)
+            fit = replace(fit, stages=earlier.stages)
         baseline = baseline_of(fit, corpus, earlier.baseline if earlier else None)
         training = training.remembering(corpus, posterior.topic_word)
         self._result = replace(fit, training=training, baseline=baseline)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayestopics.models.result import STAGE
+from bayestopics.models.result import STAGE, STREAM
 
 if TYPE_CHECKING:
     from bayestopics.inference.algorithm import State
@@ -67,6 +67,8 @@ def model_from_2(content: State) -> State:
         edit[4] and edit[4].get("warm_start") for edit in old.get("edits", ())
     )
     new = {"learned": [[], corpora], "stages": [*[None] * bool(was_continued), stage]}
+    if old["fingerprint"] == STREAM:
+        new["stages"] = []
     if "Split into passages" in old["summary"]:
         new["n_parents"] = len({id.rpartition("#")[0] for id in old["ids"]})
     if (before := old.get("unedited")) and old["class_weights"] is not None:

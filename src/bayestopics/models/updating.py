@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from bayestopics.arrays import Floats
+from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.corpus.target import UNKNOWN_WORDS
@@ -19,9 +19,11 @@ from bayestopics.models import fitting, settings
 from bayestopics.models.baseline import baseline_of
 from bayestopics.models.intake import with_waiting
 from bayestopics.models.placement import check_room_to_update
-from bayestopics.models.result import Edit, Fit, Unedited
+from bayestopics.models.result import Edit, Fit, Training, Unedited
 from bayestopics.models.steering import starting_at, with_pseudo
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
+from bayestopics.posterior.heldout import class_probabilities
+from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.regrouping import membership, regrouped
 from bayestopics.posterior.updating import as_prior, enlarged, updated
 from bayestopics.priors import DocumentPrior
@@ -109,7 +111,7 @@ def update(fit: Fit, plan: fitting.Plan, given: State, n_learned: int) -> Fit:
     if fit.unedited is not None:  # The same merges and drops hold for the new documents.
         groups = np.append(fit.unedited.groups, fit.n_topics + np.arange(n_new))
         unedited = Unedited.of(posterior, groups)
-        posterior = regrouped(posterior, groups, training.word_frequencies)
+        posterior = _edited_likewise(posterior, groups, training, corpus)
     names = [*fit.names, *[None] * n_new]
     result = replace(run, posterior=posterior, training=training, names=names, seed=fit.seed)
     result = replace(result, unedited=unedited, keywords=fit.keywords, snapshots=[])
@@ -124,6 +126,19 @@ def _summary(corpus: Corpus) -> str:
     summary, n_unknown = corpus.summary, sum(unknown_tokens(c).sum() for c in corpus.chunks())
     dropped = +Counter(summary.dropped | {UNKNOWN_WORDS: int(n_unknown)})
     return str(replace(summary, dropped=dict(dropped.most_common())))
+
+
+def _edited_likewise(
+    fitted: Posterior, groups: Integers, training: Training, corpus: Corpus
+) -> Posterior:
+    """Merge and drop as before. A new document of a dropped class goes to its next best."""
+    edited = regrouped(fitted, groups, training.word_frequencies)
+    if edited.class_weights is not None:
+        moved = np.flatnonzero((groups[fitted.doc_topic.argmax(axis=1)] < 0) & (corpus.lengths > 0))
+        if len(moved):
+            parts = corpus.take(moved).counts, edited.topic_word, edited.class_weights
+            edited.doc_topic[moved] = class_probabilities(*parts)
+    return edited
 
 
 def _class_sizes(before: Fit, after: Fit) -> Floats:
