@@ -2,6 +2,7 @@
 
 import zipfile
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -200,3 +201,25 @@ def test_medlines_own_remarks_are_no_text(save):
         "PMID- 2\nTI  - Owls.\nAB  - They hunt.(ABSTRACT TRUNCATED AT 400 WORDS)\n"
     )
     assert read(save("a.nbib", content)).excerpts == ["Le renard.", "Owls.\n\nThey hunt."]
+
+
+@pytest.mark.parametrize(
+    ("names", "notice"),
+    [
+        (("Title", "Abstract"), "© 2021 Example Press. All rights reserved."),
+        (("Article Title", "Abstract"), "[ABSTRACT FROM AUTHOR] Copyright of Acta is not ours."),
+        (("Title", "Abstract Note"), "(PsycInfo Database Record (c) 2020 APA)"),
+    ],
+)
+def test_references_in_a_table_get_what_ris_gets(tmp_path, names, notice):
+    abstracts = [f"They hunt at night. {notice}", "[No abstract available]"]
+    frame = pd.DataFrame({names[0]: ["Red foxes", "Barn owls"], names[1]: abstracts, "Year": 2020})
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    for table in (frame, tmp_path / "a.csv", tmp_path / "a.xlsx"):
+        corpus = read(table)
+        assert corpus.excerpts == ["Red foxes\n\nThey hunt at night.", "Barn owls"]
+        assert "publishers' notices" in str(corpus.summary)
+        assert read(table, text=names[1]).excerpts == ["They hunt at night.", ""]
+    whole = frame.assign(text=["The red fox hunts hens and owls by night. " * 9, "Owls hoot. " * 9])
+    assert read(whole).recipe.columns == ("text",)

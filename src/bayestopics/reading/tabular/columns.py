@@ -16,6 +16,8 @@ from bayestopics.errors import InputError
 from bayestopics.reading.documents import Document, as_text, is_missing
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.tabular.records import (
+    NOTICE,
+    NOTICES_LEFT_OUT,
     TEXT_NAMES,
     Record,
     Spanned,
@@ -27,6 +29,9 @@ from bayestopics.reading.tabular.records import (
 _ID_NAME = re.compile(r"(doc|document)s? ?(id|name)?|id|column1|unnamed: 0|index|file(name)?")
 WORD_NAME = re.compile(r"(word|term|token|lemma|feature)s? ?(id)?")
 _COUNT_NAME = re.compile(r"counts?|n|freq(uency)?|tf|value")
+# As databases of references name them. TI and AB are the tags of Web of Science and Ovid.
+_TITLES = ("title", "article title", "document title", "item title", "display name", "ti")
+_ABSTRACTS = ("abstract", "abstract note", "abstractnote", "abstract text", "ab")
 # The text is obvious if it has this many times the words of any other column.
 _CLEAR_LEAD = 3
 
@@ -48,9 +53,7 @@ class Sample:
         aliases = {
             column_key(alias): name for alias, name in table.aliases.items() if name in names
         }
-        # The tags of Web of Science, in a table that was saved again.
-        tagged = tuple(name for name in names if name.upper() in ("TI", "AB"))
-        return cls(table.name, columns, table.text or tagged * (len(tagged) == 2), aliases)
+        return cls(table.name, columns, table.text or _title_and_abstract(names), aliases)
 
     @property
     def keys(self) -> set[str]:
@@ -94,6 +97,14 @@ class Sample:
         for text, n in texts.most_common(200):
             wordings[_words(text)] += n
         return wordings
+
+
+def _title_and_abstract(names: Iterable[str]) -> tuple[str, ...]:
+    """Return the text's columns in a table of references, unless it has the whole texts too."""
+    keys = {column_key(name): name for name in names}
+    found = (next((keys[key] for key in kind if key in keys), "") for kind in (_TITLES, _ABSTRACTS))
+    pair = tuple(filter(None, found))
+    return pair if len(pair) == 2 and keys.keys().isdisjoint(TEXT_NAMES[:4]) else ()
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -240,6 +251,9 @@ class TextColumns:
         if len(sample.columns) > 1:
             ids = f"; ids from {id!r}" if id else ""
             notes.append(f"Text from the column{'s' * (len(text) > 1)} {listed(text)}{ids}.")
+        cells = (cell for name in filter(_is_abstract, text) for cell in sample.columns[name])
+        if any(NOTICE.search(text_of(cell)) for cell in cells):
+            notes.append(NOTICES_LEFT_OUT)
         return cls(text, id, options.table)
 
     def within(self, sample: Sample) -> "TextColumns":
@@ -250,7 +264,11 @@ class TextColumns:
 
     def documents(self, records: Iterable[Record]) -> Iterator[Document]:
         """Split each record into its text, its id and the rest."""
+        abstracts = list(filter(_is_abstract, self.text))
         for record in records:
+            for key in abstracts:
+                if type(cell := record.get(key)) is str:
+                    record[key] = NOTICE.sub("", cell).rstrip()
             name = as_text(record[self.id]) if self.id in record else None
             # A text that spans rows is one document, and counts once.
             cells = [record.pop(key, "") for key in self.text]
@@ -264,6 +282,10 @@ class TextColumns:
     def spent_id(self) -> str | None:
         """The id column, if it is called "id". One of another name stays among the columns too."""
         return self.id if self.id and column_key(self.id) == "id" else None
+
+
+def _is_abstract(name: str) -> bool:
+    return column_key(name) in _ABSTRACTS
 
 
 def _named_text(sample: Sample, options: FileOptions) -> list[str]:
