@@ -17,7 +17,8 @@ from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.registry import FORMAT_OF_SUFFIX, FORMATS
 from bayestopics.reading.members import Member, absolute_parts, in_folder, in_tar, in_zip
 from bayestopics.reading.source import Source, UnreadableError
-from bayestopics.reading.unread import SLACK_LISTS, refuse_dump, refuse_slack
+from bayestopics.reading.speakers import without_speakers
+from bayestopics.reading.unread import SLACK_LISTS, refuse_as_document, refuse_dump, refuse_slack
 from bayestopics.storage.ledger import was_kept
 
 _SYSTEM = re.compile(
@@ -39,7 +40,8 @@ _BYTES_PER_CHARACTER = 20  # Of a PDF or Word file, roughly.
 _LONG_CHARACTERS = 30_000
 
 _TEXT, _DATA = "a text file among tables", "a table among text files"
-_DOCUMENT = "a PDF or Word file among tables"
+_DOCUMENT = "a document among tables"
+_SPEAKERS = "Left out the speakers' labels and times in transcripts."
 _README = "a README or licence"
 
 
@@ -132,6 +134,8 @@ class Collection:
         is_data = member.source.suffix in FORMAT_OF_SUFFIX or name.startswith("docword.")
         if self._looks_inside and not is_data and not member.source.start.startswith(b"PK"):
             marked = marked_format(member.source)
+            if marked and marked.holds == "document":
+                return _DOCUMENT
             is_data = marked is not None and not marked.is_binary
             self._has_marked |= is_data
         if is_data and not member.size:
@@ -232,8 +236,13 @@ class Collection:
 
 def text_of_file(source: Source, options: FileOptions, notes: list[str]) -> str:
     """Return a file as one document."""
-    format = document_format(source)
+    asked = FORMATS.get(options.format or "")
+    format = document_format(source) or (None if asked is None or asked.is_binary else asked)
     text: str = format.read(source, options, notes) if format else source.whole_text()
     if options.format != "files":
         refuse_dump(source.name, text)
-    return text
+        if not format:
+            refuse_as_document(source.name, text)
+    if (said := without_speakers(text)) != text and _SPEAKERS not in notes:
+        notes.append(_SPEAKERS)
+    return said

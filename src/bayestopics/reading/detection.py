@@ -7,7 +7,7 @@ from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.registry import FORMAT_OF_SUFFIX, FORMATS, Format
 from bayestopics.reading.source import Source, UnreadableError, refuse_foreign
-from bayestopics.reading.unread import refuse_markup, refuse_structured
+from bayestopics.reading.unread import refuse_markup, refuse_structured, refuse_tabbed_chat
 
 
 def container_of(source: Source) -> str | None:
@@ -67,6 +67,8 @@ def format_of(source: Source, options: FileOptions) -> Format:
     if asked:
         return asked
     refuse_markup(source)
+    if not (options.is_table_asked or options.text):
+        refuse_tabbed_chat(source)
     if source.suffix in (".tsv", ".tab") and FORMATS["mallet"].is_likely(source, options):
         return FORMATS["mallet"]
     if named:

@@ -5,6 +5,7 @@ from collections import Counter
 
 from bayestopics.errors import InputError
 from bayestopics.reading.source import Source, UnreadableError
+from bayestopics.reading.speakers import speakers
 
 SLACK_LISTS = {"channels.json", "users.json"}
 _AS_DOCUMENTS = "make a CSV table with a row for each document"
@@ -27,21 +28,14 @@ _MARKUP = [
         _AS_DOCUMENTS,
     ),
 ]
+_MARKDOWN = (r"\s*+\|.*\|\s*\n\|[ :]*-[ :|-]*\n", "a Markdown table", "save it as CSV")
 _OTHER = [
-    (r"\s*+\|.*\|\s*\n\|[ :]*-[ :|-]*\n", "a Markdown table", "save it as CSV"),
     (r"(?i)(\s*+%.*)*+\s*+@relation ", "Weka's ARFF", "save it as CSV"),
     (r"(\s*+%.*)*+\s*+\\documentclass", "LaTeX", "read its PDF"),
     (r"(#.*\n)*+1(\t[^\t\n]+){9}\n", "CoNLL, with a word on each line", _AS_DOCUMENTS),
     (r"\s*+BEGIN:V[A-Z]+\n", "a calendar or an address book", _AS_DOCUMENTS),
     (r"\s*+\{'[^'\n]+': ", "Python's printed dicts", "write them with json.dumps"),
     (r"(.*\n){0,200}?<1>\s*\n(UI|VN|AN|Unique Id|Accession|Database)", "Ovid's text", _AS_RIS),
-    (r"WEBVTT|\s*1\n\d\d:\d\d:\d\d,\d+ -->", "a file of subtitles", "save its text alone"),
-    (
-        r"From \S+ .*\d{4}\n[\w-]+: "
-        r"|(Return-Path|Received|Delivered-To|Message-I[Dd]|MIME-Version): ",
-        "e-mail",
-        _AS_MESSAGES,
-    ),
     (r"\s*+%0 .*\n%[A-Z\d] ", "EndNote's tagged format", _AS_RIS),
     (r"(?s)\s*+1[.:] .*\nPMID: \d+", "PubMed's text of abstracts", _AS_RIS),
     (r"\s*+Scopus\nEXPORT DATE", "Scopus's plain text", _AS_RIS),
@@ -64,6 +58,7 @@ _MESSAGE = re.compile(
     rf"|[^:\t]{{1,40}} \[?\(?{_DATE},? {_TIME}|[^\]]{{1,40}}\] \[\w{{0,2}} ?{_TIME}.{{0,6}}\]"
     r"|(?<=<)(?!(?:[pbi]|br|li|div|span|h\d|user|url|number|hashtag)>)[\w@+|-]{2,20}>)\s"
 )
+_TABBED_MESSAGE = re.compile(rf"(?m)^[^\t\n]{{0,14}}{_TIME}.{{0,4}}\t[^\t\n]{{1,60}}: [^\t\n]*$")
 # Who wrote and when, on a short line of its own above the message.
 _BYLINE = re.compile(r"(?=.*\d:\d\d)\s*(?:\S+\s+){1,8}$")
 _FIELD = re.compile(r"\s*+(?:- )?\{?([^\W\d][\w /.-]{0,30})\}?[:：](?:\s|$)")
@@ -95,7 +90,7 @@ def refuse_dump(name: str, text: str, most: int = 1) -> None:
 
 def refuse_structured(source: Source) -> None:
     """Refuse what would otherwise be read as a document on each line."""
-    _refuse_any(source, _OTHER)
+    _refuse_any(source, [_MARKDOWN, *_OTHER])
     refuse_dump(source.name, source.head, most=0)
     lines = source.filled_lines
     if _is_chat(lines):
@@ -106,6 +101,22 @@ def refuse_structured(source: Source) -> None:
     if _n_fields(lines, _TAG) > 3:
         kind = "records with tags, as RefWorks and Factiva write them"
         raise _refusal(source.name, kind, f"{_AS_RIS}, or as a spreadsheet")
+    if len(turns := speakers("".join(lines))) > 1 and 4 * turns.total() >= len(lines):
+        raise _refusal(source.name, "a chat log or a transcript", _AS_MESSAGES)
+
+
+def refuse_tabbed_chat(source: Source) -> None:
+    """Refuse what looks like a table of times and texts, but has the speakers in the texts."""
+    if 2 * len(_TABBED_MESSAGE.findall(source.head)) > source.head.count("\n") > 2:
+        raise _refusal(source.name, "a chat log", _AS_MESSAGES)
+
+
+def refuse_as_document(name: str, text: str) -> None:
+    """Refuse as one of a folder's documents what no text starts like."""
+    start = text[:2000].replace("\r\n", "\n")
+    for pattern, kind, way_out in _OTHER:
+        if re.match(pattern, start):
+            raise UnreadableError(name, kind, f"{way_out}, or read it with --format files")
 
 
 def _is_chat(lines: list[str]) -> bool:
