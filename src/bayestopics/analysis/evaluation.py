@@ -89,6 +89,7 @@ class Evaluation:
         }
         self._baseline = self._add_baseline()
         self._rows: list[Floats] = []
+        self._sources: list[Integers] = []
         self._n_learned = 0
 
     def _add_baseline(self) -> str:
@@ -107,6 +108,7 @@ class Evaluation:
         check_room_to_apply(max((m.topic_word for m in self._models.values()), key=np.size))
         corpus = self._held_out(self._first.match(X))
         unknown = self._first.unknown_tokens(corpus)
+        self._sources.append(corpus.sources + sum(map(len, self._sources)))
         n_shared, start = int(self._places.max()) + 1, 0
         word_totals = np.zeros(n_shared, np.int64)
         with Threads(self._first.n_jobs) as threads:
@@ -144,12 +146,14 @@ class Evaluation:
         """Return the table of `evaluate` for all that has been scored."""
         lengths, lost, *by_model = np.concatenate(self._rows).T
         tokens = tokens_scored(lengths.astype(np.int64), self._method)
+        sources = np.concatenate(self._sources)
+        tokens, *by_model = (np.bincount(sources, own) for own in (tokens, *by_model))
         scores, tokens = np.array(by_model)[:, tokens > 0], tokens[tokens > 0]
         per_word = scores.sum(axis=1) / tokens.sum()
         # A model that finds a document impossible has an infinite perplexity, and no error.
         with np.errstate(over="ignore", invalid="ignore"):
             perplexity = np.exp(-per_word)
-            # How far each document moves each perplexity, to first order.
+            # How far each source moves each perplexity, to first order.
             pulls = perplexity[:, None] * (scores - np.outer(per_word, tokens)) / tokens.sum()
             best, unigram = perplexity.argmin(), list(self._models).index(self._baseline)
             columns = {
@@ -161,7 +165,7 @@ class Evaluation:
                 "vs_unigram": perplexity / perplexity[unigram],
                 "nats_per_word": per_word,
                 "bits_per_word": -per_word / np.log(2),
-                "tokens": tokens.sum(),
+                "tokens": int(tokens.sum()),
                 "unknown_share": lost.sum() / (lost.sum() + lengths.sum()),
                 "documents": len(lengths),
                 "learned": self._n_learned,

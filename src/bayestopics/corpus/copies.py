@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -84,11 +85,31 @@ def held_out(sources: Integers, n_wanted: int, random_state: Any) -> Array:
     order = np.argsort(np.random.default_rng(random_state).permutation(len(sizes)))
     is_chosen, room = np.zeros(len(sizes), bool), n_wanted
     while len(order := order[sizes[order] <= room]):
-        taken, order = np.split(order, [np.sum(np.cumsum(sizes[order]) <= room)])
+        taken, order = np.split(order, [int(np.sum(np.cumsum(sizes[order]) <= room))])
         is_chosen[taken], room = True, room - sizes[taken].sum()
     is_chosen[sizes.argmin()] |= not is_chosen.any()
     return np.asarray(is_chosen[sources])
 
 
+def look_alike(corpus: Any) -> Array:
+    """Tell the copies, and the documents with an earlier one's opening and most of its words.
+
+    Letters with one heading have other words. So the opening goes with a min-hash, which two
+    documents share as often as the share of their words that both have.
+    """
+    tags, keys = _tags(corpus), []
+    for chunk in corpus.chunks():
+        if chunk.excerpts is None:
+            return np.asarray(corpus.are_copies)
+        own = np.append(tags[chunk.counts.indices], tags.max())
+        openings = [zlib.crc32(text.encode(errors="replace")) for text in chunk.excerpts]
+        keys.append(
+            np.minimum.reduceat(own, chunk.counts.indptr[:-1]) + np.array(openings, np.uint64)
+        )
+    is_later = np.ones(len(corpus), bool)
+    is_later[np.unique(np.concatenate(keys), return_index=True)[1]] = False
+    return np.asarray(is_later | corpus.are_copies)
+
+
 def _tags(corpus: Any) -> Array:
-    return np.random.default_rng(0).integers(1, 2**63, corpus.shape[1], np.uint64)
+    return np.asarray(np.random.default_rng(0).integers(1, 2**63, corpus.shape[1], np.uint64))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
+from bayestopics.corpus.copies import look_alike
 from bayestopics.errors import InputError
 from bayestopics.models import settings
 from bayestopics.models.result import Fit
@@ -24,7 +25,7 @@ def typical_documents(fit: Fit, n: int, corpus: Corpus | None, doc_topic: Floats
     n, parts, proportions = settings.whole_number(n, "n"), [], []
     classes = None if fit.posterior.mixes_topics else doc_topic.argmax(axis=1)
     lengths = fit.training.doc_lengths if corpus is None else corpus.lengths
-    is_listed = (lengths > 0) & (corpus is None or ~corpus.are_copies)
+    is_listed = (lengths > 0) & (corpus is None or ~look_alike(corpus))
     by_topic = zip(fit.empty_topics, columns(doc_topic), strict=True)
     for topic, (is_empty, values) in enumerate(by_topic):
         allowed = is_listed & (not is_empty if classes is None else classes == topic)
