@@ -12,8 +12,6 @@ import pytest
 
 import bayestopics as bt
 from bayestopics.cli import main
-from bayestopics.corpus.corpus import stack
-from bayestopics.corpus.privacy import Withheld
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RESULTS = {"data.corpus", "documents.csv", "model.topics", "report.html", "topics.csv"}
@@ -223,28 +221,11 @@ def test_no_quotes_leaves_no_text_in_any_result(run, more):
     assert not leaks("out")
     assert "Weather" in run("topics out/earlier-1")
     for name in ("documents.csv", "new.csv"):
-        kept = pd.read_csv(f"out/{name}")[["ticket", "desk", "day"]]
-        assert kept.equals(survey()[["ticket", "desk", "day"]])
+        table = pd.read_csv(f"out/{name}")
+        assert [column for column in table if column in survey()] == ["desk"]
+        assert table["desk"].equals(survey()["desk"])
     assert "okonkwo" not in readable(Path("out/report.html")).lower()
     assert "storm" in readable(Path("out/report.html"))
-
-
-def test_rare_answers_go_from_a_column_of_labels():
-    labels = ["None"] * 6 + ["Neither agree nor disagree"] * 5 + ["diabetes", "12", None]
-    dates = ["Wed Oct 10 20:19:24 +0000 2018", "3. März 2020", "2020年3月1日", "Jan 5th, 2021"]
-    metadata = {"other": labels, "when": (dates * 4)[:14], "age": range(14)}
-    corpus = bt.Corpus(np.ones((14, 1), int), metadata=metadata)
-    left = stack(Withheld.of(corpus).chunks(corpus))
-    assert left.metadata["other"].tolist() == [*labels[:11], "", "12", ""]
-    assert left.metadata[["when", "age"]].equals(corpus.metadata[["when", "age"]])
-    assert not Withheld.of(left)
-
-
-def test_addresses_and_telephone_numbers_go_and_codes_stay():
-    going = ["10.0.0.{}", "2001:db8::{}", "www.ann{}.org", "+44 7700 90012{}", "(202) 555-010{}"]
-    staying = ["R_{}b", "0{} 02 2023", "10:00:0{}", "+1.{}", "1.2.{}", "2023-01-0{} 10:00"]
-    metadata = {form: [form.format(n % 2) for n in range(12)] for form in going + staying}
-    assert Withheld.of(bt.Corpus(np.ones((12, 1), int), metadata=metadata)).columns == going
 
 
 @pytest.mark.parametrize("option", ["--no-quotes", "--no-groups"])
@@ -301,7 +282,7 @@ def test_a_folder_of_the_first_release_keeps_its_names_and_its_privacy(run, has_
         Path("out/report.html").unlink()
     before = files("out")
     run("transform out in.csv --jobs 1")
-    assert pd.read_csv("transformed.csv")["id"].tolist() == survey()["ticket"].tolist()
+    assert pd.read_csv("transformed.csv")["id"].tolist() == list(range(1, 31))
     run("report out in.csv")
     assert not leaks("out/report.html", SECRETS + ["weather-desk"] * has_page)
     run("FIT --documents parquet")

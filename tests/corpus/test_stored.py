@@ -194,3 +194,11 @@ def test_rows_are_counted_through_pieces_and_in_earlier_formats(tmp_path):
         assert read(Path(__file__).with_name(name))[1:].input_rows.tolist() == [1, 2]
     passages = read(Path(__file__).with_name("version2-passages.corpus"))
     assert passages.input_rows.tolist() == [0, 0, 1, 2, 2]
+
+
+def test_a_file_of_format_version_3_keeps_its_rows_and_says_what_it_lacks():
+    corpus = read(Path(__file__).with_name("version3.corpus"))
+    assert corpus.input_rows.tolist() == [1, 2, 3, 4, 5, 6]
+    assert corpus.metadata["desk"].tolist() == ["x"] * 5 + ["(hidden 1)"]
+    with pytest.raises(InputError, match="kept nothing of the column 'name'"):
+        read(corpus, where="name = b")

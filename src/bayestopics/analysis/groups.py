@@ -1,5 +1,6 @@
 """Turning a column of metadata into groups: its values, periods of time, or ranges of numbers."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -9,24 +10,26 @@ from pandas.api import types
 from bayestopics.analysis.inputs import in_order_of
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.columns import as_labels, as_numbers, cleaned
-from bayestopics.corpus.dates import UNITS, Dates, as_dates
+from bayestopics.corpus.dates import UNITS, as_dates
+from bayestopics.corpus.privacy import column
 from bayestopics.errors import InputError
 from bayestopics.models import settings
 
-_MOST_PERIODS = 40
 MOST_GROUPS = 1000
 _MOST_NUMBERS, _FEWEST_REPEATS, _DEFAULT_BINS = 100, 20, 10
 
 
-def column_of(corpus: Corpus | None, by: Any, n_documents: int) -> pd.Series:
-    """Return the named column of the metadata, or the given values, `cleaned`."""
+def column_of(
+    corpus: Corpus | None, by: Any, n_documents: int, periods: Collection[str] = ()
+) -> pd.Series:
+    """Return the named column of the metadata, or the given values, `cleaned`.
+
+    Dates that a corpus has cut down to one of the `periods` will do.
+    """
     if isinstance(by, str):
         if corpus is None:
             raise InputError(f"the column {by!r} needs the corpus: a model holds no metadata")
-        if by not in corpus.metadata.columns:
-            known = ", ".join(map(repr, corpus.metadata.columns[:20])) or "none"
-            raise InputError(f"the corpus has no column {by!r}; its columns are: {known}")
-        by = corpus.metadata[by]
+        by = column(corpus.metadata, by, ["groups", *periods])
     elif corpus is not None:
         by = in_order_of(corpus, by, "the column given")
     if not types.is_list_like(by) or getattr(by, "ndim", 1) != 1 or len(by) != n_documents:
@@ -34,6 +37,13 @@ def column_of(corpus: Corpus | None, by: Any, n_documents: int) -> pd.Series:
             f"give a column's name, or one value for each of {n_documents:,} documents"
         )
     return cleaned(pd.Series(by).reset_index(drop=True))
+
+
+def grouping_column(corpus: Corpus, by: Any, period: str | None = None) -> pd.Series:
+    """Return `column_of` for `groups_of`, which needs of a date only the period that it is in."""
+    within = UNITS[: UNITS.index(period) + 1] if period in UNITS else UNITS
+    straddling = set() if period in (None, "week") else {"week"}
+    return column_of(corpus, by, len(corpus), set(within) - straddling)
 
 
 def groups_of(values: pd.Series, period: str | None, bins: int | None) -> pd.Categorical:
@@ -44,7 +54,7 @@ def groups_of(values: pd.Series, period: str | None, bins: int | None) -> pd.Cat
         settings.choice(period, "period", UNITS)
     dates = None if bins is not None else as_dates(values, expected=period is not None)
     if dates is not None:
-        return _periods(dates, period)
+        return pd.Categorical(dates.periods(period)[1]).rename_categories(str)
     if period is not None:
         raise InputError(f"a period needs dates, not {values.dropna().head(3).tolist()}")
     numbers = as_numbers(values)
@@ -76,17 +86,3 @@ def _ranges(numbers: pd.Series, bins: int) -> pd.Categorical:
         if len(set(names)) == len(names):
             break
     return pd.Categorical.from_codes(ends.index.get_indexer(places), names)
-
-
-def _periods(dates: Dates, period: str | None) -> pd.Categorical:
-    """Use the given period, or the shortest that all dates name and that are not too many."""
-    choices = UNITS[dates.units.max() :] if period is None else [period]
-    for unit in choices:
-        # The year "2020" is in no one month.
-        periods = dates.starts.where(dates.units <= UNITS.index(unit)).dt.to_period(unit[0].upper())
-        if periods.nunique() <= _MOST_PERIODS:
-            break
-    if periods.isna().all() and dates.units.any():
-        named = UNITS[dates.units.max()]
-        raise InputError(f"these dates name only a {named}, so they do not fall into {unit}s")
-    return pd.Categorical(periods).rename_categories(str)

@@ -1,6 +1,7 @@
 """Which new documents a model explains badly, and what they have in common."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from bayestopics.analysis.inputs import fitted
 from bayestopics.arrays import Array
 from bayestopics.corpus import Corpus
+from bayestopics.corpus.privacy import FEWEST_SOURCES
 from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel, settings
@@ -87,12 +89,13 @@ def _baseline(model: TopicModel, corpus: Corpus | None) -> Baseline:
 
 
 def novel_words(
-    model: TopicModel, X: Any, n_words: int = 20, *, is_novel: Any = None
+    model: TopicModel, X: Any, n_words: int = 20, *, is_novel: Any = None, quotes: bool = True
 ) -> pd.DataFrame:
     """List the words that the novel documents share, and that others seldom have.
 
     The columns are `word`, the number of novel `documents` that have it, and whether the model
-    knows it (`is_known`). `is_novel` picks the documents, by default as `novelty` does.
+    knows it (`is_known`). `is_novel` picks the documents, by default as `novelty` does. Without
+    `quotes`, a word has to be in the novel documents of 5 `Corpus.sources`.
     """
     n_words, new = settings.whole_number(n_words, "n_words"), fitted(model).match(X)
     flags = np.asarray(novelty(model, new)["is_novel"] if is_novel is None else is_novel, bool)
@@ -109,23 +112,38 @@ def novel_words(
     lifts = table["documents"] / flags.sum() / (others / (training.n_documents + (~flags).sum()))
     table = table.assign(is_known=trained > 0, score=table["documents"] * np.log(lifts))
     table = table[lifts >= _LEAST_LIFT].nlargest(n_words, "score").drop(columns="score")
+    if not quotes:
+        table = table.loc[_widely_used(new, flags, list(table.index))]
     return table.rename_axis("word").reset_index()
 
 
 def _documents_by_word(corpus: Corpus, flags: Array) -> dict[bool, Counter[str]]:
     """Count the documents that have each word, known or not, among the flagged and the others."""
-    tallies, start = {True: Counter[str](), False: Counter[str]()}, 0
-    for chunk in corpus.chunks():
-        own, start = flags[start : start + len(chunk)], start + len(chunk)
-        tables = [(chunk.counts, chunk.vocabulary)]
+    tallies = {True: Counter[str](), False: Counter[str]()}
+    for start, counts, words in _tables(corpus):
+        for flag, tally in tallies.items():
+            numbers = counts[flags[start : start + counts.shape[0]] == flag].getnnz(0)
+            tally.update({words[v]: int(numbers[v]) for v in np.flatnonzero(numbers)})
+    return tallies
+
+
+def _widely_used(corpus: Corpus, flags: Array, words: list[str]) -> list[str]:
+    """Return the words that the flagged documents of enough sources have, but for addresses."""
+    sources: dict[str, set[int]] = {word: set() for word in words if "@" not in word}
+    for start, counts, columns in _tables(corpus):
+        for column in (column for column, word in enumerate(columns) if word in sources):
+            rows = start + counts[:, column].nonzero()[0]
+            sources[columns[column]].update(corpus.sources[rows[flags[rows]]].tolist())
+    return [word for word, own in sources.items() if len(own) >= FEWEST_SOURCES]
+
+
+def _tables(corpus: Corpus) -> Iterator[tuple[int, Any, list[str]]]:
+    """Yield each chunk's first row with its counts and words: the known ones, and the unknown."""
+    for chunk, (start, _) in zip(corpus.chunks(), corpus.chunk_bounds(), strict=True):
+        yield start, chunk.counts, chunk.vocabulary
         if chunk.leftover is not None:
             unknown = chunk.leftover.content(chunk.recipe)
-            tables.append((unknown.counts, unknown.words))
-        for flag, tally in tallies.items():
-            for counts, words in tables:
-                numbers = counts[own == flag].getnnz(0)
-                tally.update({words[v]: int(numbers[v]) for v in np.flatnonzero(numbers)})
-    return tallies
+            yield start, unknown.counts, unknown.words
 
 
 def novelty_note(table: pd.DataFrame) -> str:

@@ -14,7 +14,7 @@ from bayestopics.analysis.findings import (
     on_all_topics,
     with_runs,
 )
-from bayestopics.analysis.groups import MOST_GROUPS, column_of, groups_of
+from bayestopics.analysis.groups import MOST_GROUPS, grouping_column, groups_of
 from bayestopics.analysis.inputs import fitted, in_columns_of
 from bayestopics.analysis.proportions import Proportions
 from bayestopics.analysis.regression import Scatter, summing
@@ -78,7 +78,7 @@ def prevalence(
     """
     tail_of(level)
     corpus = in_columns_of(fitted(model), corpus)
-    columns = _groups(corpus, by, period, bins)
+    columns = group_columns(corpus, by, period, bins)
     is_complete = columns.notna().all(axis=1).to_numpy()
     if where is not None:
         is_complete = is_complete & selected(corpus.metadata, where)
@@ -121,7 +121,7 @@ def group_prevalence(
     return table
 
 
-def _groups(corpus: Corpus, by: Any, period: str | None, bins: int | None) -> pd.DataFrame:
+def group_columns(corpus: Corpus, by: Any, period: str | None, bins: int | None) -> pd.DataFrame:
     """Return one or two columns of groups. Of two, `period` and `bins` go to those they suit."""
     is_names = isinstance(by, list | tuple) and all(isinstance(name, str) for name in by)
     if is_names and len(by) == len(corpus):
@@ -130,10 +130,10 @@ def _groups(corpus: Corpus, by: Any, period: str | None, bins: int | None) -> pd
         is_names = False
     if not is_names or len(set(by)) < 2:
         by = ["all"] * len(corpus) if by is None else by[0] if is_names and by else by
-        return pd.DataFrame({"group": groups_of(column_of(corpus, by, len(corpus)), period, bins)})
+        return pd.DataFrame({"group": groups_of(grouping_column(corpus, by, period), period, bins)})
     if len(by) > 2:
         raise InputError("prevalence takes one or two columns: for more, use effects")
-    values = {name: column_of(corpus, name, len(corpus)) for name in by}
+    values = {name: grouping_column(corpus, name, period) for name in by}
     groups = {}
     for options in [(period, None)] * (period is not None) + [(None, bins)] * (bins is not None):
         errors = []

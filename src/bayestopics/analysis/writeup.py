@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from bayestopics.analysis.inputs import fitted
+from bayestopics.corpus.small_groups import without_values
 from bayestopics.models import TopicModel
 from bayestopics.models.result import STREAM, Training
 from bayestopics.posterior.alignment import STABLE_FROM
@@ -129,6 +130,8 @@ def _fit(model: TopicModel) -> list[str]:
     )
     if fit.is_update and not model.mixes_topics:
         alpha = "The prior on the classes' weights was their sizes so far."
+    covariates = given.get("covariates") or ""
+    covariates = covariates if fit.training.shown_words is None else without_values(covariates)
     judged_by = (
         "how well the classes parted held-out documents, and how well runs agreed on them"
         if model.encoder_
@@ -143,7 +146,7 @@ def _fit(model: TopicModel) -> list[str]:
         *_keywords(model),
         alpha,
         f"It varied between documents by a Dirichlet-multinomial regression (Mimno and McCallum "
-        f"2008) on {given.get('covariates')}." * bool(given.get("covariates")),
+        f"2008) on {covariates}." * bool(covariates),
         beta,
         *_course(model),
     ]

@@ -1,12 +1,13 @@
 """`bayestopics documents` and `cluster`: what a model says about its documents."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import corpus_with_columns, open_corpus, open_model
+from bayestopics.cli.folder import corpus_with_columns, is_private, open_corpus, open_model
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Quotes, Reporting
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
@@ -44,7 +45,7 @@ def documents(
     number
         The number of documents to print, for each topic.
     """
-    from bayestopics.corpus.privacy import Withheld
+    from bayestopics.corpus.privacy import row_ids
     from bayestopics.models.settings import whole_number
 
     if (like is not None) + (topic is not None) + all > 1:
@@ -54,15 +55,15 @@ def documents(
     if not inputs and reading not in (None, Reading()):
         raise InputError("the options for input need an input, or --all")
     check_output(output, [model], inputs)
-    fitted = open_model(model)
+    fitted = open_model(model, quotes)
     corpus = open_corpus(model, inputs, reading, fitted)
     privacy = Reporting(quotes=quotes).over(Reporting.of(model))
     if like is not None:
         table = fitted.similar_documents(like, number, corpus=corpus)
     else:
         table = fitted.typical_documents(number, corpus=corpus)
-    if privacy.quotes is False and corpus is not None and Withheld.of(corpus).ids:
-        table["id"] = table["position"] + 1
+    if privacy.quotes is False and corpus is not None and like is None:
+        table["id"] = table["position"].map(row_ids(corpus.input_rows).__getitem__)
     if topic is not None:
         table = table[
             table["topic"] == whole_number(topic, "--topic", 0, len(fitted.topic_word_) - 1)
@@ -87,7 +88,7 @@ def _write_all(
     if output is None:
         raise InputError("--all writes a table: name its file with -o")
     check_output(output, [place], inputs)
-    model, privacy = open_model(place), Reporting(quotes=quotes).over(Reporting.of(place))
+    model, privacy = open_model(place, quotes), Reporting(quotes=quotes).over(Reporting.of(place))
     may_quote = privacy.quotes is not False
     if inputs:
         corpus = reading.read(inputs, like=model, with_text=may_quote)
@@ -101,8 +102,9 @@ def _write_all(
     if may_quote and corpus.excerpts and "text" not in corpus.metadata:
         corpus = corpus.replace(metadata=corpus.metadata.assign(text=corpus.excerpts))
         print("The folder keeps the start of each text. For all of it, name the input too.")
-    with privacy.applied(corpus) as admitted:
-        write(document_tables(admitted, rows, model.result_, named=True), output)
+    with privacy.applied(corpus, model) as admitted:
+        own = privacy.shown(admitted, model)
+        write(document_tables(admitted, rows, model.result_, named=True, own=own), output)
 
 
 def cluster(
@@ -136,6 +138,7 @@ def cluster(
 
     from bayestopics import analysis
     from bayestopics.analysis.groups import column_of
+    from bayestopics.corpus.small_groups import Aliases
 
     check_output(output, [model], inputs)
     fitted, known = open_model(model), None
@@ -144,6 +147,8 @@ def cluster(
         if not fitted.was_fitted_to(corpus):
             raise InputError("these are not the documents that the model was fitted to")
         known = None if labels is None else column_of(corpus, labels, len(corpus))
+        if labels and known is not None and is_private(model):
+            known = known.map(partial(Aliases(corpus, [labels]).of, labels), na_action="ignore")
     result = analysis.cluster(fitted, clusters, known, random_state=seed)
 
     main = result.centres.argmax(axis=1)

@@ -106,7 +106,9 @@ def _edit(
     own = open_corpus(place, (), None, model)
     edited, results = change(own), Results(target, source=place)
     with (
-        nullcontext() if own is None or is_lone_model(target) else results.admitting(own) as corpus
+        nullcontext()
+        if own is None or is_lone_model(target)
+        else results.admitting(own, model) as corpus
     ):
         results.write(edited, corpus, edited=True)
     print_topics(edited)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import corpus_with_columns, open_model
+from bayestopics.cli.folder import corpus_with_columns, is_private, open_model
 from bayestopics.cli.novelty import warn_of_new_themes
 from bayestopics.cli.outputs import safely
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.reporting import Quotes
 from bayestopics.cli.tables import FIGURES, PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
@@ -83,6 +84,7 @@ def prevalence(
     sampling: Sampling | None = None,
     topic: Topics = (),
     output: Outputs = (),
+    quotes: Quotes = None,
     reading: Reading | None = None,
 ) -> None:
     """Print each topic's share of each group or period, with intervals.
@@ -105,14 +107,20 @@ def prevalence(
         Print each group's difference from this one instead.
     """
     from bayestopics import analysis
+    from bayestopics.analysis.shares import group_columns
+    from bayestopics.cli.small_groups import without_small_groups
     from bayestopics.covariates import selected
 
-    fitted, corpus, options = _opened(model, inputs, reading, sampling, topic, output)
+    fitted, corpus, options = _opened(model, inputs, reading, sampling, topic, output, quotes)
     table = analysis.prevalence(fitted, corpus, by or None, period=period, bins=bins, **options)
     n_used = table["documents"][table["topic"] == 0].sum()
-    n_left_out = selected(corpus.metadata, options["where"]).sum() - n_used
+    is_chosen = selected(corpus.metadata, options["where"])
+    n_left_out = is_chosen.sum() - n_used
     if differences or reference is not None:
         table = analysis.differences(table, reference)
+    if by and is_private(model, quotes):
+        groups = group_columns(corpus, by, period, bins)
+        table = without_small_groups(table, groups, corpus, is_chosen)
     _deliver(fitted, corpus, table, options, (n_used, n_left_out), topic, output)
 
 
@@ -126,6 +134,7 @@ def effects(
     sampling: Sampling | None = None,
     topic: Topics = (),
     output: Outputs = (),
+    quotes: Quotes = None,
     reading: Reading | None = None,
 ) -> None:
     """Regress the topics on the documents' columns, and print the effects.
@@ -146,10 +155,13 @@ def effects(
         With --over: print the differences from this value of the first column.
     """
     from bayestopics import analysis
+    from bayestopics.cli.small_groups import with_stand_ins
+    from bayestopics.corpus.small_groups import Aliases
+    from bayestopics.covariates import Formula
 
     if reference is not None and not over:
         raise InputError("--reference is a value of the first column in --over: name that too")
-    fitted, corpus, options = _opened(model, inputs, reading, sampling, topic, output)
+    fitted, corpus, options = _opened(model, inputs, reading, sampling, topic, output, quotes)
     formula = formula or fitted.get_params().get("covariates")
     if not formula:
         raise InputError('name the columns to regress on, as in --formula "party + date"')
@@ -166,6 +178,9 @@ def effects(
         table = analysis.effects(fitted, corpus, formula, **options)
     counts = table["documents"][0], table["left_out"][0]
     against = [] if grid else _references(corpus, formula, table, options["where"])
+    if is_private(model, quotes):
+        told = Aliases(corpus, Formula(formula).columns)
+        table, against = with_stand_ins(table, told), list(map(told, against))
     note = f"Effects are against {' and '.join(against)}." * bool(against)
     _deliver(fitted, corpus, table, options, counts, topic, output, note)
 
@@ -186,6 +201,7 @@ def _opened(
     sampling: Sampling | None,
     topics: Sequence[int],
     outputs: Sequence[Path],
+    quotes: bool | None,
 ) -> tuple["TopicModel", "Corpus", dict[str, Any]]:
     """Check the options, and return the model, its documents, and the options for the library."""
     from bayestopics.covariates import selected
@@ -193,7 +209,7 @@ def _opened(
 
     for output in outputs:
         check_output(output, [place], inputs, _PICTURES)
-    model, reading = open_model(place), reading or Reading()
+    model, reading = open_model(place, quotes), reading or Reading()
     for topic in topics:
         whole_number(topic, "--topic", 0, len(model.topic_word_) - 1)
     # Estimates are best on all the training documents, of which --where then picks some.

@@ -57,7 +57,7 @@ def evaluate(
         privacy = Reporting().over(*(Reporting.of(Path(place)) for place in places if output))
         with (
             memory.corpus(reading, [data], like=models[places[0]], n_jobs=jobs) as read,
-            privacy.applied(read) as corpus,
+            privacy.applied(read, *models.values()) as corpus,
         ):
             pieces = evaluation.score(corpus)
             if output is None:

@@ -95,7 +95,7 @@ def fit(
             memory.applied(results.folder),
             client_of(scheduler) as client,
             _as_counted_then(partial(read, client=client), earlier) as counted,
-            results.admitting(counted) as corpus,
+            results.admitting(counted, model) as corpus,
         ):
             if topics == "auto":
                 selection = select(corpus, "auto", model, client=client)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bayestopics.cli.reading import Reading
 from bayestopics.errors import InputError
-from bayestopics.storage.ledger import recover
+from bayestopics.storage.ledger import Ledger, recover
 
 if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
@@ -29,17 +29,38 @@ def model_file(place: Path) -> Path:
     return file
 
 
-def open_model(place: Path) -> "TopicModel":
-    """Load a model from its file, or from the folder that holds it."""
+def is_private(place: Path, quotes: bool | None = None) -> bool:
+    """Say whether --no-quotes holds: as given, or else in the folder that is or has this place."""
+    from bayestopics.corpus import StoredCorpus
+
+    if quotes is not None:
+        return not quotes
+    folder = place if place.is_dir() else place.parent
+    if options := Ledger.of(folder).options:
+        return options.get("quotes") is False
+    with suppress(InputError, OSError):  # Version 0.1.0 kept no ledger.
+        corpus = StoredCorpus(folder / CORPUS)
+        return corpus.recipe is not None and next(corpus.chunks()).excerpts is None
+    return False
+
+
+def open_model(place: Path, quotes: bool | None = None) -> "TopicModel":
+    """Load a model from its file or its folder. Under --no-quotes it is anonymous."""
     file = model_file(place)
     from bayestopics.models import load
 
-    return load(file)
+    model = load(file)
+    if not is_private(file, quotes) or (quotes is None and file.name != MODEL):
+        return model
+    if model.result_.training.word_sources is None:
+        with suppress(InputError):  # A damaged corpus must not cost the command.
+            return model.anonymise(open_corpus(place, (), None, model))
+    return model.anonymise()
 
 
-def open_knowing(place: Path) -> "TopicModel":
+def open_knowing(place: Path, quotes: bool | None = None) -> "TopicModel":
     """Load a model that knows its documents. An old one learns them from the corpus beside it."""
-    model = open_model(place)
+    model = open_model(place, quotes)
     if not model.result_.training.learned.lots:
         with suppress(InputError):  # A damaged corpus must not cost the command.
             if (own := open_corpus(place, (), None, model)) is not None:

@@ -47,7 +47,6 @@ def novelty(
         The cores to use; -1 is all.
     """
     from bayestopics.analysis import new_themes
-    from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
     from bayestopics.models.settings import whole_number
 
     whole_number(number, "--number", 0)
@@ -57,11 +56,13 @@ def novelty(
     with (
         memory.applied(output and output.parent),
         memory.corpus(reading, inputs, like=fitted, n_jobs=jobs) as read,
-        privacy.applied(read) as corpus,
+        privacy.applied(read, fitted) as corpus,
     ):
         table = new_themes.novelty(fitted, corpus, corpus=_own_if_needed(model, fitted))
         table = table.reset_index(drop=True)
-        words = new_themes.novel_words(fitted, read, is_novel=table["is_novel"])
+        words = new_themes.novel_words(
+            fitted, read, is_novel=table["is_novel"], quotes=privacy.quotes is not False
+        )
         worst = table[table["is_novel"]].nlargest(number, "novelty").drop(columns="is_novel")
         if len(worst):
             texts = corpus.take(worst.index).excerpts
@@ -69,7 +70,7 @@ def novelty(
             print()
     print(new_themes.novelty_note(table))
     # Two documents share some word by chance.
-    words = words[words["documents"] >= (FEWEST_DOCUMENTS if privacy.quotes is False else 3)]
+    words = words[words["documents"] >= 3]
     if fitted.recipe_:
         words["word"] = words["word"].map(fitted.recipe_.shown)
     if len(words):

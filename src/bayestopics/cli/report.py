@@ -56,7 +56,8 @@ def report(
     # In a read-only folder no other command is at work, and the page may yet go elsewhere.
     is_locked = is_own and os.access(file.parent, os.W_OK)
     with alone_at(file.parent, waits=True) if is_locked else nullcontext():
-        fitted, given = open_knowing(model), reporting or Reporting()
+        given = reporting or Reporting()
+        fitted = open_knowing(model, given.quotes)
         corpus = open_corpus(model, inputs, reading, fitted)
         is_other = corpus is not None and not fitted.was_fitted_to(corpus)
         if (is_fits and (is_other or not is_own)) or (is_other and output is None):

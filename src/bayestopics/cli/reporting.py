@@ -1,6 +1,7 @@
 """The options for what results show, and how a folder remembers them."""
 
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -9,14 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from cyclopts import Group, Parameter
 
-from bayestopics.cli.folder import CORPUS, MODEL, REPORT
+from bayestopics.cli.folder import MODEL, REPORT, is_private
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import passing_path
 from bayestopics.storage.ledger import Ledger, recover
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bayestopics.corpus import Corpus
+    from bayestopics.corpus.withheld import Withheld
     from bayestopics.models import TopicModel
 
 _AS_GIVEN = ("title", "formula", "cluster")
@@ -35,7 +39,8 @@ class Reporting:
     Parameters
     ----------
     quotes
-        Quote typical documents (the default). With --no-quotes no result holds their text.
+        Quote typical documents (the default). With --no-quotes no result holds their text or
+        ids, or shows a word or a group that under 5 sources share.
     by
         A column to show prevalence by; repeat it for several. By default, the obvious ones.
     groups
@@ -70,7 +75,7 @@ class Reporting:
             return cls()
         # A folder with no ledger, as 0.1.0 wrote them, shows its options in its files.
         found = cls.of_page(folder / REPORT)
-        return replace(found, quotes=False) if _lost_its_text(folder / CORPUS) else found
+        return replace(found, quotes=False) if is_private(folder) else found
 
     @classmethod
     def of_page(cls, page: Path) -> Self:
@@ -125,15 +130,26 @@ class Reporting:
         """Return the privacy options as they are typed."""
         return [f"--no-{name}" for name in ("quotes", "groups") if getattr(self, name) is False]
 
+    def withheld(self, corpus: "Corpus", *models: "TopicModel") -> "Withheld":
+        """Return what --no-quotes leaves of a corpus that these models are to work on."""
+        from bayestopics.corpus.withheld import Withheld
+
+        priors = (Reporting(formula=model.get_params().get("covariates")) for model in models)
+        covariates = [name for prior in priors for name in prior.columns()]
+        return Withheld(corpus, replace(self, cluster=None).columns(), self.cluster, covariates)
+
+    def shown(self, corpus: "Corpus", model: "TopicModel") -> "pd.DataFrame | None":
+        """Return the columns for a table of a corpus from `applied`, or None for all of them."""
+        return self.withheld(corpus, model).shown if self.quotes is False else None
+
     @contextmanager
-    def applied(self, corpus: "Corpus") -> Iterator["Corpus"]:
+    def applied(self, corpus: "Corpus", *models: "TopicModel") -> Iterator["Corpus"]:
         """Yield the corpus as results may hold it: with --no-quotes, without any of its text."""
         from bayestopics.corpus import StoredCorpus
         from bayestopics.corpus.corpus import stack, write_pieces
-        from bayestopics.corpus.privacy import Withheld
         from bayestopics.storage.scratch import scratch_folder
 
-        if self.quotes is not False or not (withheld := Withheld.of(corpus, self.by)):
+        if self.quotes is not False or not (withheld := self.withheld(corpus, *models)):
             yield corpus
             return
         print(plain(f"Left out for --no-quotes: {withheld}."), file=sys.stderr)
@@ -144,27 +160,42 @@ class Reporting:
             write_pieces(path, withheld.chunks(corpus))
             yield StoredCorpus(path)
 
+    def moved(self, corpus: "Corpus", admitted: "Corpus") -> Self:
+        """Return the options for what `applied` made of a corpus: a formula needs its stand-ins."""
+        from bayestopics.corpus.small_groups import Aliases
+
+        if admitted is corpus or not self.formula:
+            return self
+        before, after = corpus.metadata, admitted.metadata
+        renamed = [n for n in self.columns() if set(after[n].dropna()) - set(before[n].dropna())]
+        return replace(self, formula=Aliases(corpus, renamed)(self.formula))
+
     def within(self, corpus: "Corpus | None") -> Self:
         """Return the options without the columns that a corpus lacks, as remembered ones may be."""
-        there = set() if corpus is None else set(next(corpus.chunks()).metadata.columns)
-        if there.issuperset(self.columns()):
-            return self
-        by = tuple(name for name in self.by if name in there)
-        groups = bool(by) if self.by else self.groups
-        return replace(self, by=by, groups=groups, formula=None, cluster=None)
+        from bayestopics.corpus.privacy import LEFT, STAND_IN, column
+
+        if corpus is None:
+            return replace(
+                self, by=(), groups=False if self.by else self.groups, formula=None, cluster=None
+            )
+        metadata = next(corpus.chunks()).metadata
+        by = tuple(name for name in self.by if name in metadata)
+        lost = {"cluster": None, "formula": None}  # Effects without their clusters would mislead.
+        try:
+            if self.cluster:
+                column(metadata, self.cluster, ["groups"])
+            del lost["cluster"]
+            for name in type(self)(formula=self.formula).columns():
+                column(metadata, name)
+            if STAND_IN.search(self.formula or "") and LEFT not in metadata.attrs:
+                raise InputError("--no-quotes hid a group that it names, so give it again")
+            del lost["formula"]
+        except InputError as error:
+            warnings.warn(f"leaving out the earlier --{next(iter(lost))}: {error}", stacklevel=1)
+        return replace(self, by=by, groups=bool(by) if by != self.by else self.groups, **lost)
 
     def write(self, model: "TopicModel", path: Path, corpus: "Corpus | None", **more: Any) -> None:
         """Write the report."""
         from bayestopics.report import write_report
 
         write_report(model, path, corpus, **self.within(corpus).options(), **more)
-
-
-def _lost_its_text(file: Path) -> bool:
-    from bayestopics.corpus import StoredCorpus
-
-    try:
-        corpus = StoredCorpus(file)
-        return corpus.recipe is not None and next(corpus.chunks()).excerpts is None
-    except (InputError, OSError):
-        return False

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bayestopics.cli.earlier import ANONYMOUS, withhold_from_earlier
 from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, REPORT, TOPICS
 from bayestopics.cli.outputs import is_lone_model, protect_inputs, safely, where_kept
 from bayestopics.cli.reporting import Reporting
@@ -75,7 +76,8 @@ class Results:
         self._names = [name for name in _RESULTS if name not in unwanted and not self._lone]
         reads_corpus = any(_is_same(Path(name), folder / CORPUS) for name in inputs)
         self._reads_corpus = reads_corpus and not self._lone
-        self._written, self._kept = list[str](), list[str]()
+        self._written, self._kept = list[str](), list[Path]()
+        self._inputs = inputs
         self._check(inputs)
 
     def _check(self, inputs: Sequence[str]) -> None:
@@ -90,7 +92,7 @@ class Results:
                 )
 
     @contextmanager
-    def admitting(self, corpus: "Corpus") -> Iterator["Corpus"]:
+    def admitting(self, corpus: "Corpus", model: "TopicModel") -> Iterator["Corpus"]:
         """Check the options against a corpus, and yield it as the results may hold it. Fit that."""
         from bayestopics.report.groupings import check_columns
 
@@ -100,7 +102,8 @@ class Results:
             undo = " ".join(flag.replace("no-", "") for flag in kept)
             note = f"Keeping {' '.join(kept)} from the earlier results ({undo} undoes that)."
             print(note, file=sys.stderr)
-        with self.reporting.applied(corpus) as admitted:
+        with self.reporting.applied(corpus, model) as admitted:
+            self.reporting = self.reporting.moved(corpus, admitted)
             if self._reads_corpus and not self._holds(admitted):
                 raise InputError(
                     f"{self.folder / CORPUS} is also an input, and with these options part of it "
@@ -124,6 +127,8 @@ class Results:
         names, edits or changed files, and always if the new model is an `edited` form of them.
         With `keep` they are too: nobody has yet seen those of a command that we waited for.
         """
+        if is_private := self.reporting.quotes is False:
+            model.anonymise(corpus)
         if self._lone:
             with safely(self._lone, keep=True) as scratch:
                 model.save(scratch)
@@ -141,15 +146,23 @@ class Results:
             is_made = any(
                 [keep, edited, ledger.edited, *(was and was != now for was, now in pairs)]
             )
-            telling = self._telling(ledger)
+            was = Reporting.from_options(ledger.options)
+            telling = [REPORT] * bool({*self.reporting.flags()} - {*was.flags()})
+            others = [] if ledger.options.get(ANONYMOUS) else [*ledger.outputs]
             kept = [n for n in old if n in changed or ((is_made or changed) and n not in telling)]
             ledger.names, ledger.edited = model.topic_names_, edited
             gone = [n for n in old if n not in (*writers, *stays)]
-            self._commit(change, kept, gone, [REPORT] * (REPORT in self._names))
-        if exposed := [name for name in changed if name in telling]:
+            ledger.options[ANONYMOUS] = is_private
+            earlier = self._commit(change, kept, gone, [REPORT] * (REPORT in self._names))
+        exposed = [earlier / name for name in changed if earlier and name in telling]
+        if is_private:
+            exposed += withhold_from_earlier(self.folder, self.reporting.cluster, self._inputs)
+            exposed += filter(Path.exists, map(self.folder.joinpath, others))
+        if exposed:
             warnings.warn(
-                f"the earlier {', '.join(exposed)} may hold your changes, and also what "
-                f"{' '.join(self.reporting.flags())} leaves out: do not pass that subfolder on",
+                f"these may hold your own work, so they stay, with what "
+                f"{' '.join(self.reporting.flags())} leaves out: "
+                f"{', '.join(map(str, dict.fromkeys(exposed)))}. Do not pass them on",
                 stacklevel=1,
             )
         if REPORT in self._names:
@@ -160,6 +173,8 @@ class Results:
 
         With `keep`, the earlier model and its table of topics are kept.
         """
+        if self.reporting.quotes is False:
+            model.anonymise(corpus)
         there = [name for name in _RESULTS if name != CORPUS and (self.folder / name).exists()]
         writers = self._writers(model, corpus, there)
         has_report = _has_report(self.folder) and corpus is not None
@@ -186,15 +201,17 @@ class Results:
     def __str__(self) -> str:
         """Say what was written, and what was kept."""
         written = self._lone or f"{', '.join(self._written)} in {self.folder}"
-        return plain("\n".join([*self._kept, f"Wrote {written}"]))
+        return plain("\n".join([*map(where_kept, self._kept), f"Wrote {written}"]))
 
     def _commit(
         self, change: Change, keep: Iterable[str], remove: Sequence[str], owed: Sequence[str] = ()
-    ) -> None:
-        change.ledger.options = self.reporting.options()
+    ) -> Path | None:
+        is_anonymous = self.reporting.quotes is False and change.ledger.options.get(ANONYMOUS)
+        change.ledger.options = self.reporting.options() | {ANONYMOUS: bool(is_anonymous)}
         if earlier := change.commit(keep, remove, owed):
-            self._kept.append(where_kept(earlier))
+            self._kept.append(earlier)
         self._written += change.names
+        return earlier
 
     def _try_report(self, model: "TopicModel", corpus: "Corpus | None") -> None:
         """Write the report last, so that nothing that befalls it can cost the model."""
@@ -220,25 +237,13 @@ class Results:
         }
         if corpus is not None:
             rows = partial(document_tables, corpus, model.doc_topic_, model.result_)
+            rows = partial(rows, own=self.reporting.shown(corpus, model))
             writers |= dict.fromkeys(_TABLES, lambda path: write_table(path, rows()))
             if not self._holds(corpus):
                 is_private = self.reporting.quotes is False  # Embeddings give their text away.
                 kept = corpus.with_arrays(embeddings=None) if is_private else corpus
                 writers[CORPUS] = kept.save
         return {name: writer for name, writer in writers.items() if name in names}
-
-    def _telling(self, ledger: Ledger) -> list[str]:
-        """Return the earlier results that may hold what the new options leave out."""
-        from bayestopics.corpus import StoredCorpus
-        from bayestopics.corpus.privacy import Withheld
-
-        stricter = {*self.reporting.flags()} - {*Reporting.from_options(ledger.options).flags()}
-        has_text = self.reporting.quotes is False
-        with suppress(InputError, OSError):
-            has_text = has_text and bool(
-                Withheld.of(StoredCorpus(self.folder / CORPUS), self.reporting.by)
-            )
-        return [REPORT] * bool(stricter) + [*_TABLES, CORPUS] * has_text
 
     def _holds(self, corpus: "Corpus") -> bool:
         """Say whether the folder's corpus file is this very corpus."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import MODEL, model_file, open_corpus, open_model
+from bayestopics.cli.folder import MODEL, is_private, model_file, open_corpus, open_model
 from bayestopics.cli.outputs import alone_at, safely, whole
 from bayestopics.cli.results import Results
 from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
@@ -52,9 +52,13 @@ def topics(
     """
     from bayestopics.models.files import read_model
     from bayestopics.models.overview import overview_of
+    from bayestopics.models.privacy import anonymous
 
     check_output(output, [model])
     saved = read_model(model_file(model), with_chains=level is not None)
+    if is_private(file := model_file(model)):
+        is_old = saved.fit.training.word_sources is None  # It needs its corpus to count them.
+        saved = saved._replace(fit=open_model(file).result_ if is_old else anonymous(saved.fit))
     is_by_word = unit is not None or level is not None
     if not is_by_word:
         show(overview_of(saved.fit, words, True, by, weight), {"size": PERCENT})
@@ -126,7 +130,7 @@ def save_names(model: "TopicModel", names: Mapping[int, str], place: Path) -> No
     if file.name == MODEL:
         results = Results(file.parent, source=file.parent)
         corpus = open_corpus(file, (), None, model)
-        with nullcontext() if corpus is None else results.reporting.applied(corpus) as shown:
+        with nullcontext() if corpus is None else results.reporting.applied(corpus, model) as shown:
             results.refresh(model, shown, keep=keep)
         written = str(results)
     else:

@@ -50,10 +50,11 @@ def transform(
         options = {"like": fitted, "n_jobs": jobs}
         with (
             memory.corpus(reading, inputs, client=client, **options) as read,
-            privacy.applied(read) as corpus,
+            privacy.applied(read, fitted) as corpus,
         ):
             novelty = scores_if_possible(model, fitted, corpus, client)
             runs = fitted.transform_in_runs(corpus, client)
-            write(document_tables(corpus, runs, fitted.result_, more=novelty), output)
+            own = privacy.shown(corpus, fitted)
+            write(document_tables(corpus, runs, fitted.result_, more=novelty, own=own), output)
     if novelty is not None:
         print(novelty_note(novelty))

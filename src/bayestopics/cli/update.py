@@ -64,7 +64,7 @@ def update(
                     f"Taking in {len(totals):,} of the unknown words ({totals.sum():,} tokens).",
                     file=sys.stderr,
                 )
-            with results.admitting(taken.corpus) as corpus:
+            with results.admitting(taken.corpus, fitted) as corpus:
                 fitted.set_params(n_jobs=jobs, verbose=True)
                 updated = fitted.update(taken._replace(corpus=corpus), new)
                 results.write(updated, corpus, edited=True)

@@ -34,7 +34,6 @@ from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.exports import export
 from bayestopics.corpus.indexes import aligned, indexed_parts
 from bayestopics.corpus.lexicon.recipe import Recipe
-from bayestopics.corpus.privacy import Withheld
 from bayestopics.corpus.rows import Leftover, stack_rows, take_rows
 from bayestopics.corpus.shards import ROW_PARTS, writing_shards
 from bayestopics.corpus.summary import Account, Summary
@@ -137,11 +136,13 @@ class Corpus:
     def save(self, path: StrPath, *, excerpts: bool = True) -> None:
         """Write the corpus to one file, atomically. `read` opens it again without loading it.
 
-        With `excerpts=False` the file holds none of the documents' text: no excerpts, no columns
-        of free text, no addresses, and no embeddings, from which text can be recovered.
+        With `excerpts=False` the file holds no excerpts, no ids, and no embeddings, from which text
+        can be recovered. Of the columns it holds only groups of 5 `sources` or more.
         """
         if not excerpts:
-            write_pieces(path, Withheld.of(self).chunks(self.with_arrays(embeddings=None)))
+            from bayestopics.corpus.withheld import Withheld
+
+            write_pieces(path, Withheld(self).chunks(self.with_arrays(embeddings=None)))
             return
         account = {"notes": self.notes, "dropped": self.dropped}
         chunks = enumerate(self.chunks())

@@ -15,6 +15,7 @@ from bayestopics.errors import InputError
 
 UNITS = ("day", "week", "month", "quarter", "year")
 _DAY, _WEEK, _MONTH, _QUARTER, _YEAR = range(len(UNITS))
+_MOST_PERIODS = 40
 
 _LOCALES = "en de de_AT fr es it pt nl sv da nb fi pl cs ro hu ru uk el tr id"
 _TIME = re.compile(
@@ -53,6 +54,18 @@ class Dates(NamedTuple):
 
     starts: pd.Series
     units: Integers
+
+    def periods(self, period: str | None = None) -> tuple[str, pd.Series]:
+        """Use the given period, or the shortest that all dates name and that are not too many."""
+        for unit in UNITS[self.units.max() :] if period is None else [period]:
+            # The year "2020" is in no one month.
+            starts = self.starts.where(self.units <= UNITS.index(unit))
+            if (periods := starts.dt.to_period(unit[0].upper())).nunique() <= _MOST_PERIODS:
+                break
+        if periods.isna().all() and self.units.any():
+            named = UNITS[self.units.max()]
+            raise InputError(f"these dates name only a {named}, so they do not fall into {unit}s")
+        return unit, periods
 
 
 class _Reading(NamedTuple):

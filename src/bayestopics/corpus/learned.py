@@ -15,7 +15,7 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus.batch import Batch, Digest
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import totals
-from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
+from bayestopics.corpus.privacy import FEWEST_SOURCES
 from bayestopics.corpus.rows import unknown_tokens
 
 _TELLING_TOKENS = 8  # People do write fewer words again, however unlikely the topics find them.
@@ -43,7 +43,7 @@ class Learned(NamedTuple):
     ) -> Self:
         """Return the record with these documents too."""
         lots, n_before = list(self.lots), sum(len(lot.marks) for lot in self.lots)
-        last = Lot(word_sources >= FEWEST_DOCUMENTS, np.zeros(0, np.uint64))
+        last = Lot(word_sources >= FEWEST_SOURCES, np.zeros(0, np.uint64))
         if is_stream and lots and len(lots[-1].marks) < min(n_before / 2, _LARGEST_RUN):
             last = lots.pop()
         peaks, limit = topic_word.max(axis=0), np.log(_CHANCE_OF_REPEAT / (n_before + len(corpus)))

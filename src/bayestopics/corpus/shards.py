@@ -31,6 +31,7 @@ from bayestopics.corpus.batch import Batch, Digest
 from bayestopics.corpus.copies import PARENT, PASSAGE
 from bayestopics.corpus.counts import is_pandas, narrowest
 from bayestopics.corpus.indexes import packed, unpacked
+from bayestopics.corpus.privacy import LEFT
 from bayestopics.corpus.rows import Leftover, blank_cells, with_columns
 from bayestopics.errors import InputError
 from bayestopics.storage.archive import read_archive
@@ -56,6 +57,7 @@ class ShardWriter:
         self.sizes: list[int] = []
         self._archive, self._digest = archive, Digest()
         self._blanks: dict[str, str | None] = {}
+        self._left: dict[str, str] = {}
 
     def add(self, parts: Mapping[str, Any]) -> None:
         """Write the `ROW_PARTS` of the next shard."""
@@ -63,12 +65,14 @@ class ShardWriter:
             self._write(f"{len(self.sizes)}/{name}", part)
         self._digest.add(Batch(parts["counts"], parts["arrays"]))
         self._blanks |= blank_cells(parts["metadata"].rename(columns=str))
+        self._left |= parts["metadata"].attrs.get(LEFT, {})
         self.sizes.append(len(parts["ids"]))
 
     def finish(self, content: dict[str, Any]) -> None:
         """Write the header."""
         hashes = {"fingerprint": self._digest.of_counts, "arrays": self._digest.of_arrays}
         content = {"sizes": self.sizes, "blank_cells": self._blanks, **hashes, **content}
+        content |= {LEFT: self._left} if self._left else {}
         self._write_json(HEADER, {"kind": _KIND, "version": _VERSION, "content": content})
 
     def _write(self, name: str, part: Any) -> None:
@@ -133,7 +137,9 @@ class Shards:
             case "arrays":
                 return {key: self._array(f"{stem}/{key}.npy") for key in self._header["arrays"]}
             case "metadata":
-                return with_columns(self._metadata(number), self._header["blank_cells"])
+                frame = with_columns(self._metadata(number), self._header["blank_cells"])
+                frame.attrs |= {LEFT: self._header[LEFT]} if LEFT in self._header else {}
+                return frame
             case "leftover" if f"{stem}/words.json" in self._names:
                 words = self._json(f"{stem}/words.json")
                 return Leftover(self._counts(stem, len(words)), words)

@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from bayestopics.corpus.columns import label_key, typed
+from bayestopics.corpus.privacy import column
 from bayestopics.covariates.formula import Formula
 from bayestopics.covariates.functions import is_factor, label, number
 from bayestopics.covariates.syntax import MOST_TERMS
@@ -22,10 +23,7 @@ def variables(metadata: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """Return the named columns as numbers, dates or groups, with their rows numbered from 0."""
     columns = {}
     for name in names:
-        if name not in metadata.columns:
-            known = ", ".join(map(repr, metadata.columns[:20])) or "none"
-            raise InputError(f"the corpus has no column {name!r}; its columns are: {known}")
-        values = metadata[name].reset_index(drop=True)
+        values = column(metadata, name).reset_index(drop=True)
         columns[name] = values.astype(float) if types.is_bool_dtype(values) else typed(values)
     return pd.DataFrame(columns, range(len(metadata)))
 
@@ -126,9 +124,9 @@ class Design:
 def references(frame: pd.DataFrame, terms: Iterable[str]) -> list[str]:
     """Name the level that each factor's other levels are set against, among some `variables`."""
     found, terms = [], list(terms)
-    for name, column in frame.items():
+    for name, values in frame.items():
         own = "".join(term for term in terms if name in term)
-        levels = map(label, column.unique() if is_factor(column) else ())
+        levels = map(label, values.unique() if is_factor(values) else ())
         unnamed = [level for level in levels if f"[T.{level}]" not in own]
         if len(unnamed) == 1:
             found.append(f"{name} = {unnamed[0]}")

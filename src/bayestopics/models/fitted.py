@@ -16,6 +16,7 @@ from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.encoder import Encoder
 from bayestopics.models import keyword_support, refitting, settings
 from bayestopics.models.keywords import codebook_of
+from bayestopics.models.privacy import anonymous
 from bayestopics.models.result import Fit
 from bayestopics.posterior.draws import Draws
 
@@ -123,6 +124,15 @@ class Fitted(BaseEstimator, ABC):
         """Say whether a corpus has the very counts that the model was fitted to."""
         known = self.result_.training
         return corpus.fingerprint in (known.fingerprint, known.counts_fingerprint)
+
+    def anonymise(self, corpus: Corpus | None = None) -> Self:
+        """Forget the documents' ids and files, and list no word of under 5 sources from now on.
+
+        Documents go by their rows in the input, from 1. No number changes, so the vocabulary stays
+        whole. A model of version 0.2.0 or earlier can list more words with its training `corpus`.
+        """
+        self._result = anonymous(self.result_, corpus)
+        return self
 
     def _with(self, fit: Fit, **changes: Any) -> Self:
         """Return another model, with this fit and these changes to the settings."""

@@ -97,6 +97,7 @@ def by_topic(fit: Fit, n_words: int) -> pd.DataFrame:
         is_supported = support >= needed and rank <= _LAST_RANK and held >= _FEWEST_TOKENS
         # A keyword should be mostly its topic's own.
         others *= others > np.maximum(1, fit.training.word_totals / 2)
+        others *= 1 if fit.training.shown_words is None else fit.training.shown_words
         best = top_columns(others, n_words)
         words = ", ".join(vocabulary[best[others[best] > 0]])
         rows.append(

@@ -60,6 +60,8 @@ class Training:
     learned: Learned = Learned()  # noqa: RUF009
     waiting: Integers | None = None  # See `intake.with_waiting`.
     n_parents: int | None = None  # The documents that these were cut from, if they are passages.
+    input_rows: Integers | None = None
+    shown_words: Array | None = None  # If not all may be listed: see `TopicModel.anonymise`.
 
     @classmethod
     def of(cls, corpus: Corpus, uses_embeddings: bool = False) -> Self:
@@ -77,6 +79,7 @@ class Training:
             word_sources=corpus.word_sources.copy(),
             n_parents=None if corpus.parents is None else len(np.unique(corpus.parents)),
             index=corpus.index,
+            input_rows=corpus.input_rows,
             counts_fingerprint=corpus.counts_fingerprint,
             encoder=(corpus.encoder or OWN) if uses_embeddings else None,
         )
@@ -277,8 +280,8 @@ class Fit:
     def ranked_words(self, n_words: int, by: str, weight: float | None) -> tuple[Integers, Floats]:
         """Return the columns of each topic's best words, and their scores."""
         n_words, by = settings.whole_number(n_words, "n_words"), settings.choice(by, "by", RANKINGS)
-        frequencies = self.training.word_frequencies
-        return ranked_words(self.posterior.topic_word, frequencies, n_words, by, weight)
+        frequencies, among = self.training.word_frequencies, self.training.shown_words
+        return ranked_words(self.posterior.topic_word, frequencies, n_words, by, weight, among)
 
     def renamed(self, names: Names) -> Self:
         """Return the fit with some topics' names changed, or all."""

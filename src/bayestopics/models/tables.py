@@ -18,11 +18,13 @@ def document_tables(
     fit: Fit,
     named: bool = False,
     more: pd.DataFrame | None = None,
+    own: pd.DataFrame | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Yield, in pieces, each document's id, own columns, tokens, top topic and proportions.
 
     The proportions may come as runs of rows, which are then held one at a time. Their headers are
     `topic_0` and so on or, if `named`, the names that topics have. The columns of `more` go first.
+    `own` takes the place of the corpus's metadata.
     """
     start, names = 0, [name or "" for name in fit.names]
     runs = doc_topic if isinstance(doc_topic, Iterator) else pieces(doc_topic)
@@ -30,11 +32,9 @@ def document_tables(
         results = pd.DataFrame(rows).add_prefix("topic_")
         if named:
             results.columns = _headers(results.columns, names)
+        run, start = slice(start, start + len(rows)), start + len(rows)
         if more is not None:
-            results = pd.concat(
-                [more[start : start + len(rows)].reset_index(drop=True), results], axis=1
-            )
-            start += len(rows)
+            results = pd.concat([more[run].reset_index(drop=True), results], axis=1)
         is_blank, weights = chunk.lengths == 0, fit.posterior.class_weights
         if fit.posterior.clouds is not None:  # Its meaning places a text that has no known word.
             is_blank &= np.isclose(rows, np.asarray(weights), atol=1e-4).all(axis=1)
@@ -43,9 +43,9 @@ def document_tables(
             results.insert(0, "top_topic_name", top_topic.map(dict(enumerate(names))).fillna(""))
         results.insert(0, "top_topic", top_topic)
         results.insert(0, "tokens", chunk.lengths)
-        own = chunk.metadata.set_axis(_beside(chunk.metadata.columns, ["id", *results]), axis=1)
-        own = own.reset_index(drop=True)
-        yield pd.concat([pd.DataFrame({"id": chunk.ids}), own, results], axis=1)
+        columns = (chunk.metadata if own is None else own[run]).reset_index(drop=True)
+        columns = columns.set_axis(_beside(columns.columns, ["id", *results]), axis=1)
+        yield pd.concat([pd.DataFrame({"id": chunk.ids}), columns, results], axis=1)
 
 
 def _headers(plain: pd.Index, names: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayestopics.arrays import Floats, Integers
+from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.errors import InputError
 
 RANKINGS = ("probability", "relevance", "lift", "frex")
@@ -33,15 +33,22 @@ def top_words(topic_word: Floats, n: int) -> Integers:
 
 
 def ranked_words(
-    topic_word: Floats, frequencies: Floats, n: int, by: str, weight: Any = None
+    topic_word: Floats,
+    frequencies: Floats,
+    n: int,
+    by: str,
+    weight: Any = None,
+    among: Array | None = None,
 ) -> tuple[Integers, Floats]:
     """Return the columns of each topic's `n` best words, and their scores.
 
-    A word that the corpus never used has only its prior, and comes last.
+    A word that the corpus never used has only its prior, and comes last. `among` tells the words
+    to choose from, if not all.
     """
     weight = _checked_weight(by, weight)
     totals, is_seen = topic_word.sum(axis=0), frequencies > 0
     columns, best = [], []
+    places = np.arange(len(totals)) if among is None else np.flatnonzero(among)
     for row in topic_word:
         with np.errstate(divide="ignore", invalid="ignore"):
             if by == "probability":
@@ -54,7 +61,7 @@ def ranked_words(
             else:
                 exclusive = _ecdf(np.where(is_seen, row / totals, 0))
                 scores = is_seen / (weight / _ecdf(row) + (1 - weight) / exclusive)
-        columns.append(top_columns(scores, n))
+        columns.append(places[top_columns(scores[places], n)] if len(places) else places)
         best.append(scores[columns[-1]])
     return np.array(columns), np.array(best)
 

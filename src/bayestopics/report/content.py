@@ -11,7 +11,7 @@ from bayestopics.analysis.captions import objective_name
 from bayestopics.analysis.inputs import fitted, in_columns_of
 from bayestopics.arrays import Array, Integers
 from bayestopics.corpus import Corpus
-from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
+from bayestopics.corpus.privacy import FEWEST_SOURCES
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
 from bayestopics.posterior.alignment import STABLE_FROM
@@ -22,6 +22,7 @@ from bayestopics.report.findings import CONFIDENCE, Groupings, regression
 from bayestopics.report.groupings import chosen_groups
 from bayestopics.report.lexicon import absences, reading_rules
 from bayestopics.report.new_documents import described_new, proportions_of
+from bayestopics.report.privacy import large_groups, telling_columns, with_stand_ins
 from bayestopics.report.provenance import provenance
 from bayestopics.report.topics import add_keywords, described_topics
 from bayestopics.report.words import (
@@ -94,12 +95,16 @@ def gather(
 
     by_group, effects, new = [], None, None
     if sample is not None and rows is not None:
-        columns = (
-            chosen_groups(sample, options.by, quotes) if options.by or len(detailed) > 1 else {}
-        )
+        columns = {}
+        if options.by or (options.by is None and len(detailed) > 1):
+            left_out = () if quotes or options.by else telling_columns(sample, options.cluster)
+            columns = chosen_groups(sample, options.by, left_out)
         by_group = Groupings(model, sample, doc_topic, rows).of(columns, bool(options.by))
         if options.formula:
             effects = _effects(model, sample, options.formula, options.cluster)
+        if not quotes:
+            by_group = large_groups(by_group, columns, sample)
+            effects = effects and with_stand_ins(effects, sample)
     if corpus is not None and is_new.any():
         new = described_new(model, corpus, doc_topic, is_new, training, quoter, quotes)
 
@@ -112,11 +117,11 @@ def gather(
             "bySize": by_size.tolist(),
             "words": index,
             "tokens": int(model.word_totals_.sum()),  # After an update, the earlier ones too.
-            "reading": reading_rules(model.recipe_, index["text"], quotes),
+            "reading": reading_rules(model.result_.training, index["text"], quotes),
             "groupings": by_group,
             "effects": effects,
             "new": new,
-            "fewDocuments": FEWEST_DOCUMENTS,
+            "fewDocuments": FEWEST_SOURCES,
             "chains": _chains(model),
             "language": languages[0] if len(languages) == 1 else "",
             "proportionIs": "from this topic" if model.mixes_topics else "likely in this class",
@@ -139,7 +144,7 @@ def gather(
         "has_map": len(detailed) > 1,
         "has_quotes": quoter.has_quoted,
         "is_private": options.is_private,
-        "fewest_documents": None if quotes else FEWEST_DOCUMENTS,
+        "fewest_sources": None if quotes else FEWEST_SOURCES,
         "has_draws": model.result_.posterior.draws is not None,
         "mixes_topics": model.mixes_topics,
         "levels": {"credible": CREDIBILITY, "confidence": CONFIDENCE},

@@ -10,6 +10,7 @@ import numpy as np
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.corpus import stack
+from bayestopics.corpus.privacy import row_ids
 from bayestopics.models import TopicModel
 from bayestopics.models.documents import typical_documents
 from bayestopics.reading.text.building import EXCERPT_LENGTH
@@ -46,7 +47,10 @@ class Quoter:
         self, model: TopicModel, corpus: Corpus | None, quotes: bool, is_private: bool
     ) -> None:
         self._model, self._corpus, self._quotes = model, corpus, quotes
-        self._is_private, self.has_quoted = is_private, False
+        self.has_quoted, self._row_ids = False, None
+        if is_private:
+            rows = model.result_.training.input_rows if corpus is None else corpus.input_rows
+            self._row_ids = row_ids(np.arange(len(model.ids_)) if rows is None else rows)
 
     def typical(
         self, doc_topic: Floats, n: int, marked: Mapping[int, Collection[str]]
@@ -74,7 +78,9 @@ class Quoter:
         spans = dict(zip(texts, _spans(recipe, list(texts.values())), strict=True))
         entries = []
         for id, position, words in wanted:
-            name = f"Document {position + 1:,}" if self._is_private else id
+            name = id
+            if self._row_ids:
+                name = f"Document {self._row_ids[position].replace('#', ', passage ')}"
             excerpt = excerpts.get(position)
             quote = _pieces(excerpt, spans.get(position, []), words or ()) if excerpt else None
             self.has_quoted |= quote is not None

@@ -8,7 +8,7 @@ import numpy as np
 from bayestopics.analysis import new_themes
 from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
-from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
+from bayestopics.corpus.privacy import row_ids
 from bayestopics.models import TopicModel
 from bayestopics.report.documents import Quoter
 from bayestopics.report.figures import measure, percent
@@ -20,7 +20,8 @@ def proportions_of(model: TopicModel, corpus: Corpus) -> tuple[Floats, Array]:
     """Return the proportions of documents that are not just the fit's, and which are new to it."""
     training = model.result_.training
     places = {id: row for row, id in enumerate(training.ids)}
-    rows = np.array([places.get(id, -1) for id in corpus.ids])
+    ids = corpus.ids if training.shown_words is None else row_ids(corpus.input_rows)
+    rows = np.array([places.get(id, -1) for id in ids])
     are_named = len(places) == len(training.ids) and rows.min() >= 0
     is_part = are_named and np.array_equal(training.doc_lengths[rows], corpus.lengths)
     if is_part and training.learned.holds(corpus, any_repeat=True).all():
@@ -44,7 +45,7 @@ def described_new(
         note = "Novelty is not assessed: that takes more of the model's own documents."
         return shares | {"note": note, "isTooMany": False, "words": [], "documents": []}
     table = new_themes.novelty(model, corpus, corpus=training).reset_index(drop=True)
-    words = new_themes.novel_words(model, corpus, is_novel=table["is_novel"])
+    words = new_themes.novel_words(model, corpus, is_novel=table["is_novel"], quotes=quotes)
     worst = table[table["is_novel"]].nlargest(_MOST_LISTED, "novelty")
     entries = quoter.entries(worst["id"], worst.index, repeat(set(words["word"])))
     return shares | {
@@ -53,7 +54,6 @@ def described_new(
         "words": [
             (model.result_.training.shown(word), number)
             for word, number in zip(words["word"], words["documents"].tolist(), strict=True)
-            if quotes or (number >= FEWEST_DOCUMENTS and "@" not in word)
         ],
         "documents": [
             entry | {"novelty": measure(row.novelty), "unknown": percent(row.unknown)}

@@ -60,7 +60,7 @@ def write_report(
         the report has no quotations, coherence or groups.
     quotes : bool, default True
         Whether to quote the start of each topic's typical documents. If not, the page also holds no
-        ids, no names of files, and no word from fewer than 5 documents.
+        ids, no names of files or clusters, and no word or group of fewer than 5 `Corpus.sources`.
     by : str or list of str, optional
         The columns of the metadata to show prevalence by; an empty list for none, and no ids.
         By default, up to four that hold dates or a few values. No other metadata is in the page.

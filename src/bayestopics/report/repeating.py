@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayestopics.corpus.encoder import OWN
+from bayestopics.corpus.small_groups import without_values
 from bayestopics.inference.algorithm import State
 from bayestopics.models import TopicModel
 from bayestopics.models.result import STREAM, Edit
@@ -14,7 +15,7 @@ from bayestopics.wording import OPTIONS
 
 _INCIDENTAL = ("n_jobs", "verbose", "warm_start")
 _MOST_NUMBERS = 1000
-_SAVED_KEYWORDS = 'bt.load("model.topics").fitted_params_["keywords"]'
+_SAVED = 'bt.load("model.topics").fitted_params_["{}"]'
 
 
 def repetition(model: TopicModel, quotes: bool) -> dict[str, Any]:
@@ -25,8 +26,15 @@ def repetition(model: TopicModel, quotes: bool) -> dict[str, Any]:
         stages = [{"tol": given["tol"] or 0}]
     runs = [_chosen(model, given | (stage or {})) for stage in stages or [None]]
     lines = _commands(model, runs, quotes)
-    command = "\n".join(map(str, lines)) if all(lines) else None
+    command = (
+        "\n".join(map(str, lines)) if all(lines) and not _may_name_a_group(given, quotes) else None
+    )
     return {"call": _call(model, runs, quotes), "command": command, "is_exact": is_exact}
+
+
+def _may_name_a_group(given: State, quotes: bool) -> bool:
+    formula = given.get("covariates") or ""
+    return not quotes and without_values(formula) != formula
 
 
 def _chosen(model: TopicModel, given: State) -> State:
@@ -51,7 +59,9 @@ def _call(model: TopicModel, runs: list[State], quotes: bool) -> str:
     fit, (origin, edits) = model.result_, model.result_.origin
     code = {name: _code(value) for name, value in runs[0].items()}
     if "keywords" in code and not quotes:  # Some may be rare words.
-        code["keywords"] = _SAVED_KEYWORDS
+        code["keywords"] = _SAVED.format("keywords")
+    if _may_name_a_group(runs[0], quotes):
+        code["covariates"] = _SAVED.format("covariates")
     arguments = "".join(f"\n    {name}={value}," for name, value in code.items())
     built = f"bt.{type(model).__name__}({arguments}" + "\n" * bool(arguments) + ")"
     lines = ["import bayestopics as bt", ""]

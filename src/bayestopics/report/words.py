@@ -8,8 +8,9 @@ import numpy as np
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus
-from bayestopics.corpus.privacy import FEWEST_DOCUMENTS
+from bayestopics.corpus.privacy import FEWEST_SOURCES
 from bayestopics.models import TopicModel
+from bayestopics.models.privacy import common_words
 from bayestopics.posterior.rankings import top_columns
 from bayestopics.report.figures import figures
 
@@ -24,19 +25,16 @@ def shown_words(model: TopicModel, corpus: Corpus | None, quotes: bool) -> Array
     """Tell the words that the page may hold. With no quotations, none that may point to someone."""
     if quotes:
         return np.asarray(model.word_totals_ > 0)
-    n_documents = model.result_.training.word_documents
-    if n_documents is None and corpus is not None:
-        n_documents = corpus.word_documents
-    if n_documents is not None:
-        is_common = n_documents >= FEWEST_DOCUMENTS
-    else:  # A model of format 1 knows only its words' totals.
-        warnings.warn(
-            f"the page leaves out every word that may be in under {FEWEST_DOCUMENTS} documents: "
+    training = model.result_.training
+    if training.word_documents is None and training.shown_words is None and corpus is None:
+        warnings.warn(  # A model of format 1 knows only its words' totals.
+            f"the page leaves out every word that may be in under {FEWEST_SOURCES} documents: "
             "give the documents too, and it can show more",
             stacklevel=4,
         )
-        is_common = model.word_totals_ > np.sort(model.doc_lengths_)[1 - FEWEST_DOCUMENTS :].sum()
-    return np.asarray(is_common & np.array(["@" not in word for word in model.vocabulary_]))
+    if corpus is None and training.shown_words is not None:
+        return training.shown_words
+    return common_words(training, corpus)
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,9 @@ def keeping(files: Collection[Path]) -> Iterator[Path | None]:
     earlier = next(folder for folder in folders if not folder.exists())
     earlier.mkdir()
     try:
-        Ledger(options=Ledger.of(earlier.parent).options).write(earlier / LEDGER)
+        was = Ledger.of(earlier.parent)
+        ours = {file.name: was.results[file.name] for file in files if file.name in was.results}
+        Ledger(ours, options=was.options, edited=True).write(earlier / LEDGER)
         for file in files:
             duplicate(file, earlier / file.name)
         yield earlier
