@@ -118,7 +118,8 @@ def test_an_mbox_has_a_row_for_each_message(save, tmp_path):
     for mail in [*MAIL, message("From Monday on\nit is shut.")]:
         box.add(mail)
     box.close()
-    for given in (path, path.parent, save("a.mbox.gz", gzip.compress(path.read_bytes()))):
+    packed = save("a.mbox.gz", gzip.compress(path.read_bytes().replace(b"\n", b"\r")))
+    for given in (path, path.parent, packed):
         corpus = read(given)
         assert corpus.excerpts == ["The café leaks."] * len(MAIL) + ["From Monday on\nit is shut."]
     first = {"date": "2023-05-01 09:30:00", "from": "Zoë <zoe@example.org>", "subject": "Re: Roof"}

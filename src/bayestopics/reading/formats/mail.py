@@ -68,8 +68,10 @@ def read_mbox(source: Source, options: FileOptions, notes: list[str]) -> Table:
 def _messages(source: Source) -> Iterator[tuple[int, bytes]]:
     """Yield each message and its first line. The library's `mbox` takes only a plain file."""
     start, message = 1, bytearray()
-    with source.open() as file:
-        for number, line in enumerate(iter(partial(file.readline, MAX_DOCUMENT_BYTES), b""), 1):
+    # Latin-1 keeps every byte, and makes all line ends alike.
+    with source.open() as file, io.TextIOWrapper(file, "latin-1") as text:
+        lines = iter(lambda: text.readline(MAX_DOCUMENT_BYTES).encode("latin-1"), b"")
+        for number, line in enumerate(lines, 1):
             if message and _NEXT_MESSAGE.match(line[:300]):
                 yield start, bytes(message)
                 start, message = number, bytearray()
