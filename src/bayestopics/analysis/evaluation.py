@@ -12,12 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Batch, Corpus
 from bayestopics.corpus.counts import regroup, totals
+from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
 from bayestopics.models import Unigram, settings
 from bayestopics.models.base import TopicModel
 from bayestopics.models.placement import check_room_to_apply
 from bayestopics.posterior.predictive import METHODS, tokens_scored
+from bayestopics.reading.reader import conform
 
 Models = TopicModel | Iterable[TopicModel] | Mapping[Any, TopicModel]
 BASELINE = "unigram baseline"
@@ -108,7 +110,11 @@ class Evaluation:
         check_room_to_apply(max((m.topic_word for m in self._models.values()), key=np.size))
         corpus = self._held_out(self._first.match(X))
         unknown = self._first.unknown_tokens(corpus)
-        self._sources.append(corpus.sources + sum(map(len, self._sources)))
+        # Which texts are copies must not depend on which model comes first.
+        words = sorted(next(iter(self._models.values())).vocabulary)
+        is_alike = all(m.vocabulary_ == corpus.vocabulary for m in self._named.values())
+        shared = corpus if is_alike else conform(corpus, Target(words, corpus.recipe, True))
+        self._sources.append(shared.sources + sum(map(len, self._sources)))
         n_shared, start = int(self._places.max()) + 1, 0
         word_totals = np.zeros(n_shared, np.int64)
         with Threads(self._first.n_jobs) as threads:
