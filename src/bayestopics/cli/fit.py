@@ -1,6 +1,6 @@
 """`bayestopics fit`: from documents to a folder of results."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -67,7 +67,7 @@ def fit(
     """
     from bayestopics.analysis.selection import select
     from bayestopics.inference.checkpoint import Checkpoint
-    from bayestopics.models.resuming import counted_in_format_1
+    from bayestopics.models.resuming import rules_to_try, was_begun
 
     modelling, memory = modelling or Modelling(), memory or Memory()
     if start and go_on:
@@ -90,11 +90,12 @@ def fit(
         )
         checkpoint = Checkpoint(results.folder)
         read = partial(memory.corpus, reading, inputs, n_jobs=modelling.jobs)
-        earlier = () if "-" in inputs else counted_in_format_1(checkpoint, model)
+        rules, is_own = rules_to_try(checkpoint, model), partial(was_begun, checkpoint, model)
+        rules = rules[:1] if "-" in inputs else rules  # Standard input can be read only once.
         with (
             memory.applied(results.folder),
             client_of(scheduler) as client,
-            _as_counted_then(partial(read, client=client), earlier) as counted,
+            _as_counted_then(partial(read, client=client), rules, is_own) as counted,
             results.admitting(counted, model) as corpus,
         ):
             if topics == "auto":
@@ -126,19 +127,21 @@ def _on_short_texts(model: "TopicModel") -> str:
 
 
 @contextmanager
-def _as_counted_then(read: Callable[[], Any], fingerprints: Collection[str]) -> Iterator["Corpus"]:
-    """Read by the rules of 0.1.0, if that gives the counts of a fit that it began."""
-    from bayestopics.reading.text.version1 import counting_as_version1
+def _as_counted_then(
+    read: Callable[[], Any], rules: list[int], is_own: Callable[["Corpus"], bool]
+) -> Iterator["Corpus"]:
+    """Read by the first of these rules, unless another gives the counts of a fit that was begun."""
+    from bayestopics.reading.text.options import counting_as
 
-    if fingerprints:
-        with ExitStack() as stack:
-            with counting_as_version1():
-                corpus = stack.enter_context(read())
-            if corpus.fingerprint in fingerprints:
-                yield corpus
-                return
-    with read() as corpus:
-        yield corpus
+    with ExitStack() as stack:
+        corpora: list[Corpus] = []
+        for version in rules:
+            with counting_as(version):
+                corpora.append(stack.enter_context(read()))
+            if len(rules) > 1 and is_own(corpora[-1]):
+                del corpora[:-1]
+                break
+        yield corpora[0]
 
 
 def _continuing(fitted: "TopicModel", wanted: "TopicModel") -> "TopicModel":

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from bayestopics.corpus.corpus import Corpus
+from bayestopics.corpus.lexicon.recipe import VERSION
 from bayestopics.errors import InputError
 from bayestopics.inference.algorithm import State
 from bayestopics.inference.checkpoint import Checkpoint
@@ -108,17 +110,26 @@ def take_up(checkpoint: Checkpoint, model: Any, fingerprint: str, max_iter: int)
     return content and _migrated(model, content)
 
 
-def counted_in_format_1(checkpoint: Checkpoint, model: Any) -> set[str]:
-    """Return the fingerprints of any counts on which 0.1.0 began the fit that a model asks for."""
+def rules_to_try(checkpoint: Checkpoint, model: Any) -> list[int]:
+    """Return the versions of the rules for text that may have begun a fit, latest first."""
     if hasattr(model, "result_"):
-        known = model.result_.training
-        return {known.fingerprint} if known.recipe and known.recipe.version == 1 else set()
-    headers = (_migrated(model, saved) for saved in checkpoint.headers().values())
-    return {
-        saved["identity"]["corpus"]
-        for saved in headers
-        if saved["implied"] and not _differences(model, saved["identity"]["corpus"], saved)
+        return [model.recipe_.version if model.recipe_ else VERSION]
+    own = _but_for_the_data(checkpoint, model)
+    oldest = 1 if any(saved["implied"] for saved in own) else 2 if own else VERSION
+    return list(range(VERSION, oldest - 1, -1))
+
+
+def was_begun(checkpoint: Checkpoint, model: Any, corpus: Corpus) -> bool:
+    """Tell whether a checkpoint is of this model's fit to this corpus, from whatever start."""
+    begun = {
+        s["identity"]["corpus"].partition("+")[0] for s in _but_for_the_data(checkpoint, model)
     }
+    return bool(begun) and model._plan(corpus).fingerprint in begun
+
+
+def _but_for_the_data(checkpoint: Checkpoint, model: Any) -> list[State]:
+    headers = (_migrated(model, saved) for saved in checkpoint.headers().values())
+    return [h for h in headers if not _differences(model, h["identity"]["corpus"], h)]
 
 
 def _differences(model: Any, fingerprint: str, saved: State) -> list[str]:

@@ -1,7 +1,6 @@
 """The recipe that bayestopics 0.1.0 would choose. Its checkpoints resume only on its counts."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
 
@@ -32,10 +31,3 @@ def _stop_list(language: str) -> frozenset[str]:
     import stopwordsiso  # Seldom needed.
 
     return frozenset(map(fold_case, stopwordsiso.stopwords(language)))
-
-
-def counting_as_version1() -> AbstractContextManager[None]:
-    """Make `read` count text as 0.1.0 did, within a `with` block."""
-    from bayestopics.reading.text.options import counting_as
-
-    return counting_as(1)
