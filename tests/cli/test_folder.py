@@ -149,7 +149,7 @@ def test_kept_results_are_not_read_as_documents(run):
     [
         ("topics out -o x.csv", "x.csv"),
         ("transform out in.csv --jobs 1 -o x.csv", "x.csv"),
-        ("evaluate out in.csv --jobs 1 -o x.csv", "x.csv"),
+        ("evaluate out new.csv --jobs 1 -o x.csv", "x.csv"),
         ("report out -o x.html", "x.html"),
         ("prepare in.csv --text answer -o x.corpus", "x.corpus"),
         ("prepare in.csv --text answer -o x.mm", "x.mm.vocab"),
@@ -157,6 +157,7 @@ def test_kept_results_are_not_read_as_documents(run):
 )
 def test_every_output_keeps_a_persons_file_and_replaces_its_own(run, line, name):
     run("FIT --no-report")
+    survey()[:4].assign(answer="rain and a goal").to_csv("new.csv", index=False)
     Path(name).write_text("mine")
     assert f"Kept the earlier {name} in earlier-1" in run(line)
     assert files("earlier-1") == {name: b"mine"}

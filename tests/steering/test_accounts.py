@@ -70,7 +70,7 @@ def test_a_refit_that_only_python_can_make_has_no_command(texts):
     assert page["command"] is None
 
 
-@pytest.mark.parametrize("options", [""])
+@pytest.mark.parametrize("options", ["", "--no-quotes"])
 def test_the_methods_tell_passages_from_documents(run, options):
     run(f"{FIT} --no-report --split 11 --where desk=a {options}")
     methods = run("methods out")
@@ -110,6 +110,14 @@ def test_the_methods_count_a_whole_stream(texts):
     methods = bt.analysis.methods(model)
     assert "We analysed 90 texts in several parts. The last part of the stream had 30" in methods
     assert "one pass over each of 3 parts" in methods
+    model.set_params(**QUICK).fit(texts("sport food", 30)).partial_fit(texts("sport food", 9, 1))
+    assert "The first part had a fit of its own" in bt.analysis.methods(model)
+
+
+def test_the_methods_of_a_subset_still_tell_of_stop_words(texts):
+    corpus = bt.read([f"the {text}" for text in texts("sport food", 30)], language="en")
+    assert "We removed stop words (30 tokens)" in bt.analysis.methods(bt.Unigram().fit(corpus))
+    assert "cleared of stop words" in bt.analysis.methods(bt.Unigram().fit(corpus[:20]))
 
 
 @pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])

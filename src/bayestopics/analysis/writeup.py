@@ -86,6 +86,8 @@ def _corpus(model: TopicModel) -> list[str]:
         sentences.append(f"They were given as {'counts of words' if recipe is None else 'tokens'}.")
     else:
         steps = ["split into words", "case-folded", *["lemmatised"] * recipe.lemmas]
+        if recipe.stop_words and ": stop words" not in summary:  # A subset has no count.
+            steps.append("cleared of stop words")
         language = f" (language: {', '.join(recipe.languages)})" * bool(recipe.languages)
         phrases = f", and {len(recipe.phrases):,} frequent pairs of words were joined"
         sentences.append(
@@ -193,6 +195,8 @@ def _keywords(model: TopicModel) -> list[str]:
 def _course(model: TopicModel) -> list[str]:
     fit, verdict = model.result_, model.convergence()
     if fit.training.fingerprint == STREAM:
+        if fit.stages:
+            return ["The first part had a fit of its own, and each later one a single pass."]
         return [f"The fit made one pass over each of {_counted(model.n_iter_, 'part')}."]
     n_pooled, n_runs = fit.posterior.n_pooled, len(fit.posterior.runs)
     chains = f"We pooled {n_pooled} chains, of which the first" if n_pooled > 1 else "The fit"

@@ -76,7 +76,7 @@ class Learned(NamedTuple):
             parts = [_marks(run.counts, lengths[a:b], lot.is_common) for run, (a, b) in runs]
             long, short = np.hstack(parts)[:, ~is_held]
             is_sure = np.isin(long, lot.marks)
-            marks = np.where(is_sure, long, short)
+            marks = np.asarray(np.where(is_sure, long, short))
             is_among = np.isin(marks, lot.marks) if any_repeat else _in_company(marks, lot.marks)
             is_held[~is_held] = is_sure | is_among
             if is_held.all():

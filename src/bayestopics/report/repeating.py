@@ -66,7 +66,7 @@ def _call(model: TopicModel, runs: list[State], quotes: bool) -> str:
     built = f"bt.{type(model).__name__}({arguments}" + "\n" * bool(arguments) + ")"
     lines = ["import bayestopics as bt", ""]
     if fit.training.fingerprint == STREAM:
-        lines += [f"model = {built}", "for part in stream:", "    model.partial_fit(part)"]
+        lines.append(f"model = {built}" + ".fit(corpus)" * bool(fit.stages))
     else:
         lines.append('corpus = bt.read("data.corpus")')
         lines += ['earlier = bt.load("EARLIER/model.topics")'] * bool(origin)
@@ -75,6 +75,8 @@ def _call(model: TopicModel, runs: list[State], quotes: bool) -> str:
     for run, stage in zip(runs[1:], fit.stages[1:], strict=False):
         limits = "".join(f", {name}={_code(run.get(name))}" for name in stage or ())
         lines.append(f"model.set_params(warm_start=True{limits}).fit(corpus)")
+    if fit.training.fingerprint == STREAM:
+        lines += ["for part in stream:", "    model.partial_fit(part)"]
     return "\n".join([*lines, *(f"model = model.{edit.call}" for edit in edits)])
 
 
