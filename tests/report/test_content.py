@@ -316,3 +316,16 @@ def test_covariates_whose_effects_cannot_be_estimated_do_not_cost_the_page(tmp_p
     with pytest.warns(UserWarning, match="shows no effects.*lone"):
         bt.report.write_report(model, tmp_path / "a.html", corpus)
     assert "cloud" in (tmp_path / "a.html").read_text()
+
+
+def test_groups_are_clustered_as_the_effects_are_and_noise_holds_nowhere(model, corpus, written):
+    speaker = np.arange(len(corpus)) // 10
+    columns = {"speaker": speaker, "side": np.where(speaker % 2, "left", "right")}
+    spoken = corpus.replace(metadata=corpus.metadata.assign(**columns))
+    side, desk = written(model, spoken, by=["side", "desk"], cluster="speaker")[1]["groupings"]
+    wanted = bt.analysis.prevalence(model, spoken, "side", cluster="speaker")
+    np.testing.assert_allclose(np.ravel(side["upper"], "F"), 100 * wanted["upper"], atol=0.06)
+    assert (wanted["upper"] > bt.analysis.prevalence(model, spoken, "side")["upper"] + 0.1).all()
+    assert "clustered by speaker" in side["note"]
+    assert side["holds"] == [None] * 3
+    assert True in desk["holds"]

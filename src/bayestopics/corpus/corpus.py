@@ -279,8 +279,8 @@ class Corpus:
     def summary(self) -> Summary:
         """What was read, what was dropped and why, and how many documents ended empty."""
         tokens, empty = int(self.lengths.sum()), int((self.lengths == 0).sum())
-        account = list(self.notes), dict(self.dropped), int(self.are_copies.sum())
-        return Summary(*self.shape, tokens, empty, *account)
+        notes, n_copies = list(self.notes), int(self.are_copies.sum())
+        return Summary(*self.shape, tokens, empty, notes, dict(self.dropped), n_copies)
 
     def rows(self, start: int, stop: int) -> sparse.csr_matrix:
         """Return the counts of the documents from `start` up to `stop`."""

@@ -99,7 +99,8 @@ def gather(
         if options.by or (options.by is None and len(detailed) > 1):
             left_out = () if quotes or options.by else telling_columns(sample, options.cluster)
             columns = chosen_groups(sample, options.by, left_out)
-        by_group = Groupings(model, sample, doc_topic, rows).of(columns, bool(options.by))
+        groupings = Groupings(model, sample, doc_topic, rows, options.cluster)
+        by_group = groupings.of(columns, bool(options.by))
         if options.formula:
             effects = _effects(model, sample, options.formula, options.cluster)
         if not quotes:

@@ -44,7 +44,7 @@ class Groupings:
         corpus: Corpus,
         doc_topic: Floats,
         rows: Integers,
-        cluster: str | None = None,
+        cluster: str | None,
     ) -> None:
         self._model, self._corpus, self._doc_topic, self._rows = model, corpus, doc_topic, rows
         self._cluster = cluster
@@ -66,7 +66,7 @@ class Groupings:
         is_dated = times_of(list(map(str, groups.categories))) is not None
         largest = sizes.nlargest(_MOST_PERIODS if is_dated else _MOST_GROUPS).index
         groups = groups.remove_categories(sizes.index.difference(largest))
-        is_studied = self._n_topics <= _MOST_TO_STUDY
+        is_studied = self._n_topics <= _MOST_TO_STUDY and not is_rough
         proportions = (
             PlainProportions(self._model, self._corpus, self._doc_topic[self._rows])
             if is_rough
@@ -80,8 +80,8 @@ class Groupings:
         names = [str(group) for group in first["group"]]
         times, left_out = times_of(names), is_filled.sum() - first["documents"].sum()
         notes = [
-            f"Documents with no value or a rare one are left out: {left_out:,}." * bool(left_out),
             f"The intervals are clustered by {clusters}." * bool(clusters),
+            f"Documents with no value or a rare one are left out: {left_out:,}." * bool(left_out),
             _ROUGH * is_rough,
         ]
         has_trend = times is not None and len(times) >= _FEWEST_FOR_TREND and is_studied
