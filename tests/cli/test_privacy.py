@@ -193,6 +193,8 @@ def test_a_timeline_loses_its_rare_period_and_keeps_its_figures(run):
         "effects out --formula ward --cluster date",
         "prevalence out --by date --period day",
         "prevalence out --by ward --where 'ward != A Hospice'",
+        "prevalence out --by ward --reference 'A Hospice'",
+        "effects out --formula ward --over 'ward=A Hospice'",
         "prevalence out --by born",
         "report out --by mobile",
         "cluster out --labels ssn",
@@ -278,3 +280,9 @@ def test_a_small_group_keeps_its_place_and_a_shared_address_is_no_group(tmp_path
     assert first["wave"].tolist() == metadata["wave"]
     assert first.equals(again)
     assert not leaks(tmp_path)
+
+
+def test_namibia_stays_a_country_beside_hidden_ones(tmp_path):
+    metadata = {"country": ["NA", "DE"] * 5 + ["FR", "IT"]}
+    bt.Corpus(np.ones((12, 1), int), metadata=metadata).save(tmp_path / "a.corpus", excerpts=False)
+    assert len(bt.read(tmp_path / "a.corpus", where="country != DE")) == 7

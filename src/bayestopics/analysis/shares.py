@@ -23,6 +23,7 @@ from bayestopics.analysis.sample import Sample
 from bayestopics.analysis.significance import Errors, significance
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
+from bayestopics.corpus.privacy import if_hidden
 from bayestopics.covariates import selected
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
@@ -249,7 +250,8 @@ def differences(table: pd.DataFrame, reference: Any = None) -> pd.DataFrame:
     else:
         is_reference = (rows[group] == reference) | (rows[group].map(str) == str(reference))
         if not is_reference.any():
-            raise InputError(f"there is no group {reference!r}; the first are {names[:5].tolist()}")
+            known = f"the first are {names[:5].tolist()}.{if_hidden(names)}"
+            raise InputError(f"there is no group {reference!r}; {known}")
         pairs = rows[~is_reference].merge(rows[is_reference], on=on, suffixes=("", "_b"))
     pairs = pairs.sort_values(["_order_b", "_order"], kind="stable", ignore_index=True)
     ours, theirs = pairs["_row"].to_numpy(), pairs["_row_b"].to_numpy()

@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from bayestopics.corpus.dates import NO_VALUE, as_dates, months_by_name, weekdays_by_name
+from bayestopics.corpus.privacy import STAND_IN
 
 # What programs write for a missing value. "None" and "Nan" can be answers, and so can "NA".
 _MISSING = re.compile(r"|NA|na|N[aA]N|nan|NaT|NULL|null|<NA>|\\N|\.|(?i:#?n/a|n\.a\.?)")
@@ -70,7 +71,9 @@ def cleaned(values: pd.Series) -> pd.Series:
 def _labels(cells: list[Any], sizes: list[int]) -> list[Any]:
     texts = [_tidy(cell) if isinstance(cell, str) else cell for cell in cells]
     missing = {text for text in texts if isinstance(text, str) and _MISSING.fullmatch(text)}
-    rest = [str(text).upper() for text in texts if text not in missing]
+    rest = [
+        str(text).upper() for text in texts if text not in missing and not STAND_IN.match(str(text))
+    ]
     if rest and sum(code in _PLACES for code in rest) >= 0.9 * len(rest):
         missing -= {"NA", "na"}
     spellings, keys = Counter[Any](), dict[Any, Any]()

@@ -50,6 +50,12 @@ def column(metadata: pd.DataFrame, name: str, enough: Collection[str] = ()) -> p
     )
 
 
+def if_hidden(levels: Iterable[object]) -> str:
+    """Return a sentence for an error about an unknown group, if that may be one of the hidden."""
+    is_any = any(STAND_IN.fullmatch(str(level)) for level in levels)
+    return f" --no-quotes hid the names of some groups: for one of those, {WAY_OUT}." * is_any
+
+
 def row_ids(input_rows: Integers) -> list[str]:
     """Name documents by their rows in the input, from 1. Passages are also counted, as in 7#2."""
     rows, seen = (input_rows + 1).tolist(), Counter[int]()

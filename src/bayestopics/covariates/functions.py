@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from bayestopics.corpus.columns import label_key
+from bayestopics.corpus.privacy import if_hidden
 from bayestopics.errors import InputError
 
 State = dict[str, Any]
@@ -46,7 +47,10 @@ def level_named(value: Any, levels: Iterable[str], column: Any) -> str:
     """Return the level that a value spells."""
     known = {label_key(level): level for level in levels}
     if label_key(value) not in known:
-        raise InputError(f"{value!r} is none of the levels of {column!r}: {[*known.values()][:20]}")
+        names = [*known.values()]
+        raise InputError(
+            f"{value!r} is none of the levels of {column!r}: {names[:20]}.{if_hidden(names)}"
+        )
     return known[label_key(value)]
 
 
