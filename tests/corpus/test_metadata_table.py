@@ -65,6 +65,12 @@ def test_conditions_and_passages_have_the_tables_columns(folder, tmp_path):
     assert again.metadata["n"].tolist() == [1, 1, 3]
 
 
+def test_a_corpus_without_quotes_has_no_ids_to_match(folder, tmp_path):
+    read(folder).save(tmp_path / "a.corpus", excerpts=False)
+    with pytest.raises(InputError, match="with the original texts"):
+        read(tmp_path / "a.corpus", metadata=pd.DataFrame({"id": [1, 2, 3], "party": PARTIES}))
+
+
 def test_rows_of_a_table_are_matched_by_id(save):
     texts = save("texts.csv", "id,text\nr2,red fox\nr1,brown hen\n")
     corpus = read(texts, metadata=save("people.csv", "age;respondent\n31;r1\n45;r2\n31;r1\n"))
@@ -108,7 +114,7 @@ def test_commands_take_the_table_with_the_texts_or_after_the_fit(save, tmp_path,
         save(f"texts/{n}.txt", ["wage union strike ", "tax market firm "][n % 2] * (5 + n))
     save("about.csv", "file,party\n" + "".join(f"{n},{PARTIES[n % 2]}\n" for n in range(40)))
     main(shlex.split("fit texts -k 2 --max-iter 50 --chains 1 --jobs 1 --no-report -o out"))
-    for inputs in ("texts",):
+    for inputs in ("texts", ""):
         main(f"prevalence out {inputs} --metadata about.csv --by party -o shares.csv".split())
         assert pd.read_csv("shares.csv")["documents"].tolist() == [20] * 4
         main(

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pyreadstat
 import pytest
 
 import bayestopics as bt
+from bayestopics.cli import main
 from bayestopics.corpus.columns import typed
 
 TEXTS = ["red fox runs home", "brown hen lays eggs"]
@@ -97,6 +99,15 @@ def test_the_order_of_levels_holds_everywhere(scaled, tmp_path):
         assert len(bt.read(source, where="often >= Often")) == 375
 
 
+def test_a_rare_first_level_keeps_its_place_but_is_no_reference():
+    often = pd.Categorical.from_codes([0] * 5 + [1, 2, 3, 3, 3] * 40, SCALE)
+    corpus = bt.read(pd.DataFrame({"often": often, "text": VARIED[:205]}), max_share=1)
+    model = bt.LDA(2, search=False, n_chains=1, max_iter=20, tol=0, n_jobs=1).fit(corpus)
+    grid = bt.analysis.predictions(model, corpus, "often", "often")["often"]
+    assert grid.unique().tolist() == SCALE
+    assert set(bt.analysis.contrasts(model, corpus, "often", "often")["versus"]) == {"Always"}
+
+
 def test_pieces_and_files_keep_the_order_of_any_categories(tmp_path):
     size = 60_000
     frame = pd.DataFrame({"text": TEXTS * (size // 2)})
@@ -106,6 +117,9 @@ def test_pieces_and_files_keep_the_order_of_any_categories(tmp_path):
     for source in (frame, tmp_path / "a.parquet"):
         stored = bt.read(source, out=tmp_path / "a.corpus", n_jobs=1)
         assert typed(stored.metadata["often"]).dtype == frame["often"].dtype
+        if source is frame:
+            assert list(map(str, stored.metadata["grade"].cat.categories)) == ["10", "2", "1"]
+            assert len(bt.read(stored, where="grade > 10")) == size // 2
 
 
 def test_parquet_keeps_periods_and_partitions(tmp_path):
@@ -143,6 +157,12 @@ def test_a_name_in_a_message_can_be_pasted_back(tmp_path, name):
     frame = pd.DataFrame({f"{name}?": TEXTS * 20, "n": range(40), "text": VARIED[:40]})
     frame.to_parquet(path := tmp_path / "a.parquet")
     assert bt.read(path, text=shown(lambda: bt.read(path, text="x"))).excerpts[:2] == TEXTS
+    corpus = bt.read(path, text="text")
+    model = bt.LDA(2, search=False, n_chains=1, max_iter=20, tol=0, n_jobs=1).fit(corpus)
+    pasted = shown(lambda: bt.analysis.prevalence(model, corpus, "x"))
+    assert len(bt.analysis.prevalence(model, corpus, pasted)) == 4
+    assert len(bt.analysis.effects(model, corpus, f"`{pasted}`")) == 4
+    assert len(bt.read(path, text="text", where=f"`{pasted}` = {TEXTS[0]}")) == 20
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "mac-roman"])
@@ -152,3 +172,16 @@ def test_a_name_in_a_message_can_be_pasted_back(tmp_path, name):
 )
 def test_what_excel_saves_on_windows_and_on_a_mac_reads_alike(save, text, encoding):
     assert bt.read(save("a.csv", f"id,text\r1,{text}\r", encoding)).excerpts == [text]
+
+
+def test_the_command_line_takes_a_pasted_name(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    columns = {"Why?\n(open)": ["yes", "no"] * 30, "Rating (1=bad)": [1, 2, 3] * 20}
+    pd.DataFrame(columns | {"text": VARIED[:60]}).to_csv("a.csv", index=False)
+    quick = "-k 2 --max-share 1 --max-iter 20 --chains 1 --jobs 1"
+    named = r"--by 'Why?\n(open)' --covariates '`Why?\n(open)`'"
+    main(shlex.split(f"fit a.csv --text text {quick} {named} --no-quotes -o out"))
+    assert "lack the covariate" not in capsys.readouterr().err
+    assert '"groups":["no","yes"]' in (tmp_path / "out/report.html").read_text()
+    main(shlex.split("effects out --formula '`Rating (1=bad)`' --over 'Rating (1=bad)' -o e.csv"))
+    assert pd.read_csv("e.csv")["Rating (1=bad)"].unique().tolist() == [1, 2, 3]

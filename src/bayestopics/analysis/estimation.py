@@ -130,7 +130,10 @@ def contrasts(
     study = _Study(model, corpus, formula, **options)
     grid = study.grid.points(over)
     first = grid.columns[0]
-    reference = grid[first][0] if reference is None else study.grid.values(first, [reference])[0]
+    if reference is None:
+        reference = study.grid.reference(over, grid)
+    else:
+        reference = study.grid.values(first, [reference])[0]
     grid = grid[grid[first] != reference].reset_index(drop=True)
     if grid.empty:
         raise InputError(f"a contrast needs a value of {first!r} besides the reference")

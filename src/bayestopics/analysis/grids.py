@@ -37,6 +37,12 @@ class Grid:
             raise InputError(f"the grid has over {_MOST_POINTS:,} points: give fewer values")
         return pd.MultiIndex.from_product(axes, names=list(over)).to_frame(index=False)
 
+    def reference(self, over: Any, points: pd.DataFrame) -> Any:
+        """Return the first value that was asked for, or else a factor's own reference."""
+        name = points.columns[0]
+        is_asked = isinstance(over, Mapping) and over[name] is not None
+        return (points[name] if is_asked else self._design.levels.get(name, points[name]))[0]
+
     def values(self, name: str, given: Any) -> pd.Index:
         """Return a column's values on a grid, as the column holds them."""
         column = self._columns[name]
@@ -44,7 +50,8 @@ class Grid:
             given = list(given) if types.is_list_like(given) else [given]
         if is_factor(column):
             levels = self._design.levels[name]
-            return pd.Index([level_named(value, levels, name) for value in given or levels])
+            given = given or list(map(label, column.cat.remove_unused_categories().cat.categories))
+            return pd.Index([level_named(value, levels, name) for value in given])
         is_dated = types.is_datetime64_any_dtype(column)
         low, high = column.min(), column.max()
         if not given:

@@ -1,6 +1,7 @@
 """`bayestopics documents` and `cluster`: what a model says about its documents."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -93,7 +94,7 @@ def _write_all(
     if inputs:
         corpus = reading.read(inputs, like=model, with_text=may_quote)
     else:
-        corpus = corpus_with_columns(place, (), None, model)
+        corpus = corpus_with_columns(place, (), replace(reading, where=()), model)
     is_own = model.was_fitted_to(corpus)
     rows = model.doc_topic_ if is_own else model.transform(corpus)
     if reading.where and not inputs:

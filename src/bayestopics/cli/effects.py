@@ -165,7 +165,8 @@ def effects(
     formula = formula or fitted.get_params().get("covariates")
     if not formula:
         raise InputError('name the columns to regress on, as in --formula "party + date"')
-    parts = [entry.partition("=") for entry in over]
+    columns = Formula(formula).columns  # A name may hold "=", as "Rating (1=bad)" does.
+    parts = [(entry, "", "") if entry in columns else entry.partition("=") for entry in over]
     grid = {
         name: [v.strip() for v in values.split(",")] if values else None
         for name, _, values in parts

@@ -1,11 +1,13 @@
 """Reading a folder of results. `results.py` writes one."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.ledger import Ledger, recover
 
@@ -80,6 +82,10 @@ def open_corpus(
     corpus = read(file) if file.exists() else None
     if corpus is None or not model.was_fitted_to(corpus):
         return None
+    if reading and reading.metadata:
+        n_notes = len(corpus.notes)
+        corpus = read(corpus, metadata=reading.metadata, id=reading.id)
+        print(plain("\n".join(corpus.notes[n_notes:])), file=sys.stderr)
     return read(corpus, where=reading.where) if reading and reading.where else corpus
 
 

@@ -162,16 +162,19 @@ class Reporting:
 
     def moved(self, corpus: "Corpus", admitted: "Corpus") -> Self:
         """Return the options for what `applied` made of a corpus: a formula needs its stand-ins."""
+        from bayestopics.corpus.checks import found_column
         from bayestopics.corpus.small_groups import Aliases
 
         if admitted is corpus or not self.formula:
             return self
         before, after = corpus.metadata, admitted.metadata
-        renamed = [n for n in self.columns() if set(after[n].dropna()) - set(before[n].dropna())]
+        names = (found_column(name, before.columns) for name in self.columns())
+        renamed = [n for n in names if set(after[n].dropna()) - set(before[n].dropna())]
         return replace(self, formula=Aliases(corpus, renamed)(self.formula))
 
     def within(self, corpus: "Corpus | None") -> Self:
         """Return the options without the columns that a corpus lacks, as remembered ones may be."""
+        from bayestopics.corpus.checks import found_column
         from bayestopics.corpus.privacy import LEFT, STAND_IN, column
 
         if corpus is None:
@@ -179,7 +182,7 @@ class Reporting:
                 self, by=(), groups=False if self.by else self.groups, formula=None, cluster=None
             )
         metadata = next(corpus.chunks()).metadata
-        by = tuple(name for name in self.by if name in metadata)
+        by = tuple(name for name in self.by if found_column(name, metadata.columns) is not None)
         lost = {"cluster": None, "formula": None}  # Effects without their clusters would mislead.
         try:
             if self.cluster:

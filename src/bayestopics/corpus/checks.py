@@ -59,14 +59,6 @@ def found_column(wanted: str, names: Collection[Any]) -> Any:
     return next((name for name in names if wanted in (quoted(name), quoted(name)[1:-1])), None)
 
 
-def column_named(metadata: pd.DataFrame, wanted: str) -> pd.Series:
-    """Return a column of the documents, or say which they have."""
-    if (name := found_column(wanted, metadata.columns)) is None:
-        known = listed(metadata.columns) or "none. For a table about the texts, give --metadata"
-        raise InputError(f"the corpus has no column {wanted!r}; its columns are: {known}")
-    return metadata[name]
-
-
 def checked_metadata(metadata: Any, n_documents: int, index: Any = None) -> pd.DataFrame:
     """Return a frame with a row per document."""
     import pandas as pd

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from bayestopics.arrays import Integers
+from bayestopics.corpus.checks import found_column, listed
 from bayestopics.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,11 +38,13 @@ def nameless(lines: Iterable[str]) -> list[str]:
 
 def column(metadata: pd.DataFrame, name: str, enough: Collection[str] = ()) -> pd.Series:
     """Return a column of which all is left, or else as much as is `enough`."""
+    found = found_column(name, metadata.columns)
+    name = name if found is None else found
     left = metadata.attrs.get(LEFT, {}).get(name, "all")
     if name in metadata.columns and left in ("all", "nothing", *enough):
         return metadata[name]
     if left == "all":
-        known = ", ".join(map(repr, metadata.columns[:20])) or "none"
+        known = listed(metadata.columns) or "none. --metadata adds those of a table"
         raise InputError(f"the corpus has no column {name!r}; its columns are: {known}")
     kept = "nothing" if left == "nothing" else f"only the {left}"
     raise InputError(

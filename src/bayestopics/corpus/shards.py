@@ -96,7 +96,14 @@ class ShardWriter:
         elif part is not None and len(part.columns):
             import pyarrow.parquet as pq
 
-            pq.write_table(to_arrow(part), buffer := io.BytesIO())
+            # Parquet keeps the order of categories only if they are text.
+            texts = {
+                name: cells.cat.rename_categories(str)
+                for name, cells in part.rename(columns=str).select_dtypes("category").items()
+            }
+            pq.write_table(
+                to_arrow(part.rename(columns=str).assign(**texts)), buffer := io.BytesIO()
+            )
             self._archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), buffer.getvalue())
 
     def _write_array(self, name: str, array: Array) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayestopics.arrays import Array
+from bayestopics.corpus.checks import found_column
 from bayestopics.corpus.columns import as_labels, as_numbers, cleaned
 from bayestopics.corpus.copies import PARENT, PASSAGE
 from bayestopics.corpus.dates import as_dates
@@ -58,7 +59,9 @@ class Withheld:
     ) -> None:
         given = corpus.metadata.reset_index(drop=True)
         self._corpus, self._sources = corpus, counted_sources(corpus)
-        self._named, self._covariates = {*named, *covariates}, covariates
+        self._covariates = [found_column(name, given.columns) for name in covariates]
+        self._named = {*(found_column(name, given.columns) for name in named), *self._covariates}
+        cluster = cluster and found_column(cluster, given.columns)
         self._cluster = cluster if cluster in given and cluster not in self._named else None
         self._clusters = pd.factorize(cleaned(given[cluster]))[0] if self._cluster else ()
         self._earlier: dict[str, str] = given.attrs.get(LEFT, {})

@@ -40,7 +40,7 @@ def compared(column: pd.Series, compare: Any, value: str) -> pd.Series:
             if not len(places):
                 raise unknown(column, value)
             return compare(column.cat.codes, places[0]) & column.notna()
-        if not types.is_numeric_dtype(levels):
+        if pd.to_numeric(levels.map(str), errors="coerce").isna().any():
             if column.cat.ordered:
                 raise unknown(column, value)
             raise InputError(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayestopics.arrays import Floats
+from bayestopics.corpus.checks import found_column
 from bayestopics.corpus.columns import cleaned
 from bayestopics.covariates.design import Design, variables
 from bayestopics.covariates.formula import Formula
@@ -57,7 +58,7 @@ class Features:
     def of(self, metadata: pd.DataFrame) -> Floats:
         """Return a row for each document: of zeros if it lacks a value, or has a new level."""
         rows, names = np.zeros((len(metadata), self.basis.shape[1])), self.design.formula.columns
-        if lacking := [name for name in names if name not in metadata.columns]:
+        if lacking := [name for name in names if found_column(name, metadata.columns) is None]:
             warnings.warn(
                 f"the documents lack the covariate {lacking[0]!r}, and get {_AS_AVERAGE}",
                 stacklevel=4,
@@ -66,7 +67,7 @@ class Features:
         # Labels stay labels, though the few that these documents have may look like numbers.
         given = variables(metadata, (name for name in names if name not in self.design.levels))
         for name in self.design.levels:
-            given[name] = cleaned(metadata[name]).array
+            given[name] = cleaned(metadata[found_column(name, metadata.columns)]).array
         is_unknown = self.design.unknown(given)
         is_complete = ~is_unknown.any(axis=1).to_numpy()
         if not is_complete.all():

@@ -48,6 +48,11 @@ def loaded_table(given: Any) -> pd.DataFrame:
 
 def joined(content: Corpus | Raw, table: pd.DataFrame, id: str | None) -> Corpus | Raw:
     """Add the table's columns. Documents that have no row there get missing values."""
+    if isinstance(content, Corpus) and content.recipe and next(content.chunks()).excerpts is None:
+        raise InputError(
+            "these documents were saved without quotes, and may have lost their ids: "
+            "give the metadata with the original texts"
+        )
     content, pieces = previewed(content)
     ids, taken = list[str](), {PARENT, PASSAGE, "text"}
     for piece in pieces:

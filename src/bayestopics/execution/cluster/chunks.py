@@ -9,6 +9,7 @@ import numpy as np
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus import Batch, Corpus, StoredCorpus
+from bayestopics.corpus.checks import found_column
 from bayestopics.corpus.counts import totals
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.cluster.tasks import spread
@@ -25,7 +26,8 @@ def counts_alone(corpus: Corpus, columns: Sequence[str] = ()) -> Corpus:
     """Return a corpus to send to workers, who have no use for its text, ids and other columns."""
     if isinstance(corpus, StoredCorpus):
         return corpus
-    needed = corpus.metadata.filter(columns).reset_index(drop=True)
+    names = [found_column(name, corpus.metadata.columns) for name in columns]
+    needed = corpus.metadata.filter(names).reset_index(drop=True)
     return corpus.replace(ids=[""] * len(corpus), metadata=needed, excerpts=None, leftover=None)
 
 
