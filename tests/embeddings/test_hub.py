@@ -221,3 +221,8 @@ def test_a_closed_encoder_says_how_to_log_in(site, path, status, headers, messag
     site.refuses[path] = (status, headers)
     with pytest.raises(bt.InputError, match=f"{message}.*hf auth login"):
         embed(TEXTS, site.name)
+
+
+def test_an_impossible_name_is_not_blamed_on_the_network(site):
+    with pytest.raises(bt.InputError, match="Check its spelling"):
+        embed(TEXTS, "my models/encoder")

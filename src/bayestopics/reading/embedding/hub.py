@@ -59,13 +59,13 @@ def _reason(name: str, error: Exception) -> str:
     log_in = "log in with `hf auth login`, or set HF_TOKEN"
     if isinstance(error, errors.GatedRepoError):
         return f"it is gated. Accept its terms on its page there, and then {log_in}"
-    if isinstance(error, errors.RepositoryNotFoundError):
+    if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
         return f"no such name is open to you. Check its spelling. If it is private, {log_in}"
     if isinstance(error, errors.HfHubHTTPError) and error.response.status_code == 401:
         return f"your token was refused. To give another, {log_in}"
-    cause = str(error).strip().partition("\n")[0]
+    cause = str(error).strip().partition("\n")[0].rstrip(".")
     return (
-        f"check the network and any proxy ({type(error).__name__}: {cause}). Or run `hf download "
-        f"{name} --local-dir FOLDER` on a machine with a network, copy the folder here, and give "
-        "embed=FOLDER"
+        f"check the name, the network and any proxy ({type(error).__name__}: {cause}). Or run "
+        f"`hf download {name} --local-dir FOLDER` on a machine with a network, copy the folder "
+        "here, and give embed=FOLDER"
     )
