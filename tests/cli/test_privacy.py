@@ -286,3 +286,10 @@ def test_namibia_stays_a_country_beside_hidden_ones(tmp_path):
     metadata = {"country": ["NA", "DE"] * 5 + ["FR", "IT"]}
     bt.Corpus(np.ones((12, 1), int), metadata=metadata).save(tmp_path / "a.corpus", excerpts=False)
     assert len(bt.read(tmp_path / "a.corpus", where="country != DE")) == 7
+
+
+def test_passages_that_lost_their_column_of_parents_are_still_one_source(tmp_path):
+    corpus = bt.read(survey(), text="answer", id="name", split=10, n_jobs=1)
+    bare = corpus.replace(metadata=corpus.metadata.drop(columns="parent"))
+    bare.save(tmp_path / "a.corpus", excerpts=False)
+    assert np.array_equal(bt.read(tmp_path / "a.corpus").word_sources, corpus.word_sources)

@@ -246,9 +246,15 @@ class Corpus:
     @cached_property
     def parents(self) -> Integers | None:
         """A number for the document that each passage was cut from, if these are passages."""
-        if not {PARENT, PASSAGE} <= set(self.column_names):
+        if PASSAGE not in self.column_names:
             return None
-        return np.asarray(self.metadata[PARENT].factorize(use_na_sentinel=False)[0])
+        if PARENT in self.column_names:
+            return np.asarray(self.metadata[PARENT].factorize(use_na_sentinel=False)[0])
+        # Without quotes, 0.2.0 left that column out. Its ids still tell, as in "speech#3".
+        if not all(map(str.endswith, self.ids, map("#{}".format, self.metadata[PASSAGE]))):
+            return None
+        names = np.array([id.rpartition("#")[0] for id in self.ids], object)
+        return np.unique(names, return_inverse=True)[1]
 
     @cached_property
     def sources(self) -> Integers:

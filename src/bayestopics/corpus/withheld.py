@@ -58,6 +58,8 @@ class Withheld:
         covariates: Collection[str] = (),
     ) -> None:
         given = corpus.metadata.reset_index(drop=True)
+        if corpus.parents is not None and PARENT not in given:
+            given[PARENT] = corpus.parents
         self._corpus, self._sources = corpus, counted_sources(corpus)
         self._covariates = [found_column(name, given.columns) for name in covariates]
         self._named = {*(found_column(name, given.columns) for name in named), *self._covariates}
@@ -69,7 +71,7 @@ class Withheld:
         self.ids, self.renamed = row_ids(corpus.input_rows), list[str]()
         kept, shown = {}, {}
         for name, cells in given.items():
-            if found := self._of_passages(name) or self._judged(name, cells):
+            if found := self._of_passages(name, cells) or self._judged(name, cells):
                 kept[name], shown[name] = _in_use(found[0]), _in_use(found[0].mask(found[1]))
             else:
                 self._left[name] = "nothing"
@@ -77,16 +79,15 @@ class Withheld:
         left = dict.fromkeys(kept, "all") | self._earlier | self._left
         self.metadata.attrs = {LEFT: {str(name): part for name, part in left.items()}}
 
-    def _of_passages(self, name: str) -> tuple[pd.Series, Array] | None:
+    def _of_passages(self, name: str, cells: pd.Series) -> tuple[pd.Series, Array] | None:
         """Keep the passages of one document together, under its row."""
         if (parents := self._corpus.parents) is None or name not in (PARENT, PASSAGE):
             return None
-        cells, nowhere = self._corpus.metadata[name], np.zeros(len(parents), bool)
+        nowhere = np.zeros(len(parents), bool)
         rows = pd.Series(self._corpus.input_rows + 1).groupby(parents)
         if name == PARENT:
             return rows.transform("first").astype(str), nowhere
-        is_number = cells.dtype.kind in "iu"
-        return cells.reset_index(drop=True) if is_number else rows.cumcount() + 1, nowhere
+        return cells if cells.dtype.kind in "iu" else rows.cumcount() + 1, nowhere
 
     def _judged(self, name: str, cells: pd.Series) -> tuple[pd.Series, Array] | None:
         """Return what stays of a column, and tell the cells of that not to show."""

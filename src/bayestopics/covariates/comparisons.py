@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from bayestopics.corpus.columns import label_key
-from bayestopics.corpus.privacy import STAND_IN, WAY_OUT
+from bayestopics.corpus.privacy import if_hidden
 from bayestopics.covariates.functions import (
     State,
     in_years,
@@ -74,8 +74,7 @@ def unknown(column: pd.Series, value: str) -> InputError:
     else:
         nearest = [label(found[(found - _number(value, column.name)).abs().idxmin()])]
     advice = "".join(f" Did you mean {near!r}?" for near in nearest)
-    if found.astype(str).str.fullmatch(STAND_IN).any():
-        advice = f" --no-quotes hid the names of some groups: for one of those, {WAY_OUT}.{advice}"
+    advice = if_hidden(found) + advice
     return InputError(f"no document has {value!r} in {column.name!r}.{advice} {commonest(column)}")
 
 
