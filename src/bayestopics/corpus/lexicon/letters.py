@@ -63,7 +63,10 @@ class Letters:
     ) -> Iterable[tuple[int, list[int], list[str]]]:
         """Return places, with the senses and spellings from one token before to two after."""
         words, is_tied = spelled.words, np.zeros(len(spelled.words), bool)
-        is_tied[[n for n in short if words[n] != senses.spellings[n]]] = True
+        tied = [n for n in short if words[n] != senses.spellings[n]]
+        if not tied and self._cues.isdisjoint(folded.words):
+            return ()
+        is_tied[tied] = True
         is_candidate = is_tied.copy()
         is_candidate[[n for n in short if len(w := words[n]) == 1 and w.lower() != w.upper()]] = (
             True
@@ -82,6 +85,10 @@ class Letters:
     @cached_property
     def _heads(self) -> frozenset[str]:
         return self.any_after | self.capital_after
+
+    @cached_property
+    def _cues(self) -> frozenset[str]:
+        return self._heads | self.before
 
     def _pair(self, senses: Senses, run: list[int], written: list[str]) -> tuple[int, str] | None:
         """Return where the term starts, seen from its letter or number, and its gap."""

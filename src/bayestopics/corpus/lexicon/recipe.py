@@ -123,6 +123,8 @@ class Recipe:
             return Drop.STOP_WORD
         is_ordinary = word.isalpha() and len(word) in _USUAL
         if not (is_ordinary or self.tokenized):
+            if word.isdecimal() and "numbers" not in self.keep:  # The commonest case by far.
+                return Drop.NUMBER
             if not word.isalpha():
                 if words.is_link(word):
                     return word if "links" in self.keep else Drop.LINK

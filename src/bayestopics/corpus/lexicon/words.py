@@ -130,7 +130,7 @@ def mark_for(gap: str) -> str | None:
 
 def is_link(word: str) -> bool:
     """Tell a URL or an e-mail address."""
-    return not word.isalnum() and _IS_LINK.match(word) is not None
+    return ("." in word or ":" in word) and _IS_LINK.match(word) is not None
 
 
 def is_number(word: str) -> bool:

@@ -29,6 +29,8 @@ from bayestopics.corpus.lexicon.words import (
 _NOT_SIMPLE = re.compile(r"[.@:](?i:(?<=\.)[a-z]|(?<=@)|(?<=www\.)|//|(?<=mailto:))")
 _SIMPLE_WORD = re.compile("([A-Za-z0-9]+(?:(?:'|(?<=[0-9])[.,](?=[0-9]))[A-Za-z0-9]+)*)")
 _SIMPLE_OR_CODE = regex.compile(f"(?xV1)({CODE} | {_SIMPLE_WORD.pattern[1:-1]})")
+_ONE_WORD = r"^(?:[A-Za-z0-9]+(?:'[a-z]+)?|[0-9]+[.,][0-9]+)$"
+_HYPHENATED = re.compile("[A-Za-z]{2,}+(?:-[A-Za-z]{2,}+)+")
 _PIECE = re.compile(r"\S+", re.ASCII)
 # Below this, starting the compiled code takes longer than doing without it.
 _FEW_CHARACTERS = 3000
@@ -122,7 +124,7 @@ def _tokens_of(
     rest = pc.ascii_ltrim(pieces, outer)
     cores = pc.ascii_rtrim(rest, outer).dictionary_encode()
     # Most cores are a word each, and get their numbers without a look.
-    is_word = pc.ascii_is_alpha(cores.dictionary)
+    is_word = pc.match_substring_regex(cores.dictionary, _ONE_WORD)
     plain = cores.dictionary.filter(is_word).to_pylist()
     others = [words_of(core) for core in cores.dictionary.filter(pc.invert(is_word)).to_pylist()]
     numbers, firsts, words = numbered([*_SIDES, *others], first=plain)
@@ -161,8 +163,8 @@ def _expanded(lists: Integers, items: Integers, firsts: Integers) -> tuple[Integ
 
 
 def _words(core: str, cut: Callable[[str], Iterable[str]], codes: bool) -> Sequence[str]:
-    if core.isascii() and core.isalnum():
-        return (core,)
+    if _HYPHENATED.fullmatch(core):
+        return core.split("-")
     if core.isascii() and not _NOT_SIMPLE.search(core):
         has_code = codes and MAY_HAVE_CODE.search(core)
         parts: list[Any] = (_SIMPLE_OR_CODE if has_code else _SIMPLE_WORD).split(core)
