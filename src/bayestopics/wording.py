@@ -1,6 +1,8 @@
-"""The command line's names for the library's parameters."""
+"""The wording of messages: lists, and the command line's names for the library's parameters."""
 
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 OPTIONS = {
     "n_components": "-k",
@@ -30,6 +32,12 @@ _PARAMETER = re.compile(
     r"|(?<![^\s(])(?P<name>[a-z]+(?:_[a-z]+)+|[a-z]+(?==| must))"
     r'(?:="?(?P<value>[\w.]*\w)"?(?:,(?= \w+=))?|(?=[\s,)]|\.?$|\.\s))'
 )
+
+
+def first_few(items: Iterable[str], most: int = 5) -> str:
+    """List some items with commas, and end with dots if there are more."""
+    first = list(islice(items, most + 1))
+    return ", ".join([*first[:most], *["..."] * (len(first) > most)])
 
 
 def with_options(message: str) -> str:

@@ -21,6 +21,7 @@ from bayestopics.execution.cluster.worker import platform
 from bayestopics.inference.checkpoint import Checkpoint
 from bayestopics.kernels.dense_burst import MAX_TOPICS
 from bayestopics.models import base, side_by_side
+from bayestopics.storage.backlog import Backlog
 
 N_WORKERS = 3
 
@@ -145,13 +146,13 @@ def test_select_runs_its_fits_on_the_workers(client, corpus, lda, monkeypatch):
 def test_the_scheduler_and_the_journal_stay_bounded(client, corpus, lda, tmp_path, monkeypatch):
     monkeypatch.setattr(grid, "_SHORTEST_WAIT", 0)
     monkeypatch.setattr(grid, "_WAIT_PER_COPY", 0)
-    tasks, lengths, add = [], [], grid.Journal.add
+    tasks, lengths, add = [], [], Backlog.append
 
     def noting_length(journal, *call):
         add(journal, *call)
-        lengths.append(journal._length)
+        lengths.append(len(list(journal)))
 
-    monkeypatch.setattr(grid.Journal, "add", noting_length)
+    monkeypatch.setattr(Backlog, "append", noting_length)
     hook = Hook(tmp_path, lambda _: tasks.append(n_tasks(client)))
     lda(max_iter=6, n_blocks=3).fit(corpus, checkpoint=hook, client=client)
     assert max(tasks) <= N_WORKERS * (N_WORKERS + 4) + 1  # The hosts, a sweep, and a wish.

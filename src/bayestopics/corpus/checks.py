@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from bayestopics.errors import InputError
+from bayestopics.wording import first_few
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,8 +48,7 @@ def quoted(name: Any) -> str:
 
 def listed(names: Iterable[Any]) -> str:
     """Return the names of some columns for a message."""
-    some = list(islice(names, _MOST_LISTED + 1))
-    return ", ".join(map(quoted, some[:_MOST_LISTED])) + ", ..." * (len(some) > _MOST_LISTED)
+    return first_few(map(quoted, names), _MOST_LISTED)
 
 
 def found_column(wanted: str, names: Collection[Any]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Array, Integers
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, as_input_error
 from bayestopics.storage.memory import require_memory
 
 # Past this, a float no longer holds every whole number.
@@ -60,10 +60,8 @@ def _as_array(matrix: Any) -> Array:
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     if array.dtype.kind == "O" and is_pandas(matrix, "DataFrame"):
         array = np.where(matrix.isna(), np.nan, matrix.to_numpy(dtype=object))
-    try:
+    with as_input_error("counts must be numbers", ValueError):
         return array.astype(np.float64, copy=False)
-    except ValueError as error:
-        raise InputError(f"counts must be numbers ({error})") from None
 
 
 def not_counts(values: Array) -> Array:

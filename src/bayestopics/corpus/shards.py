@@ -33,7 +33,7 @@ from bayestopics.corpus.counts import is_pandas, narrowest
 from bayestopics.corpus.indexes import packed, unpacked
 from bayestopics.corpus.privacy import LEFT
 from bayestopics.corpus.rows import Leftover, blank_cells, with_columns
-from bayestopics.errors import InputError
+from bayestopics.errors import as_input_error
 from bayestopics.storage.archive import read_archive
 from bayestopics.storage.atomic import StrPath, replacing
 from bayestopics.storage.tables import to_arrow
@@ -97,13 +97,10 @@ class ShardWriter:
             import pyarrow.parquet as pq
 
             # Parquet keeps the order of categories only if they are text.
-            texts = {
-                name: cells.cat.rename_categories(str)
-                for name, cells in part.rename(columns=str).select_dtypes("category").items()
-            }
-            pq.write_table(
-                to_arrow(part.rename(columns=str).assign(**texts)), buffer := io.BytesIO()
-            )
+            frame = part.rename(columns=str)
+            for column, cells in frame.select_dtypes("category").items():
+                frame[column] = cells.cat.rename_categories(str)
+            pq.write_table(to_arrow(frame), buffer := io.BytesIO())
             self._archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), buffer.getvalue())
 
     def _write_array(self, name: str, array: Array) -> None:
@@ -204,10 +201,5 @@ class Shards:
 @contextmanager
 def open_shards(path: Path, header: dict[str, Any]) -> Iterator[Shards]:
     """Open a corpus file. Each use opens it anew, so that threads and forks share no position."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield Shards(archive, header)
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(f"{path} is truncated or damaged ({error})") from None
+    with as_input_error(f"{path} is truncated or damaged", *_DAMAGE), zipfile.ZipFile(path) as file:
+        yield Shards(file, header)

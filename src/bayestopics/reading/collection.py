@@ -20,6 +20,7 @@ from bayestopics.reading.source import Source, UnreadableError
 from bayestopics.reading.speakers import without_speakers
 from bayestopics.reading.unread import SLACK_LISTS, refuse_as_document, refuse_dump, refuse_slack
 from bayestopics.storage.ledger import was_kept
+from bayestopics.wording import first_few
 
 _SYSTEM = re.compile(
     r"\.(?!\.$).*|~\$.*|.*~|__MACOSX|thumbs\.db|desktop\.ini|Icon\r"
@@ -42,6 +43,8 @@ _LONG_CHARACTERS = 30_000
 _TEXT, _DATA = "a text file among tables", "a table among text files"
 _DOCUMENT = "a document among tables"
 _SPEAKERS = "Left out the speakers' labels and times in transcripts."
+_IF_LONG = "The documents are long: passages (--split) often give better topics."
+_IF_TEXTS = "If the skipped files are the texts, name them, and give the table as --metadata."
 _README = "a README or licence"
 
 
@@ -177,9 +180,7 @@ class Collection:
             raise missing[0]
         self._require_some()
         if n_characters > _LONG_CHARACTERS * self._n_read and not self._options.split:
-            self._notes.append(
-                "The documents are long: passages (--split) often give better topics."
-            )
+            self._notes.append(_IF_LONG)
         if len(self._sources) == 1 and (folder := self._sources[0].folder):
             folders.add(absolute_parts(folder))
         levels = map(set, zip(*folders, strict=False))
@@ -203,7 +204,7 @@ class Collection:
         """Name a few of the files that are no data, and many of those that were meant to be."""
         return [
             f"Skipped {len(names):,} file{'s' * (len(names) > 1)}, {kind}: "
-            f"{', '.join(names[:most])}{', ...' * (len(names) > most)}."
+            f"{first_few(names, most)}."
             for skipped, most in ((self._skipped, 3), (self._unreadable, 20))
             for kind, names in skipped.items()
         ]
@@ -212,21 +213,15 @@ class Collection:
         """Once all is read: say what was, and what was skipped."""
         how = ", each as one document" * self.holds_documents
         read = f"Read {self._n_read:,} file{'s' * (self._n_read > 1)}{how}."
-        return [
-            encodable(note) for note in (read, *self._skips(), *self._hint(), *self._notes[-20:])
-        ]
+        return list(map(encodable, [read, *self._skips(), *self._hint(), *self._notes[-20:]]))
 
     def _hint(self) -> list[str]:
         """Point to a table that lies among the texts, or beside their folder or archive."""
         if self._options.metadata is not None:
             return []
         if not self.holds_documents:
-            advice = (
-                "If the skipped files are the texts, name them, and give the table as --metadata."
-            )
-            return [advice] * (
-                self._n_read == 1 and bool(self._skipped.keys() & {_TEXT, _DOCUMENT})
-            )
+            has_texts = self._n_read == 1 and bool(self._skipped.keys() & {_TEXT, _DOCUMENT})
+            return [_IF_TEXTS] * has_texts
         tables = self._skipped.get(_DATA, [])
         if not tables and (first := self._sources[0].path):
             beside = sorted(first.absolute().parent.glob("*[Mm]eta*.*"))

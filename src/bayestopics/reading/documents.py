@@ -1,13 +1,12 @@
 """Raw documents on their way to being counted, in batches of bounded size."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus.checks import checked_metadata, checked_names
@@ -16,9 +15,6 @@ from bayestopics.corpus.counts import is_pandas
 from bayestopics.corpus.indexes import indexed_parts
 from bayestopics.corpus.rows import joint_levels
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 BATCH_CHARACTERS = 6_000_000
 _CHARACTERS_PER_TOKEN = 6
@@ -60,8 +56,6 @@ class Level(str):
 
 def ranked(names: Iterable[str], ordered: bool) -> dict[str, str]:
     """Return the cells for a column's levels, and for "", by name. Numerals stay plain text."""
-    import pandas as pd
-
     levels = list(dict.fromkeys(filter(None, names)))
     if pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").notna().all():
         return {name: name for name in [*levels, ""]}
@@ -132,8 +126,6 @@ def _checked(text: Any, row: int, kinds: set[type]) -> str | list[str]:
 
 def is_missing(value: Any) -> bool:
     """Tell None, NaN and their kin in pandas."""
-    import pandas as pd
-
     return not isinstance(value, str) and pd.isna(value) is True
 
 
@@ -157,8 +149,6 @@ def as_text(value: Any) -> str:
 
 def as_frame(rows: list[Mapping[str, Any]]) -> pd.DataFrame:
     """Return records as columns. Text stays as typed, and numbers and dates keep their type."""
-    import pandas as pd
-
     columns: dict[str, Any] = {}
     for name in {name: None for row in rows for name in row}:
         cells = [row.get(name) for row in rows]

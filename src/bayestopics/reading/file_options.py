@@ -1,9 +1,10 @@
 """A user's choices about a file: its format, and where in it the documents are."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.errors import InputError
 from bayestopics.reading.source import check_encoding
 from bayestopics.storage.atomic import StrPath
@@ -27,11 +28,9 @@ class FileOptions:
     header: bool | None = None
     split: int | None = None
     metadata: Any = None
-    # From `like`: the model's words, and where in a table its text and ids were.
+    # From `like`: the model's words, and its recipe, which says where a table's text and ids were.
     model_words: list[str] | None = None
-    model_columns: Sequence[str] = ()
-    model_id: str | None = None
-    model_table: str | None = None
+    model: Recipe = field(default=Recipe())
 
     def __post_init__(self) -> None:
         require_one_of(("text", "wide", "transposed", "long"), "layout", self.layout)

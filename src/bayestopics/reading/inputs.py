@@ -1,7 +1,5 @@
 """From a user's inputs to what they hold: counts, or documents still to be counted."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,9 +7,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.counts import is_pandas
@@ -44,9 +43,6 @@ from bayestopics.reading.tabular.columns import (
 from bayestopics.reading.tabular.margins import without_margins
 from bayestopics.reading.tabular.records import Table, distinct_names
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _PATH = re.compile(r"-|(?!\w+://)[!-~]*(\*|\.[a-z]\w{1,6})")
 _SAMPLE_CELLS = 20_000
 _SAMPLE_CHARACTERS = 4_000_000
@@ -63,7 +59,7 @@ class Raw:
 def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
     """Open whatever `read` was given."""
     require_one_of([*FORMATS, "files"], "format", options.format)
-    if isinstance(given, Corpus):
+    if isinstance(given, Corpus | Raw):
         return given
     if isinstance(given, Iterator) and not hasattr(given, "read"):
         head = list(islice(given, 1))
@@ -88,9 +84,8 @@ def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
     if container is None and options.format != "files":
         format = format_of(first, options)
         if format.holds == "document" or (options.split and _is_wrapped(first, format, options)):
-            notes = [
-                "The file is one document." + " Use --split for passages." * (not options.split)
-            ]
+            advice = "" if options.split else " Use --split for passages."
+            notes = [f"The file is one document.{advice}"]
             whole = Document(text_of_file(first, options, notes), first.plain_name)
             return Raw(in_batches([whole], first_id=1), lambda piece: _noted(piece, notes))
         return _from_files([first], options, list, is_several=False)

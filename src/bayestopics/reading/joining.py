@@ -22,13 +22,13 @@ from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.inputs import Raw, table_in
 from bayestopics.reading.members import sources_of
 from bayestopics.reading.tabular.records import column_key, distinct_names
+from bayestopics.wording import first_few
 
 _ENDING = re.compile(
     r"(?i)(\.(txt|text|md|rst|tex|pdf|docx?|odt|rtf|html?|xml|eml|vtt|srt|tiff?|jpe?g|png|gz|xz|bz2))+$"
 )
 _SAYS_ID = re.compile(r"(^| )(id|doc|document|path|name)s?$|file")
 _NULLABLE = {"i": "Int64", "b": "boolean"}
-_MOST_NAMED = 5
 _Name = tuple[str, ...]
 
 
@@ -70,9 +70,8 @@ def joined(content: Corpus | Raw, table: pd.DataFrame, id: str | None) -> Corpus
     notes += [f"The table's {quoted(old)} is called {quoted(new)}." for old, new in renamed.items()]
     table = table.rename(columns=renamed)
     if (rows < 0).any():  # So that whole numbers stay whole, and every piece has the same types.
-        table = table.astype(
-            {n: _NULLABLE[t.kind] for n, t in table.dtypes.items() if t.kind in "ib"}
-        )
+        kinds = {name: dtype.kind for name, dtype in table.dtypes.items()}
+        table = table.astype({name: _NULLABLE[k] for name, k in kinds.items() if k in _NULLABLE})
 
     def with_columns(piece: Corpus, places: Integers) -> Corpus:
         added = table.reindex(places).set_axis(piece.metadata.index)
@@ -160,6 +159,5 @@ def _account(keys: pd.Series, ids: Sequence[str], rows: Integers) -> list[str]:
         f"by the column {quoted(keys.name)}."
     ]
     for what, names in (("Documents with no row", without), ("Rows with no document", unused)):
-        some = ", ".join(names[:_MOST_NAMED]) + ", ..." * (len(names) > _MOST_NAMED)
-        notes += [f"{what} ({len(names):,}): {some}."] * bool(names)
+        notes += [f"{what} ({len(names):,}): {first_few(names)}."] * bool(names)
     return notes

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from bayestopics.corpus.corpus import Corpus, stack, write_pieces
 from bayestopics.corpus.encoder import OWN
@@ -14,7 +14,6 @@ from bayestopics.corpus.indexes import has_index
 from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
-from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.choosing import chosen, with_own_text
 from bayestopics.reading.documents import Documents, from_python
 from bayestopics.reading.embedding.own import kept_rows, loaded, with_own
@@ -28,6 +27,9 @@ from bayestopics.reading.text.filtering import filter_counts
 from bayestopics.reading.text.options import TextOptions
 from bayestopics.reading.text.word_lists import WordList
 from bayestopics.storage.atomic import StrPath, naming_faults, passing_path
+from bayestopics.storage.backlog import Backlog
+
+Options = TypeVar("Options", FileOptions, TextOptions)
 
 
 def read(
@@ -134,32 +136,11 @@ def read(
     >>> read(["The cat sat on the mat.", "", "Dogs chase cats."]).lengths
     array([3, 0, 3])
     """
-    most = passage_words(split)
-    files = FileOptions(
-        text,
-        id,
-        vocabulary,
-        table,
-        format,
-        layout,
-        encoding,
-        separator,
-        quote,
-        header,
-        most,
-        metadata,
-    )
-    limits = (min_documents, max_share, max_words)
-    words = TextOptions(
-        language, stop_words, extra_stop_words, keep, lemmas, phrases, *limits, dictionary
-    )
-    if like is not None:
-        target = Target.like(like)
-        files = replace(files, model_words=target.vocabulary)
-        if was := target.recipe:
-            files = replace(
-                files, model_columns=was.columns, model_id=was.id_column, model_table=was.table
-            )
+    given, most = locals(), passage_words(split)
+    files, words = _picked(FileOptions, given | {"split": most}), _picked(TextOptions, given)
+    target = None if like is None else Target.like(like)
+    if target:
+        files = replace(files, model_words=target.vocabulary, model=target.recipe or files.model)
     with ExitStack() as scratch, naming_faults(out):
         about = None if metadata is None else loaded_table(metadata)
         content = load(path, files, scratch)
@@ -168,28 +149,21 @@ def read(
             embeddings = kept_rows(loaded(embeddings), is_kept, by_label=has_index(path))
         content = _prepared(content, most)
         content = with_own_text(content) if with_text else content
-        return _with_embeddings(content, words, embed, embeddings, like, out, n_jobs, client)
+        return _Counting(words, embed, target, n_jobs, client).corpus(content, embeddings, out)
+
+
+def _picked(kind: type[Options], given: dict[str, Any]) -> Options:
+    """Return a group of options, from the arguments of the same names."""
+    return kind(**{field.name: given[field.name] for field in fields(kind) if field.name in given})
 
 
 def from_texts(
-    texts: Iterable[Any],
-    ids: Any = None,
-    metadata: Any = None,
-    *,
-    split: int | bool | None = None,
-    embed: bool | StrPath | None = None,
-    embeddings: Any = None,
-    like: Any = None,
-    out: StrPath | None = None,
-    n_jobs: int = -1,
-    client: Any = None,
-    **options: Any,
+    texts: Iterable[Any], ids: Any = None, metadata: Any = None, **options: Any
 ) -> Corpus:
     """Do the work of `Corpus.from_texts`."""
-    content = _prepared(Raw(from_python(texts, ids, metadata)), passage_words(split))
-    return _with_embeddings(
-        content, TextOptions(**options), embed, embeddings, like, out, n_jobs, client
-    )
+    for name in options.keys() & {*vars(FileOptions()), "where", "with_text"} - {"split"}:
+        raise TypeError(f"from_texts() got an unexpected keyword argument {name!r}")
+    return read(Raw(from_python(texts, ids, metadata)), **options)
 
 
 def _prepared(content: Corpus | Raw, most: int | None) -> Corpus | Raw:
@@ -197,11 +171,8 @@ def _prepared(content: Corpus | Raw, most: int | None) -> Corpus | Raw:
     if isinstance(content, Corpus):
         if most:
             raise InputError("only text can be split into passages, and this is already counted")
-        return (
-            content
-            if isinstance(content, StoredCorpus)
-            else RepeatedIds(content.ids).noted(content)
-        )
+        is_stored = isinstance(content, StoredCorpus)
+        return content if is_stored else RepeatedIds(content.ids).noted(content)
     repeats = RepeatedIds()
     batches = repeats.watching(content.batches)
 
@@ -212,80 +183,74 @@ def _prepared(content: Corpus | Raw, most: int | None) -> Corpus | Raw:
     return Raw(in_passages(batches, most) if most else batches, finish)
 
 
-def _with_embeddings(
-    content: Corpus | Raw,
-    options: TextOptions,
-    embed: Any,
-    own: Any,
-    like: Any,
-    out: StrPath | None,
-    n_jobs: int,
-    client: Any = None,
-) -> Corpus:
-    """Count the documents, and add the user's own embeddings if there are any."""
-    if not isinstance(embed, bool | str | PathLike | None):
-        raise InputError("embed names an encoder: give your own array as embeddings=ARRAY")
-    if own is None:
-        return _finish(content, options, embed, like, out, n_jobs, client)
-    if embed:
-        raise InputError("give either embed=ENCODER or embeddings=YOURS")
-    if like is not None and (encoder := Target.like(like).encoder):
-        encoder.require(None)
-    own = loaded(own)
-    if isinstance(content, Corpus):
-        content = content.with_arrays(embeddings=None)
-    if out is None:
-        return with_own(_finish(content, options, False, like, None, n_jobs), own)
-    with passing_path(Path(out)) as counted:
-        with_own(_finish(content, options, False, like, counted, n_jobs), own).save(out)
-    return StoredCorpus(out)
+@dataclass(frozen=True)
+class _Counting:
+    """The options of `read` that turn what it has opened into a corpus."""
 
+    options: TextOptions
+    embed: Any
+    target: Target | None
+    n_jobs: int
+    client: Any
 
-def _finish(
-    content: Corpus | Raw,
-    options: TextOptions,
-    embed: Any,
-    like: Any,
-    out: StrPath | None,
-    n_jobs: int,
-    client: Any = None,
-) -> Corpus:
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise InputError(f"n_jobs is a number of cores, or -1 for all, not {n_jobs!r}")
-    target = None if like is None else Target.like(like)
-    if target and not options.is_default:
-        raise InputError(
-            "new documents are treated exactly as the model's text was: "
-            "leave out the options about language, stop words and limits"
-        )
-    if isinstance(content, Corpus):
-        if embed and not (content.encoder and embed in (True, content.encoder.name)):
-            raise InputError("an encoder needs the documents' text, and this is already counted")
-        corpus = conform(content, target) if target else filter_counts(content, options)
-        if out is not None:
-            corpus.save(out)
-        return corpus if out is None else StoredCorpus(out)
-    scratch = None if out is None else Path(out).resolve().parent
-    if scratch and not scratch.is_dir():
-        raise InputError(f"cannot write {out}: its folder does not exist")
+    def corpus(self, content: Corpus | Raw, own: Any, out: StrPath | None) -> Corpus:
+        """Count the documents, and add the user's `own` embeddings if there are any."""
+        if not isinstance(self.embed, bool | str | PathLike | None):
+            raise InputError("embed names an encoder: give your own array as embeddings=ARRAY")
+        if own is None:
+            return self._counted(content, self.embed, out)
+        if self.embed:
+            raise InputError("give either embed=ENCODER or embeddings=YOURS")
+        if self.target and self.target.encoder:
+            self.target.encoder.require(None)
+        own = loaded(own)
+        if isinstance(content, Corpus):
+            content = content.with_arrays(embeddings=None)
+        if out is None:
+            return with_own(self._counted(content, False, None), own)
+        with passing_path(Path(out)) as counted:
+            with_own(self._counted(content, False, counted), own).save(out)
+        return StoredCorpus(out)
 
-    def count(batches: Iterable[Documents]) -> Iterator[Corpus]:
-        if not target:
-            return count_new(batches, options, n_jobs, scratch)
-        # Only after the last document is it known what all paths share, and what was skipped.
-        return Backlog(scratch, count_into(target, batches, n_jobs)).drain()
+    def _counted(self, content: Corpus | Raw, embed: Any, out: StrPath | None) -> Corpus:
+        options, target, n_jobs = self.options, self.target, self.n_jobs
+        if not isinstance(n_jobs, Integral) or n_jobs == 0:
+            raise InputError(f"n_jobs is a number of cores, or -1 for all, not {n_jobs!r}")
+        if target and not options.is_default:
+            raise InputError(
+                "new documents are treated exactly as the model's text was: "
+                "leave out the options about language, stop words and limits"
+            )
+        if isinstance(content, Corpus):
+            if embed and not (content.encoder and embed in (True, content.encoder.name)):
+                raise InputError(
+                    "an encoder needs the documents' text, and this is already counted"
+                )
+            corpus = conform(content, target) if target else filter_counts(content, options)
+            if out is not None:
+                corpus.save(out)
+            return corpus if out is None else StoredCorpus(out)
+        scratch = None if out is None else Path(out).resolve().parent
+        if scratch and not scratch.is_dir():
+            raise InputError(f"cannot write {out}: its folder does not exist")
 
-    expected = target.encoder if target else None
-    if embed or (embed is None and expected not in (None, OWN)):
-        from bayestopics.reading.embedding.texts import embedded  # With it come 50 MB of Numba.
+        def count(batches: Iterable[Documents]) -> Iterator[Corpus]:
+            if not target:
+                return count_new(batches, options, n_jobs, scratch)
+            # Only after the last document is it known what all paths share, and what was skipped.
+            return Backlog(scratch, count_into(target, batches, n_jobs)).drain()
 
-        pieces = embedded(count, content.batches, embed, expected, n_jobs, scratch, client)
-    else:
-        pieces = count(content.batches)
-    if out is None:
-        return stack(map(content.finish, pieces))
-    write_pieces(out, map(content.finish, pieces))
-    return StoredCorpus(out)
+        expected = target.encoder if target else None
+        if embed or (embed is None and expected not in (None, OWN)):
+            from bayestopics.reading.embedding.texts import embedded  # It loads 50 MB of Numba.
+
+            pieces = embedded(count, content.batches, embed, expected, n_jobs, scratch, self.client)
+        else:
+            pieces = count(content.batches)
+        if out is None:
+            return stack(map(content.finish, pieces))
+        write_pieces(out, map(content.finish, pieces))
+        return StoredCorpus(out)
 
 
 def conform(corpus: Corpus, target: Target) -> Corpus:

@@ -10,14 +10,14 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Self
 
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, as_input_error
 
 # Text packs 3 to 10 times, and a very repetitive table 100 times.
 MAX_RATIO = 500
@@ -50,6 +50,7 @@ _WIDE = re.compile(rb"\xff\xfe|\xfe\xff|.*\x1b\$|(?:[^\0]*\0){8}", re.DOTALL)
 # In UTF-8: an accent in a Latin word, a dash or a curly quote.
 _SURELY_UTF8 = re.compile(rb"[A-Za-z ][a-z ]\xc3[\xa0-\xbf][a-z ,.\r\n]|\xe2\x80[\x93-\x9d]")
 _SAMPLE_BYTES = 2**16
+_CONVERT = "convert it to text or to a table"
 # Those of the web, and of older Macs and Unix. Rarer ones would win on a lone accent.
 _ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-be utf-16-le utf-32 utf-32-be utf-32-le
 big5hkscs cp932 cp949 euc_jis_2004 euc_kr gb18030 iso2022_jp_2 iso2022_jp_2004 iso2022_jp_ext
@@ -60,9 +61,7 @@ koi8-u cp866 mac-roman mac-cyrillic iso8859-2"""
 class UnreadableError(InputError):
     """A file that gives no text. It is refused if named, and skipped by name inside a folder."""
 
-    def __init__(
-        self, name: str, kind: str, way_out: str = "convert it to text or to a table"
-    ) -> None:
+    def __init__(self, name: str, kind: str, way_out: str = _CONVERT) -> None:
         super().__init__(name, kind, way_out)
         self.name, self.kind, self.way_out = name, kind, way_out
 
@@ -199,13 +198,9 @@ class Source:
                 with _DECOMPRESSORS[magic](file) as unpacked:
                     yield io.BufferedReader(_Unpacking(self.name, file, unpacked), 2**18)
 
-    @contextmanager
-    def naming_damage(self) -> Iterator[None]:
-        """Put any fault in unpacking down to this file."""
-        try:
-            yield
-        except DAMAGE as error:
-            raise InputError(f"{self.name} is truncated or damaged ({error})") from None
+    def naming_damage(self, *others: type[Exception]) -> AbstractContextManager[None]:
+        """Blame this file for any error in unpacking it, and for these other kinds."""
+        return as_input_error(f"{self.name} is truncated or damaged", *DAMAGE, *others)
 
     @contextmanager
     def open_seekable(self) -> Iterator[IO[bytes]]:

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from bayestopics.corpus import Corpus
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, as_input_error
 from bayestopics.models import TopicModel
 
 _KIND, _VERSION = "edits", 1
@@ -22,9 +20,7 @@ def fit_mark(model: TopicModel) -> str:
     """Return a mark of the topics themselves, which naming them does not change."""
     topics = model.topic_word_
     some = topics[:, :: max(1, topics.shape[1] // _COLUMNS_IN_MARK)].astype("<f4")
-    return hashlib.sha256(
-        repr(topics.shape).encode() + np.ascontiguousarray(some).tobytes()
-    ).hexdigest()[:16]
+    return hashlib.sha256(repr(topics.shape).encode() + some.tobytes()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -81,10 +77,8 @@ def _content(path: Path) -> dict[str, Any]:
     strange = f"{path} is not a file of edits, as the report's Edits tab downloads them"
     if path.stat().st_size > _LARGEST_FILE:
         raise InputError(strange)
-    try:
+    with as_input_error(strange, ValueError, RecursionError):
         content = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{strange} ({error})") from None
     if not isinstance(content, dict) or content.get("kind") != _KIND:
         raise InputError(strange)
     if (version := content.get("version")) != _VERSION:

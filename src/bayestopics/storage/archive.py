@@ -19,7 +19,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from bayestopics.arrays import Array
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, as_input_error
 from bayestopics.storage.atomic import StrPath, replacing
 from bayestopics.storage.scratch import PIECE_BYTES, Lazy, pieces, rows_per_piece
 
@@ -121,23 +121,17 @@ class _Source:
     """An archive that stays open while anything refers to it."""
 
     def __init__(self, path: StrPath, kind: str) -> None:
-        self._path, self._kind, self._file = path, kind, Path(path).open("rb")  # noqa: SIM115
+        self._if_damaged = f"{path} is not a bayestopics {kind} file, or is truncated or damaged"
+        self._file = Path(path).open("rb")  # noqa: SIM115
         self._archive: zipfile.ZipFile | None = None
         weakref.finalize(self, self._file.close)
 
     @contextmanager
     def reading(self) -> Iterator[zipfile.ZipFile]:
         """Yield the archive, and put any fault in it down to the file."""
-        try:
+        with as_input_error(self._if_damaged, *_DAMAGE):
             self._archive = self._archive or zipfile.ZipFile(self._file)
             yield self._archive
-        except InputError:
-            raise
-        except _DAMAGE as error:
-            raise InputError(
-                f"{self._path} is not a bayestopics {self._kind} file, or is truncated or damaged "
-                f"({error})"
-            ) from None
 
 
 class _Member(Lazy):

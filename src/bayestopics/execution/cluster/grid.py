@@ -6,10 +6,8 @@ is replaced by a copy of the tables, so that it stays short, and also before a m
 """
 
 import math
-import pickle
 import time
 import warnings
-import weakref
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -23,7 +21,8 @@ from bayestopics.execution.cluster.connection import MOST_LOSSES, Cluster, too_m
 from bayestopics.execution.cluster.host import Host, HostLost, SideName
 from bayestopics.execution.cluster.ring import HostRing
 from bayestopics.execution.layout import Layout
-from bayestopics.storage.scratch import Lazy, allocate, fill, pieces, scratch_file
+from bayestopics.storage.backlog import Backlog
+from bayestopics.storage.scratch import Lazy, allocate, fill, pieces, scratch_folder
 
 Result = TypeVar("Result")
 
@@ -34,25 +33,7 @@ _GUESSED_SPEED = 200e6  # Bytes a second, until the first copy has been timed.
 _WAIT_PER_MOVE = 3  # So that workers who trickle in leave most of the time for sweeps.
 
 
-class Journal:
-    """Calls of a ring's methods, in a nameless file."""
-
-    def __init__(self) -> None:
-        self._file, self._length = scratch_file(), 0
-        weakref.finalize(self, self._file.close)
-
-    def add(self, method: Callable[..., Any], *arguments: Any) -> None:
-        """Note one call."""
-        self._file.seek(0, 2)
-        pickle.dump((method, arguments), self._file, pickle.HIGHEST_PROTOCOL)
-        self._length += 1
-
-    def play(self, ring: HostRing) -> None:
-        """Make all the calls again."""
-        self._file.seek(0)
-        for _ in range(self._length):
-            method, arguments = pickle.load(self._file)
-            method(ring, *arguments)
+Journal = Backlog[tuple[Any, ...]]  # Calls of a ring's methods, each followed by its arguments.
 
 
 class Manager:
@@ -63,7 +44,7 @@ class Manager:
             "docs": doc_band(layout, corpus, as_tokens),
             "words": word_band(layout),
         }
-        self.journal = Journal()
+        self.journal = Journal(scratch_folder())
         self.gathered: dict[tuple[SideName, str], Array] = {}  # Since the last change.
         self._cluster, self._opening = cluster, (corpus, layout, as_tokens)
         self._ring: HostRing | None = None
@@ -82,7 +63,7 @@ class Manager:
         """Call a method of the ring, and note it."""
         self.gathered.clear()
         result = self.ask(method, *arguments)
-        self.journal.add(method, *arguments)
+        self.journal.append((method, *arguments))
         return result
 
     @property
@@ -98,7 +79,8 @@ class Manager:
     def _open_ring(self) -> HostRing:
         ring = HostRing(self._cluster, self.sides)
         ring.open(*self._opening)
-        self.journal.play(ring)
+        for method, *arguments in self.journal:
+            method(ring, *arguments)
         self._ring = ring
         return ring
 
@@ -149,9 +131,9 @@ class ClusterSide:
     def copy_to(self, journal: Journal) -> None:
         """Note the calls that would make this side again as it is now."""
         for name, table in self._tables.items():
-            journal.add(HostRing.queue, Host.create, self._side, name, *table)
+            journal.append((HostRing.queue, Host.create, self._side, name, *table))
             for call in self._writes(name, self._read(name)):
-                journal.add(*call)
+                journal.append(call)
 
     def _shape(self, name: str) -> tuple[int, ...]:
         table = self._tables[name]
@@ -192,7 +174,7 @@ class ClusterGrid:
         moves = started > self._next_move and self._manager.could_grow
         wait = max(_SHORTEST_WAIT, _WAIT_PER_COPY * size / self._speed)
         if moves or started - self._copied_at > wait:
-            journal = Journal()
+            journal = Journal(scratch_folder())
             self.docs.copy_to(journal)
             self.words.copy_to(journal)
             self._manager.journal, self._copied_at = journal, time.monotonic()

@@ -6,8 +6,6 @@ from concurrent.futures import CancelledError
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from bayestopics.arrays import Array
 from bayestopics.corpus import Corpus, StoredCorpus
 from bayestopics.execution.bands import Band, Unit, even_cuts
@@ -55,21 +53,18 @@ class HostRing:
         while waiting := [actor for actor in self._actors if not actor.done()]:
             self._cluster.glance(waiting)
             self._check_present()
-        calls = []
+        source: Corpus | Excerpt
+        orders = {}
         for host, (docs, words) in enumerate(zip(*self._bands.values(), strict=True)):
-            rows, is_stored = docs.span("row"), isinstance(corpus, StoredCorpus)
-            source = (
-                corpus if is_stored else Excerpt(corpus.rows(rows.start, rows.stop), rows.start)
-            )
-            calls.append(
-                self._call(host, _order(Host.open, source, layout, docs, words, as_tokens))
-            )
-        self._results(calls)
+            rows, source = docs.span("row"), corpus
+            if not isinstance(corpus, StoredCorpus):
+                source = Excerpt(corpus.rows(rows.start, rows.stop), rows.start)
+            orders[host] = _order(Host.open, source, layout, docs, words, as_tokens)
+        self._run(orders)
 
     def everywhere(self, method: Callable[..., Any], *arguments: Any) -> list[Any]:
         """Call a method of every host."""
-        order = _order(method, *arguments)
-        return self._results([self._call(host, order) for host in range(len(self._names))])
+        return self._run(dict.fromkeys(range(len(self._names)), _order(method, *arguments)))
 
     def queue(self, method: Callable[..., Any], *arguments: Any) -> None:
         """Have every host call a method before its next one, which saves a trip."""
@@ -80,22 +75,13 @@ class HostRing:
         self, method: Callable[..., Any], side: SideName, unit: Unit, span: slice, *arguments: Any
     ) -> list[Any]:
         """Call a method of the hosts that have a part of a span, each with its own part."""
-        orders = {
-            host: _order(method, side, own, *arguments)
-            for host, own, _ in self._overlaps(side, unit, span)
-        }
-        return self._results([self._call(host, order) for host, order in orders.items()])
+        parts = self._overlaps(side, unit, span)
+        return self._run({host: _order(method, side, own, *arguments) for host, own, _ in parts})
 
     def write(self, side: SideName, unit: Unit, name: str, start: int, values: Array) -> None:
         """Overwrite the rows of an array from `start` on."""
-        self._results(
-            [
-                self._call(host, _order(Host.write, side, own, name, values[given]))
-                for host, own, given in self._overlaps(
-                    side, unit, np.s_[start : start + len(values)]
-                )
-            ]
-        )
+        parts = self._overlaps(side, unit, slice(start, start + len(values)))
+        self._run({h: _order(Host.write, side, own, name, values[at]) for h, own, at in parts})
 
     def _overlaps(
         self, side: SideName, unit: Unit, span: slice
@@ -125,6 +111,9 @@ class HostRing:
                 for host, order in enumerate(orders)
             ]
         self._results(stage)
+
+    def _run(self, orders: dict[int, bytes]) -> list[Any]:
+        return self._results([self._call(host, order) for host, order in orders.items()])
 
     def _call(self, host: int, order: bytes, *futures: Any) -> Any:
         self._n_calls += 1

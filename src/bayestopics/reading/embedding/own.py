@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayestopics.arrays import Array
 from bayestopics.corpus.corpus import Corpus
@@ -35,8 +36,6 @@ def loaded(given: Any) -> Any:
 
 def _table(path: Path, kind: str) -> Any:
     """Read a row for each document. A first column of row numbers goes, and one of ids matches."""
-    import pandas as pd
-
     if kind == ".parquet":
         table = pd.read_parquet(path)
         if not isinstance(table.index, pd.RangeIndex):

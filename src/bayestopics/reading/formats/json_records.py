@@ -128,8 +128,8 @@ def _unwrap(
     """Return the records of a file that is one object."""
     values, fields = list(content.values()), _record(content)
     lists = _lists_of_records(fields)
-    if options.model_table in lists:
-        return lists[options.model_table]
+    if options.model.table in lists:
+        return lists[options.model.table]
     # A web service's "message" is about the list that comes with it.
     names = options.text_columns or [name for name in TEXT_NAMES if name != "message" or not lists]
     is_record = any(name in fields and not _holds_objects(fields[name]) for name in names)

@@ -12,12 +12,9 @@ from scipy import sparse
 from bayestopics.arrays import Array
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import require_room
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, as_input_error
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.formats.count_files import (
-    numbered,
-    words_for,
-)
+from bayestopics.reading.formats.count_files import numbered, words_for
 from bayestopics.reading.formats.triples import check_triples
 from bayestopics.reading.source import Source, require_sound_zip
 from bayestopics.storage.memory import require_memory
@@ -42,14 +39,11 @@ def read_npz(source: Source, options: FileOptions, notes: list[str]) -> Corpus:
     with source.open_seekable() as file:
         require_sound_zip(source.name, zipfile.ZipFile(file))
         file.seek(0)
-        try:
+        damaged = f"{source.name} is damaged, or was not saved by scipy.sparse.save_npz"
+        with as_input_error(damaged, *_DAMAGE):
             matrix = sparse.load_npz(file)
             if hasattr(matrix, "check_format"):
                 matrix.check_format()
-        except _DAMAGE as error:
-            raise InputError(
-                f"{source.name} is damaged, or was not saved by scipy.sparse.save_npz ({error})"
-            ) from None
     require_room(matrix.shape, source.name)
     return numbered(source.name, matrix, words_for(source, options, notes), first=0)
 
@@ -101,22 +95,17 @@ def _are_triples(rows: Array, words: list[str] | None) -> bool:
 def _variables(source: Source) -> dict[str, Any]:
     from scipy.io.matlab import MatReadError, loadmat, whosmat
 
-    with source.open_seekable() as file:
+    with source.open_seekable() as file, source.naming_damage(*_DAMAGE, MatReadError):
         try:
-            shapes = [
-                shape for _, shape, kind in whosmat(file) if kind not in ("sparse", "logical")
-            ]
-            # Dense counts are nearly all zeros, so a sound file may unpack to any ratio.
-            needed = _BYTES_PER_CELL * sum(map(math.prod, shapes))
-            require_memory(needed, f"unpacking {source.name}", "save the counts as a sparse matrix")
-            file.seek(0)
-            content = loadmat(file)
-        except InputError:
-            raise
+            listed = whosmat(file)
         except NotImplementedError:
             raise InputError(f"{source.name} is a MATLAB 7.3 file: save it with -v7") from None
-        except (*_DAMAGE, MatReadError) as error:
-            raise InputError(f"{source.name} is truncated or damaged ({error})") from None
+        # Dense counts are nearly all zeros, so a sound file may unpack to any ratio.
+        shapes = (shape for _, shape, kind in listed if kind not in ("sparse", "logical"))
+        needed = _BYTES_PER_CELL * sum(map(math.prod, shapes))
+        require_memory(needed, f"unpacking {source.name}", "save the counts as a sparse matrix")
+        file.seek(0)
+        content = loadmat(file)
     return {name: value for name, value in content.items() if not name.startswith("__")}
 
 

@@ -6,13 +6,16 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from bayestopics.errors import InputError
+import pandas as pd
+import pyarrow as pa
+
 from bayestopics.reading.documents import as_text, ranked
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.source import MAX_RATIO, UNCHECKED_BYTES, Source, require_unpackable
 from bayestopics.reading.tabular.records import Record, Table, distinct_names
 
 _PARTITION = re.compile(r"([^/\\=]+)=([^/\\]*)(?=[/\\])")
+_DAMAGE = (pa.ArrowException, OSError, OverflowError, ValueError)
 _MOST_LEVELS = 1000  # A longer dictionary only saves room.
 
 
@@ -27,30 +30,24 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
 
 
 def _records(source: Source) -> Iterator[Record]:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with source.open_seekable() as file:
-        try:
-            table, unpacked = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False), 0
-            packed = file.seek(0, 2)
-            size = _batch_size(source.name, packed, table.metadata)
-            described = (table.schema_arrow.pandas_metadata or {}).get("columns", ())
-            kinds = {entry.get("field_name"): entry.get("numpy_type") for entry in described}
-            partitions = {name: _partition(cell) for name, cell in _PARTITION.findall(source.name)}
-            for batch in table.iter_batches(batch_size=size, use_threads=False):
-                unpacked += batch.nbytes
-                require_unpackable(source.name, packed, unpacked)
-                names = [name.replace("__index_level_0__", "index") for name in batch.schema.names]
-                names = distinct_names(names)
-                columns = map(_cells, batch.columns, map(kinds.get, batch.schema.names))
-                others = {name: cell for name, cell in partitions.items() if name not in names}
-                for row in zip(*columns, strict=True):
-                    yield dict(zip(names, row, strict=True)) | others
-        except InputError:
-            raise
-        except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
-            raise InputError(f"{source.name} is truncated or damaged ({error})") from None
+    with source.open_seekable() as file, source.naming_damage(*_DAMAGE):
+        table, unpacked = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False), 0
+        packed = file.seek(0, 2)
+        size = _batch_size(source.name, packed, table.metadata)
+        described = (table.schema_arrow.pandas_metadata or {}).get("columns", ())
+        kinds = {entry.get("field_name"): entry.get("numpy_type") for entry in described}
+        partitions = {name: _partition(cell) for name, cell in _PARTITION.findall(source.name)}
+        for batch in table.iter_batches(batch_size=size, use_threads=False):
+            unpacked += batch.nbytes
+            require_unpackable(source.name, packed, unpacked)
+            names = [name.replace("__index_level_0__", "index") for name in batch.schema.names]
+            names = distinct_names(names)
+            columns = map(_cells, batch.columns, map(kinds.get, batch.schema.names))
+            others = {name: cell for name, cell in partitions.items() if name not in names}
+            for row in zip(*columns, strict=True):
+                yield dict(zip(names, row, strict=True)) | others
 
 
 def _partition(text: str) -> Any:
@@ -61,9 +58,6 @@ def _partition(text: str) -> Any:
 
 
 def _cells(column: Any, pandas_type: str | None) -> list[Any]:
-    import pandas as pd
-    import pyarrow as pa
-
     try:
         cells: list[Any] = column.to_pylist()
     except (OverflowError, ValueError):

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, as_input_error
 from bayestopics.reading.formats.zipped_xml import attribute, tags
 from bayestopics.reading.source import MAX_RATIO, require_sound_zip
 from bayestopics.storage.memory import require_memory
@@ -29,12 +29,8 @@ def survey(name: str, file: IO[bytes]) -> dict[str, list[Merge]]:
     with zipfile.ZipFile(file) as archive:
         require_sound_zip(name, archive)
         is_ods = "content.xml" in archive.namelist()
-        try:
+        with as_input_error(f"{name} is damaged", ParseError, ValueError):
             sheets = list(_ods_sheets(name, archive, merges) if is_ods else _excel_sheets(archive))
-        except InputError:
-            raise
-        except (ParseError, ValueError) as error:
-            raise InputError(f"{name} is damaged ({error})") from None
     needed = sum(_BYTES_PER_CELL * height * width + text for height, width, text in sheets)
     height, width, _ = max(sheets, key=lambda sheet: sheet[0] * sheet[1], default=(0, 0, 0))
     job = f"{name}, whose cells reach to row {height:,} and column {width:,},"

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from bayestopics.errors import InputError
+from bayestopics.errors import as_input_error
 from bayestopics.reading.extras import imported
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.variables import cells_of, date_options
@@ -69,7 +69,10 @@ def _read(
     library = imported("pyreadstat", "surveys", f"{source.name}, a file of {maker},")
     read = getattr(library, reader)
     given = {"encoding": options.encoding} if options.encoding and reader != "read_por" else {}
-    try:
+    with as_input_error(
+        f"{source.name} is damaged, locked, not a file of {maker}, or in another --encoding",
+        *(library.ReadstatError, library.PyreadstatError, ValueError, OverflowError),
+    ):
         with source.open_seekable() as file:
             _probe(reader, file.read(_HEADER_BYTES))
             file.seek(0)
@@ -83,17 +86,9 @@ def _read(
         labels = about.variable_value_labels
         if catalogue:
             _, formats = library.read_sas7bcat(catalogue)
-            labels = {
-                n: formats.value_labels.get(f, {}) for n, f in about.variable_to_label.items()
-            }
+            named = about.variable_to_label
+            labels = {name: formats.value_labels.get(form, {}) for name, form in named.items()}
         cells = [cells_of(n, v, forms[n], labels.get(n, {}), notes) for n, v in columns.items()]
-    except InputError:
-        raise
-    except (library.ReadstatError, library.PyreadstatError, ValueError, OverflowError) as error:
-        raise InputError(
-            f"{source.name} is damaged, locked, not a file of {maker}, or in another --encoding "
-            f"({error})"
-        ) from None
     rows = zip(*cells, strict=True)
     records: Iterator[Record] = (dict(zip(columns, row, strict=True)) for row in rows)
     questions = {label: name for name, label in about.column_names_to_labels.items() if label}

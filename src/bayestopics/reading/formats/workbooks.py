@@ -8,7 +8,7 @@ from datetime import datetime, time
 from itertools import chain, islice
 from typing import Any
 
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, as_input_error
 from bayestopics.reading.documents import as_text
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.sheets import Merge, survey
@@ -22,36 +22,31 @@ _ASIDE = re.compile(r"read ?me|notes?|about|info|cover|codebook|legend|instructi
 
 def is_marked(source: Source) -> bool:
     """Tell a workbook from other zip files."""
-    return any(
-        n.startswith("xl/workbook.") or source.suffix == ".ods" for n in source.zipped_names or ()
-    )
+    names = source.zipped_names or ()
+    return any(name.startswith("xl/workbook.") or source.suffix == ".ods" for name in names)
 
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
     """Read the sheet named by `table`, or else the only one that holds more than a few notes."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    with source.open_seekable() as file:
+    damaged = f"{source.name} is damaged, locked by a password, or not a workbook"
+    with source.open_seekable() as file, as_input_error(damaged, CalamineError):
         ods_merges = survey(source.name, file) if zipfile.is_zipfile(file) else {}
         file.seek(0)
-        try:
-            book = CalamineWorkbook.from_filelike(file)
-            if options.table is None:
-                shown = [s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-                names = [sheet.name for sheet in shown]
-                models = column_key(str(options.model_table or ""))
-                names = [name for name in names if column_key(name) == models] or names
-            else:
-                wanted = column_key(str(options.table))
-                names = [name for name in book.sheet_names if column_key(name) == wanted]
-            # Calamine does not know the merged cells of OpenDocument.
-            has_merges = "content.xml" not in (source.zipped_names or ())
-            loaded = (book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in names)
-            sheets = [sheet for sheet in loaded if sheet.end]
-        except CalamineError as error:
-            raise InputError(
-                f"{source.name} is damaged, locked by a password, or not a workbook ({error})"
-            ) from None
+        book = CalamineWorkbook.from_filelike(file)
+        if options.table is None:
+            shown = [s for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            names = [sheet.name for sheet in shown]
+            models = column_key(str(options.model.table or ""))
+            names = [name for name in names if column_key(name) == models] or names
+        else:
+            wanted = column_key(str(options.table))
+            names = [name for name in book.sheet_names if column_key(name) == wanted]
+        # Calamine does not know the merged cells of OpenDocument.
+        has_merges = "content.xml" not in (source.zipped_names or ())
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in names)
+        sheets = [sheet for sheet in loaded if sheet.end]
     if len(sheets) > 1 and len(likely := _likely(sheets, options)) == 1:
         sheets = likely
         notes.append(f"Sheet {sheets[0].name!r} of {book.sheet_names} (--table overrides).")
@@ -91,9 +86,8 @@ def _likely(sheets: list[Any], options: FileOptions) -> list[Any]:
         tops = ((sheet, chain.from_iterable(islice(sheet.iter_rows(), 20))) for sheet in sheets)
         return [sheet for sheet, top in tops if wanted <= {column_key(str(cell)) for cell in top}]
     few = min(10, max(sheet.height for sheet in sheets) / 2)
-    return [
-        s for s in sheets if not (_ASIDE.fullmatch(s.name) or (s.width == 1 and s.height < few))
-    ]
+    sheets = [sheet for sheet in sheets if not _ASIDE.fullmatch(sheet.name)]
+    return [sheet for sheet in sheets if sheet.width != 1 or sheet.height >= few]
 
 
 def _shown(cell: Any) -> str:

@@ -137,7 +137,7 @@ def layout_of(sample: Sample, options: FileOptions) -> str:
     """Return "text", "wide" or "transposed" (words as columns, or rows), or "long" (triples)."""
     if options.layout or options.text_columns or sample.text:
         return options.layout or "text"
-    of_model = [name for name in options.model_columns if column_key(name) in sample.keys]
+    of_model = [name for name in options.model.columns if column_key(name) in sample.keys]
     if not all(map(sample.is_numeric, map(sample.find, of_model))):
         return "text"
     if _named_long_columns(sample) or _looks_long(sample):
@@ -241,12 +241,14 @@ class TextColumns:
     def choose(cls, sample: Sample, options: FileOptions, notes: list[str]) -> "TextColumns":
         """Return the columns that the options name, or else the obvious ones, and say so."""
         keys = {column_key(name): name for name in reversed(sample.columns)}
-        models_id = keys.get(column_key(options.model_id or ""))
+        models_id = keys.get(column_key(options.model.id_column or ""))
         # Among the tags of Web of Science, ID stands for keywords.
         usual_id = keys.get("ut" if "ab" in keys and keys.keys() & {"ut", "de"} else "id")
         id = (models_id or usual_id) if options.id is None else sample.find(options.id)
-        if options.model_id and not (models_id or options.id):
-            notes.append(f"There is no column {options.model_id!r}, which held the model's ids.")
+        if options.model.id_column and not (models_id or options.id):
+            notes.append(
+                f"There is no column {options.model.id_column!r}, which held the model's ids."
+            )
         text = _named_text(sample, options) or [*sample.text] or [_obvious_text(sample, id)]
         if len(sample.columns) > 1:
             ids = f"; ids from {id!r}" if id else ""
@@ -291,8 +293,8 @@ def _is_abstract(name: str) -> bool:
 def _named_text(sample: Sample, options: FileOptions) -> list[str]:
     """Return the columns that the user names, perhaps with commas, or else the model's own."""
     keys = sample.keys
-    if not options.text_columns and keys.issuperset(map(column_key, options.model_columns)):
-        return list(map(sample.find, options.model_columns))
+    if not options.text_columns and keys.issuperset(map(column_key, options.model.columns)):
+        return list(map(sample.find, options.model.columns))
     names = []
     for name in options.text_columns:
         parts = name.split(",")

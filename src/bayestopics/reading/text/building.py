@@ -19,7 +19,6 @@ from bayestopics.corpus.lexicon.tokens import Tokens
 from bayestopics.corpus.rows import CONTENT, Leftover
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
-from bayestopics.reading.backlog import Backlog
 from bayestopics.reading.documents import Documents
 from bayestopics.reading.streams import peek
 from bayestopics.reading.text.limits import Selection, default_min_documents, select_words
@@ -33,6 +32,7 @@ from bayestopics.reading.text.terms import (
 )
 from bayestopics.reading.text.tokens import tokenize
 from bayestopics.reading.text.workers import spread
+from bayestopics.storage.backlog import Backlog
 from bayestopics.storage.memory import give_back, require_memory
 
 EXCERPT_LENGTH = 400

@@ -8,6 +8,7 @@ import numpy as np
 from bayestopics.errors import InputError
 from bayestopics.reading.text.options import TextOptions
 from bayestopics.reading.text.tally import tally
+from bayestopics.wording import first_few
 
 # With fewer documents, or fewer words, frequencies say too little to drop a word by default.
 _FEW_DOCUMENTS = 50
@@ -68,5 +69,5 @@ def select_words(
         too_rare += f" or past the {max_words:,} commonest (--max-words)"
     if common:
         named = sorted(common, key=lambda word: (-counts[word], word))
-        too_common += ": " + ", ".join(named[:10]) + ", ..." * (len(named) > 10)
+        too_common += f": {first_few(named, 10)}"
     return Selection(sorted(ranked[:max_words]), common, too_rare, too_common)

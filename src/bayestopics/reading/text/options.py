@@ -26,6 +26,7 @@ from bayestopics.corpus.lexicon.words import MARKS
 from bayestopics.errors import InputError
 from bayestopics.reading.text import version1
 from bayestopics.reading.text.word_lists import WordList, entries
+from bayestopics.wording import first_few
 
 _KEEPABLE = ("markup", "links", "numbers")
 _LISTS = ("language", "extra_stop_words", "keep", "dictionary")
@@ -88,9 +89,8 @@ class TextOptions:
 
     def plain_recipe(self, texts: Sequence[str], tokenized: bool) -> Recipe:
         """Return as much of the recipe as breaking texts like these into words takes."""
-        recipe = Recipe(
-            keep=frozenset(listed(self.keep)), tokenized=tokenized, version=_RULES.get()
-        )
+        keep = frozenset(listed(self.keep))
+        recipe = Recipe(keep=keep, tokenized=tokenized, version=_RULES.get())
         if recipe.version == 1:
             # Whether there will be phrases bears on how version 1 breaks words.
             return replace(recipe, phrases=frozenset([("", "")] * self.phrases))
@@ -115,7 +115,8 @@ class TextOptions:
         if recipe.version == 1:
             return version1.with_stop_words(recipe, extra, self.stop_words), notes
         if phrases := [entry for entry in extra if " " in entry.strip()]:
-            notes.append(f"Dropped as whole phrases: {_some(phrases)}.")
+            some = first_few(f'"{phrase}"' for phrase in phrases)
+            notes.append(f"Dropped as whole phrases: {some}.")
         several = (entry for entry in listed(self.dictionary) if not is_one_run(entry))
         compounds = {parts: entry for entry in several if len(parts := recipe.phrase(entry)) > 1}
         recipe = _with_stop_words(recipe, extra, languages if self.stop_words else ())
@@ -151,14 +152,8 @@ def _with_stop_words(recipe: Recipe, extra: list[str], languages: tuple[str, ...
     )
 
 
-def _some(phrases: list[str]) -> str:
-    return ", ".join(f'"{phrase}"' for phrase in phrases[:5]) + ", ..." * (len(phrases) > 5)
-
-
 def listed(value: Any) -> list[str]:
     """Return the entries of a list, or of a string that separates them by commas or spaces."""
-    return (
-        re.findall(r"[^,\s]+", value)
-        if isinstance(value, str)
-        else list(() if value is None else value)
-    )
+    if value is None:
+        return []
+    return re.findall(r"[^,\s]+", value) if isinstance(value, str) else list(value)

@@ -1,4 +1,4 @@
-"""Batches kept for a later pass."""
+"""Items kept for a later pass."""
 
 import pickle
 import tempfile
@@ -32,9 +32,8 @@ class Backlog(Generic[Item]):
     def append(self, item: Item) -> None:
         """Keep one more."""
         if self._file is None:
-            self._entries.append(
-                pickle.dumps(item, pickle.HIGHEST_PROTOCOL) if self._is_packed else item
-            )
+            entry = pickle.dumps(item, pickle.HIGHEST_PROTOCOL) if self._is_packed else item
+            self._entries.append(entry)
         else:
             self._entries.append(self._file.seek(0, 2))
             pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
@@ -49,7 +48,7 @@ class Backlog(Generic[Item]):
         return map(self._load, self._entries)
 
     def drain(self) -> Iterator[Item]:
-        """Make the last pass, letting go of each batch, and then of the file."""
+        """Make the last pass, letting go of each item, and then of the file."""
         while self._entries:
             yield self._load(self._entries.popleft())
         if self._file:
