@@ -12,8 +12,9 @@ from scipy import sparse
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.checks import checked_vocabulary
-from bayestopics.corpus.corpus import stack, write_pieces
+from bayestopics.corpus.corpus import stack
 from bayestopics.corpus.counts import MAX_TOKENS, not_counts
+from bayestopics.corpus.shards import write_pieces
 from bayestopics.errors import InputError
 from bayestopics.posterior.arguments import distributions, prior_of
 from bayestopics.reading import read

@@ -7,6 +7,7 @@ import pytest
 import bayestopics as bt
 from bayestopics.corpus import Recipe
 from bayestopics.reading.text.options import counting_as
+from bayestopics.storage.codec import decode, encode
 
 TERMS = {
     "Hepatitis B, hepatitis C and hepatitis A.": "hepatitis b|hepatitis c|hepatitis a",
@@ -30,7 +31,7 @@ TERMS = {
 def test_a_letter_joins_its_word_and_prose_gains_nothing(bags, text, n_copies):
     corpus, expected = bt.read([f"{text}\n\n" * n_copies], language="en"), TERMS[text].split("|")
     assert bags(corpus) == [{term: n_copies * expected.count(term) for term in expected}]
-    recipe = Recipe.from_json(corpus.recipe.to_json())
+    recipe = decode(Recipe, encode(corpus.recipe))
     assert [term for *_, term in recipe.spans(text)] == expected
 
 

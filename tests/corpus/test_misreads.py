@@ -13,6 +13,7 @@ from bayestopics import InputError, read
 from bayestopics.cli import main
 from bayestopics.cli.outputs import protect_inputs
 from bayestopics.corpus.lexicon.recipe import Recipe
+from bayestopics.storage.codec import decode, encode
 from bayestopics.storage.tables import write_table
 
 TEXTS = [
@@ -120,7 +121,7 @@ def test_an_id_column_keeps_its_own_name_too(save, as_frame):
 def test_a_new_table_is_read_from_the_columns_that_the_model_had(save):
     path = save("a.csv", "title,body,other\n" + rows("red fox,blue hen,{text}"))
     training = read(path, text="title,body")
-    assert Recipe.from_json(training.recipe.to_json()).columns == ("title", "body")
+    assert decode(Recipe, encode(training.recipe)).columns == ("title", "body")
     assert read(path, like=training).fingerprint == training.fingerprint
     assert read(save("b.csv", "note\nred hen\n"), like=training).lengths.tolist() == [2]
 

@@ -10,6 +10,7 @@ from bayestopics.cli import main
 from bayestopics.corpus import Recipe
 from bayestopics.corpus.lexicon.languages import function_words, known_languages
 from bayestopics.reading.text.options import counting_as
+from bayestopics.storage.codec import decode, encode
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -17,7 +18,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 def counted(text, **options):
     """The words that count, in the text's order. The counts and the spans must agree on them."""
     corpus = bt.read([text, "zzz"], **options)
-    recipe = Recipe.from_json(json.loads(json.dumps(corpus.recipe.to_json())))
+    recipe = decode(Recipe, json.loads(json.dumps(encode(corpus.recipe))))
     assert recipe == corpus.recipe
     words = [word for *_, word in recipe.spans(text)]
     row = corpus.counts[0]
@@ -207,7 +208,7 @@ def test_what_version_1_stored_counts_text_as_it_did(name):
     for like in (stored, bt.load(FIXTURES / f"version1-{name}.topics")):
         again = bt.read(case["texts"], like=like)
         assert (again.fingerprint, again.unknown.sum()) == (case["fingerprint"], 0)
-    assert Recipe.from_json(stored.recipe.to_json()) == stored.recipe
+    assert decode(Recipe, encode(stored.recipe)) == stored.recipe
     with counting_as(1):
         assert bt.read(case["texts"], **case["options"]).fingerprint == case["fingerprint"]
 

@@ -15,6 +15,7 @@ from bayestopics.corpus import Recipe
 from bayestopics.reading import as_corpus
 from bayestopics.reading.text.tally import tally
 from bayestopics.reading.text.tokens import tokenize
+from bayestopics.storage.codec import decode, encode
 
 
 def words(text, **options):
@@ -80,7 +81,7 @@ def test_empty_documents_keep_their_rows_and_every_token_is_accounted_for():
     corpus = as_corpus(pd.Series(["red fox 12", None, "and the", "hen"], list("abcd")))
     assert (corpus.ids, corpus.lengths.tolist()) == (list("abcd"), [2, 0, 0, 1])
     assert corpus.summary.empty == 2
-    assert json.loads(json.dumps(corpus.summary.to_json()))["dropped"] == {
+    assert corpus.summary.dropped == {
         "stop words": 2,
         "numbers": 1,
     }
@@ -139,7 +140,7 @@ TEXTS = st.lists(st.sampled_from([*PIECES, *" \n\xa0.,-'()/_"]) | st.text(max_si
 def test_the_fast_counts_agree_with_the_spans(bags, texts, phrases):
     pairs = frozenset({("red", "fox"), ("fox", "red"), ("red", "red")} if phrases else ())
     recipe = Recipe(("en",), frozenset({"the"}), keep=frozenset({"links"}), phrases=pairs)
-    assert Recipe.from_json(json.loads(json.dumps(recipe.to_json()))) == recipe
+    assert decode(Recipe, json.loads(json.dumps(encode(recipe)))) == recipe
     expected = [Counter(word for *_, word in recipe.spans(text)) for text in texts]
     corpus, unknown = match(texts, sorted({"red"}.union(*expected)), recipe, True)
     assert bags(corpus) == expected

@@ -43,7 +43,7 @@ def withhold_from_earlier(folder: Path, cluster: str | None, inputs: Collection[
 def _withhold(file: Path, options: Reporting) -> bool:
     """Say whether it could be done."""
     from bayestopics.corpus import StoredCorpus
-    from bayestopics.corpus.corpus import write_pieces
+    from bayestopics.corpus.shards import write_pieces
 
     with suppress(InputError, OSError):
         if file.name == MODEL:

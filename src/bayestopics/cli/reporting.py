@@ -146,7 +146,8 @@ class Reporting:
     def applied(self, corpus: "Corpus", *models: "TopicModel") -> Iterator["Corpus"]:
         """Yield the corpus as results may hold it: with --no-quotes, without any of its text."""
         from bayestopics.corpus import StoredCorpus
-        from bayestopics.corpus.corpus import stack, write_pieces
+        from bayestopics.corpus.corpus import stack
+        from bayestopics.corpus.shards import write_pieces
         from bayestopics.storage.scratch import scratch_folder
 
         if self.quotes is not False or not (withheld := self.withheld(corpus, *models)):

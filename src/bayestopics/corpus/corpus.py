@@ -35,7 +35,7 @@ from bayestopics.corpus.exports import export
 from bayestopics.corpus.indexes import aligned, indexed_parts
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.rows import Leftover, stack_rows, take_rows
-from bayestopics.corpus.shards import ROW_PARTS, writing_shards
+from bayestopics.corpus.shards import ROW_PARTS, SHARED_PARTS, write_pieces
 from bayestopics.corpus.summary import Account, Summary
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import StrPath
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 CHUNK_ENTRIES = 1_000_000
 CHUNK_DOCUMENTS = 20_000
 
-_PARTS = (*ROW_PARTS, "vocabulary", "has_words", "recipe", "encoder", "notes", "dropped")
+_PARTS = (*ROW_PARTS, *SHARED_PARTS, "notes", "dropped")
 
 
 class Corpus:
@@ -327,10 +327,8 @@ class Corpus:
             raise InputError(f"the corpus has {len(self):,} documents: {error}") from None
 
     def _select(self, positions: Integers) -> Corpus:
-        return self.replace(**take_rows(self._row_parts(), positions), notes=(), dropped=())
-
-    def _row_parts(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ROW_PARTS}
+        rows = {name: take_rows(getattr(self, name), positions) for name in ROW_PARTS}
+        return self.replace(**rows, notes=(), dropped=())
 
     def split(self, test_size: float = 0.2, random_state: Any = None) -> tuple[Corpus, Corpus]:
         """Split at random into training and test documents, each in their first order.
@@ -410,22 +408,3 @@ def stack(pieces: Iterable[Corpus]) -> Corpus:
             give_back()
         whole[name] = stack_rows(parts.pop(name))
     return piece.replace(**whole, **account.parts())
-
-
-def write_pieces(path: StrPath, pieces: Iterable[Corpus]) -> None:
-    """Write consecutive pieces of one corpus, atomically. Equal pieces give equal bytes."""
-    account, first = Account(), None
-    with writing_shards(path) as file:
-        for piece in pieces:
-            first = piece if first is None else first
-            if (piece.vocabulary, piece.array_names) != (first.vocabulary, first.array_names):
-                raise InputError("the pieces of a corpus must have the same words, or columns")
-            account.add(piece.notes, piece.dropped)
-            for shard in piece.chunks():
-                file.add(shard._row_parts())
-        if first is None or not file.sizes:
-            raise InputError("there is no document to save")
-        recipe = first.recipe and first.recipe.to_json()
-        words = {"vocabulary": first.vocabulary, "has_words": first.has_words, "recipe": recipe}
-        encoder = {"encoder": first.encoder.to_json()} if first.encoder else {}
-        file.finish(words | encoder | account.parts())

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from bayestopics.errors import InputError
+from bayestopics.storage.codec import decode, encode
 
 _ROUNDING = 1e-3  # Far above what processors differ by, and far below what two encoders do.
 
@@ -42,14 +43,14 @@ class Encoder:
                 f"place texts elsewhere: read the documents with {advice}"
             )
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Any:
         """Return a plain dict that `from_json` turns back."""
-        return {"name": self.name, "revision": self.revision, "signature": list(self.signature)}
+        return encode(self)
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Self:
         """Rebuild an encoder's record from `to_json`."""
-        return cls(content["name"], content["revision"], tuple(content["signature"]))
+        return decode(cls, content)
 
     def __str__(self) -> str:
         """Name it for others to read: a folder without the path to it."""

@@ -17,7 +17,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -31,11 +31,14 @@ from bayestopics.corpus.batch import Batch, Digest
 from bayestopics.corpus.copies import PARENT, PASSAGE
 from bayestopics.corpus.counts import is_pandas, narrowest
 from bayestopics.corpus.indexes import packed, unpacked
+from bayestopics.corpus.migrations import header_from_2, input_rows_from_2
 from bayestopics.corpus.privacy import LEFT
 from bayestopics.corpus.rows import Leftover, blank_cells, with_columns
-from bayestopics.errors import as_input_error
+from bayestopics.corpus.summary import Account
+from bayestopics.errors import InputError, as_input_error
 from bayestopics.storage.archive import read_archive
 from bayestopics.storage.atomic import StrPath, replacing
+from bayestopics.storage.codec import encode
 from bayestopics.storage.tables import to_arrow
 
 # The parts of a corpus that have a row for each document.
@@ -43,6 +46,7 @@ ROW_PARTS = (
     *("counts", "arrays", "ids", "index", "input_rows"),
     *("metadata", "excerpts", "leftover", "unknown"),
 )
+SHARED_PARTS = ("vocabulary", "has_words", "recipe", "encoder")  # Those that all rows share.
 HEADER = "header.json"
 _KIND, _VERSION = "corpus", 3
 # Damage can also make a member seem locked, or packed by an unknown method.
@@ -50,7 +54,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, Runti
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
-class ShardWriter:
+class _Writer:
     """A corpus file in the making."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
@@ -111,16 +115,27 @@ class ShardWriter:
         self._archive.writestr(zipfile.ZipInfo(name), json.dumps(content), zipfile.ZIP_DEFLATED, 1)
 
 
-@contextmanager
-def writing_shards(path: StrPath) -> Iterator[ShardWriter]:
-    """Write a corpus file, atomically."""
+def write_pieces(path: StrPath, pieces: Iterable[Any]) -> None:
+    """Write consecutive pieces of one corpus, atomically. Equal pieces give equal bytes."""
+    account, first = Account(), None
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        yield ShardWriter(archive)
+        file = _Writer(archive)
+        for piece in pieces:
+            first = piece if first is None else first
+            if (piece.vocabulary, piece.array_names) != (first.vocabulary, first.array_names):
+                raise InputError("the pieces of a corpus must have the same words, or columns")
+            account.add(piece.notes, piece.dropped)
+            for shard in piece.chunks():
+                file.add({name: getattr(shard, name) for name in ROW_PARTS})
+        if first is None or not file.sizes:
+            raise InputError("there is no document to save")
+        file.finish({name: encode(getattr(first, name)) for name in SHARED_PARTS} | account.parts())
 
 
 def read_header(path: StrPath) -> dict[str, Any]:
     """Return the header's content, once its kind and version are checked."""
-    return {"arrays": {}} | read_archive(path, _KIND, _VERSION)  # Version 1 had no arrays.
+    header = read_archive(path, _KIND, _VERSION)
+    return header_from_2(header) if header["format"] < 3 else header
 
 
 class Shards:
@@ -159,13 +174,9 @@ class Shards:
 
     @cached_property
     def _rows_before_3(self) -> list[Array]:
-        """Earlier versions kept no rows, so the documents that they hold are counted."""
-        sizes = self._header["sizes"]
-        is_first = np.ones(sum(sizes), bool)
-        if {PARENT, PASSAGE} <= set(self._header["blank_cells"]):
-            parents = np.concatenate([self.part(n, "metadata")[PARENT] for n in range(len(sizes))])
-            is_first[1:] = parents[1:].astype(str) != parents[:-1].astype(str)
-        return np.split(is_first.cumsum() - 1, np.cumsum(sizes[:-1], dtype=int))
+        sizes, is_split = self._header["sizes"], {PARENT, PASSAGE} <= {*self._header["blank_cells"]}
+        shards = range(len(sizes)) if is_split else ()
+        return input_rows_from_2(sizes, [self.part(n, "metadata")[PARENT] for n in shards])
 
     def check(self) -> None:
         """Meet now any damage in the parts that are first used after a fit."""

@@ -13,14 +13,15 @@ from scipy import sparse
 
 from bayestopics.arrays import Array, Integers
 from bayestopics.corpus.batch import Batch
-from bayestopics.corpus.corpus import Corpus, stack, write_pieces
+from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.corpus.rows import stack_rows, take_rows
-from bayestopics.corpus.shards import ROW_PARTS, Shards, open_shards, read_header
+from bayestopics.corpus.shards import ROW_PARTS, Shards, open_shards, read_header, write_pieces
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import StrPath
+from bayestopics.storage.codec import decode
 
 
 def _loaded(name: str) -> Any:
@@ -49,9 +50,8 @@ class StoredCorpus(Corpus):
         self._header = header = read_header(path)
         with self._open() as shards:
             self._stamp = shards.stamp
-        self._recipe = header["recipe"] and Recipe.from_json(header["recipe"])
-        if "encoder" in header and "embeddings" not in added:
-            self.encoder = Encoder.from_json(header["encoder"])
+        self._recipe = decode(Recipe, header["recipe"])
+        self.encoder = None if "embeddings" in added else decode(Encoder, header["encoder"])
         self.has_words = header["has_words"]
         self.vocabulary = targets[-1].vocabulary if targets else header["vocabulary"]
         self.recipe = targets[-1].recipe if targets else self._recipe
@@ -65,12 +65,9 @@ class StoredCorpus(Corpus):
                 self._hashes = header["fingerprint"], arrays
 
     def _view(self, **changes: Any) -> StoredCorpus:
-        kept: dict[str, Any] = {
-            "selection": self._selection,
-            "targets": self._targets,
-            "added": self._added,
-        }
-        return StoredCorpus(self.path, **(kept | changes), stamp=self._stamp)
+        kept = {"selection": self._selection, "targets": self._targets, "added": self._added}
+        options: dict[str, Any] = kept | changes
+        return StoredCorpus(self.path, **options, stamp=self._stamp)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return StoredCorpus, (self.path, self._selection, self._targets, self._added, self._stamp)

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,6 @@ class Summary:
             "kept; errors and held-out splits treat a text and its copies as one."
         ] * bool(self.copies)
         return "\n".join([*self.notes, *dropped, *copies, f"{size}, {self.tokens:,} tokens."])
-
-    def to_json(self) -> dict[str, Any]:
-        """Return a plain dict that `from_json` turns back."""
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> Self:
-        """Rebuild a summary from `to_json`."""
-        return cls(**content)
 
 
 class Account:

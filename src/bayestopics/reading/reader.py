@@ -8,9 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bayestopics.corpus.corpus import Corpus, stack, write_pieces
+from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.encoder import OWN
 from bayestopics.corpus.indexes import has_index
+from bayestopics.corpus.shards import write_pieces
 from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError

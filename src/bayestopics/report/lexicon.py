@@ -14,6 +14,7 @@ from bayestopics.models import TopicModel
 from bayestopics.models.result import Training
 from bayestopics.report.provenance import own_stop_words
 from bayestopics.report.words import MOST_SEARCHABLE
+from bayestopics.storage.codec import encode
 
 # Past these, no letter folds to anything but its lower case.
 _LETTERS = (*range(0x41, 0x700), *range(0x1E00, 0x2061), 0xFE0E, 0xFE0F)
@@ -43,7 +44,7 @@ def reading_rules(training: Training, words: Sequence[str], quotes: bool) -> dic
         "keep": sorted(known.keep),
         "letters": {a: b for a, b in folded.items() if b != a.lower() and not known.tokenized},
         "clitics": [p.removeprefix("(?i)").replace(r"\w", r"[\p{L}\p{N}]") for p in clitics],
-        "takeLetters": known.letters.to_json() if known.joins_letters else None,
+        "takeLetters": encode(known.letters) if known.joins_letters else None,
         "dropped": {why: sorted(listed) for why, listed in dropped.items()},
         "forms": _forms(known, words, fewest),
     }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -83,18 +83,6 @@ class Homographs:
             for language, own in self.function_words.items()
         ]
         return np.asarray(np.array(known)[:, which])
-
-    def to_json(self) -> list[Any]:
-        """Return a plain list that `from_json` turns back."""
-        return [
-            [language, sorted(words), sorted(self.content_words[language])]
-            for language, words in self.function_words.items()
-        ]
-
-    @classmethod
-    def from_json(cls, content: list[Any]) -> Self:
-        """Rebuild the homographs from `to_json`."""
-        return cls(*({row[0]: frozenset(row[column]) for row in content} for column in (1, 2)))
 
 
 def _winners(votes: Array, margin: float, ratio: float = 1) -> Integers:

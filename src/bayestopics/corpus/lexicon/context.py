@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from bayestopics.corpus.lexicon.languages import exceptions, spelled_out, strip_clitics
 from bayestopics.corpus.lexicon.spelling import fold, tidy
-from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, Tokens
+from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, StoredPhrases, Tokens
 from bayestopics.corpus.lexicon.words import END
 
 
@@ -26,8 +26,8 @@ class Exceptions:
     """
 
     names: frozenset[str] = frozenset()
-    cued_from_left: Phrases = field(default=Phrases())
-    cued_from_right: Phrases = field(default=Phrases())
+    cued_from_left: StoredPhrases = field(default=Phrases())
+    cued_from_right: StoredPhrases = field(default=Phrases())
 
     @classmethod
     def of(cls, languages: tuple[str, ...], stop_words: frozenset[str]) -> Self:
@@ -86,19 +86,6 @@ class Exceptions:
         if not before:
             return not after or not after[0][0].isalpha()
         return not (after and before[0][0].isupper() and after[0][0].isupper())
-
-    def to_json(self) -> dict[str, Any]:
-        """Return a plain dict that `from_json` turns back."""
-        return {name: sorted(getattr(self, name)) for name in self.__dataclass_fields__}
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> Self:
-        """Rebuild the exceptions from `to_json`."""
-        return cls(
-            frozenset(content.get("names", ())),
-            Phrases.of(content.get("cued_from_left", ())),
-            Phrases.of(content.get("cued_from_right", ())),
-        )
 
 
 @lru_cache(64)

@@ -4,10 +4,10 @@ Tokens bring a hyphen along where it ties such a letter or number to a word: "x-
 """
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -32,16 +32,7 @@ class Letters:
     @classmethod
     def listed(cls) -> Self:
         """Return today's lists."""
-        return cls.from_json({name: exceptions("letters", name) for name in cls().to_json()})
-
-    def to_json(self) -> dict[str, list[str]]:
-        """Return a plain dict that `from_json` turns back."""
-        return {name: sorted(getattr(self, name)) for name in self.__dataclass_fields__}
-
-    @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> Self:
-        """Rebuild the lists from `to_json`."""
-        return cls(**{name: frozenset(words) for name, words in content.items()})
+        return cls(*(frozenset(exceptions("letters", field.name)) for field in fields(cls)))
 
     def join(self, senses: Senses, spelled: Tokens, folded: Tokens, short: list[int]) -> None:
         """Make one token of each such term. `short` has every lone letter and tied number."""
@@ -68,9 +59,8 @@ class Letters:
             return ()
         is_tied[tied] = True
         is_candidate = is_tied.copy()
-        is_candidate[[n for n in short if len(w := words[n]) == 1 and w.lower() != w.upper()]] = (
-            True
-        )
+        lone = [n for n in short if len(word := words[n]) == 1 and word.lower() != word.upper()]
+        is_candidate[lone] = True
         places = np.flatnonzero(is_candidate[spelled.sequence])
         after = folded.sequence.take(places + 1, mode="wrap")  # The first token of all is an END.
         is_cued = folded.among(self._heads)[folded.sequence[places - 1]]

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from bayestopics.corpus.lexicon.languages import spelled_out, table
-from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, Tokens
+from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, StoredPhrases, Tokens
 from bayestopics.corpus.lexicon.words import MARKS
 
 _MAX_TOKENS = 24
@@ -18,7 +18,7 @@ _MAX_TOKENS = 24
 class NonAnswers:
     """The stock phrases, and the fillers that may stand anywhere among them."""
 
-    answers: Phrases = field(default=Phrases())
+    answers: StoredPhrases = field(default=Phrases())
     fillers: frozenset[str] = frozenset()
 
     @classmethod
@@ -56,12 +56,3 @@ class NonAnswers:
             if any(words[start:end] in self.answers for start in ends):
                 ends.append(end)
         return ends[-1] == len(words) > 0
-
-    def to_json(self) -> dict[str, Any]:
-        """Return a plain dict that `from_json` turns back."""
-        return {"answers": sorted(self.answers), "fillers": sorted(self.fillers)}
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> Self:
-        """Rebuild the non-answers from `to_json`."""
-        return cls(Phrases.of(content.get("answers", ())), frozenset(content.get("fillers", ())))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -16,8 +16,10 @@ from bayestopics.corpus.lexicon.letters import Letters, bare
 from bayestopics.corpus.lexicon.non_answers import NonAnswers
 from bayestopics.corpus.lexicon.senses import Drop, Senses
 from bayestopics.corpus.lexicon.spelling import MAX_WORD_LENGTH, fold, fold_case, tidy
-from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, Tokens
+from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, StoredPhrases, Tokens
 from bayestopics.corpus.lexicon.unspaced import Cutter
+from bayestopics.corpus.migrations import recipe_from_2
+from bayestopics.storage.codec import StoredAs, decode, encode
 
 VERSION = 3
 # What a token's neighbours make of it.
@@ -25,6 +27,14 @@ _AS_USUAL, _CONTENT, _STOP_PHRASE, _NON_ANSWER, _N_ROLES = range(5)
 _DROPS = {_STOP_PHRASE: Drop.STOP_PHRASE, _NON_ANSWER: Drop.NON_ANSWER}
 _BREAK = "\n\n"
 _USUAL = range(3, MAX_WORD_LENGTH + 1)  # The lengths of words that need no second look.
+# JSON has only strings for keys, so each is stored as its entry followed by its words.
+_Compounds = Annotated[
+    Mapping[Phrase, str],
+    StoredAs(
+        lambda compounds: sorted([entry, *parts] for parts, entry in compounds.items()),
+        lambda rows: {tuple(parts): entry for entry, *parts in rows},
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -82,12 +92,12 @@ class Recipe:
     columns: tuple[str, ...] = field(default=(), compare=False)
     id_column: str | None = field(default=None, compare=False)
     table: str | None = field(default=None, compare=False)
-    stop_phrases: Phrases = field(default=Phrases(), repr=False)
+    stop_phrases: StoredPhrases = field(default=Phrases(), repr=False)
     exceptions: Exceptions = field(default=Exceptions(), repr=False)
     homographs: Homographs = field(default=Homographs(), repr=False)
     non_answers: NonAnswers = field(default=NonAnswers(), repr=False)
     cutter: Cutter = field(default=Cutter(), repr=False)
-    compounds: Mapping[Phrase, str] = field(default_factory=dict, repr=False, hash=False)
+    compounds: _Compounds = field(default_factory=dict, repr=False, hash=False)
     letters: Letters = field(default=Letters(), repr=False)
     spellings: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     inflections: Mapping[str, tuple[str, int]] = field(
@@ -215,10 +225,8 @@ class Recipe:
             unusual = (~is_usual | (lengths < _USUAL.start) | (lengths >= _USUAL.stop)).nonzero()[0]
         short = [n for n in unusual.tolist() if len(spellings[n]) < 3 or spellings[n][0] == "-"]
         for number in short if self.joins_letters else ():
-            spellings[number], found[number] = (
-                spellings[number].strip("-"),
-                found[number].strip("-"),
-            )
+            spellings[number] = spellings[number].strip("-")
+            found[number] = found[number].strip("-")
         terms: list[str | Drop | None] = list(found)
         for number in unusual.tolist():
             terms[number] = self._term(found[number], spellings[number], self.languages)
@@ -311,59 +319,14 @@ class Recipe:
                 found[-1] = (found[-1][0], end, found[-1][2])
         return found
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Any:
         """Return a plain dict that `from_json` turns back."""
-        return {
-            "version": self.version,
-            "languages": list(self.languages),
-            "stop_words": sorted(self.stop_words),
-            "common_words": sorted(self.common_words),
-            "keep": sorted(self.keep),
-            "lemmas": self.lemmas,
-            "phrases": sorted(map(list, self.phrases)),
-            "tokenized": self.tokenized,
-            "columns": list(self.columns),
-            "id_column": self.id_column,
-            "table": self.table,
-            "stop_phrases": sorted(map(list, self.stop_phrases)),
-            "exceptions": self.exceptions.to_json(),
-            "homographs": self.homographs.to_json(),
-            "non_answers": self.non_answers.to_json(),
-            "dictionary": sorted(self.cutter.dictionary),
-            "is_split": self.cutter.is_split,
-            "compounds": sorted([entry, *parts] for parts, entry in self.compounds.items()),
-            "letters": self.letters.to_json(),
-            "spellings": dict(self.spellings),
-            "inflections": dict(self.inflections),
-            "options": dict(self.options),
-        }
+        return encode(self)
 
     @classmethod
-    def from_json(cls, content: dict[str, Any]) -> Self:
-        """Rebuild a recipe from `to_json`. One of version 1 has none of the later parts."""
-        return cls(
-            version=content.get("version", 1),
-            languages=tuple(content["languages"]),
-            stop_words=frozenset(content["stop_words"]),
-            common_words=frozenset(content["common_words"]),
-            keep=frozenset(content["keep"]),
-            lemmas=content["lemmas"],
-            phrases=frozenset(map(tuple, content["phrases"])),
-            tokenized=content["tokenized"],
-            columns=tuple(content.get("columns", ())),
-            id_column=content.get("id_column"),
-            table=content.get("table"),
-            stop_phrases=Phrases.of(content.get("stop_phrases", ())),
-            exceptions=Exceptions.from_json(content.get("exceptions", {})),
-            homographs=Homographs.from_json(content.get("homographs", [])),
-            non_answers=NonAnswers.from_json(content.get("non_answers", {})),
-            cutter=Cutter(frozenset(content.get("dictionary", ())), content.get("is_split", False)),
-            compounds={tuple(parts): entry for entry, *parts in content.get("compounds", ())},
-            letters=Letters.from_json(content.get("letters", {})),
-            spellings=content.get("spellings", {}),
-            inflections={form: tuple(was) for form, was in content.get("inflections", {}).items()},
-            options=content.get("options", {}),
-        )
+    def from_json(cls, content: Any) -> Self:
+        """Rebuild a recipe from `to_json`, of any format."""
+        return decode(cls, content if "cutter" in content else recipe_from_2(content))
 
 
 def _failing(test: Callable[[str], bool], words: list[str]) -> Array:

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain, count
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from bayestopics.arrays import Array, Integers
 from bayestopics.corpus.lexicon.words import MARKS
+from bayestopics.storage.codec import StoredAs
 
 Phrase = tuple[str, ...]
 
@@ -91,11 +92,6 @@ class Tokens:
 class Phrases(frozenset[Phrase]):
     """A set of runs of words."""
 
-    @classmethod
-    def of(cls, lists: Iterable[Iterable[str]]) -> Self:
-        """Return lists of words as phrases."""
-        return cls(map(tuple, lists))
-
     @cached_property
     def choices(self) -> dict[int, list[frozenset[str]]]:
         """For each length of phrase, longest first, the words that may stand in each place."""
@@ -103,6 +99,9 @@ class Phrases(frozenset[Phrase]):
         for phrase in sorted(self, key=len, reverse=True):
             by_length[len(phrase)].append(phrase)
         return {n: list(map(frozenset, zip(*same, strict=True))) for n, same in by_length.items()}
+
+
+StoredPhrases = Annotated[Phrases, StoredAs(sorted, lambda lists: Phrases(map(tuple, lists)))]
 
 
 def numbered(
