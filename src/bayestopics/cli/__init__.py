@@ -35,26 +35,11 @@ app = App(
     version=__version__,
     suppress_keyboard_interrupt=False,
 )
-app.command(fit)
-app.command(topics)
-app.command(report)
-app.command(transform)
-app.command(evaluate)
-app.command(prepare)
-app.command(select)
-app.command(diagnose)
-app.command(compare)
-app.command(name)
-app.command(merge)
-app.command(drop)
-app.command(apply)
-app.command(novelty)
-app.command(update)
-app.command(documents)
-app.command(cluster)
-app.command(prevalence)
-app.command(effects)
-app.command(methods)
+for command in (
+    *(fit, topics, report, transform, evaluate, prepare, select, diagnose, compare),
+    *(name, merge, drop, apply, novelty, update, documents, cluster, prevalence, effects, methods),
+):
+    app.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

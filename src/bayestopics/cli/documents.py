@@ -9,22 +9,23 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import corpus_with_columns, is_private, open_corpus, open_model
+from bayestopics.cli.options import NUMBER, Model, Output, Quotes
 from bayestopics.cli.reading import Reading
-from bayestopics.cli.reporting import Quotes, Reporting
-from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
+from bayestopics.cli.reporting import Reporting
+from bayestopics.cli.tables import PERCENT, check_output, show, write
 from bayestopics.errors import InputError
 
 _WORDS_SHOWN = 4
 
 
 def documents(
-    model: Path,
+    model: Model,
     /,
     *inputs: str,
     all: Annotated[bool, Parameter(negative=())] = False,
     like: str | None = None,
     topic: int | None = None,
-    number: Annotated[int, Parameter(name=["--number", "-n"])] = 5,
+    number: Annotated[int, NUMBER] = 5,
     quotes: Quotes = None,
     output: Output = None,
     reading: Reading | None = None,
@@ -33,8 +34,6 @@ def documents(
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     inputs
         New documents, or the model's own, for their whole text with --all.
     all
@@ -109,7 +108,7 @@ def _write_all(
 
 
 def cluster(
-    model: Path,
+    model: Model,
     /,
     *inputs: str,
     clusters: Annotated[int | None, Parameter(name=["--clusters", "-n"])] = None,
@@ -122,8 +121,6 @@ def cluster(
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     inputs
         The training documents, for --labels. By default, those that fit kept in the folder.
     clusters

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import MODEL, model_file, open_corpus, open_model
+from bayestopics.cli.options import OUTPUT, Model
 from bayestopics.cli.outputs import alone_at, is_lone_model, whole
 from bayestopics.cli.results import Results
 from bayestopics.cli.terminal import plain
@@ -19,24 +20,19 @@ if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
 
-Destination = Annotated[
-    Path | None,
-    Parameter(
-        name=["--output", "-o"],
-        help="A folder for the results, or a file such as x.topics for the model alone. By default "
-        "the model's folder, whose earlier results are kept.",
-    ),
-]
+_WHERE = Parameter(
+    help="A folder for the results, or a file such as x.topics for the model alone. By default the "
+    "model's folder, whose earlier results are kept."
+)
+Destination = Annotated[Path | None, OUTPUT, _WHERE]
 Topics = Annotated[str, Parameter(name="TOPICS")]
 
 
-def merge(model: Path, /, *topics: Topics, output: Destination = None) -> None:
+def merge(model: Model, /, *topics: Topics, output: Destination = None) -> None:
     """Merge topics, as in: merge out 3,7 4,9. The later topics move up.
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     topics
         Each set to merge, as numbers or names with commas. One set can do without the commas.
     """
@@ -48,13 +44,11 @@ def merge(model: Path, /, *topics: Topics, output: Destination = None) -> None:
         _edit(model, target, fitted, lambda corpus: fitted.merge_topics(sets))
 
 
-def drop(model: Path, /, *topics: Topics, output: Destination = None) -> None:
+def drop(model: Model, /, *topics: Topics, output: Destination = None) -> None:
     """Drop topics, as in: drop out 5 12. Each document's other topics share what they held.
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     topics
         The topics to drop, by number or name.
     """
@@ -64,13 +58,11 @@ def drop(model: Path, /, *topics: Topics, output: Destination = None) -> None:
         _edit(model, target, fitted, lambda corpus: fitted.drop_topics(listed, corpus=corpus))
 
 
-def apply(model: Path, edits: Path, /, *, output: Destination = None) -> None:
+def apply(model: Model, edits: Path, /, *, output: Destination = None) -> None:
     """Apply the names, merges and drops that were made in the report.
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     edits
         The file that the report's Edits tab downloads.
     """

@@ -10,9 +10,9 @@ from cyclopts import Parameter
 
 from bayestopics.cli.folder import corpus_with_columns, is_private, open_model
 from bayestopics.cli.novelty import warn_of_new_themes
+from bayestopics.cli.options import BARE, OUTPUT, Model, Quotes
 from bayestopics.cli.outputs import safely
 from bayestopics.cli.reading import Reading
-from bayestopics.cli.reporting import Quotes
 from bayestopics.cli.tables import FIGURES, PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _PICTURES = (".png", ".svg", ".pdf")
 _WORDS_SHOWN, _MOST_ROWS_SHOWN = 4, 150
-_MANY = Parameter(negative=(), show_default=False)
 _WEIGHTINGS = {
     "documents": "Every document counts once, whereas a topic's size counts tokens "
     "(--weighting tokens).",
@@ -34,49 +33,37 @@ _WEIGHTINGS = {
 # The columns that are for programs, and would make a table too wide to read.
 _INNER = r"run_\d+|left_out|interval_level|error_\w*(?:variance|freedom|moment)"
 
-Outputs = Annotated[
-    tuple[Path, ...],
-    Parameter(
-        name=["--output", "-o"],
-        help="A table (.csv, .parquet, .xlsx, .md, .tex) or a picture (.png, .svg, .pdf) to "
-        "write; repeat it for several.",
-    ),
-    _MANY,
-]
+_FILES = Parameter(
+    help="A table (.csv, .parquet, .xlsx, .md, .tex) or a picture (.png, .svg, .pdf) to write; "
+    "repeat it for several."
+)
+Outputs = Annotated[tuple[Path, ...], OUTPUT, BARE, _FILES]
 Topics = Annotated[
-    tuple[int, ...], Parameter(help="Show only this topic; repeat it for several."), _MANY
+    tuple[int, ...], BARE, Parameter(help="Show only this topic; repeat it for several.")
 ]
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Sampling:
-    """How the documents count.
-
-    Parameters
-    ----------
-    cluster
-        A column whose documents are alike, such as the speaker: the errors allow for that. By
-        default passages go by their parent; with id, each stands alone.
-    weights
-        A column of survey weights.
-    weighting
-        Whether each document counts once, or each token, as in a topic's size.
-    level
-        The level of the intervals.
-    """
+    """How the documents count."""
 
     cluster: str | None = None
+    """A column whose documents are alike, such as the speaker: the errors allow for that. By
+    default passages go by their parent; with id, each stands alone."""
     weights: str | None = None
+    """A column of survey weights."""
     weighting: Literal["documents", "tokens"] = "documents"
+    """Whether each document counts once, or each token, as in a topic's size."""
     level: float = 0.95
+    """The level of the intervals."""
 
 
 def prevalence(
-    model: Path,
+    model: Model,
     /,
     *inputs: str,
-    by: Annotated[tuple[str, ...], _MANY] = (),
+    by: Annotated[tuple[str, ...], BARE] = (),
     period: Literal["day", "week", "month", "quarter", "year"] | None = None,
     bins: int | None = None,
     differences: Annotated[bool, Parameter(negative=())] = False,
@@ -91,8 +78,6 @@ def prevalence(
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     inputs
         The documents. By default, those that fit kept in the folder.
     by
@@ -125,11 +110,11 @@ def prevalence(
 
 
 def effects(
-    model: Path,
+    model: Model,
     /,
     *inputs: str,
     formula: str | None = None,
-    over: Annotated[tuple[str, ...], _MANY] = (),
+    over: Annotated[tuple[str, ...], BARE] = (),
     reference: str | None = None,
     sampling: Sampling | None = None,
     topic: Topics = (),
@@ -141,8 +126,6 @@ def effects(
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     inputs
         The documents. By default, those that fit kept in the folder.
     formula
@@ -365,14 +348,8 @@ def _draw(model: "TopicModel", table: "pd.DataFrame", topics: Sequence[int], pat
     print(plain(f"Wrote {path}"))
 
 
-def methods(model: Path, /) -> None:
-    """Print a paragraph for a paper: the corpus, its preparation, the fit, and what to cite.
-
-    Parameters
-    ----------
-    model
-        A model file, or the folder that holds it.
-    """
+def methods(model: Model, /) -> None:
+    """Print a paragraph for a paper: the corpus, its preparation, the fit, and what to cite."""
     from bayestopics import analysis
 
     print(plain(analysis.methods(open_model(model))))

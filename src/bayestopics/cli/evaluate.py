@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import MODEL, open_knowing
+from bayestopics.cli.options import OUTPUT, Jobs
 from bayestopics.cli.outputs import protect_inputs, safely
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
 def evaluate(
     *paths: Annotated[str, Parameter(name="MODEL... DATA")],
     method: Literal["whole", "completion"] = "whole",
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
-    jobs: int = -1,
+    output: Annotated[Path | None, OUTPUT] = None,
+    jobs: Jobs = -1,
     reading: Reading | None = None,
     memory: Memory | None = None,
 ) -> None:
@@ -38,8 +39,6 @@ def evaluate(
         Score whole documents, or one half of each given the other.
     output
         A table, or a folder for scores.csv, for each document's log probabilities.
-    jobs
-        The cores to use; -1 is all.
     """
     if len(paths) < 2 or paths[-1].endswith(".topics") or Path(paths[-1], MODEL).exists():
         raise InputError("name one or more models, and then the documents to score")

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
-
 from bayestopics.cli.folder import CORPUS, open_corpus, open_model
 from bayestopics.cli.modelling import Modelling
+from bayestopics.cli.options import TOPICS, Model, Output
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Scheduler, client_of
-from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
+from bayestopics.cli.tables import PERCENT, check_output, show, write
 from bayestopics.cli.topics import print_keywords
 from bayestopics.errors import InputError
 from bayestopics.wording import with_options
@@ -21,14 +20,12 @@ _WORDS_SHOWN = 5
 
 
 def diagnose(
-    model: Path, /, *inputs: str, output: Output = None, reading: Reading | None = None
+    model: Model, /, *inputs: str, output: Output = None, reading: Reading | None = None
 ) -> None:
     """Print each topic's quality, and say whether the fit converged and its chains agree.
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     inputs
         The documents to measure coherence on. By default, those that fit kept in the folder.
     """
@@ -55,13 +52,11 @@ def diagnose(
     write(table, output)
 
 
-def compare(first: Path, second: Path, /, *, output: Output = None) -> None:
+def compare(first: Model, second: Path, /, *, output: Output = None) -> None:
     """Match the topics of two models one to one, and print how alike each pair is.
 
     Parameters
     ----------
-    first
-        A model file, or the folder that holds it.
     second
         Another, of any kind, number of topics or vocabulary.
     """
@@ -84,7 +79,7 @@ def compare(first: Path, second: Path, /, *, output: Output = None) -> None:
 
 def select(
     *inputs: str,
-    topics: Annotated[str, Parameter(name=["--topics", "-k"])] = "5,10,20,40",
+    topics: Annotated[str, TOPICS] = "5,10,20,40",
     held_out: float | None = None,
     output: Output = None,
     modelling: Modelling | None = None,

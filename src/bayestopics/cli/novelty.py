@@ -4,13 +4,12 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
-
 from bayestopics.cli.folder import open_corpus, open_knowing
+from bayestopics.cli.options import NUMBER, Input, Jobs, Model, Output, Quotes
 from bayestopics.cli.reading import Reading
-from bayestopics.cli.reporting import Quotes, Reporting
+from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory
-from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
+from bayestopics.cli.tables import PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain
 
 if TYPE_CHECKING:
@@ -21,13 +20,13 @@ if TYPE_CHECKING:
 
 
 def novelty(
-    model: Path,
+    model: Model,
     /,
-    *inputs: str,
-    number: Annotated[int, Parameter(name=["--number", "-n"])] = 10,
+    *inputs: Input,
+    number: Annotated[int, NUMBER] = 10,
     output: Output = None,
     quotes: Quotes = None,
-    jobs: int = -1,
+    jobs: Jobs = -1,
     reading: Reading | None = None,
     memory: Memory | None = None,
 ) -> None:
@@ -35,16 +34,10 @@ def novelty(
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
-    inputs
-        Files, folders, archives or patterns; - for standard input.
     number
         The number of documents to print.
     output
         A .csv or .parquet file to write every document's score to.
-    jobs
-        The cores to use; -1 is all.
     """
     from bayestopics.analysis import new_themes
     from bayestopics.models.settings import whole_number

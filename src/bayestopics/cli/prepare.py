@@ -5,8 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
-
+from bayestopics.cli.options import OUTPUT, Input, Jobs
 from bayestopics.cli.outputs import protect_inputs, safely, safely_together
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Scheduler, client_of
@@ -16,10 +15,10 @@ from bayestopics.storage.atomic import passing_path
 
 
 def prepare(
-    *inputs: str,
-    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    *inputs: Input,
+    output: Annotated[Path, OUTPUT],
     export: Literal["uci", "ldac", "mm"] | None = None,
-    jobs: int = -1,
+    jobs: Jobs = -1,
     reading: Reading | None = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -27,15 +26,11 @@ def prepare(
 
     Parameters
     ----------
-    inputs
-        Files, folders, archives or patterns; - for standard input.
     output
         The file to write, such as news.corpus. Give it to any command as its input.
     export
         Write UCI, LDA-C or Matrix Market instead, with the words in OUTPUT.vocab and the ids in
         OUTPUT.ids. An output that ends in .uci, .ldac, .mm or .mtx implies it.
-    jobs
-        The cores to use; -1 is all.
     """
     from bayestopics.corpus.exports import export_format
     from bayestopics.reading.formats.registry import FORMAT_OF_SUFFIX

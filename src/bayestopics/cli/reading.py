@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from bayestopics.cli.options import BARE
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.ledger import recover
@@ -19,96 +20,66 @@ EXAMPLE = "example:scipy"
 
 _FILES = Parameter(group=Group("Input", sort_key=1))
 _WORDS = Parameter(group=Group("Text to counts", sort_key=2))
-_NO_NEGATIVE = Parameter(negative=(), show_default=False)
 _ONE_OR_NONE = Parameter(consume_multiple=True)
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read the input.
+    """How to read the input."""
 
-    Parameters
-    ----------
-    text
-        The column that holds the text; repeat it for several. By default, the obvious one.
-    id
-        The column that names the documents.
-    metadata
-        A table with a row about each document, which names it by its file or its id.
-    vocabulary
-        The words of a count file, one on each line.
-    table
-        The sheet of a workbook, the variable of a .mat file, or the list in a JSON object.
-    format
-        The input's format if it is misjudged, such as csv, lines, or files (each is a document).
-    layout
-        Whether a table holds text, counts with words as columns or as rows, or triples.
-    encoding
-        The encoding of text files, such as cp1252, if it is misjudged.
-    separator
-        The character between cells, or "tab", if it is misjudged.
-    quote
-        The character around cells, or "none", if it is misjudged.
-    header
-        Whether a table starts with the names of its columns, if that is unclear.
-    split
-        Cut long documents into passages of at most this many words; with no number, 200.
-    where
-        Use only the rows that meet a condition, such as "year >= 2010" or "party = SPD, FDP";
-        repeat it for several.
-    embed
-        For the mixture: also use what the texts mean. Name an encoder on Hugging Face or its
-        folder, or leave the choice to us.
-    embeddings
-        Your own embeddings instead: a .npy, .parquet or .csv file with a row for each document.
-    language
-        The text's language, such as "de" or "de,fr". By default it is detected.
-    stop_words
-        Drop the language's function words.
-    extra_stop_words
-        More words and phrases to drop: a file of them, or a list with commas.
-    dictionary
-        Words to keep whole, such as "Bank of England" or 外卖: a file, or a list with commas.
-    keep
-        Keep some of "markup,links,numbers", which are dropped by default.
-    lemmas
-        Count dictionary forms: "mice" as "mouse".
-    phrases
-        Join frequent pairs of words, such as "prime minister".
-    min_documents
-        Drop words in fewer documents. The default grows with the corpus.
-    max_share
-        Drop words in more than this share of the documents. The default is 0.5, or 1 if small.
-    max_words
-        Keep at most this many words. The default is 100,000.
-    """
-
-    text: Annotated[tuple[str, ...], _FILES, _NO_NEGATIVE] = ()
+    text: Annotated[tuple[str, ...], _FILES, BARE] = ()
+    """The column that holds the text; repeat it for several. By default, the obvious one."""
     id: Annotated[str | None, _FILES] = None
+    """The column that names the documents."""
     metadata: Annotated[Path | None, _FILES] = None
+    """A table with a row about each document, which names it by its file or its id."""
     vocabulary: Annotated[Path | None, _FILES] = None
+    """The words of a count file, one on each line."""
     table: Annotated[str | None, _FILES] = None
+    """The sheet of a workbook, the variable of a .mat file, or the list in a JSON object."""
     format: Annotated[str | None, _FILES] = None
+    """The input's format if it is misjudged, such as csv, lines, or files (each is a document)."""
     layout: Annotated[Literal["text", "wide", "transposed", "long"] | None, _FILES] = None
+    """Whether a table holds text, counts with words as columns or as rows, or triples."""
     encoding: Annotated[str | None, _FILES] = None
+    """The encoding of text files, such as cp1252, if it is misjudged."""
     separator: Annotated[str | None, _FILES] = None
+    """The character between cells, or "tab", if it is misjudged."""
     quote: Annotated[str | None, _FILES] = None
+    """The character around cells, or "none", if it is misjudged."""
     header: Annotated[bool | None, _FILES] = None
-    split: Annotated[list[int] | None, _WORDS, _NO_NEGATIVE, _ONE_OR_NONE] = None
-    where: Annotated[tuple[str, ...], _FILES, _NO_NEGATIVE] = ()
-    embed: Annotated[list[str] | None, _WORDS, _NO_NEGATIVE, _ONE_OR_NONE] = None
+    """Whether a table starts with the names of its columns, if that is unclear."""
+    split: Annotated[list[int] | None, _WORDS, BARE, _ONE_OR_NONE] = None
+    """Cut long documents into passages of at most this many words; with no number, 200."""
+    where: Annotated[tuple[str, ...], _FILES, BARE] = ()
+    """Use only the rows that meet a condition, such as "year >= 2010" or "party = SPD, FDP"; repeat
+    it for several."""
+    embed: Annotated[list[str] | None, _WORDS, BARE, _ONE_OR_NONE] = None
+    """For the mixture: also use what the texts mean. Name an encoder on Hugging Face or its folder,
+    or leave the choice to us."""
     embeddings: Annotated[Path | None, _WORDS] = None
+    """Your own embeddings instead: a .npy, .parquet or .csv file with a row for each document."""
     language: Annotated[str | None, _WORDS] = None
+    """The text's language, such as "de" or "de,fr". By default it is detected."""
     stop_words: Annotated[bool, _WORDS] = True
-    extra_stop_words: Annotated[tuple[str, ...], _WORDS, _NO_NEGATIVE] = ()
-    dictionary: Annotated[tuple[str, ...], _WORDS, _NO_NEGATIVE] = ()
-    keep: Annotated[str, _WORDS, _NO_NEGATIVE] = ""
-    lemmas: Annotated[bool, _WORDS, _NO_NEGATIVE] = False
-    phrases: Annotated[bool, _WORDS, _NO_NEGATIVE] = False
+    """Drop the language's function words."""
+    extra_stop_words: Annotated[tuple[str, ...], _WORDS, BARE] = ()
+    """More words and phrases to drop: a file of them, or a list with commas."""
+    dictionary: Annotated[tuple[str, ...], _WORDS, BARE] = ()
+    """Words to keep whole, such as "Bank of England" or 外卖: a file, or a list with commas."""
+    keep: Annotated[str, _WORDS, BARE] = ""
+    """Keep some of "markup,links,numbers", which are dropped by default."""
+    lemmas: Annotated[bool, _WORDS, BARE] = False
+    """Count dictionary forms: "mice" as "mouse"."""
+    phrases: Annotated[bool, _WORDS, BARE] = False
+    """Join frequent pairs of words, such as "prime minister"."""
     min_documents: Annotated[int | None, _WORDS] = None
+    """Drop words in fewer documents. The default grows with the corpus."""
     max_share: Annotated[float | None, _WORDS] = None
+    """Drop words in more than this share of the documents. The default is 0.5, or 1 if small."""
     max_words: Annotated[int | None, _WORDS] = None
+    """Keep at most this many words. The default is 100,000."""
 
     @property
     def has_embeddings(self) -> bool:

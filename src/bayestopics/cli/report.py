@@ -7,9 +7,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
-
 from bayestopics.cli.folder import CORPUS, MODEL, REPORT, model_file, open_corpus, open_knowing
+from bayestopics.cli.options import OUTPUT, Model
 from bayestopics.cli.outputs import alone_at, protect_inputs, safely
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
@@ -25,10 +24,10 @@ _LONGEST_NAME = 50
 
 
 def report(
-    model: Path,
+    model: Model,
     /,
     *inputs: str,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: Annotated[Path | None, OUTPUT] = None,
     reporting: Reporting | None = None,
     reading: Reading | None = None,
 ) -> None:
@@ -36,8 +35,6 @@ def report(
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     inputs
         Its own documents, or new ones. By default, the corpus that fit left beside it.
     output

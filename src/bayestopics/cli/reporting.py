@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from cyclopts import Group, Parameter
 
 from bayestopics.cli.folder import MODEL, REPORT, is_private
+from bayestopics.cli.options import BARE
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import passing_path
@@ -25,40 +26,25 @@ if TYPE_CHECKING:
 
 _AS_GIVEN = ("title", "formula", "cluster")
 
-Quotes = Annotated[
-    bool | None,
-    Parameter(help="Whether the documents' text may be shown. By default, as in the folder."),
-]
-
 
 @Parameter(name="*", group=Group("Report", sort_key=0.5))
 @dataclass(frozen=True, kw_only=True)
 class Reporting:
-    """What the results show. A folder keeps these options until it is told otherwise.
-
-    Parameters
-    ----------
-    quotes
-        Quote typical documents (the default). With --no-quotes no result holds their text or
-        ids, or shows a word or a group that under 5 sources share.
-    by
-        A column to show prevalence by; repeat it for several. By default, the obvious ones.
-    groups
-        Show prevalence by group (the default). With --no-groups the report holds no metadata.
-    title
-        The report's heading.
-    formula
-        Show the effects of these columns, as `effects` does. By default, the model's covariates.
-    cluster
-        For those effects: a column whose documents are alike, such as the speaker.
-    """
+    """What the results show. A folder keeps these options until it is told otherwise."""
 
     quotes: bool | None = None
-    by: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = ()
+    """Quote typical documents (the default). With --no-quotes no result holds their text or ids, or
+    shows a word or a group that under 5 sources share."""
+    by: Annotated[tuple[str, ...], BARE] = ()
+    """A column to show prevalence by; repeat it for several. By default, the obvious ones."""
     groups: bool | None = None
+    """Show prevalence by group (the default). With --no-groups the report holds no metadata."""
     title: str | None = None
+    """The report's heading."""
     formula: str | None = None
+    """Show the effects of these columns, as `effects` does. By default, the model's covariates."""
     cluster: str | None = None
+    """For those effects: a column whose documents are alike, such as the speaker."""
 
     def __post_init__(self) -> None:
         if (self.by or self.formula) and self.groups is False:

@@ -40,18 +40,12 @@ def client_of(scheduler: str | None) -> Iterator[Any]:
 @Parameter(name="*", group=_SCALE)
 @dataclass(frozen=True, kw_only=True)
 class Memory:
-    """How much memory to take, and where the rest goes.
-
-    Parameters
-    ----------
-    memory
-        The most memory to take, such as 2GB. The result is the same. By default, the machine's.
-    scratch
-        A folder for what does not fit in memory. By default, that of the output.
-    """
+    """How much memory to take, and where the rest goes."""
 
     memory: str | None = None
+    """The most memory to take, such as 2GB. The result is the same. By default, the machine's."""
     scratch: Path | None = None
+    """A folder for what does not fit in memory. By default, that of the output."""
 
     @contextmanager
     def applied(self, output_folder: Path | None) -> Iterator[None]:

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Any
 
 from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL
 from bayestopics.cli.outputs import protect_inputs, safely
@@ -15,10 +13,6 @@ if TYPE_CHECKING:
 
     from bayestopics.arrays import Array
 
-Output = Annotated[
-    Path | None,
-    Parameter(name=["--output", "-o"], help="A .csv, .parquet, .xlsx, .md or .tex file to write."),
-]
 PERCENT = "{:.1%}"
 FIGURES = "{:>}"  # For text that lines up like numbers.
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import MODEL, is_private, model_file, open_corpus, open_model
+from bayestopics.cli.options import Model, Output
 from bayestopics.cli.outputs import alone_at, safely, whole
 from bayestopics.cli.results import Results
-from bayestopics.cli.tables import PERCENT, Output, check_output, show, write
+from bayestopics.cli.tables import PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 
@@ -21,7 +22,7 @@ _SUGGESTIONS = 6
 
 
 def topics(
-    model: Path,
+    model: Model,
     /,
     *,
     words: Annotated[int, Parameter(name=["--words", "-n"])] = 10,
@@ -35,8 +36,6 @@ def topics(
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     words
         The number of words for each topic.
     by
@@ -100,13 +99,11 @@ def print_keywords(model: "TopicModel") -> None:
     print("Rank is their place together among its words, without the prior.")
 
 
-def name(model: Path, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) -> None:
+def name(model: Model, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) -> None:
     """Name topics, as in: name out 0=Sport "3=Film awards". The folder's results are refreshed.
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
     names
         Each is a topic's number, "=" and its name. An empty name takes the old one away.
     """

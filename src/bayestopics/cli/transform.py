@@ -3,23 +3,22 @@
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 from bayestopics.cli.folder import open_knowing
 from bayestopics.cli.novelty import scores_if_possible
+from bayestopics.cli.options import OUTPUT, Input, Jobs, Model, Quotes
 from bayestopics.cli.reading import Reading
-from bayestopics.cli.reporting import Quotes, Reporting
+from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
 from bayestopics.cli.tables import check_output, write
 
 
 def transform(
-    model: Path,
+    model: Model,
     /,
-    *inputs: str,
-    output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("transformed.csv"),
+    *inputs: Input,
+    output: Annotated[Path, OUTPUT] = Path("transformed.csv"),
     quotes: Quotes = None,
-    jobs: int = -1,
+    jobs: Jobs = -1,
     reading: Reading | None = None,
     memory: Memory | None = None,
     scheduler: Scheduler = None,
@@ -28,14 +27,8 @@ def transform(
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
-    inputs
-        Files, folders, archives or patterns; - for standard input.
     output
         A .csv, .parquet, .xlsx, .md or .tex file, or a folder for transformed.csv.
-    jobs
-        The cores to use; -1 is all.
     """
     from bayestopics.analysis.new_themes import novelty_note
     from bayestopics.models.tables import document_tables
