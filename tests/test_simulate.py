@@ -60,7 +60,7 @@ def test_memory_follows_the_entries_and_not_the_shape_or_the_tokens():
 
 
 def test_a_corpus_is_written_piece_by_piece(tmp_path, monkeypatch):
-    monkeypatch.setattr(simulate, "_CELLS_AT_ONCE", 300)
+    monkeypatch.setattr(simulate, "CELLS_AT_ONCE", 300)
     options = {"lengths": np.arange(50), "vocabulary": list("abcdefgh"), "random_state": 0}
     stored = simulate.lda(50, out=tmp_path / "drawn.corpus", **options).corpus
     assert stored.fingerprint == simulate.lda(50, **options).corpus.fingerprint

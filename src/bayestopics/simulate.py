@@ -23,7 +23,7 @@ from bayestopics.storage.memory import require_memory
 
 __all__ = ["Simulation", "lda", "mixture", "unigram"]
 
-_CELLS_AT_ONCE = 2_000_000
+CELLS_AT_ONCE = 2_000_000  # The size of the pieces that a corpus is drawn in.
 
 
 @dataclass(frozen=True, repr=False)
@@ -199,7 +199,7 @@ def _table(n_rows: int, n_columns: int) -> Floats:
 
 def _dirichlet(rng: np.random.Generator, prior: Floats, n_rows: int) -> Floats:
     """Draw in logarithms, by Gamma(a) = Gamma(a + 1) U^(1/a), since tiny priors underflow."""
-    rows, step = _table(n_rows, len(prior)), max(1, _CELLS_AT_ONCE // len(prior))
+    rows, step = _table(n_rows, len(prior)), max(1, CELLS_AT_ONCE // len(prior))
     for start in range(0, n_rows, step):
         run = rows[start : start + step]
         logs = (
@@ -221,7 +221,7 @@ def _pieces(
     n_topics, n_words = topic_word.shape
     words = None if vocabulary is None else checked_vocabulary(vocabulary, n_words)
     cells = np.minimum(lengths, n_topics * n_words) + n_topics
-    starts = np.flatnonzero(np.diff((np.cumsum(cells) - cells) // _CELLS_AT_ONCE, prepend=-1))
+    starts = np.flatnonzero(np.diff((np.cumsum(cells) - cells) // CELLS_AT_ONCE, prepend=-1))
     for start, stop in pairwise([*starts, len(lengths)]):
         sizes = rng.multinomial(lengths[start:stop], doc_topic[start:stop])
         entries = [_words(rng, *pair) for pair in zip(sizes.T, topic_word, strict=True)]

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import bayestopics as bt
-from bayestopics.analysis import cluster, coherence, compare, quality, selection, topic_distances
+from bayestopics.analysis import cluster, coherence, compare, quality, topic_distances
+from bayestopics.analysis.trials import Trials
 
 SEEDED = {"n_jobs": 1, "random_state": 0}
 
@@ -181,12 +182,14 @@ def test_select_reports_the_held_out_perplexity_and_an_edge():
     assert row["perplexity_se"] == pytest.approx(row["perplexity"] * pd.Series(per_word).sem())
 
 
-def test_select_passes_over_a_number_whose_topics_do_not_repeat():
+def test_select_passes_over_a_number_whose_topics_do_not_repeat(monkeypatch):
     scores = np.random.default_rng(0).normal(-100, 1, 50)
     measures = {"coherence": 0.1, "stability": 0.8, "in_use": 5, "converged": True}
     shares = {5: 1.0, 10: 0.8, 20: 0.3}
     trials = {k: (scores + k, measures | {"stable": share}) for k, share in shares.items()}
-    chosen = selection._judged(trials, np.full(50, 20))
+    monkeypatch.setattr(Trials, "of", lambda *_: trials)
+    corpus = bt.simulate.lda(250, 20, n_components=3, random_state=0).corpus
+    chosen = bt.select(corpus, list(shares), test_size=50)
     assert chosen.recommended == 10
     assert "K = 20 predicts better, but only 30% of its topics are stable" in chosen.advice
 

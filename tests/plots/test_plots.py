@@ -13,7 +13,6 @@ from scipy.spatial.distance import pdist
 import bayestopics as bt
 from bayestopics import plots
 from bayestopics.analysis.topic_map import topic_circles
-from bayestopics.plots import lettering
 from bayestopics.plots.triangle import CORNERS, MASSES
 
 mpl.use("agg")
@@ -150,10 +149,10 @@ def test_letters_that_the_default_font_lacks_come_from_another():
     rendered(plots.top_words([[2, 1]], vocabulary=["の", "好吃" if has_chinese else "tasty"]))
 
 
-def test_a_missing_font_is_named(monkeypatch):
-    monkeypatch.setattr(lettering, "_installed_fonts", list)
-    with pytest.warns(UserWarning, match="can draw '吃'.*Noto Sans CJK"):
-        plots.top_words([[1]], vocabulary=["好吃"])
+def test_a_missing_font_is_named():
+    rare = "\N{CJK UNIFIED IDEOGRAPH-30000}"  # No common font has it.
+    with pytest.warns(UserWarning, match=f"can draw '{rare}'.*Noto Sans CJK"):
+        plots.top_words([[1]], vocabulary=[rare])
 
 
 def test_the_trace_has_each_chain_and_burn_in(lda):

@@ -160,14 +160,12 @@ def test_other_models_do_not_embed(encoder):
     assert bt.read(TEXTS, like=bt.Unigram().fit(corpus)).embeddings is None
 
 
-def test_the_language_chooses_the_encoder(encoder, monkeypatch):
-    asked, real = [], embedding_texts._embedder
-    monkeypatch.setattr(
-        embedding_texts, "_embedder", lambda name, *rest: asked.append(name) or real(encoder, *rest)
-    )
-    for language in ("en", "de", "en,fr"):
-        embed(TEXTS, True, language=language)
-    assert asked == [embedding_texts.ENGLISH, *[embedding_texts.MULTILINGUAL] * 2]
+def test_the_language_chooses_the_encoder(tmp_path, monkeypatch):
+    for seed, name in enumerate(["ENGLISH", "MULTILINGUAL"]):
+        tiny_encoder(tmp_path / name, seed)
+        monkeypatch.setattr(embedding_texts, name, str(tmp_path / name))
+    for language, name in [("en", "ENGLISH"), ("de", "MULTILINGUAL"), ("en,fr", "MULTILINGUAL")]:
+        assert np.array_equal(embed(TEXTS, True, language=language), embed(TEXTS, tmp_path / name))
 
 
 def test_what_stands_in_the_way_is_named(encoder, tmp_path, monkeypatch):
@@ -225,12 +223,11 @@ def test_workers_embed_with_the_same_bits(encoder, tmp_path, monkeypatch):
         workers.add(get_worker().address)
         return real(self, texts, advance)
 
-    texts = [*TEXTS, "", "rain " * 20]
+    texts = [*TEXTS * 90, "", "rain " * 20]  # Enough for several tasks on each worker.
     pd.DataFrame({"text": texts}).to_csv(table := tmp_path / "texts.csv")
     expected, workers, real = bt.read(table, embed=encoder), set(), Embedder.embed
     model = bt.Mixture(2, max_iter=4, tol=0, random_state=0).fit(expected)
     proportions = model.transform(texts)
-    monkeypatch.setattr(embedding_texts, "_TEXTS_PER_TASK", 3)
     monkeypatch.setattr(Embedder, "embed", on_workers_only)
     options = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
     with (
@@ -246,6 +243,7 @@ def test_workers_embed_with_the_same_bits(encoder, tmp_path, monkeypatch):
         assert np.array_equal(bt.read(tmp_path / "a.corpus").embeddings, expected.embeddings)
         given += ["--model", "mixture", "--max-iter", "4", "--tol", "0"]
         main(["fit", *given, "-k", "2", "--no-report", "-o", str(tmp_path / "out")])
+        pd.DataFrame({"text": texts[-22:]}).to_csv(table)
         with pytest.raises(SystemExit, match="not counting copies"):
             main(["select", *given, "-k", "2,3"])
         distinct = [f"{a} {b} {c}" for a, b, c in combinations(WORDS[3:], 3)]

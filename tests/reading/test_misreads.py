@@ -9,7 +9,7 @@ import pytest
 from openpyxl import Workbook
 from scipy.io import savemat
 
-from bayestopics import InputError, read
+from bayestopics import InputError, memory_budget, read
 from bayestopics.cli import main
 from bayestopics.cli.outputs import protect_inputs
 from bayestopics.corpus.lexicon.recipe import Recipe
@@ -223,8 +223,7 @@ def test_a_file_holds_what_its_name_says(save, tmp_path):
             main([*command, path, "-o", str(tmp_path / "b.json")])
 
 
-def test_a_mat_file_too_large_for_memory_is_not_unpacked(tmp_path, monkeypatch):
-    savemat(tmp_path / "a.mat", {"X": np.eye(100)}, do_compression=True)
-    monkeypatch.setattr("bayestopics.reading.formats.matrices._BYTES_PER_CELL", 2**40)
-    with pytest.raises(InputError, match=r"^unpacking .* of memory"):
+def test_a_mat_file_too_large_for_memory_is_not_unpacked(tmp_path):
+    savemat(tmp_path / "a.mat", {"X": np.eye(2000)}, do_compression=True)
+    with memory_budget("20MB"), pytest.raises(InputError, match=r"^unpacking .* of memory"):
         read(tmp_path / "a.mat")

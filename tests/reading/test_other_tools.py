@@ -342,7 +342,7 @@ def test_a_full_disk_names_the_file(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("step", ["os.fsync", "bayestopics.corpus.exports._triples"])
+@pytest.mark.parametrize("step", ["os.fsync", "pathlib.Path.write_bytes"])
 def test_a_failed_export_names_the_users_file(save, tmp_path, monkeypatch, step):
     path = save("a.txt", rows("{text}"))
     monkeypatch.setattr(step, Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))

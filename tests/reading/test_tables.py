@@ -220,7 +220,7 @@ def test_json_reads_alike_wherever_its_window_ends(tmp_path_factory, cells, bloc
     records = [{"id": cell, "text": "red fox", "n": 10**12 + n} for n, cell in enumerate(cells)]
     path.write_text(json.dumps(records, indent=indent))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("bayestopics.reading.formats.json_records._BLOCK", block)
+        patch.setattr("bayestopics.reading.formats.json_records.WINDOW_CHARACTERS", block)
         corpus = read(path, language="en")
     assert corpus.ids == cells
     assert corpus.metadata["n"].tolist() == [str(record["n"]) for record in records]

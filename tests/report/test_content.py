@@ -156,7 +156,7 @@ def test_no_command_is_offered_for_settings_that_it_lacks(corpus, written):
 
 
 def test_with_very_many_topics_the_groups_are_plain_means(model, corpus, written, monkeypatch):
-    monkeypatch.setattr("bayestopics.report.findings._MOST_TO_UNMIX", 1)
+    monkeypatch.setattr("bayestopics.report.findings.MOST_TO_UNMIX", 1)
     [desk] = written(model, corpus)[1]["groupings"]
     assert "plain means" in desk["note"]
     means = [100 * model.doc_topic_[corpus.metadata["desk"] == g].mean(0) for g in desk["groups"]]

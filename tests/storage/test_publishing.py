@@ -58,7 +58,7 @@ except OSError as error:
 def test_a_workbooks_limits_are_never_passed_in_silence(tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match="cut at Excel's limit"):
         bt.write_table(tmp_path / "t.xlsx", pd.DataFrame({"text": ["a" * 40_000]}))
-    monkeypatch.setattr("bayestopics.storage.publishing._MOST_ROWS", 3)
+    monkeypatch.setattr("bayestopics.storage.publishing.EXCEL_ROWS", 3)
     with pytest.raises(bt.InputError, match=r"use \.csv"):
         bt.write_table(tmp_path / "u.xlsx", pd.DataFrame({"n": range(3)}))
     assert [path.name for path in tmp_path.iterdir()] == ["t.xlsx"]

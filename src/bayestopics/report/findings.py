@@ -27,7 +27,7 @@ CONFIDENCE = 0.95
 _MOST_GROUPS, _MOST_PERIODS, _MOST_TERMS = 60, 300, 60
 # The cost grows with the square of the topics in use. Up to the first number the page has trends
 # and asks the other runs, and up to the second it corrects the prior's pull without being asked.
-_MOST_TO_STUDY, _MOST_TO_UNMIX = 100, 250
+MOST_TO_STUDY, MOST_TO_UNMIX = 100, 250
 _FEWEST_FOR_TREND, _TIME = 8, "_days"
 _ROUGH = (
     "With this many topics, these are plain means of the documents’ proportions, which understate "
@@ -57,7 +57,7 @@ class Groupings:
 
     def of(self, columns: Mapping[str, pd.Categorical], is_asked: bool) -> list[dict[str, Any]]:
         """Return each column's groups, with a row of prevalences and bounds for each topic."""
-        is_rough = self._n_topics > _MOST_TO_UNMIX and not is_asked
+        is_rough = self._n_topics > MOST_TO_UNMIX and not is_asked
         chosen = list(columns.items())[: 1 if is_rough else None]
         return [{"column": name} | self._grouping(groups, is_rough) for name, groups in chosen]
 
@@ -66,7 +66,7 @@ class Groupings:
         is_dated = times_of(list(map(str, groups.categories))) is not None
         largest = sizes.nlargest(_MOST_PERIODS if is_dated else _MOST_GROUPS).index
         groups = groups.remove_categories(sizes.index.difference(largest))
-        is_studied = self._n_topics <= _MOST_TO_STUDY and not is_rough
+        is_studied = self._n_topics <= MOST_TO_STUDY and not is_rough
         proportions = (
             PlainProportions(self._model, self._corpus, self._doc_topic[self._rows])
             if is_rough

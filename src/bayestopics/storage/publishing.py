@@ -20,7 +20,7 @@ from bayestopics.errors import InputError
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_576, 16_384, 32_767
+EXCEL_ROWS, EXCEL_COLUMNS, _LONGEST_CELL = 1_048_576, 16_384, 32_767  # The most in a sheet.
 _EXACT_IN_EXCEL = 10**15
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 # An underscore inside a word is plain. An address would become a link.
@@ -48,9 +48,9 @@ def is_number(column: pa.ChunkedArray) -> bool:
 def write_workbook(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
     """Write one sheet, a row at a time. No cell is a formula or a link."""
     too_large = InputError(
-        f"a workbook holds {_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} columns: use .csv or .parquet"
+        f"a workbook holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns: use .csv or .parquet"
     )
-    if first.num_columns > _MOST_COLUMNS:
+    if first.num_columns > EXCEL_COLUMNS:
         raise too_large
     n_cut = 0
     with _workbook(path) as book:
@@ -62,7 +62,7 @@ def write_workbook(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> Non
             sheet.set_column(place, place, min(max(len(name) + 2, 12), 40))
             n_cut += _write_text(sheet, 0, place, name, book.add_format({"bold": True}))
         for row, cells in enumerate(rows_of(first, rest), 1):
-            if row == _MOST_ROWS:
+            if row == EXCEL_ROWS:
                 raise too_large
             for place, cell in enumerate(cells):
                 if isinstance(cell, bool):

@@ -15,7 +15,7 @@ _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
 _GAP = re.compile(r"[\s,\ufeff\x1e]*")
-_BLOCK = 2**16
+WINDOW_CHARACTERS = 2**16  # Read at a time. It changes no result.
 # An object with more strings than this maps ids to texts, and is not one record.
 _MAX_FIELDS = 20
 
@@ -75,7 +75,7 @@ class _Stream:
         rest = self._window[self._at :]
         if len(rest) > 8 * MAX_DOCUMENT_BYTES:
             raise self.error("one value is too long, or is never closed; JSON Lines has no limit")
-        more = self._read(max(_BLOCK, len(rest)))
+        more = self._read(max(WINDOW_CHARACTERS, len(rest)))
         self._window, self._at = rest + more, 0
         return bool(more)
 
