@@ -156,9 +156,8 @@ def unigram(
 def _size(name: str, given: Any, default: int, *clues: tuple[Any, int]) -> int:
     """Return a size as given, or else from the first (array, axis) that tells it."""
     shapes = [(np.shape(array), axis) for array, axis in clues]
-    size = (
-        next((shape[axis] for shape, axis in shapes if shape), default) if given is None else given
-    )
+    implied = (shape[axis] for shape, axis in shapes if shape)
+    size = next(implied, default) if given is None else given
     if isinstance(size, bool) or not isinstance(size, Integral) or int(size) < 1:
         raise InputError(f"{name} must be a whole number, at least 1; got {size!r}")
     return int(size)
@@ -202,9 +201,8 @@ def _dirichlet(rng: np.random.Generator, prior: Floats, n_rows: int) -> Floats:
     rows, step = _table(n_rows, len(prior)), max(1, CELLS_AT_ONCE // len(prior))
     for start in range(0, n_rows, step):
         run = rows[start : start + step]
-        logs = (
-            np.log(rng.gamma(prior + 1, size=run.shape)) - rng.exponential(size=run.shape) / prior
-        )
+        logs = np.log(rng.gamma(prior + 1, size=run.shape))
+        logs -= rng.exponential(size=run.shape) / prior
         run[:] = np.exp(logs - logs.max(axis=1, keepdims=True))
         run /= run.sum(axis=1, keepdims=True)
     return rows

@@ -41,7 +41,7 @@ def withhold_from_earlier(folder: Path, cluster: str | None, inputs: Collection[
 
 
 def _withhold(file: Path, options: Reporting) -> bool:
-    """Say whether it could be done."""
+    """Anonymise a model or a corpus, or delete any other file. Say whether that worked."""
     from bayestopics.corpus import StoredCorpus
     from bayestopics.corpus.shards import write_pieces
 

@@ -140,7 +140,8 @@ def effects(
     from bayestopics import analysis
     from bayestopics.cli.small_groups import with_stand_ins
     from bayestopics.corpus.small_groups import Aliases
-    from bayestopics.covariates import Formula
+    from bayestopics.covariates import Formula, selected
+    from bayestopics.covariates.design import references
 
     if reference is not None and not over:
         raise InputError("--reference is a value of the first column in --over: name that too")
@@ -161,21 +162,15 @@ def effects(
     else:
         table = analysis.effects(fitted, corpus, formula, **options)
     counts = table["documents"][0], table["left_out"][0]
-    against = [] if grid else _references(corpus, formula, table, options["where"])
+    is_used = (corpus.lengths > 0) & selected(corpus.metadata, options["where"])
+    against = (
+        [] if grid else references(corpus.metadata, formula, [*table["term"].unique()], is_used)
+    )
     if is_private(model, quotes):
-        told = Aliases(corpus, Formula(formula).columns)
-        table, against = with_stand_ins(table, told), list(map(told, against))
+        aliases = Aliases(corpus, Formula(formula).columns)
+        table, against = with_stand_ins(table, aliases), list(map(aliases, against))
     note = f"Effects are against {' and '.join(against)}." * bool(against)
     _deliver(fitted, corpus, table, options, counts, topic, output, note)
-
-
-def _references(corpus: "Corpus", formula: str, table: "pd.DataFrame", where: Any) -> list[str]:
-    from bayestopics.covariates import Formula, selected, variables
-    from bayestopics.covariates.design import references
-
-    columns = variables(corpus.metadata, Formula(formula).columns)
-    is_used = (corpus.lengths > 0) & selected(corpus.metadata, where)
-    return references(columns[is_used].dropna(), table["term"].unique())
 
 
 def _opened(

@@ -114,6 +114,6 @@ def safely_together(paths: Sequence[Path], *, keep: bool = False) -> Iterator[li
 
 
 def where_kept(earlier: Path) -> str:
-    """Tell which files went to this subfolder."""
+    """Say which files went to this subfolder."""
     names = sorted(file.name for file in earlier.iterdir() if file.name != LEDGER)
     return f"Kept the earlier {', '.join(names)} in {earlier}"

@@ -125,7 +125,7 @@ class Results:
 
         The corpus is the model's own, from `admitting`. The earlier results are kept if they hold
         names, edits or changed files, and always if the new model is an `edited` form of them.
-        With `keep` they are too: nobody has yet seen those of a command that we waited for.
+        `keep` forces that, for results of a command that we waited for, which nobody has seen.
         """
         if is_private := self.reporting.quotes is False:
             model.anonymise(corpus)
@@ -137,24 +137,25 @@ class Results:
         stays = [CORPUS] * (self._reads_corpus or (corpus is not None and self._holds(corpus)))
         with changing(self.folder, writers) as change:
             ledger = change.ledger
-            # What we never listed, and would not write now, is not in the way.
+            # Leave alone a file that we never listed and will not write now.
             is_unlisted = MODEL not in ledger.results and (self.folder / MODEL).exists()
             ours = _RESULTS if is_unlisted else ledger.results
             old = [n for n in _RESULTS if n in (*self._names, *ours) and (self.folder / n).exists()]
             changed = change.changed(name for name in old if name not in stays)
             pairs = zip_longest(ledger.names, model.topic_names_)
-            is_made = any(
-                [keep, edited, ledger.edited, *(was and was != now for was, now in pairs)]
-            )
+            loses_names = any(was and was != now for was, now in pairs)
+            is_made = keep or edited or ledger.edited or loses_names
             was = Reporting.from_options(ledger.options)
-            telling = [REPORT] * bool({*self.reporting.flags()} - {*was.flags()})
+            is_stricter = bool({*self.reporting.flags()} - {*was.flags()})
+            files_with_private_text = [REPORT] * is_stricter
             others = [] if ledger.options.get(ANONYMOUS) else [*ledger.outputs]
-            kept = [n for n in old if n in changed or ((is_made or changed) and n not in telling)]
+            worth_keeping = set(old) - set(files_with_private_text) if is_made or changed else ()
+            kept = [name for name in old if name in changed or name in worth_keeping]
             ledger.names, ledger.edited = model.topic_names_, edited
             gone = [n for n in old if n not in (*writers, *stays)]
             ledger.options[ANONYMOUS] = is_private
             earlier = self._commit(change, kept, gone, [REPORT] * (REPORT in self._names))
-        exposed = [earlier / name for name in changed if earlier and name in telling]
+        exposed = [earlier / n for n in changed if earlier and n in files_with_private_text]
         if is_private:
             exposed += withhold_from_earlier(self.folder, self.reporting.cluster, self._inputs)
             exposed += filter(Path.exists, map(self.folder.joinpath, others))

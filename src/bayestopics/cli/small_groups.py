@@ -40,11 +40,13 @@ def _cells(groups: pd.DataFrame) -> list[tuple[str, ...]]:
     return [tuple(map(label, row)) for row in groups.itertuples(index=False)]
 
 
-def with_stand_ins(table: pd.DataFrame, told: Aliases) -> pd.DataFrame:
+def with_stand_ins(table: pd.DataFrame, aliases: Aliases) -> pd.DataFrame:
     """Put stand-ins for the names of small groups, in the terms or in the grid."""
     if "term" in table:
-        return table.assign(term=table["term"].map({t: told(t) for t in table["term"].unique()}))
+        return table.assign(term=table["term"].map({t: aliases(t) for t in table["term"].unique()}))
     keys = keys_of(table)
     columns = {key: key for key in keys} | ({"versus": keys[0]} if "versus" in table else {})
     labels = {key: name for key, name in columns.items() if table[key].dtype.kind == "O"}
-    return table.assign(**{k: table[k].map(partial(told.of, name)) for k, name in labels.items()})
+    return table.assign(
+        **{k: table[k].map(partial(aliases.of, name)) for k, name in labels.items()}
+    )

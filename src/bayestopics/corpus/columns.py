@@ -54,10 +54,8 @@ def cleaned(values: pd.Series) -> pd.Series:
         return values
     if values.dtype == object:
         values = values.map(lambda cell: cell if types.is_hashable(cell) else str(cell))
-    codes, cells = (
-        (values.cat.codes, values.cat.categories) if is_category else pd.factorize(values)
-    )
-    codes = np.asarray(codes)
+    found = (values.cat.codes, values.cat.categories) if is_category else pd.factorize(values)
+    codes, cells = np.asarray(found[0]), found[1]
     labels = _labels(list(cells), np.bincount(codes[codes >= 0], minlength=len(cells)).tolist())
     if labels == list(cells):
         return values
@@ -111,7 +109,7 @@ def as_numbers(values: pd.Series) -> pd.Series | None:
     if len(texts) and not (is_given.any() and texts[is_given][:20].str.contains(r"\d").all()):
         return None
     numbers = pd.to_numeric(_plain_numerals(texts[is_given]), errors="coerce").astype(float)
-    # Longer whole numbers are ids, of which floats would make one.
+    # Longer whole numbers are ids, and as floats two of them could become equal.
     is_id = (numbers.abs() >= _EXACT) & texts[is_given].str.isdecimal()
     if not np.isfinite(numbers).all() or is_id.any():
         return None
@@ -133,11 +131,8 @@ def _plain_numerals(texts: pd.Series) -> pd.Series:
     whole = parts[0].str.replace("[. ]", "", regex=True)
     # "1,3" and "2,4" may be the choices that were ticked, which come in rising order from 1.
     is_decimal = (whole.astype(float) >= parts[1].astype(float)) | (whole == "0")
-    return (
-        texts.str.replace("[. ]", "", regex=True).str.replace(",", ".")
-        if is_decimal.any()
-        else texts
-    )
+    with_points = texts.str.replace("[. ]", "", regex=True).str.replace(",", ".")
+    return with_points if is_decimal.any() else texts
 
 
 def as_labels(values: pd.Series) -> pd.Categorical:

@@ -12,7 +12,7 @@ from scipy import sparse
 from bayestopics.arrays import Array, Integers
 
 PARENT, PASSAGE = "parent", "passage"  # The columns that splitting adds.
-_TELLING_WORDS = 8
+_RAREST_WORDS = 8
 
 
 def originals_of(corpus: Any) -> Integers:
@@ -27,7 +27,7 @@ def originals_of(corpus: Any) -> Integers:
     for batch in corpus.batches():
         counts = batch.counts[:, rarest_first].astype(np.uint64).sorted_indices()
         places = np.arange(counts.nnz) - np.repeat(counts.indptr[:-1], np.diff(counts.indptr))
-        counts.data *= places < _TELLING_WORDS
+        counts.data *= places < _RAREST_WORDS
         keys.append(counts @ tags)
         counts = batch.counts.astype(np.float64)
         log_words = counts @ log_shares
@@ -92,7 +92,7 @@ def held_out(sources: Integers, n_wanted: int, random_state: Any) -> Array:
 
 
 def look_alike(corpus: Any) -> Array:
-    """Tell the copies, and the documents with an earlier one's opening and most of its words.
+    """Mask the copies, and the documents with an earlier one's opening and most of its words.
 
     Letters with one heading have other words. So the opening goes with a min-hash, which two
     documents share as often as the share of their words that both have.
@@ -103,9 +103,8 @@ def look_alike(corpus: Any) -> Array:
             return np.asarray(corpus.are_copies)
         own = np.append(tags[chunk.counts.indices], tags.max())
         openings = [zlib.crc32(text.encode(errors="replace")) for text in chunk.excerpts]
-        keys.append(
-            np.minimum.reduceat(own, chunk.counts.indptr[:-1]) + np.array(openings, np.uint64)
-        )
+        min_hashes = np.minimum.reduceat(own, chunk.counts.indptr[:-1])
+        keys.append(min_hashes + np.array(openings, np.uint64))
     is_later = np.ones(len(corpus), bool)
     is_later[np.unique(np.concatenate(keys), return_index=True)[1]] = False
     return np.asarray(is_later | corpus.are_copies)

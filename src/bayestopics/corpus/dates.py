@@ -69,7 +69,7 @@ class Dates(NamedTuple):
 
 
 class _Reading(NamedTuple):
-    """A date if its first number is the day, the month and the year. Mostly these are one."""
+    """A text's date when read with the day, the month or the year first. Often all are equal."""
 
     dates: tuple[dt.date | None, ...]
     unit: int = _DAY
@@ -99,7 +99,7 @@ def as_dates(values: pd.Series, expected: bool = False) -> Dates | None:
         found = _from_texts([str(cell) for cell in distinct], sizes, is_hinted)
     if found is None:
         return None
-    # The code of a missing value, -1, finds the entry that is added here.
+    # A missing value has the code -1, and so takes the NaT that is added at the end.
     starts = np.append(found[0].astype("M8[us]"), np.datetime64("NaT", "us"))[codes]
     units = np.append(np.broadcast_to(found[1], len(distinct)), _DAY)[codes]
     return Dates(pd.Series(starts, values.index, name=values.name), units)
@@ -263,11 +263,9 @@ def _in_figures(text: str, numbers: list[str], is_hinted: bool) -> _Reading | No
 
 
 def _year(digits: str) -> int:
-    return (
-        int(digits)
-        if len(digits) > 2
-        else _FIRST_SHORT_YEAR + (int(digits) - _FIRST_SHORT_YEAR) % 100
-    )
+    if len(digits) > 2:
+        return int(digits)
+    return _FIRST_SHORT_YEAR + (int(digits) - _FIRST_SHORT_YEAR) % 100
 
 
 def _date(year: int, month: int, day: int) -> dt.date | None:

@@ -21,7 +21,7 @@ _BY_POSITION = "To take its rows in the order that they have, pass it as a list 
 
 
 def has_index(values: Any) -> bool:
-    """Tell a Series or a DataFrame."""
+    """Detect a Series or a DataFrame."""
     return is_pandas(values, "Series") or is_pandas(values, "DataFrame")
 
 
@@ -92,7 +92,7 @@ def _is_row_numbers(index: pd.Index) -> bool:
 
 
 def _is_numbered(index: pd.Index) -> bool:
-    """Tell the index that pandas gives to values that came with none."""
+    """Detect the index that pandas gives to values that came with none."""
     return _is_row_numbers(index) and np.array_equal(index, np.arange(len(index)))
 
 

@@ -18,7 +18,7 @@ from bayestopics.corpus.counts import totals
 from bayestopics.corpus.privacy import FEWEST_SOURCES
 from bayestopics.corpus.rows import unknown_tokens
 
-_TELLING_TOKENS = 8  # People do write fewer words again, however unlikely the topics find them.
+_LONG_TOKENS = 8  # Two people may write the same shorter text, however unlikely the topics find it.
 _CHANCE_OF_REPEAT = 1e-4  # That a new document is taken for any of the long ones.
 _FEWEST_MATCHES, _CHANCE_OF_OVERLAP = 5, 1e-3
 _LARGEST_RUN = 100_000  # The parts of a stream share a lot up to this size.
@@ -50,7 +50,7 @@ class Learned(NamedTuple):
         parts = []
         for chunk in corpus.chunks():
             is_unlikely = _log_chances(chunk.counts, peaks) < limit
-            is_long = is_unlikely & (chunk.lengths >= _TELLING_TOKENS)
+            is_long = is_unlikely & (chunk.lengths >= _LONG_TOKENS)
             lengths = chunk.lengths + (0 if is_long.all() else unknown_tokens(chunk))
             long, short = _marks(chunk.counts, lengths, last.is_common)
             parts.append(np.where(is_long, long, short))
@@ -58,10 +58,10 @@ class Learned(NamedTuple):
         return self._replace(lots=[*lots, last._replace(marks=marks)])
 
     def holds(self, corpus: Corpus, any_repeat: bool = False) -> Array:
-        """Tell the learned documents, among some that are in the model's columns.
+        """Mask the learned documents, among some that are in the model's columns.
 
-        A long one is known by its words. A short one may be an honest repeat, so it counts only in
-        the company of more of its lot than chance would bring, or with `any_repeat`.
+        A long one is known by its words. A short one may be another person's, so it counts only if
+        more documents of its lot match than chance would explain, or with `any_repeat`.
         """
         for n_documents, n_words, digest in self.unmarked:
             as_then = (Batch(batch.counts[:, :n_words]) for batch in corpus.batches())
@@ -77,7 +77,7 @@ class Learned(NamedTuple):
             long, short = np.hstack(parts)[:, ~is_held]
             is_sure = np.isin(long, lot.marks)
             marks = np.asarray(np.where(is_sure, long, short))
-            is_among = np.isin(marks, lot.marks) if any_repeat else _in_company(marks, lot.marks)
+            is_among = np.isin(marks, lot.marks) if any_repeat else _in_overlap(marks, lot.marks)
             is_held[~is_held] = is_sure | is_among
             if is_held.all():
                 break
@@ -116,8 +116,8 @@ def _scrambled(values: Array) -> Array:
     return values
 
 
-def _in_company(marks: Array, lot: Array) -> Array:
-    """Tell the marks that are there because some of a lot's documents have come again."""
+def _in_overlap(marks: Array, lot: Array) -> Array:
+    """Mask the marks that match a lot, if so many do that its documents must have come again."""
     _, kinds = np.unique(np.concatenate([marks, lot]), return_inverse=True)
     own, n_kinds = kinds[: len(marks)], kinds.max() + 1
     here, there = (np.bincount(part, minlength=n_kinds) for part in (own, kinds[len(marks) :]))
@@ -133,10 +133,10 @@ def _in_company(marks: Array, lot: Array) -> Array:
     order, ranks = np.argsort(own, kind="stable"), np.empty(len(own), np.int64)
     ranks[order] = np.arange(len(own)) - (here.cumsum() - here)[own[order]]
     is_match = ranks < there[own]
-    # The texts that the lot had once tell how much of it is here. Further matches are honest, and
-    # are taken to be among its commonest answers.
-    n_honest = (n_pairs - n_apart) * apart / (1 - apart)
-    share = (np.count_nonzero(here[there == 1]) - n_honest) / (np.sum(there == 1) - n_honest)
+    # The lot's unique texts show what share of it is here. Matches beyond that share are new
+    # documents, and are taken to be among its commonest answers.
+    n_by_chance = (n_pairs - n_apart) * apart / (1 - apart)
+    share = (np.count_nonzero(here[there == 1]) - n_by_chance) / (np.sum(there == 1) - n_by_chance)
     doubts = np.where(there[own] > 1, (ranks + 1) / there[own].clip(1), 0)
     common = np.flatnonzero(is_match & (doubts > 0))
     room = max(0, round(share * len(lot)) - (is_match.sum() - len(common)))

@@ -74,7 +74,7 @@ def take_rows(part: Any, rows: slice | Integers) -> Any:
 
 
 def stack_rows(parts: Sequence[Any]) -> Any:
-    """Join consecutive parts, at least one, of a kind that `take_rows` takes. One None is all."""
+    """Join one or more parts of a kind that `take_rows` takes. If any is None, so is the whole."""
     first = parts[0]
     if any(part is None for part in parts):
         return None
@@ -97,7 +97,7 @@ def stack_rows(parts: Sequence[Any]) -> Any:
 
 
 def _stack_leftovers(leftovers: Sequence[Leftover]) -> Leftover:
-    """Each has words of its own, and the whole has one set of columns."""
+    """Stack leftovers that each have their own words, under one set of columns."""
     columns: dict[str, int] = defaultdict(count().__next__)
     targets = [np.array([columns[word] for word in part.words], np.int64) for part in leftovers]
     blocks = [part.counts for part in leftovers]
@@ -106,9 +106,8 @@ def _stack_leftovers(leftovers: Sequence[Leftover]) -> Leftover:
     for block, moved, end in zip(blocks, targets, accumulate(b.nnz for b in blocks), strict=True):
         indices[end - block.nnz : end] = moved[block.indices]
     cells = (np.concatenate([block.data for block in blocks]), indices, starts)
-    return Leftover(
-        canonical(sparse.csr_matrix(cells, (len(starts) - 1, len(columns)))), list(columns)
-    )
+    counts = sparse.csr_matrix(cells, (len(starts) - 1, len(columns)))
+    return Leftover(canonical(counts), list(columns))
 
 
 def _stack_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -21,7 +21,7 @@ def counted_sources(corpus: Any) -> Integers:
 
 
 def in_small_groups(groups: Any, sources: Integers) -> Array:
-    """Tell the documents whose group has too few `counted_sources`, or has lost its name."""
+    """Mask the documents whose group has too few `counted_sources`, or has lost its name."""
     codes, distinct = pd.factorize(groups)
     pairs = pd.DataFrame({"code": codes, "source": sources}).drop_duplicates()
     sizes = np.bincount(pairs["code"][(pairs >= 0).all(axis=1)], minlength=len(distinct))

@@ -157,9 +157,8 @@ class Target:
     def _folded_column(self, word: str, read_by: Recipe) -> int | None:
         """Words from text are folded, and a vocabulary from elsewhere may not be, or not alike."""
         rules, own = (read_by.version, read_by.languages), self.recipe
-        if read_by.tokenized or (
-            own and not own.tokenized and (own.version, own.languages) == rules
-        ):
+        is_alike = own and not own.tokenized and (own.version, own.languages) == rules
+        if read_by.tokenized or is_alike:
             return None
         if rules not in self._folded_columns:
             columns = reversed(self._columns.items())
@@ -190,10 +189,8 @@ class Target:
                 return column
             if has_counted and read_by is recipe and recipe.version > 1:
                 return _UNKNOWN
-        was_content = (
-            read_by is not None and has_counted and read_by.fold(word) in read_by.stop_words
-        )
-        term = recipe.term(word, was_content and recipe.version > 1)
+        was_content = has_counted and read_by and read_by.fold(word) in read_by.stop_words
+        term = recipe.term(word, bool(was_content) and recipe.version > 1)
         if isinstance(term, Drop) or term in recipe.common_words:
             return _IGNORED
         return self._columns.get(term, _UNKNOWN)
@@ -201,7 +198,5 @@ class Target:
 
 def _can_follow(ours: Recipe, theirs: Recipe) -> bool:
     """Tell whether words counted by their recipe can still be made into those of ours."""
-    has_other_lemmas = theirs.lemmas and (
-        not ours.lemmas or (ours.version > 1) != (theirs.version > 1)
-    )
-    return ours.phrases == theirs.phrases and not has_other_lemmas
+    has_same_lemmas = ours.lemmas and (ours.version > 1) == (theirs.version > 1)
+    return ours.phrases == theirs.phrases and (has_same_lemmas or not theirs.lemmas)

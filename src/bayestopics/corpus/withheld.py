@@ -28,12 +28,12 @@ _ISO_WEEK = "%G-W%V"  # As pandas writes a week, it is not read back as one.
 
 
 def _in_use(cells: pd.Series) -> pd.Series:
-    """A file would also keep the levels that no cell has."""
+    """Drop the levels that no cell has, whose names a file would keep."""
     return cells.cat.remove_unused_categories() if cells.dtype == "category" else cells
 
 
 class Withheld:
-    """Judge a corpus. This is true if anything has to go, and prints as a list of that.
+    """What --no-quotes leaves of a corpus. It is true if anything goes, and prints what.
 
     A column stays if it is `named`, or if half of its values are in groups of 5 sources or more.
     A smaller group gets a stand-in for its name, as does every value of the `cluster`. Dates that
@@ -90,7 +90,7 @@ class Withheld:
         return cells if cells.dtype.kind in "iu" else rows.cumcount() + 1, nowhere
 
     def _judged(self, name: str, cells: pd.Series) -> tuple[pd.Series, Array] | None:
-        """Return what stays of a column, and tell the cells of that not to show."""
+        """Return what stays of a column, and a mask of its cells that must not be shown."""
         values, nowhere, dates = cleaned(cells), np.zeros(len(cells), bool), None
         with suppress(InputError):  # Dates that could be read in two ways are only labels.
             dates = as_dates(values)
@@ -113,12 +113,8 @@ class Withheld:
         if dates is not None:
             unit, periods = dates.periods()
             self._left[name], is_hidden = unit, in_small_groups(periods, self._sources)
-            cells = (
-                periods.dt.start_time.dt.strftime(_ISO_WEEK)
-                if unit == "week"
-                else periods.astype(str)
-            )
-            cells = cells.where(periods.notna())
+            named = periods.dt.start_time.dt.strftime(_ISO_WEEK) if unit == "week" else periods
+            cells = named.astype(str).where(periods.notna())
         is_years = numbers is not None and numbers.dropna().isin(_YEARS).all()
         if not is_granted and 2 * is_hidden.sum() > values.count():
             return None

@@ -28,7 +28,7 @@ _MIRRORED |= {other: one for one, other in _MIRRORED.items()}
 
 
 def compared(column: pd.Series, compare: Any, value: str) -> pd.Series:
-    """Tell the rows that stand to a value as an operator says. "2010" is all of that year."""
+    """Mask the rows that stand to a value as an operator says. "2010" is all of that year."""
     is_order = compare not in (operator.eq, operator.ne)
     if types.is_datetime64_any_dtype(column):
         span = period(value, column.name)

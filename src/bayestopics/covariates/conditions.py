@@ -29,7 +29,7 @@ class Condition(NamedTuple):
     values: list[str]
 
     def met_by(self, column: pd.Series) -> Array:
-        """Tell the rows of a column that meet it. A missing value only equals nothing at all."""
+        """Mask the rows of a column that meet it. Only an empty value matches a missing one."""
         if self.comparison in _ORDERS:
             if column.isna().all():
                 return np.zeros(len(column), bool)
@@ -39,7 +39,7 @@ class Condition(NamedTuple):
 
 
 def _equal(column: pd.Series, value: str) -> pd.Series:
-    """Tell the rows with a value. One that none has is a slip, unless it is a declared level."""
+    """Mask the rows with a value. Refuse one that no row has, unless it is a declared level."""
     is_level = is_factor(column) and label_key(value) in map(label_key, column.cat.categories)
     if not is_level and cleaned(pd.Series([value])).isna()[0]:
         return column.isna()
@@ -84,7 +84,7 @@ def _bare(text: str) -> str:
 
 
 def selected(metadata: pd.DataFrame, where: str | Iterable[str] | None) -> Array:
-    """Tell the rows that meet all the conditions, of which there must be some."""
+    """Mask the rows that meet all the conditions, of which there must be some."""
     is_met = np.ones(len(metadata), bool)
     for condition in conditions(where or ()):
         column = variables(metadata, [condition.column])[condition.column]

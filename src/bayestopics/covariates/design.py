@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from bayestopics.arrays import Array
 from bayestopics.corpus.columns import label_key, typed
 from bayestopics.corpus.privacy import column
 from bayestopics.covariates.formula import Formula
@@ -81,7 +82,7 @@ class Design:
         return pd.DataFrame(columns, frame.index).reset_index(drop=True)
 
     def unknown(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Tell the cells of `variables` that are missing, or of a level that it never saw."""
+        """Mask the cells of `variables` that are missing, or of a level that it never saw."""
         encoded = self.encoded(frame)
         is_unknown = encoded.isna()
         for name, factor in self.formula.factors.items():
@@ -121,10 +122,10 @@ class Design:
         return matrix
 
 
-def references(frame: pd.DataFrame, terms: Iterable[str]) -> list[str]:
-    """Name the level that each factor's other levels are set against, among some `variables`."""
-    found, terms = [], list(terms)
-    for name, values in frame.items():
+def references(metadata: pd.DataFrame, formula: str, terms: list[str], is_used: Array) -> list[str]:
+    """Name the level that each factor's other levels are set against, in the rows that are used."""
+    found = []
+    for name, values in variables(metadata, Formula(formula).columns)[is_used].dropna().items():
         own = "".join(term for term in terms if name in term)
         levels = map(label, values.unique() if is_factor(values) else ())
         unnamed = [level for level in levels if f"[T.{level}]" not in own]

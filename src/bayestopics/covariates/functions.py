@@ -31,7 +31,7 @@ def label(value: Any) -> str:
 
 
 def is_factor(values: Any) -> bool:
-    """Tell a column of groups."""
+    """Detect a column of groups."""
     return isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
 
 

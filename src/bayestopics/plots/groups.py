@@ -228,9 +228,8 @@ def _explain(
     """Say under a figure of our own what it shows."""
     if axes is None and "weighting" in table:
         text = f"{what}{by}, with intervals; {_WEIGHTINGS[table['weighting'].iloc[0]]}.{note}"
-        drawn[0].figure.supxlabel(
-            drawable(text), fontsize="small", color=GREY, **as_written([text])
-        )
+        literal = as_written([text])
+        drawn[0].figure.supxlabel(drawable(text), fontsize="small", color=GREY, **literal)
 
 
 def _draw_dots(
@@ -238,7 +237,7 @@ def _draw_dots(
 ) -> None:
     ax.hlines(places, rows["lower"], rows["upper"], color=color)
     for place in np.asarray(places)[rows["lower"].isna() & rows[value].notna()]:
-        ax.axhline(place, color=color, linestyle=":", linewidth=1)  # No interval is no precision.
+        ax.axhline(place, color=color, linestyle=":", linewidth=1)  # It has no interval.
     look: dict[str, Any] = {"markersize": 4.5, "markerfacecolor": fill or color, "clip_on": False}
     if len(rows):
         ax.plot(rows[value], places, "o", color=color, **look)
@@ -250,7 +249,7 @@ def _draw_line(ax: Axes, places: pd.Series, rows: pd.DataFrame, value: str, look
     ax.fill_between(places, rows["lower"], rows["upper"], **band)
     if len(rows) == 1:  # A band would have no width.
         ax.vlines(places, rows["lower"], rows["upper"], color=look["color"], linewidth=0.8)
-    is_smooth = "left_out" in rows  # Predictions, whose steps are no observations.
+    is_smooth = "left_out" in rows  # Predictions get no dots, which would suggest observations.
     ax.plot(places, rows[value], marker="" if is_smooth else ".", markersize=4, **look)
 
 

@@ -77,11 +77,9 @@ def top_words(
     sizes = None if own.model is None else own.model.topic_sizes(None)["size"].to_numpy()
     shown = chosen_topics(len(own.rows), sizes, topics, largest)
     columns = _ranked(own, n_words, by, weight) if words is None else _named(own, words)
-    bounds = (
-        None
-        if own.model is None or level is None
-        else own.model.topic_word_interval(level, columns)
-    )
+    bounds = None
+    if own.model is not None and level is not None:
+        bounds = own.model.topic_word_interval(level, columns)
     if not isinstance(reference, Mapping):
         reference = {} if reference is None else {"reference": reference}
     matched = [as_distributions(r, own.vocabulary).matched_to(own) for r in reference.values()]

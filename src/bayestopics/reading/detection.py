@@ -29,7 +29,7 @@ def container_of(source: Source) -> str | None:
 
 
 def is_document(source: Source) -> bool:
-    """Tell by its name a file that is one document, and no plain text."""
+    """Say whether a file's name shows one document that is not plain text."""
     named = FORMAT_OF_SUFFIX.get(source.suffix)
     return named is not None and named.holds == "document"
 

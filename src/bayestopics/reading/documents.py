@@ -125,7 +125,7 @@ def _checked(text: Any, row: int, kinds: set[type]) -> str | list[str]:
 
 
 def is_missing(value: Any) -> bool:
-    """Tell None, NaN and their kin in pandas."""
+    """Detect None, NaN and their kin in pandas."""
     return not isinstance(value, str) and pd.isna(value) is True
 
 

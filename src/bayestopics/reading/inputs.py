@@ -99,7 +99,7 @@ def load(given: Any, options: FileOptions, scratch: ExitStack) -> Corpus | Raw:
 
 
 def _is_wrapped(source: Source, format: Format, options: FileOptions) -> bool:
-    """Tell running text, whose lines end at a margin and in mid-sentence."""
+    """Detect running text, whose lines end at a margin and in mid-sentence."""
     if format.name != "lines" or options.format or len(source.filled_lines) < 10:
         return False
     lines = sorted(map(str.rstrip, source.filled_lines), key=len)

@@ -43,9 +43,8 @@ def sources_of(inputs: Iterable[Any], encoding: str | None, scratch: ExitStack) 
     sources = []
     for given in inputs:
         if hasattr(given, "read"):
-            sources.append(
-                _spooled(str(getattr(given, "name", "the stream")), given, encoding, scratch)
-            )
+            name = str(getattr(given, "name", "the stream"))
+            sources.append(_spooled(name, given, encoding, scratch))
         elif os.fspath(given) == "-":
             sources.append(_spooled("standard input", sys.stdin.buffer, encoding, scratch))
         else:
@@ -65,9 +64,8 @@ def _paths(given: str) -> list[Path]:
     paths = sorted(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207
     if not paths:
         is_address = given.startswith(("http://", "https://"))
-        raise InputError(
-            f"{given[:200]}: " + ("download it first" if is_address else "no such file or folder")
-        )
+        advice = "download it first" if is_address else "no such file or folder"
+        raise InputError(f"{given[:200]}: {advice}")
     # A pattern with ** matches both a folder and what is in it.
     folders = {path for path in paths if path.is_dir()}
     return [path for path in paths if folders.isdisjoint(path.parents)]
@@ -155,11 +153,8 @@ def in_tar(source: Source) -> Iterator[Member]:
         for member, file in _tar_members(source):
             if member.islnk():
                 linked = _linked_files(source, scratch) if linked is None else linked
-                copy = linked.get(_parts(member.linkname))
-                if copy is not None:
-                    yield _member(
-                        source, member.name, copy.stat().st_size, partial(copy.open, "rb")
-                    )
+                if copy := linked.get(_parts(member.linkname)):
+                    yield _on_disk(source, member.name, copy)
                     continue
             if not member.isfile() or member.issparse():
                 if not member.isdir():
@@ -169,8 +164,7 @@ def in_tar(source: Source) -> Iterator[Member]:
                 yield _member(source, member.name, member.size, partial(io.BytesIO, data))
             else:
                 with tempfile.TemporaryDirectory() as folder:
-                    copy = _copied(member, file, Path(folder, "member"))
-                    yield _member(source, member.name, member.size, partial(copy.open, "rb"))
+                    yield _on_disk(source, member.name, _copied(member, file, Path(folder, "copy")))
 
 
 def _tar_members(source: Source) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
@@ -213,6 +207,10 @@ def _linked_files(source: Source, scratch: ExitStack) -> dict[tuple[str, ...], P
 def _member(archive: Source, name: str, size: int, opener: Any) -> Member:
     source = Source(f"{archive.name}/{name}", opener, archive.encoding)
     return Member((archive.name, *_parts(name)), source, size)
+
+
+def _on_disk(archive: Source, name: str, copy: Path) -> Member:
+    return _member(archive, name, copy.stat().st_size, partial(copy.open, "rb"))
 
 
 def _parts(name: str) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from bayestopics.report.findings import CONFIDENCE, Groupings, regression
 from bayestopics.report.groupings import chosen_groups
 from bayestopics.report.lexicon import absences, reading_rules
 from bayestopics.report.new_documents import described_new, proportions_of
-from bayestopics.report.privacy import large_groups, telling_columns, with_stand_ins
+from bayestopics.report.privacy import large_groups, private_columns, with_stand_ins
 from bayestopics.report.provenance import provenance
 from bayestopics.report.topics import add_keywords, described_topics
 from bayestopics.report.words import (
@@ -97,7 +97,7 @@ def gather(
     if sample is not None and rows is not None:
         columns = {}
         if options.by or (options.by is None and len(detailed) > 1):
-            left_out = () if quotes or options.by else telling_columns(sample, options.cluster)
+            left_out = () if quotes or options.by else private_columns(sample, options.cluster)
             columns = chosen_groups(sample, options.by, left_out)
         groupings = Groupings(model, sample, doc_topic, rows, options.cluster)
         by_group = groupings.of(columns, bool(options.by))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +17,6 @@ from bayestopics.analysis.shares import group_prevalence
 from bayestopics.analysis.timeline import times_of
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
-from bayestopics.covariates import Formula, variables
 from bayestopics.covariates.design import references
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
@@ -35,47 +35,42 @@ _ROUGH = (
 )
 
 
+@dataclass
 class Groupings:
     """Prevalences in a corpus, which holds these `rows` of `doc_topic`."""
 
-    def __init__(
-        self,
-        model: TopicModel,
-        corpus: Corpus,
-        doc_topic: Floats,
-        rows: Integers,
-        cluster: str | None,
-    ) -> None:
-        self._model, self._corpus, self._doc_topic, self._rows = model, corpus, doc_topic, rows
-        self._cluster = cluster
-        self._n_topics = int(np.sum(~model.empty_topics_))
+    model: TopicModel
+    corpus: Corpus
+    doc_topic: Floats
+    rows: Integers
+    cluster: str | None
 
     @cached_property
     def _proportions(self) -> Proportions:
         with one_core():
-            return Proportions(self._model, self._corpus)
+            return Proportions(self.model, self.corpus)
 
     def of(self, columns: Mapping[str, pd.Categorical], is_asked: bool) -> list[dict[str, Any]]:
         """Return each column's groups, with a row of prevalences and bounds for each topic."""
-        is_rough = self._n_topics > MOST_TO_UNMIX and not is_asked
+        is_rough = int(np.sum(~self.model.empty_topics_)) > MOST_TO_UNMIX and not is_asked
         chosen = list(columns.items())[: 1 if is_rough else None]
         return [{"column": name} | self._grouping(groups, is_rough) for name, groups in chosen]
 
     def _grouping(self, groups: pd.Categorical, is_rough: bool) -> dict[str, Any]:
-        sizes, is_filled = groups.value_counts(), self._corpus.lengths > 0
+        sizes, is_filled = groups.value_counts(), self.corpus.lengths > 0
         is_dated = times_of(list(map(str, groups.categories))) is not None
         largest = sizes.nlargest(_MOST_PERIODS if is_dated else _MOST_GROUPS).index
         groups = groups.remove_categories(sizes.index.difference(largest))
-        is_studied = self._n_topics <= MOST_TO_STUDY and not is_rough
+        is_studied = int(np.sum(~self.model.empty_topics_)) <= MOST_TO_STUDY and not is_rough
         proportions = (
-            PlainProportions(self._model, self._corpus, self._doc_topic[self._rows])
+            PlainProportions(self.model, self.corpus, self.doc_topic[self.rows])
             if is_rough
             else self._proportions
         )
-        sample = Sample.of(self._corpus, groups.notna(), self._cluster, None)
+        sample = Sample.of(self.corpus, groups.notna(), self.cluster, None)
         keys = pd.DataFrame({"group": groups})
         table = group_prevalence(proportions, keys, sample, CONFIDENCE, is_studied)
-        clusters = clustered_by(self._corpus, self._cluster)
+        clusters = clustered_by(self.corpus, self.cluster)
         first = table[table["topic"] == 0]
         names = [str(group) for group in first["group"]]
         times, left_out = times_of(names), is_filled.sum() - first["documents"].sum()
@@ -85,7 +80,7 @@ class Groupings:
             _ROUGH * is_rough,
         ]
         has_trend = times is not None and len(times) >= _FEWEST_FOR_TREND and is_studied
-        holds = table["holds"][: len(self._model.topic_word_)]
+        holds = table["holds"][: len(self.model.topic_word_)]
         return self._by_topic(table) | {
             "groups": names,
             "documents": first["documents"].tolist(),
@@ -98,32 +93,29 @@ class Groupings:
     def _trend(self, groups: pd.Categorical, times: pd.Series) -> dict[str, Any] | None:
         """Return a smooth curve's values at the periods, unless too few documents can hold it."""
         days = np.append(times.reindex(groups.categories.map(str)), np.nan)[groups.codes]
-        corpus = self._corpus.replace(metadata=self._corpus.metadata.assign(**{_TIME: days}))
+        corpus = self.corpus.replace(metadata=self.corpus.metadata.assign(**{_TIME: days}))
         options = {"level": CONFIDENCE, "proportions": self._proportions, "in_runs": False}
         try:
             with warnings.catch_warnings(action="ignore"):
                 formula, over = f"bs({_TIME}, df=4)", {_TIME: times}
                 table = predictions(
-                    self._model, corpus, formula, over, cluster=self._cluster, **options
+                    self.model, corpus, formula, over, cluster=self.cluster, **options
                 )
         except InputError:
             return None
-        is_sound = table["lower"][~self._model.empty_topics_[table["topic"]]].notna().all()
+        is_sound = table["lower"][~self.model.empty_topics_[table["topic"]]].notna().all()
         return self._by_topic(table, lambda share: figure(100 * share, 3)) if is_sound else None
 
     def _by_topic(
         self, table: pd.DataFrame, rounded: Callable[[float], float | None] = percent
     ) -> dict[str, Any]:
-        empty = self._model.empty_topics_
-        return {
-            name: [
-                None if is_empty else list(map(rounded, row.tolist()))
-                for row, is_empty in zip(
-                    table[name].to_numpy().reshape(-1, len(empty)).T, empty, strict=True
-                )
-            ]
-            for name in ("prevalence", "lower", "upper")
-        }
+        empty = self.model.empty_topics_
+
+        def by_topic(values: pd.Series) -> list[Any]:
+            rows = zip(values.to_numpy().reshape(-1, len(empty)).T.tolist(), empty, strict=True)
+            return [None if is_empty else list(map(rounded, row)) for row, is_empty in rows]
+
+        return {name: by_topic(table[name]) for name in ("prevalence", "lower", "upper")}
 
 
 def regression(
@@ -144,13 +136,7 @@ def regression(
         "formula": formula,
         "cluster": clustered_by(corpus, cluster),
         "terms": list(terms[:_MOST_TERMS]),
-        "baselines": _baselines(corpus, formula, list(terms)),
+        "baselines": references(corpus.metadata, formula, list(terms), corpus.lengths > 0),
         "isPartial": bool(is_curve.any() or len(terms) > _MOST_TERMS),
         "topics": rows,
     }
-
-
-def _baselines(corpus: Corpus, formula: str, terms: list[str]) -> list[str]:
-    """Return the level that each factor's other levels are set against."""
-    columns = variables(corpus.metadata, Formula(formula).columns)[corpus.lengths > 0].dropna()
-    return references(columns, terms)

@@ -65,5 +65,5 @@ def _obvious(values: pd.Series) -> pd.Categorical | None:
     sizes = groups.value_counts()
     # A rare value may well be somebody's name. A period is not, though it may point to someone.
     common = groups.remove_categories(sizes.index[sizes < FEWEST_SOURCES])
-    is_telling = len(common.categories) > 1 and common.notna().sum() >= sizes.sum() / 2
-    return (groups if is_dated else common) if is_telling else None
+    is_useful = len(common.categories) > 1 and common.notna().sum() >= sizes.sum() / 2
+    return (groups if is_dated else common) if is_useful else None

@@ -23,17 +23,8 @@ _STYLES = ("theme", "parts", "charts", "layout")
 # In the order in which they run. They share one scope.
 _SCRIPTS = (
     *("elements", "memory", "charts", "map", "relevance", "reading"),
-    *(
-        "overview",
-        "topic",
-        "groups",
-        "effects",
-        "novelty",
-        "search",
-        "edits",
-        "trace",
-        "navigation",
-    ),
+    *("overview", "topic", "groups", "effects", "novelty"),
+    *("search", "edits", "trace", "navigation"),
 )
 
 

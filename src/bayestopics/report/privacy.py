@@ -15,7 +15,7 @@ from bayestopics.covariates import Formula
 _FIGURES = ("prevalence", "lower", "upper")
 
 
-def telling_columns(corpus: Corpus, cluster: str | None) -> set[str]:
+def private_columns(corpus: Corpus, cluster: str | None) -> set[str]:
     """Return the columns not to show unasked: those that a folder leaves out, and the clusters."""
     kept = set(Withheld(corpus, cluster=cluster).metadata) - {cluster}
     return set(corpus.column_names) - kept
@@ -49,6 +49,6 @@ def _only(grouping: dict[str, Any], is_shown: list[bool]) -> dict[str, Any]:
 
 def with_stand_ins(effects: dict[str, Any], corpus: Corpus) -> dict[str, Any]:
     """Return the effects with stand-ins for the names of small groups."""
-    told = Aliases(corpus, Formula(effects["formula"]).columns)
-    names = {part: list(map(told, effects[part])) for part in ("terms", "baselines")}
-    return effects | names | {"formula": told(effects["formula"])}
+    aliases = Aliases(corpus, Formula(effects["formula"]).columns)
+    names = {part: list(map(aliases, effects[part])) for part in ("terms", "baselines")}
+    return effects | names | {"formula": aliases(effects["formula"])}

@@ -17,12 +17,12 @@ from bayestopics.report.figures import figures
 SLIDER_STEPS = 20
 MOST_SEARCHABLE = 30_000
 _MOST_USERS, _LEAST_SHARE = 8, 0.02
-_TELLING_LIFT = 3
+_LEAST_OWN_LIFT = 3
 _CELLS_AT_ONCE = 1_000_000
 
 
 def shown_words(model: TopicModel, corpus: Corpus | None, quotes: bool) -> Array:
-    """Tell the words that the page may hold. With no quotations, none that may point to someone."""
+    """Mask the words that the page may hold. With no quotations, none that may point to someone."""
     if quotes:
         return np.asarray(model.word_totals_ > 0)
     training = model.result_.training
@@ -67,7 +67,7 @@ class Ranking:
 def words_to_mark(model: TopicModel, topic: int, ranking: Ranking) -> set[str]:
     """Return the words that the slider can reach, and those that are mostly this topic's own."""
     is_own = (_tokens(model, slice(topic, topic + 1))[0] > model.word_totals_ / 2) & (
-        model.topic_word_[topic] > _TELLING_LIFT * model.word_frequencies_
+        model.topic_word_[topic] > _LEAST_OWN_LIFT * model.word_frequencies_
     )
     return set(map(model.vocabulary_.__getitem__, (*ranking.columns, *np.flatnonzero(is_own))))
 

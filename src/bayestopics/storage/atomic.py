@@ -49,7 +49,7 @@ def remove_orphans(folder: Path) -> None:
 
 @contextmanager
 def passing_path(target: Path) -> Iterator[Path]:
-    """Yield a path beside `target` whose file goes with the block or, after a crash, the next."""
+    """Yield a temporary path beside `target`. After a crash, the next call deletes its file."""
     remove_orphans(target.parent)
     # The name ends like the target's, since some writers choose their format by it.
     ending = os.fsencode(target.name)[-_NAME_IN_DRAFT:].decode(errors="ignore")
@@ -62,7 +62,7 @@ def passing_path(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def naming_faults(path: StrPath | None) -> Iterator[None]:
-    """Name the file that was being written in the error of a full disk, which names none."""
+    """Add the file's name to the error of a full disk, which has none."""
     try:
         yield
     except OSError as error:

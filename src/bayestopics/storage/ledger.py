@@ -60,7 +60,7 @@ class Ledger:
 
     @classmethod
     def of(cls, folder: Path) -> Self:
-        """Return a folder's ledger. One that is missing or damaged vouches for nothing."""
+        """Return a folder's ledger. A missing or damaged one lists no file."""
         with suppress(OSError, ValueError, KeyError, TypeError):
             stored = json.loads((folder / LEDGER).read_bytes())
             return cls(**{key: type(blank)(stored[key]) for key, blank in vars(cls()).items()})
@@ -78,7 +78,7 @@ def digest(file: Path) -> str:
 
 
 def is_someones(file: Path, *ours: str | None) -> bool:
-    """Say whether a file is there, with anything in it but what has one of these digests."""
+    """Say whether a file exists, is not empty, and has none of the digests that we wrote."""
     return file.is_file() and file.stat().st_size > 0 and digest(file) not in ours
 
 
@@ -135,7 +135,7 @@ def settled(folder: Path) -> Iterator[None]:
 
 def _steps_left(folder: Path) -> Iterator[tuple[Path, Path | None, str]]:
     """Yield each file still to replace or delete, its draft, and the digest that it had."""
-    with suppress(AttributeError, TypeError, ValueError):  # A damaged journal asks for nothing.
+    with suppress(AttributeError, TypeError, ValueError):  # A damaged journal has no steps.
         for name, (draft, was) in json.loads((folder / JOURNAL).read_bytes()).items():
             file = folder / Path(name).name
             if draft is None:

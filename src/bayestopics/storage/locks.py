@@ -29,6 +29,6 @@ def turn_at(
     try:
         yield waited
     finally:
-        with suppress(OSError):  # While it is held: whoever waits then makes a new one.
+        with suppress(OSError):  # Delete it while it is held, so that a waiter makes a new one.
             file.unlink()
         lock.release()

@@ -39,7 +39,7 @@ def rows_of(first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[tuple[Any, ..
 
 
 def is_number(column: pa.ChunkedArray) -> bool:
-    """Tell a column of integers or floats."""
+    """Detect a column of integers or floats."""
     import pyarrow as pa
 
     return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))

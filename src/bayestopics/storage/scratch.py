@@ -48,7 +48,7 @@ class Lazy(ABC):
 
 
 class _Mapping(mmap.mmap):
-    """One of ours. Giving back the pages of a user's private mapping would lose their changes."""
+    """Marks our own mappings: releasing a user's private mapping would lose their changes."""
 
 
 def scratch_folder() -> Path:

@@ -63,9 +63,8 @@ class Homographs:
         inherited = np.repeat(of_document, np.diff(firsts, append=len(chosen)))
         chosen = np.where(chosen == _UNDECIDED, inherited, chosen)
 
-        is_open = (chosen == _UNDECIDED) & (
-            np.bincount(sentence, is_homograph[folded.sequence]) > 0
-        )
+        has_homograph = np.bincount(sentence, is_homograph[folded.sequence]) > 0
+        is_open = (chosen == _UNDECIDED) & has_homograph
         if (places := np.flatnonzero(is_open[sentence])).size:
             known = self._known(spelled, places)
             votes = np.array([np.bincount(sentence[places], row, len(chosen)) for row in known])

@@ -105,7 +105,7 @@ def detect_languages(samples: Sequence[str]) -> tuple[str, ...]:
 
 
 def _is_plainly_english(samples: Sequence[str]) -> bool:
-    """Tell text that leaves no room for another language, without the model that tells them."""
+    """Say whether nearly all the text is English, without loading the model of languages."""
     english = total = 0
     for sample in samples:
         words = [word.lower() for *_, word in find_words(sample)]
@@ -182,10 +182,9 @@ def is_word_of(spelling: str, language: str) -> bool:
 def _dictionary(language: str) -> Any:
     from simplemma.strategies.dictionaries import LOW_MEMORY_DICTIONARY_FACTORY
 
+    code = _SIMPLEMMA_CODES.get(language, language)
     try:
-        return LOW_MEMORY_DICTIONARY_FACTORY.get_dictionary(
-            _SIMPLEMMA_CODES.get(language, language)
-        )
+        return LOW_MEMORY_DICTIONARY_FACTORY.get_dictionary(code)
     except ValueError:
         return None
 

@@ -53,9 +53,9 @@ class Cutter:
 
     def spaced(self, text: str) -> str:
         """Return a text whose runs are its words."""
-        return (
-            text if self.keeps_whole(text) else _RUN.sub(lambda r: " ".join(self.cut(r[0])), text)
-        )
+        if self.keeps_whole(text):
+            return text
+        return _RUN.sub(lambda run: " ".join(self.cut(run[0])), text)
 
     def cut(self, run: str) -> Iterator[str]:
         """Take out the dictionary's words, from the left and longest first. ICU cuts the rest."""

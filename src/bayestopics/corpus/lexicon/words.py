@@ -96,9 +96,8 @@ def find_words(
     text: str, cut: Callable[[str], Iterable[str]] = cut, codes: bool = False
 ) -> Iterator[tuple[int, int, str]]:
     """Yield the start, end and spelling of each word, number and link."""
-    for token in (_TOKEN_OR_CODE if codes and MAY_HAVE_CODE.search(text) else _TOKEN).finditer(
-        text
-    ):
+    pattern = _TOKEN_OR_CODE if codes and MAY_HAVE_CODE.search(text) else _TOKEN
+    for token in pattern.finditer(text):
         start, end = token.span()
         if token.lastgroup is None:
             yield start, end, token[0]
@@ -129,17 +128,17 @@ def mark_for(gap: str) -> str | None:
 
 
 def is_link(word: str) -> bool:
-    """Tell a URL or an e-mail address."""
+    """Detect a URL or an e-mail address."""
     return ("." in word or ":" in word) and _IS_LINK.match(word) is not None
 
 
 def is_number(word: str) -> bool:
-    """Tell a bare number."""
+    """Detect a bare number."""
     return not any(map(str.isalpha, word))
 
 
 def is_fragment(word: str) -> bool:
-    """Tell a lone letter, or a scrap of a Japanese ending. A lone ideograph is a word."""
+    """Detect a lone letter, or a scrap of a Japanese ending. A lone ideograph is a word."""
     return len(word) < 3 and _FRAGMENT.fullmatch(word) is not None
 
 

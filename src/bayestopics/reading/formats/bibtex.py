@@ -46,7 +46,7 @@ logging.getLogger("bibtexparser").addHandler(logging.NullHandler())  # We raise 
 
 
 def is_marked(source: Source) -> bool:
-    """Tell a first entry."""
+    """Detect a first entry."""
     return bool(_START.match(source.head))
 
 

@@ -20,7 +20,7 @@ _QUOTED_NA = "\ufffeNA"
 
 
 def is_likely(source: Source, options: FileOptions) -> bool:
-    """Tell rows of equal width, which have tabs or come under a row of short names."""
+    """Detect rows of equal width, which have tabs or come under a row of short names."""
     if options.is_table_asked or options.text or options.id:
         return True
     dialect = with_escapes(dialect_of(source, options), source)
@@ -71,7 +71,7 @@ def rows_of(name: str, lines: Iterable[str], dialect: Dialect) -> Iterator[Row]:
 
 
 def _quotes_all_text(source: Source, dialect: Dialect) -> bool:
-    """Tell a writer like R, which puts every name and every text in quotes."""
+    """Detect a writer like R, which puts every name and every text in quotes."""
     header, *below = source.filled_lines or [""]
     names = rf'"[^"]*"({re.escape(dialect.separator)}"[^"]*")*\s*'
     return dialect.quote == '"' and bool(re.fullmatch(names, header)) and '"' in "".join(below[:3])

@@ -120,7 +120,7 @@ def _is_padded(lines: list[str], separator: str) -> bool:
 
 
 def _is_one_column(lines: list[str], separator: str, options: FileOptions) -> bool:
-    """Tell texts under a lone name, which people type without quoting their commas."""
+    """Detect texts under a lone name, which people type without quoting their commas."""
     if not lines or separator in lines[0]:
         return False
     if len(lines) > 1 and lines[0][0] == '"' and lines[1].startswith(f'"1"{separator}'):

@@ -72,7 +72,7 @@ def _accented(text: str, box: Callable[[int], list[float]]) -> str:
 
 
 def is_garbage(text: str) -> bool:
-    """Tell text with many words that nobody could say, and the function words of no language."""
+    """Say whether many words are unpronounceable, and few are any language's function words."""
     words = [word.strip(".,;:!?()") for word in text[:100_000].lower().split(" ")]
     long = [part for word in words for part in word.split("\n") if len(part) > 2]
     long = [word for word in long if not re.fullmatch(r"[\d.,:/%-]+", word)]

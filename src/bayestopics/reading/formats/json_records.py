@@ -21,7 +21,7 @@ _MAX_FIELDS = 20
 
 
 def is_likely(source: Source, options: FileOptions) -> bool:
-    """Tell JSON by its first brackets."""
+    """Detect JSON by its first brackets."""
     return bool(re.match(r'\s*(\{\s*"|\[\s*[{"\[])', "".join(source.filled_lines[:3])))
 
 

@@ -51,7 +51,7 @@ def _fields(line: str) -> list[str]:
 
 
 def is_mallet(source: Source, options: FileOptions) -> bool:
-    """Tell lines with no header that start with an id, and then a label."""
+    """Detect lines with no header that start with an id, and then a label."""
     wants_own_names = not {*options.text_columns, options.id or "id"} <= {"id", "label", "text"}
     if options.is_table_asked or wants_own_names:
         return False

@@ -43,12 +43,12 @@ _POLICY = policy.default.clone(header_factory=_REGISTRY)
 
 
 def is_message(source: Source) -> bool:
-    """Tell the headers that mail has, and that a typed memo has not."""
+    """Detect the headers that mail has, and that a typed memo has not."""
     return bool(_MESSAGE.match(source.start.removeprefix(b"\xef\xbb\xbf")))
 
 
 def is_mbox(source: Source) -> bool:
-    """Tell the line that opens each message."""
+    """Detect the line that opens each message."""
     return bool(_NEXT_MESSAGE.match(source.start) and re.match(rb".*\n[\w-]+:", source.start))
 
 

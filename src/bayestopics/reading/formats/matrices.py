@@ -25,12 +25,12 @@ _MAX_ID = 2**31 - 1
 
 
 def is_npz(source: Source) -> bool:
-    """Tell a zip file of NumPy arrays."""
+    """Detect a zip file of NumPy arrays."""
     return {name[-4:] for name in source.zipped_names or ()} == {".npy"}
 
 
 def is_mat(source: Source) -> bool:
-    """Tell a MATLAB file."""
+    """Detect a MATLAB file."""
     return bool(re.match(rb"MATLAB \d\.\d MAT-file", source.start))
 
 

@@ -24,7 +24,7 @@ _START = re.compile(r"\s*+(PMID(?=- *\d+\s*\n)|PMC(?= - PMC\d))")
 
 
 def is_marked(source: Source) -> bool:
-    """Tell a first record."""
+    """Detect a first record."""
     return bool(_START.match(source.head))
 
 

@@ -25,7 +25,7 @@ _PAIRS = re.compile(r"\s*([-+.,\d]+)((?:\s+(?:qid|\d+):\S+)*+)\s*(?:#.*)?", re.D
 
 
 def has_pairs(source: Source, options: FileOptions) -> bool:
-    """Tell lines of a number and some pairs."""
+    """Detect lines of a number and some pairs."""
     return any(pairs for _, pairs in _first_pairs(source))
 
 

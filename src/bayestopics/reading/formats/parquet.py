@@ -20,7 +20,7 @@ _MOST_LEVELS = 1000  # A longer dictionary only saves room.
 
 
 def is_marked(source: Source) -> bool:
-    """Tell a Parquet file."""
+    """Detect a Parquet file."""
     return source.start.startswith(b"PAR1\x15")
 
 

@@ -40,7 +40,7 @@ class _Line(NamedTuple):
 
 
 def is_marked(source: Source) -> bool:
-    """Tell a PDF file."""
+    """Detect a PDF file."""
     return source.start.lstrip().startswith(b"%PDF-")
 
 
@@ -72,9 +72,8 @@ def _pages(source: Source) -> list[list[_Line]]:
                 for page in document:
                     with closing(page):
                         pages.append(_lines(page, pdfium.raw))
-                    if (
-                        size := size + sum(len(line.text) for line in pages[-1])
-                    ) > MAX_DOCUMENT_BYTES:
+                    size += sum(len(line.text) for line in pages[-1])
+                    if size > MAX_DOCUMENT_BYTES:
                         raise too_long(source.name)
                 return pages
         except pdfium.PdfiumError as error:
@@ -93,10 +92,8 @@ def _require_small(name: str, data: bytes) -> None:
             while b"/Image" not in about and not stream.eof and at < len(data) and room >= 0:
                 room -= len(stream.decompress(data[at : (at := at + 2**12)]))
     if room < 0:
-        kind = (
-            f"past the limit for a PDF file, whose pages may unpack to {_MAX_RATIO} times its size"
-        )
-        raise UnreadableError(name, kind, "save it as text")
+        limit = f"whose pages may unpack to {_MAX_RATIO} times its size"
+        raise UnreadableError(name, f"past the limit for a PDF file, {limit}", "save it as text")
 
 
 def _lines(page: Any, raw: Any) -> list[_Line]:
@@ -105,9 +102,8 @@ def _lines(page: Any, raw: Any) -> list[_Line]:
     low, high = page.get_bbox()[axis::2]
     for found in _LINE.finditer(page_text(text, raw)):
         if words := found[0].replace(GONE, "").strip():
-            first = raw.FPDFText_GetCharIndexFromTextIndex(
-                text, found.start() + found[0].index(words[0])
-            )
+            start = found.start() + found[0].index(words[0])
+            first = raw.FPDFText_GetCharIndexFromTextIndex(text, start)
             place = text.get_charbox(first, loose=True)[axis] if first >= 0 else (low + high) / 2
             lines.append(_Line(words.translate(_LIGATURES), (place - low) / (high - low or 1)))
     return lines

@@ -22,9 +22,8 @@ def references(source: Source, entries: Iterable[Entry], tags: Tags, notes: list
     def records() -> Iterator[tuple[int, Record]]:
         n_records = n_bare = n_notices = 0
         for number, fields in entries:
-            record = _record(
-                {tag: v for tag, values in fields.items() if (v := [*filter(None, values)])}, tags
-            )
+            filled = {tag: v for tag, values in fields.items() if (v := [*filter(None, values)])}
+            record = _record(filled, tags)
             record["abstract"], n_cuts = NOTICE.subn("", record["abstract"])
             n_records, n_bare = n_records + 1, n_bare + (not record["abstract"])
             n_notices += bool(n_cuts)

@@ -24,7 +24,7 @@ _START = re.compile(r"(?:.{0,300}\n){0,12}?\s*+TY( {1,2})- ?\w[\w ]*\n\s*[A-Z][A
 
 
 def is_marked(source: Source) -> bool:
-    """Tell a first record."""
+    """Detect a first record."""
     return bool(_START.match(source.head))
 
 

@@ -21,17 +21,17 @@ _TRANSPORT_MARK = b"HEADER RECORD*******LIB"
 
 
 def is_spss(source: Source) -> bool:
-    """Tell a system file, compressed or not."""
+    """Detect a system file, compressed or not."""
     return source.start.startswith((b"$FL2", b"$FL3"))
 
 
 def is_stata(source: Source) -> bool:
-    """Tell a file of Stata 13 or later. Earlier ones have no mark."""
+    """Detect a file of Stata 13 or later. Earlier ones have no mark."""
     return source.start.startswith(b"<stata_dta>")
 
 
 def is_sas(source: Source) -> bool:
-    """Tell a data set or a transport file."""
+    """Detect a data set or a transport file."""
     return source.start.startswith((_SAS_MARK, _TRANSPORT_MARK))
 
 

@@ -20,7 +20,7 @@ _UNSAID = re.compile(r"(?m)<[^<>\n]*>|\{\\[^{}\n]*\}|\[[^][\n]*\]|^\([^()\n]*\)$
 
 
 def is_marked(source: Source) -> bool:
-    """Tell the heading, or a first cue."""
+    """Detect the heading, or a first cue."""
     return bool(_START.match(source.start.replace(b"\0", b"")))
 
 
@@ -29,7 +29,6 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> str:
     cues = _CUE.findall(re.sub(r"\r\n?", "\n", source.whole_text()) + "\n")
     if not cues:
         raise UnreadableError(source.name, "a file of subtitles with no cue", "save its text alone")
-    lines = (
-        line.strip("-> ") for line in html.unescape(_UNSAID.sub("", "".join(cues))).split("\n")
-    )
+    said = html.unescape(_UNSAID.sub("", "".join(cues)))
+    lines = (line.strip("-> ") for line in said.split("\n"))
     return "\n".join(line for line, _ in groupby(filter(None, lines)))

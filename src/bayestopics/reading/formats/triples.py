@@ -25,14 +25,14 @@ _BLOCK_LINES = 100_000
 
 
 def is_uci(source: Source, options: FileOptions) -> bool:
-    """Tell three lines of sizes, or the name that the UCI archive gives."""
+    """Detect three lines of sizes, or the name that the UCI archive gives."""
     lines = [line for line in source.filled_lines if not line.startswith("#")]
     is_sized = len(lines) > 2 and all(line.strip().isdecimal() for line in lines[:3])
     return is_sized or source.plain_name.startswith("docword.")
 
 
 def is_mm(source: Source, options: FileOptions) -> bool:
-    """Tell Matrix Market's banner."""
+    """Detect Matrix Market's banner."""
     return "".join(source.filled_lines[:1]).lower().startswith("%%matrixmarket")
 
 
@@ -83,9 +83,8 @@ def _sizes(source: Source, lines: Lines, expected: str) -> list[int]:
     if not number:
         raise InputError(f"{source.name} is truncated: it ends before its header gives {expected}")
     fields = line.split()
-    if len(fields) != len(expected.split()) or not all(
-        field.isdecimal() and len(field) < 19 for field in fields
-    ):
+    are_sizes = all(field.isdecimal() and len(field) < 19 for field in fields)
+    if len(fields) != len(expected.split()) or not are_sizes:
         raise malformed(source, number, line, f"the number of {expected}")
     return [int(field) for field in fields]
 

@@ -30,7 +30,7 @@ _DELIMITED = re.compile(r"\s*+(?=.*\bTI\b)(?=.*\b(PT|UT)\b)[A-Z\d]{2}(\t[A-Z\d]{
 
 
 def is_marked(source: Source) -> bool:
-    """Tell the first tags, or a row of them."""
+    """Detect the first tags, or a row of them."""
     return bool(_TAGGED.match(source.head) or _DELIMITED.match(source.head))
 
 

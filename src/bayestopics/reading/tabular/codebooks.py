@@ -41,12 +41,12 @@ def check_size(n_entries: int, n_characters: int = 0) -> None:
 
 
 def is_topic_heading(cell: Any) -> bool:
-    """Tell the usual heading of the topics' names."""
+    """Detect the usual heading of the topics' names."""
     return _TOPIC.fullmatch(column_key(str(cell))) is not None
 
 
 def is_words_heading(cell: Any) -> bool:
-    """Tell the usual heading of their keywords."""
+    """Detect the usual heading of their keywords."""
     return _WORDS.fullmatch(column_key(str(cell))) is not None
 
 
@@ -65,11 +65,8 @@ def pairs_in(table: Table) -> Pairs:
     """Take a row for each keyword or for each topic, or else a column for each topic."""
     rows = _grid(table)
     corner, *margin = (row[0] for row in rows)
-    if (
-        is_topic_heading(corner)
-        and any(margin)
-        and all(map(is_words_heading, filter(None, margin)))
-    ):
+    labels = list(filter(None, margin))
+    if is_topic_heading(corner) and labels and all(map(is_words_heading, labels)):
         return _by_columns([row[1:] for row in rows], table.name)
     for at, row in enumerate(rows[:10]):  # A title may stand above the headings.
         if _is_heading(row, is_first=not any(any(above[1:]) for above in rows[:at])):
@@ -87,9 +84,8 @@ def pairs_in(table: Table) -> Pairs:
         rows = [row[:2] for row in rows]
     if len(rows[0]) == 2 and (pairs := _from_pairs(rows, table.name)):
         return pairs
-    return (
-        _by_rows(rows) if _has_topics_in_rows(rows, table.name) else _by_columns(rows, table.name)
-    )
+    is_in_rows = _has_topics_in_rows(rows, table.name)
+    return _by_rows(rows) if is_in_rows else _by_columns(rows, table.name)
 
 
 def _grid(table: Table) -> Rows:

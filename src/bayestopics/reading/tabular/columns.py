@@ -50,9 +50,7 @@ class Sample:
         """Turn records into columns, with "" for the cells that they lack."""
         names = {key: None for record in records for key in record}
         columns = {key: [record.get(key, "") for record in records] for key in names}
-        aliases = {
-            column_key(alias): name for alias, name in table.aliases.items() if name in names
-        }
+        aliases = {column_key(other): own for other, own in table.aliases.items() if own in names}
         return cls(table.name, columns, table.text or _title_and_abstract(names), aliases)
 
     @property
@@ -73,11 +71,11 @@ class Sample:
         return found[0]
 
     def is_numeric(self, name: str) -> bool:
-        """Tell a column of numbers and blanks."""
+        """Detect a column of numbers and blanks."""
         return all(map(is_numeric_cell, self.columns[name]))
 
     def is_distinct(self, name: str) -> bool:
-        """Tell a column in which no value is repeated."""
+        """Detect a column in which no value is repeated."""
         return len(set(map(as_text, self.columns[name]))) == len(self.columns[name])
 
     def text_share(self, name: str) -> float:
@@ -113,7 +111,7 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 def is_numeric_cell(cell: Any) -> bool:
-    """Tell a number, or a blank where one could be."""
+    """Detect a number, or a blank where one could be."""
     if isinstance(cell, str):
         return cell.strip() in ("0", "", "NA", "NaN", "nan") or is_numeral(cell)
     return isinstance(cell, Real) or is_missing(cell)
@@ -214,7 +212,7 @@ def wide_columns(sample: Sample, options: FileOptions) -> tuple[str | None, list
 
 
 def _is_label(cells: list[Any]) -> bool:
-    """Tell a column of mostly text. One with a stray word among its numbers is an error later."""
+    """Detect a column of mostly text. A stray word among numbers is an error later."""
     filled = [cell for cell in cells if as_text(cell).strip()]
     return sum(map(is_numeric_cell, filled)) < len(filled) / 2
 
@@ -274,11 +272,9 @@ class TextColumns:
             name = as_text(record[self.id]) if self.id in record else None
             # A text that spans rows is one document, and counts once.
             cells = [record.pop(key, "") for key in self.text]
-            text = "\n\n".join(
-                filter(None, (text_of(c) for c in cells if not isinstance(c, Spanned)))
-            )
+            texts = (text_of(cell) for cell in cells if not isinstance(cell, Spanned))
             record.pop(self.spent_id or "", None)
-            yield Document(text, name, record)
+            yield Document("\n\n".join(filter(None, texts)), name, record)
 
     @property
     def spent_id(self) -> str | None:
@@ -313,9 +309,7 @@ def _sizes_of_texts(sample: Sample, id: str | None) -> dict[str, float]:
     least = max([1.5, *(sizes[name] for name in sizes.keys() - closed - paired)])
 
     def is_label(name: str) -> bool:
-        if column_key(name) in TEXT_NAMES[:2] or (
-            column_key(name) in TEXT_NAMES and sizes[name] >= 2
-        ):
+        if column_key(name) in (TEXT_NAMES if sizes[name] >= 2 else TEXT_NAMES[:2]):
             return False
         return name in paired or (name in closed and sizes[name] < least)
 

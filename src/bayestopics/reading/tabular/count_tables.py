@@ -33,9 +33,7 @@ class _Cells:
 
     def add(self, row: int, word: str, cell: Any, table: Table, number: int) -> None:
         try:
-            value = (
-                float(cell.replace(",", ".").strip() or 0) if isinstance(cell, str) else float(cell)
-            )
+            value = float((cell.replace(",", ".").strip() or 0) if isinstance(cell, str) else cell)
         except (TypeError, ValueError):
             cause = f"the count of {word!r} is {cell!r:.40}, not a number"
             raise InputError(f"{table.place(number)}: {cause}") from None
@@ -108,7 +106,7 @@ def _are_words(names: list[str]) -> bool:
 
 
 def _are_numbered(names: list[str]) -> bool:
-    """Tell names that are a document's and no word's: with a number, or those of files."""
+    """Detect names that are a document's and no word's: with a number, or those of files."""
     is_word = re.compile(r"(w|word|term|token|feature)[\W_]?\d+", re.IGNORECASE).fullmatch
     return all(re.search(r"\d|\.(txt|pdf|docx?)$", name) and not is_word(name) for name in names)
 

@@ -33,25 +33,22 @@ def from_grid(
     first = list(islice(filled, _FIRST_ROWS))
     if not first:
         raise InputError(f"{name} is empty")
-    top = [cells for _, cells in first[:_MAX_TITLE_ROWS]]
+    top, where = [cells for _, cells in first[:_MAX_TITLE_ROWS]], f"{name}, {unit}"
     if options.header is not False and (stacked := stacked_header(top)):
         notes.append(f"{name}: {stacked.note}.")
-        records = _records(
-            f"{name}, {unit}", stacked.names, chain(first[stacked.end :], filled), notes
-        )
+        records = _records(where, stacked.names, chain(first[stacked.end :], filled), notes)
         aliases = dict(zip(stacked.aliases, distinct_names(stacked.names), strict=False))
         return Table(name, unit, records, aliases=aliases)
     at = 0 if options.header is False else _header_position(first, options)
     if at:
         notes.append(f"{name}: skipped the title above {unit} {first[at][0]}.")
     number, header = first[at]
-    if _is_header(f"{name}, {unit} {number},", header, first[at + 1 :], options, notes):
+    if _is_header(f"{where} {number},", header, first[at + 1 :], options, notes):
         at += 1
     else:
         notes.append(f"{name} has no header: its columns are column1, column2 and so on.")
         header = [""] * max(len(cells) for _, cells in first)
-    rows = chain(first[at:], filled)
-    return Table(name, unit, _records(f"{name}, {unit}", header, rows, notes))
+    return Table(name, unit, _records(where, header, chain(first[at:], filled), notes))
 
 
 def _records(
@@ -140,7 +137,7 @@ def _above_columns(header: list[str], below: list[Row]) -> list[tuple[str, list[
 
 
 def _names_text(header: list[str], below: list[Row]) -> bool:
-    """Tell a row with a usual name for text, unless that is a label beside a document."""
+    """Detect a row with a usual name for text, unless that is a label beside a document."""
     has_statement = any(map(_is_statement, header))
     return any(
         column_key(cell) in TEXT_NAMES and not (has_statement and cell in column)

@@ -31,9 +31,8 @@ def _filled(record: Record) -> dict[str, str]:
 
 def _is_units(record: Record, text: Sequence[str]) -> bool:
     cells = _filled(record)
-    return (
-        bool(cells) and cells.keys().isdisjoint(text) and all(map(_UNIT.fullmatch, cells.values()))
-    )
+    are_units = all(map(_UNIT.fullmatch, cells.values()))
+    return bool(cells) and cells.keys().isdisjoint(text) and are_units
 
 
 def _is_totals(record: Record) -> bool:

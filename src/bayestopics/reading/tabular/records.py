@@ -55,7 +55,7 @@ def column_key(name: str) -> str:
 
 
 def is_numeral(cell: str) -> bool:
-    """Tell a cell that holds a number."""
+    """Detect a cell that holds a number."""
     return len(cell) < 40 and _NUMBER.fullmatch(cell) is not None
 
 

@@ -24,12 +24,7 @@ from bayestopics.reading.streams import peek
 from bayestopics.reading.text.limits import Selection, default_min_documents, select_words
 from bayestopics.reading.text.options import TextOptions
 from bayestopics.reading.text.spellings import common_spellings
-from bayestopics.reading.text.terms import (
-    Terms,
-    find_phrases,
-    to_columns,
-    to_terms,
-)
+from bayestopics.reading.text.terms import Terms, find_phrases, to_columns, to_terms
 from bayestopics.reading.text.tokens import tokenize
 from bayestopics.reading.text.workers import spread
 from bayestopics.storage.backlog import Backlog
@@ -42,10 +37,7 @@ _BYTES_PER_DOCUMENT, _BYTES_PER_TOKEN = 400, 14
 
 
 def count_new(
-    batches: Iterable[Documents],
-    options: TextOptions,
-    n_jobs: int,
-    scratch: Path | None,
+    batches: Iterable[Documents], options: TextOptions, n_jobs: int, scratch: Path | None
 ) -> Iterator[Corpus]:
     """Learn a recipe and a vocabulary from the documents, then yield them as pieces of a corpus.
 
@@ -182,14 +174,9 @@ def _in_vocabulary(
     words = [CONTENT + word if word in recipe.stop_words else word for word in words]
     leftover = termed.leftover.beside(Leftover(rest, words))
     leftover.counts.data = narrowest(leftover.counts.data)
-    return {
-        "counts": sparse.csr_matrix(cells, shape=(counts.shape[0], len(columns))),
-        "leftover": leftover,
-        "dropped": [
-            *termed.dropped.items(),
-            *((why, int(n.sum())) for why, n in lost.items() if n.size),
-        ],
-    }
+    dropped = [*termed.dropped.items(), *((why, int(n.sum())) for why, n in lost.items() if n.size)]
+    counts = sparse.csr_matrix(cells, shape=(counts.shape[0], len(columns)))
+    return {"counts": counts, "leftover": leftover, "dropped": dropped}
 
 
 def _on_non_answers(found: Counter[str]) -> list[str]:

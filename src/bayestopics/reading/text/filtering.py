@@ -27,10 +27,9 @@ def filter_counts(corpus: Corpus, options: TextOptions) -> Corpus:
     stop_words = lists.stop_words - lists.homographs.words
     is_cased = any(word.islower() for word in corpus.vocabulary)
     names = lists.exceptions.names if is_cased else frozenset()
-    frequencies = np.bincount(corpus.counts.indices, minlength=corpus.shape[1]).tolist()
     candidates = {
         word: frequency
-        for word, frequency in zip(corpus.vocabulary, frequencies, strict=True)
+        for word, frequency in zip(corpus.vocabulary, corpus.word_documents.tolist(), strict=True)
         if word in names or fold(word, lists.languages) not in stop_words
     }
     limits = replace(
@@ -41,18 +40,17 @@ def filter_counts(corpus: Corpus, options: TextOptions) -> Corpus:
     )
     chosen = set(select_words(lambda: [candidates], len(corpus), limits).vocabulary)
     is_kept = np.array([word in chosen for word in corpus.vocabulary])
-    recipe = corpus.recipe
+    recipe, n_dropped = corpus.recipe, int(corpus.word_totals[~is_kept].sum())
     earlier, given = recipe.options if recipe else {}, options.given()
     own = [*earlier.get("extra_stop_words", ()), *given.get("extra_stop_words", ())]
     given = {**earlier, **given} | ({"extra_stop_words": own} if own else {})
+    recipe = recipe and replace(
+        recipe, common_words=recipe.common_words | stop_words, options=given
+    )
     return corpus.replace(
         notes=[*corpus.notes, *[f"Extra stop words: {', '.join(own)}."] * bool(own and not recipe)],
         counts=regroup(corpus.counts, np.where(is_kept, np.cumsum(is_kept) - 1, -1), len(chosen)),
         vocabulary=[word for word in corpus.vocabulary if word in chosen],
-        recipe=recipe
-        and replace(recipe, common_words=recipe.common_words | stop_words, options=given),
-        dropped=[
-            *corpus.dropped,
-            ("by the options given", int(corpus.word_totals[~is_kept].sum())),
-        ],
+        recipe=recipe,
+        dropped=[*corpus.dropped, ("by the options given", n_dropped)],
     )

@@ -55,10 +55,8 @@ def common_spellings(
     contested = {word for word, column in columns.items() if is_contested[column]}
     others: dict[tuple[str, str], float] = defaultdict(float)
     for terms, votes in batches():
-        rows = zip(
-            votes.other_terms.tolist(), votes.others, votes.other_votes.tolist(), strict=True
-        )
-        for term, spelling, vote in rows:
+        which, numbers = votes.other_terms.tolist(), votes.other_votes.tolist()
+        for term, spelling, vote in zip(which, votes.others, numbers, strict=True):
             if terms[term] in contested:
                 others[terms[term], spelling] += vote
     forms = {word: defaultdict(float, {word: plain[columns[word]]}) for word in contested}

@@ -111,9 +111,8 @@ def _sorted_out(senses: Senses) -> _Sorted:
 
 def _inflections(senses: Senses, targets: Integers) -> Counter[tuple[str, str]]:
     """Count the documents of each spelling and term, where the term is another word."""
-    is_other = (targets >= 0) & np.not_equal(
-        np.array(senses.words, object), np.array(senses.terms, object)
-    )
+    words, terms = np.array(senses.words, object), np.array(senses.terms, object)
+    is_other = (targets >= 0) & (words != terms)
     counts = _counted(senses, np.where(is_other, np.arange(len(targets)), -1), len(targets))
     found = Counter[tuple[str, str]]()
     for sense, n_documents in Counter(counts.indices.tolist()).items():

@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import regex
 
 from bayestopics.arrays import Integers
@@ -78,9 +80,6 @@ def _break_one(text: str, words_of: _Splitter, outer: str) -> list[str]:
 
 def _break(texts: Iterable[str], words_of: _Splitter, outer: str) -> Tokens:
     """Split at spaces in compiled code, so that Python sees each distinct piece only once."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     pool = pa.system_memory_pool()  # Arrow's own holds on to 40 MB that nothing else can use.
     encoded, offsets = [], []
     for portion in _portions(texts):
@@ -118,8 +117,6 @@ def _tokens_of(
     pieces: Any, words_of: _Splitter, outer: str
 ) -> tuple[Integers, Integers, list[str]]:
     """Return the tokens of all the pieces as numbers, where each piece starts, and the words."""
-    import pyarrow.compute as pc
-
     # A piece is a core with punctuation on either side. There are far fewer cores than pieces.
     rest = pc.ascii_ltrim(pieces, outer)
     cores = pc.ascii_rtrim(rest, outer).dictionary_encode()
@@ -143,8 +140,6 @@ def _tokens_of(
 
 def _side(pieces: Any, trim: Callable[[Any, str], Any], outer: str) -> Integers:
     """Return which of `_SIDES` each piece has, on the side that `trim` takes off."""
-    import pyarrow.compute as pc
-
     whole, to_end, bare = (
         pc.binary_length(trim(pieces, characters)).to_numpy()
         for characters in ("", SENTENCE_END.sub("", outer), outer)

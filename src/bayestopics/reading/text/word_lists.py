@@ -40,9 +40,8 @@ def entries(value: WordList, option: str) -> list[str]:
 
 
 def _item(item: Any, option: str) -> list[str]:
-    if isinstance(item, PathLike) or (
-        isinstance(item, str) and _is_file_name(item) and _is_file(item)
-    ):
+    is_file = isinstance(item, str) and _is_file_name(item) and _is_file(item)
+    if is_file or isinstance(item, PathLike):
         return entries(item, option)
     if not isinstance(item, str):
         raise InputError(f"{option} holds {item!r:.40}, which is not a word")
