@@ -2,6 +2,7 @@
 
 import gzip
 import mailbox
+import re
 import shutil
 from email.message import EmailMessage
 
@@ -30,6 +31,7 @@ TRANSCRIPTS = [
     "{who}: {said}\n",
     "{who} (guest):\n{said}\n\n",
     "{who}\t{said}\n",
+    "**{who}:** {said}\n",
     "{who}   0:0{n}\n{said}\n\n",
     "{who} [00:0{n}:00]: {said}\n",
     "[{who}] 10:0{n}:00\n{said}\n",
@@ -61,12 +63,38 @@ def test_speakers_are_no_words_of_a_transcript(save, tmp_path, turn):
     document.save(tmp_path / "in/b.docx")
     corpus = read(tmp_path / "in")
     assert list(map(lines, corpus.excerpts)) == [SAID, SAID]
-    assert "speakers' labels" in str(corpus.summary)
+    assert re.search("speakers' labels .*Ann Lee.*Bo Smith", str(corpus.summary))
 
 
-def test_prose_keeps_what_stands_before_a_colon(save):
-    text = "France: a strike\nHe said: no\nSpain: a drought\nHe said: yes\nItaly: a flood"
-    assert read(save("in/a.txt", text).parent).excerpts == [text]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "France: a strike\nHe said: no\nSpain: a drought\nHe said: yes\nItaly: a flood",
+        "Background: rain fell\nMethods: we measured\nResults: rivers rose\n" * 3,
+        "METHODEN\nWir messen\nERGEBNISSE\nEs regnet\n" * 3,
+        "Parameters:\nthe width\nReturns:\nthe area\n" * 6,
+        "Crop: rye\noats\nhay\nflax\n" * 12 + "Pests: none\n" * 2,
+        "France\nwheat\nSpain\nolives\n" * 6,
+    ],
+)
+def test_prose_keeps_what_stands_before_a_colon(save, text):
+    assert lines(read(save("in/a.txt", text).parent).excerpts[0]) == lines(text)
+
+
+@pytest.mark.parametrize("turn", ["{who}\n{said}\n", "[{who}] {said}\n", "{who} - {said}\n"])
+def test_beside_an_interviewer_a_bare_name_is_a_label(save, turn):
+    path = save("in/a.txt", talk(turn).replace("Ann Lee", "Interviewer"))
+    assert lines(read(path.parent).excerpts[0]) == SAID
+
+
+def test_a_chat_with_tabs_below_its_speakers_is_refused(save):
+    with pytest.raises(InputError, match="chat"):
+        read(save("chat.txt", talk("10:0{n}:00\tFrom {who} to Everyone:\n\t{said}\n") * 3))
+
+
+def test_a_transcript_keeps_its_headings(save):
+    text = "Housing: a first talk\n" + talk("{who}: {said}\n")
+    assert lines(read(save("in/a.txt", text).parent).excerpts[0])[0] == "Housing: a first talk"
 
 
 def test_what_is_refused_alone_is_skipped_and_named_in_a_folder(save):

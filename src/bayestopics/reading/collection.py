@@ -17,7 +17,7 @@ from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.registry import FORMAT_OF_SUFFIX, FORMATS
 from bayestopics.reading.members import Member, absolute_parts, in_folder, in_tar, in_zip
 from bayestopics.reading.source import Source, UnreadableError
-from bayestopics.reading.speakers import without_speakers
+from bayestopics.reading.speakers import speakers, without_speakers
 from bayestopics.reading.unread import SLACK_LISTS, refuse_as_document, refuse_dump, refuse_slack
 from bayestopics.storage.ledger import was_kept
 from bayestopics.wording import first_few
@@ -42,7 +42,7 @@ _LONG_CHARACTERS = 30_000
 
 _TEXT, _DATA = "a text file among tables", "a table among text files"
 _DOCUMENT = "a document among tables"
-_SPEAKERS = "Left out the speakers' labels and times in transcripts."
+_SPEAKERS = "Left out the speakers' labels and times in transcripts: "
 _IF_LONG = "The documents are long: passages (--split) often give better topics."
 _IF_TEXTS = "If the skipped files are the texts, name them, and give the table as --metadata."
 _README = "a README or licence"
@@ -162,11 +162,11 @@ class Collection:
 
     def documents(self) -> Iterator[Document]:
         """Yield each file as a document, with its whole path as its id for now."""
-        folders, n_characters = set(), 0
+        folders, n_characters, turns = set(), 0, Counter[str]()
         missing: list[MissingExtraError] = []
         for parts, source in self._chosen():
             try:
-                text = text_of_file(source, self._options, self._notes)
+                text = text_of_file(source, self._options, self._notes, turns)
             except UnreadableError as error:
                 self._unreadable[f"{error.kind} ({error.way_out})"].append(parts[-1])
             except MissingExtraError as error:
@@ -229,8 +229,10 @@ class Collection:
         return [f"If {name} describes the texts, join it with --metadata." for name in tables[:1]]
 
 
-def text_of_file(source: Source, options: FileOptions, notes: list[str]) -> str:
-    """Return a file as one document."""
+def text_of_file(
+    source: Source, options: FileOptions, notes: list[str], turns: Counter[str] | None = None
+) -> str:
+    """Return a file as one document, and add the `turns` of its speakers to those before."""
     asked = FORMATS.get(options.format or "")
     format = document_format(source) or (None if asked is None or asked.is_binary else asked)
     text: str = format.read(source, options, notes) if format else source.whole_text()
@@ -238,6 +240,9 @@ def text_of_file(source: Source, options: FileOptions, notes: list[str]) -> str:
         refuse_dump(source.name, text)
         if not format:
             refuse_as_document(source.name, text)
-    if (said := without_speakers(text)) != text and _SPEAKERS not in notes:
-        notes.append(_SPEAKERS)
-    return said
+    if not (own := speakers(text)):
+        return text
+    (turns := Counter() if turns is None else turns).update(own)
+    notes[:] = [note for note in notes if not note.startswith(_SPEAKERS)]
+    notes.append(f"{_SPEAKERS}{first_few(turns, 20)}.")
+    return without_speakers(text, own)

@@ -1,8 +1,11 @@
 """Transcripts and chats as what was said. Left in, the speakers' labels become the top words."""
 
 from collections import Counter
+from itertools import groupby
 
 import regex
+
+from bayestopics.corpus.lexicon.languages import exceptions
 
 _TIME = r"\d{1,2}:\d\d?(?::\d\d?)?(?:[.,]\d+)?(?:\h?[AaPp]\.?[Mm]\.?)?"
 _DATE = r"\d{1,4}[./-]\w{1,3}[./-]\d{1,4}[,T]?\h?"
@@ -20,32 +23,36 @@ _LABEL = regex.compile(
                                  | (?: {_NAME} {_ROLE} | {_HANDLE} ) {_LINE_END} )
       | \[? {_NAME} {_ROLE} \]? ,? \h*+ (?: [-–] \h*+ )? {_STAMP}
         (?: [:\t] | (?<=\]) | {_LINE_END} )
-      | (?: {_NAME} {_ROLE} | {_HANDLE} ) (?: \h?: (?!\S) | ： | \t (?=\D) )
+      | \** (?: {_NAME} {_ROLE} | {_HANDLE} ) \** (?: \h?: \** (?!\S) | ： | \t (?=\D) )
       | (?P<name> \p{{Lu}}{{2,25}}+ (?: \ [\p{{Lu}}\d]{{1,25}}+ )? ) {_LINE_END}
+      | (?P<bare> {_NAME} (?<!\.) (?: {_LINE_END} | \ [-–—]\  ) | \[ {_NAME} \] )
     )""",
     regex.VERBOSE,
 )
-# A transcript has a label on every third line or, if it is long, on every thirtieth.
-_ENOUGH_TURNS, _LONGEST_TURN = 10, 30
+# A transcript has a label on every third line or, if its speakers take turns, on every thirtieth.
+_TURNS_EACH, _LONGEST_TURN = 5, 30
+_HEADINGS, _ROLES = (frozenset(exceptions("transcripts", kind)) for kind in ("headings", "roles"))
 
 
 def speakers(text: str) -> Counter[str]:
     """Count the turns of each speaker who has several. Text that is no transcript has none."""
-    labels = Counter(label["name"] for label in _LABEL.finditer(f"\n{text}\n"))
-    if not (turns := Counter({name: n for name, n in labels.items() if n > 1})):
+    found = [(one, one["name"].lower().split()[0]) for one in _LABEL.finditer(f"\n{text}\n")]
+    # A name with no colon or time could be a table's cell, unless someone has a role in a talk.
+    if sum(word in _ROLES for one, word in found if one["bare"]) < 2:
+        found = [(one, word) for one, word in found if not one["bare"]]
+    labels = [one["name"] for one, _ in found]
+    names = Counter(one["name"] for one, word in found if one["stamp"] or word not in _HEADINGS)
+    if not (turns := Counter({name: n for name, n in names.items() if n > 1})):
         return turns
     n_turns, n_lines = turns.total(), sum(1 for line in text.splitlines() if line.strip())
-    is_long = len(turns) > 1 and n_turns >= _ENOUGH_TURNS and _LONGEST_TURN * n_turns > n_lines
-    is_talk = 3 * n_turns >= 2 * labels.total() and (is_long or 3 * n_turns >= n_lines > 2)
+    n_changes = len(list(groupby(name for name in labels if name in turns)))
+    is_long = n_changes >= max(_TURNS_EACH * len(turns), n_turns / 3, n_lines / _LONGEST_TURN)
+    is_talk = 3 * n_turns >= 2 * len(labels) and (is_long or 3 * n_turns >= n_lines > 2)
     return turns if is_talk else Counter()
 
 
-def without_speakers(text: str) -> str:
-    """Return a text as it is or, if it is a transcript, without its labels."""
-
-    def dropped(label: regex.Match[str]) -> str:
-        is_speaker = label["name"] in turns or label["stamp"] or label[0].endswith(":")
-        return "\n" if is_speaker else label[0]
-
-    turns = speakers(text)
-    return _LABEL.sub(dropped, f"\n{text}\n").strip() if turns else text
+def without_speakers(text: str, turns: Counter[str]) -> str:
+    """Return a transcript without the labels of these speakers, or any that has a time."""
+    return _LABEL.sub(
+        lambda label: "\n" if label["name"] in turns or label["stamp"] else label[0], f"\n{text}\n"
+    ).strip()

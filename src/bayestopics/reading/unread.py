@@ -58,7 +58,9 @@ _MESSAGE = re.compile(
     rf"|[^:\t]{{1,40}} \[?\(?{_DATE},? {_TIME}|[^\]]{{1,40}}\] \[\w{{0,2}} ?{_TIME}.{{0,6}}\]"
     r"|(?<=<)(?!(?:[pbi]|br|li|div|span|h\d|user|url|number|hashtag)>)[\w@+|-]{2,20}>)\s"
 )
-_TABBED_MESSAGE = re.compile(rf"(?m)^[^\t\n]{{0,14}}{_TIME}.{{0,4}}\t[^\t\n]{{1,60}}: [^\t\n]*$")
+_TABBED_MESSAGE = re.compile(
+    rf"(?m)^[^\t\n]{{0,14}}{_TIME}.{{0,4}}\t[^\t\n]{{1,60}}:(?: |\n\t)[^\t\n]*$"
+)
 # Who wrote and when, on a short line of its own above the message.
 _BYLINE = re.compile(r"(?=.*\d:\d\d)\s*(?:\S+\s+){1,8}$")
 _FIELD = re.compile(r"\s*+(?:- )?\{?([^\W\d][\w /.-]{0,30})\}?[:：](?:\s|$)")
@@ -107,7 +109,7 @@ def refuse_structured(source: Source) -> None:
 
 def refuse_tabbed_chat(source: Source) -> None:
     """Refuse what looks like a table of times and texts, but has the speakers in the texts."""
-    if 2 * len(_TABBED_MESSAGE.findall(source.head)) > source.head.count("\n") > 2:
+    if 3 * len(_TABBED_MESSAGE.findall(source.head)) > source.head.count("\n") > 2:
         raise _refusal(source.name, "a chat log", _AS_MESSAGES)
 
 
