@@ -314,6 +314,15 @@ def test_one_foreign_line_among_many_plain_ones_tells_the_encoding(save, text, e
     assert read(save("a.csv", content, encoding), language="en").excerpts[-1] == text
 
 
+def test_an_encoding_that_is_not_sure_is_asked_for(save):
+    text = "We waited for an hour at the station, and then they sent the bill to José."
+    path = save("a.csv", f"text\n{text}\n", "mac-roman")
+    with pytest.raises(InputError, match=r"could be .*MacRoman.*--encoding"):
+        read(path)
+    assert read(path, encoding="MacRoman").excerpts == [text]
+    assert read(save("b.csv", f"text\n{text}\n", "cp1252")).excerpts == [text]
+
+
 def test_a_flood_of_blank_lines_is_refused(save, monkeypatch):
     monkeypatch.setattr("bayestopics.reading.source.MAX_BLANK_LINES", 1000)
     with pytest.raises(InputError, match="blank lines"):

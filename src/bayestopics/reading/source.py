@@ -344,6 +344,13 @@ def _detected(name: str, sample: bytes) -> str:
     import chardet
 
     options: dict[str, Any] = {"include_encodings": _ENCODINGS.split(), "prefer_superset": True}
-    if found := chardet.detect(sample, **options)["encoding"]:
-        return found
-    raise UnreadableError(name, "a binary file")
+    found = chardet.detect_all(sample, **options)
+    if (best := found[0]["encoding"]) is None:
+        raise UnreadableError(name, "a binary file")
+    tied = (str(one["encoding"]) for one in found if one["confidence"] >= found[0]["confidence"])
+    texts = {sample.decode(codec, "replace"): codec for codec in tied}
+    # Latin-1, the commonest by far, has no letters where Mac Roman has its accents.
+    if len(texts) > 1 and sample.decode(best, "replace") != sample.decode("latin-1"):
+        kind = f"text that could be {' or '.join(texts.values())}"
+        raise UnreadableError(name, kind, "say which with --encoding")
+    return best
