@@ -215,19 +215,27 @@ def test_a_name_that_is_replaced_is_kept(model):
 @pytest.mark.parametrize(
     ("line", "page"),
     [
-        ("report out new.csv", "report-new.html"),
-        ("report out new.csv -o out", "out/report-new.html"),
-        ("report out --where desk=a", "report-desk-a.html"),
-        ("report x.topics -o out", "out/report-x.html"),
+        ("report out new.csv", "report-new-*.html"),
+        ("report out new.csv -o out", "out/report-new-*.html"),
+        ("report out --where desk=a", "report-desk-a-*.html"),
+        ("report x.topics -o out", "out/report-x-*.html"),
     ],
 )
 def test_another_page_leaves_the_fits_report(line, page):
     before = files()["report.html"]
     run(line)
-    assert Path(page).exists()
+    assert len(list(Path().glob(page))) == 1
     with pytest.raises(SystemExit, match="is the report of the fit"):
         run(f"{line.removesuffix('-o out')} -o out/report.html")
     assert files()["report.html"] == before
+
+
+def test_a_page_replaces_only_that_of_the_same_command():
+    Path("later").mkdir()
+    write_texts("later/new.csv", 7)
+    for shown in ("new.csv", "later/new.csv", "--where desk=a", "--where desk!=a", "new.csv"):
+        run(f"report out {shown}")
+    assert len(list(Path().glob("*.html"))) == 4
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+import zlib
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,7 +40,7 @@ def report(
         Its own documents, or new ones. By default, the corpus that fit left beside it.
     output
         The file, or a folder for report.html. By default, the model's folder. A page of other
-        documents goes to the current folder, and is named after them, as in report-new.html.
+        documents goes to the current folder, and is named after them.
     """
     file = model_file(model)
     page = output or file.parent
@@ -60,19 +61,20 @@ def report(
         if (is_fits and (is_other or not is_own)) or (is_other and output is None):
             if not is_folder:
                 raise InputError(f"{page} is the report of the fit beside it: name another output")
-            names = [Path(name).stem for name in (inputs if is_other else [model.resolve()])]
-            names += reading.where if reading else ()
-            page, is_own = (output or Path()) / _page_of(names), False
+            name = _page_of(model, inputs if is_other else (), reading.where if reading else ())
+            page, is_own = (output or Path()) / name, False
             protect_inputs(inputs, [page])
         is_old = inputs and fitted.result_.baseline is None
         training = open_corpus(model, (), None, fitted) if is_old else None
         _write(file, fitted, corpus, given, None if is_own else page, training)
 
 
-def _page_of(names: Iterable[str]) -> str:
-    """Name a page after the files and the condition that it shows."""
-    words = re.findall(r"\w+", " ".join(names))
-    return f"report-{'-'.join(words)[:_LONGEST_NAME] or 'new'}.html"
+def _page_of(model: Path, inputs: Sequence[str], where: Sequence[str]) -> str:
+    """Name a page after what it shows. A mark tells a/x.csv from b/x.csv, and < from >."""
+    stems = [Path(name).stem for name in inputs] or [model.resolve().stem] * (not where)
+    words = "-".join(re.findall(r"\w+", " ".join([*stems, *where])))[:_LONGEST_NAME]
+    mark = zlib.crc32(ascii([str(model), *inputs, *where]).encode())
+    return f"report-{words or 'new'}-{mark:08x}.html"
 
 
 def _write(
