@@ -16,6 +16,7 @@ TERMS = {
     "activated T cells, a T-cell, and group B cells": "activated|t cells|t cell|group|b cells",
     "an X-ray, an e-mail, TNF-α and the F-16": "x-ray|e-mail|tnf-α|f-16",
     "type I diabetes in group A and Plan B": "type i|diabetes|group a|plan b",
+    "IL\u20102, IL\u20116 and an X\u2010ray": "il-2|il-6|x-ray",
     "R&D in C++ or C#": "r&d|c++|c#",
     "We plan a trip. How To Plan A Trip": "plan|trip|plan|trip",
     "the type I eat, and in class I sleep": "type|eat|class|sleep",

@@ -96,6 +96,8 @@ def find_words(
     text: str, cut: Callable[[str], Iterable[str]] = cut, codes: bool = False
 ) -> Iterator[tuple[int, int, str]]:
     """Yield the start, end and spelling of each word, number and link."""
+    if codes:  # Publishers set "IL-2" with Unicode's own hyphens.
+        text = text.replace("\u2010", "-").replace("\u2011", "-")
     pattern = _TOKEN_OR_CODE if codes and MAY_HAVE_CODE.search(text) else _TOKEN
     for token in pattern.finditer(text):
         start, end = token.span()
