@@ -189,6 +189,11 @@ def test_bibtex_has_comments_strings_and_inheritance(save):
     assert corpus.metadata["journal"].tolist() == ["Acta Vulpina Nova", "All birds", ""]
 
 
+def test_an_entry_in_round_brackets_keeps_its_per_cent_signs(save):
+    content = "@article(a, title = {Up by 5 % in spring},\n% abstract = {A draft},\n year = 2020)\n"
+    assert read(save("a.bib", content)).excerpts == ["Up by 5 % in spring"]
+
+
 def test_bt_is_the_title_of_a_book_and_not_of_a_chapter(save):
     content = "TY  - BOOK\nBT  - Foxes\nER  - \nTY  - CHAP\nTI  - Owls\nBT  - Birds\nER  - \n"
     corpus = read(save("a.ris", content))
@@ -208,6 +213,7 @@ def test_medlines_own_remarks_are_no_text(save):
     [
         (("Title", "Abstract"), "© 2021 Example Press. All rights reserved."),
         (("Article Title", "Abstract"), "[ABSTRACT FROM AUTHOR] Copyright of Acta is not ours."),
+        (("Title", "Abstract"), "Published by Elsevier B.V."),
         (("Title", "Abstract Note"), "(PsycInfo Database Record (c) 2020 APA)"),
     ],
 )

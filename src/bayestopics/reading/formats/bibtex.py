@@ -38,7 +38,7 @@ _SETTING = (
     r"|foreignlanguage)\*?(?:\[[^][]*\])*\{[^{}]*\}"
 )
 _MARKUP = re.compile(rf"{_SETTING}|{_ACCENTED}|\\[A-Za-z]+\s*|\\.|[{{}}$~]|--+|``|''")
-_SYNTAX = re.compile(r'(?m)\\.|[{}"#]|(?<![^\s,{}"])%|^[ \t]*@(?=\w+\s*\{)')
+_SYNTAX = re.compile(r'(?m)\\.|[{}"#]|(?<![^\s,{}"])%|^[ \t]*@(?=\w+\s*\{)|^[ \t]*@\w+\s*\(')
 _MAX_STRING = 10_000  # Each may be twice the one before.
 _OWN_FIELDS = ("title", "abstract", "doi")  # A part does not inherit these from its whole.
 
@@ -95,7 +95,7 @@ def _outside_values(text: str, top: int) -> Iterator[tuple[str, int]]:
     depth, is_quoted, at = 0, False, 0
     while found := _SYNTAX.search(text, at):
         mark, at = found[0][-1] if found[0][0] != "\\" else "", found.end()
-        depth = 0 if mark == "@" else max(0, depth + (mark == "{") - (mark == "}"))
+        depth = {"@": 0, "(": 1}.get(mark, max(0, depth + (mark == "{") - (mark == "}")))
         is_quoted = depth >= top and is_quoted != (mark == '"' and depth == top)
         if mark in ("#", "%") and depth <= top and not is_quoted:
             yield mark, found.start()

@@ -18,7 +18,8 @@ TOTAL = re.compile(r"(?i)\s*(grand total|total[es]?|summe|sum|gesamt|итого|
 NOTICE = re.compile(
     r"\[No abstract available\]|(?s:\[ABSTRACT FROM \w+\].*|\((?i:PsycINFO) Database Record.*)"
     r"|\(ABSTRACT TRUNCATED(?: AT \d+ WORDS)?\)|\[(?:Figure|Formula|Image|Table): see text\]\.?"
-    r"|This article is protected by copyright\..{0,300}$"
+    r"|(?:This article is protected by copyright\.|© The Author).{0,300}$"
+    r"|Published by Elsevier.{0,100}$"
     r"|\bCopyright of .{1,300} is the property of .*"
     r"|(?<=[.?!)\]] )\(?(?:Crown )?(?:(?:Copyright:? )?©"
     r"|(?:Copyright )?\([Cc]\),? (?=(?:19|20)\d\d)|Copyright (?=(?:19|20)\d\d)).{0,300}$"
