@@ -67,5 +67,5 @@ def bags():
 @pytest.fixture
 def small_batches(monkeypatch):
     """Make a few dozen documents take several batches and shards."""
-    monkeypatch.setattr("bayestopics.reading.documents.BATCH_CHARACTERS", 200)
+    monkeypatch.setattr("bayestopics.reading.raw.BATCH_CHARACTERS", 200)
     monkeypatch.setattr("bayestopics.corpus.corpus.CHUNK_ENTRIES", 12)

@@ -1,8 +1,31 @@
-"""Packages whose names load on first use, so that a light command waits for no heavy library."""
+"""Names and libraries that load on first use, so that a light command starts quickly."""
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+__all__ = ["Library", "on_first_use", "pa", "pc", "pd", "pq"]
+
+
+class Library:
+    """Stands for a module, and imports it when one of its names is first asked for."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # Tools such as doctest probe every global for these.
+            raise AttributeError(name)
+        return getattr(import_module(self._module), name)
+
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+else:
+    pd, pa, pc, pq = map(Library, ("pandas", "pyarrow", "pyarrow.compute", "pyarrow.parquet"))
 
 
 def on_first_use(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:

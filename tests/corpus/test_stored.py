@@ -161,7 +161,7 @@ def test_cores_threads_and_forks_give_the_same_counts():
 
 def test_a_script_needs_no_main_guard(save):
     script = (
-        "import bayestopics as bt, bayestopics.reading.documents as documents\n"
+        "import bayestopics as bt, bayestopics.reading.raw as documents\n"
         "documents.BATCH_CHARACTERS = 1\n"
         "print(bt.read(['red fox'] * 9, language='en', n_jobs=2).lengths.sum())\n"
     )

@@ -14,7 +14,7 @@ from bayestopics import Corpus, InputError, read
 from bayestopics.corpus import Recipe
 from bayestopics.reading import as_corpus
 from bayestopics.reading.text.tally import tally
-from bayestopics.reading.text.tokens import tokenize
+from bayestopics.reading.text.tokenizing import tokenize
 from bayestopics.storage.codec import decode, encode
 
 

@@ -8,7 +8,7 @@ from bayestopics.cli.folder import CORPUS, MODEL, open_corpus, open_model
 from bayestopics.cli.reporting import Reporting
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import replacing
-from bayestopics.storage.ledger import LEDGER, Ledger, digest, is_someones, was_kept
+from bayestopics.storage.ledger import LEDGER, Ledger, digest, is_users_work, was_kept
 
 ANONYMOUS = "anonymous"  # Among a ledger's options, once none of its results holds text.
 
@@ -26,7 +26,9 @@ def withhold_from_earlier(folder: Path, cluster: str | None, inputs: Collection[
         if not was_kept(earlier / MODEL) or ledger.options.get(ANONYMOUS):
             continue
         files = sorted(set(earlier.glob("[!.]*")))
-        ours = [f for f in files if f.is_file() and not is_someones(f, ledger.results.get(f.name))]
+        ours = [
+            f for f in files if f.is_file() and not is_users_work(f, ledger.results.get(f.name))
+        ]
         ours = [f for f in {*ours, earlier / CORPUS} & {*files} if f.resolve() not in needed]
         options = Reporting.from_options(ledger.options).over(Reporting(cluster=cluster))
         done = [file for file in sorted(ours) if _withhold(file, options)]

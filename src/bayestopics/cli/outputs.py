@@ -14,12 +14,12 @@ from bayestopics.storage.ledger import (
     LEDGER,
     Ledger,
     digest,
-    is_someones,
+    is_users_work,
+    journaled_swap,
     keeping,
-    settled,
-    swap_for_good,
+    recovered,
 )
-from bayestopics.storage.locks import turn_at
+from bayestopics.storage.locks import locked
 from bayestopics.storage.tables import ENDINGS
 
 
@@ -69,8 +69,8 @@ def alone_at(place: Path, *, waits: bool) -> Iterator[bool]:
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
         target = check_writable(file)
-        with turn_at(target.parent, target.name, if_busy) as waited:
-            with settled(file.parent):
+        with locked(target.parent, target.name, if_busy) as waited:
+            with recovered(file.parent):
                 pass
             yield waited
     finally:
@@ -97,12 +97,12 @@ def safely_together(paths: Sequence[Path], *, keep: bool = False) -> Iterator[li
     with drafting(paths) as drafts:
         yield list(drafts.values())
         new = {path.name: digest(draft) for path, draft in drafts.items()}
-        with settled(folder):
+        with recovered(folder):
             ledger = Ledger.of(folder)
             ours = {} if keep else ledger.outputs
-            kept = [p for p in paths if is_someones(p, new[p.name], ours.get(p.name))]
+            kept = [p for p in paths if is_users_work(p, new[p.name], ours.get(p.name))]
             with keeping(kept) as earlier:
-                swap_for_good(folder, drafts)
+                journaled_swap(folder, drafts)
             ledger.outputs = {n: d for n, d in ledger.outputs.items() if (folder / n).exists()}
             ledger.outputs |= new
             # In a shared folder the ledger may be another user's. A rerun then keeps a copy.

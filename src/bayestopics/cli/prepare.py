@@ -11,7 +11,7 @@ from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Scheduler, client_of
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
-from bayestopics.storage.atomic import passing_path
+from bayestopics.storage.atomic import temporary_path
 
 
 def prepare(
@@ -49,7 +49,7 @@ def prepare(
             reading.read(inputs, out=scratch, n_jobs=jobs, client=client)
     else:
         with (
-            passing_path(output) as counted,
+            temporary_path(output) as counted,
             tempfile.TemporaryDirectory(dir=output.parent, prefix=".partial-") as folder,
         ):
             corpus = reading.read(inputs, out=counted, n_jobs=jobs)

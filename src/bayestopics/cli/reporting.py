@@ -14,7 +14,7 @@ from bayestopics.cli.folder import MODEL, REPORT, is_private
 from bayestopics.cli.options import BARE
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
-from bayestopics.storage.atomic import passing_path
+from bayestopics.storage.atomic import temporary_path
 from bayestopics.storage.ledger import Ledger, recover
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ class Reporting:
         if not isinstance(corpus, StoredCorpus):
             yield stack(withheld.chunks(corpus))
             return
-        with passing_path(scratch_folder() / "private.corpus") as path:
+        with temporary_path(scratch_folder() / "private.corpus") as path:
             write_pieces(path, withheld.chunks(corpus))
             yield StoredCorpus(path)
 

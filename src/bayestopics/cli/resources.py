@@ -64,7 +64,7 @@ class Memory:
     ) -> Iterator["Corpus"]:
         """Read the inputs, into a scratch file if need be. A `client`'s workers can open it."""
         from bayestopics.corpus import StoredCorpus
-        from bayestopics.storage.atomic import passing_path
+        from bayestopics.storage.atomic import temporary_path
         from bayestopics.storage.scratch import scratch_folder
 
         reading = reading or Reading()
@@ -72,7 +72,7 @@ class Memory:
             yield reading.read(inputs, client=client, **more)
             return
         with ExitStack() as stack:
-            path = stack.enter_context(passing_path(scratch_folder() / "scratch.corpus"))
+            path = stack.enter_context(temporary_path(scratch_folder() / "scratch.corpus"))
             corpus = reading.read(inputs, out=path, client=client, **more)
             descriptors = Path(f"/proc/{os.getpid()}/fd")
             if descriptors.is_dir() and client is None:  # With no name, it goes even after kill -9.

@@ -16,7 +16,7 @@ from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import check_writable
-from bayestopics.storage.ledger import Change, Ledger, Writer, changing, is_someones
+from bayestopics.storage.ledger import Change, Ledger, Writer, changing, is_users_work
 
 if TYPE_CHECKING:
     from bayestopics.corpus import Corpus
@@ -85,7 +85,7 @@ class Results:
         protect_inputs(inputs, paths)
         if not (self.folder / MODEL).exists():
             ours = Ledger.of(self.folder).results
-            if theirs := [path.name for path in paths if is_someones(path, ours.get(path.name))]:
+            if theirs := [path.name for path in paths if is_users_work(path, ours.get(path.name))]:
                 raise InputError(
                     f"the results would replace your {', '.join(theirs)} in {self.folder}: "
                     "name another folder with -o"

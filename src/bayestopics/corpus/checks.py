@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayestopics.errors import InputError
+from bayestopics.lazy import pd
 from bayestopics.wording import first_few
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MOST_LISTED = 30
 
@@ -60,8 +58,6 @@ def found_column(wanted: str, names: Collection[Any]) -> Any:
 
 def checked_metadata(metadata: Any, n_documents: int, index: Any = None) -> pd.DataFrame:
     """Return a frame with a row per document."""
-    import pandas as pd
-
     frame = pd.DataFrame(metadata)
     if not len(frame.columns):
         frame = pd.DataFrame(index=range(n_documents))

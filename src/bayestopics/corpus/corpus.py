@@ -8,7 +8,7 @@ from functools import cached_property
 from html import escape
 from numbers import Integral
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -38,11 +38,9 @@ from bayestopics.corpus.rows import Leftover, stack_rows, take_rows
 from bayestopics.corpus.shards import ROW_PARTS, SHARED_PARTS, write_pieces
 from bayestopics.corpus.summary import Account, Summary
 from bayestopics.errors import InputError
+from bayestopics.lazy import pd
 from bayestopics.storage.atomic import StrPath
-from bayestopics.storage.memory import give_back
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bayestopics.storage.memory import trim_heap
 
 # A chunk holds about this many non-zero counts, and at most this many documents.
 CHUNK_ENTRIES = 1_000_000
@@ -405,6 +403,6 @@ def stack(pieces: Iterable[Corpus]) -> Corpus:
     whole, is_large = {}, sum(block.nnz for block in parts["counts"]) > CHUNK_ENTRIES
     for name in ROW_PARTS:
         if is_large:
-            give_back()
+            trim_heap()
         whole[name] = stack_rows(parts.pop(name))
     return piece.replace(**whole, **account.parts())

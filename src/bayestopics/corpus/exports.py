@@ -12,7 +12,8 @@ from typing import IO, Any
 
 from bayestopics.corpus.batch import Batch
 from bayestopics.errors import InputError
-from bayestopics.storage.atomic import StrPath, replacing_together
+from bayestopics.storage.atomic import StrPath, drafting, swap
+from bayestopics.storage.locks import locked
 
 Batches = Callable[[], Iterator[Batch]]
 
@@ -44,14 +45,16 @@ def export(
     ids = [" ".join(name.splitlines()) for name in ids]
     lists = {".ids": ids} | ({".vocab": _on_lines(words)} if words else {})
     paths = [path, *(f"{path}{suffix}" for suffix in lists)]
-    with replacing_together(paths) as (scratch, *beside):
+    with drafting(paths) as drafts:
+        scratch, *beside = drafts.values()
         opener = _OPENERS.get(scratch.suffix, open)
         with opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
-            file.writelines(
-                _ldac(batches) if format == "ldac" else _triples(batches, shape, format)
-            )
+            lines = _ldac(batches) if format == "ldac" else _triples(batches, shape, format)
+            file.writelines(lines)
         for list_file, names in zip(beside, lists.values(), strict=True):
             list_file.write_bytes("".join(f"{name}\n" for name in names).encode())
+        with locked(Path(path).parent):
+            swap(drafts)
 
 
 def _on_lines(words: list[str]) -> list[str]:

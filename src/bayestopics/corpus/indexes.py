@@ -5,17 +5,15 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayestopics.arrays import Array, Integers
 from bayestopics.corpus.counts import is_pandas
 from bayestopics.errors import InputError
+from bayestopics.lazy import pd, pq
 from bayestopics.storage.tables import to_arrow
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _BY_POSITION = "To take its rows in the order that they have, pass it as a list or with .to_numpy()"
 
@@ -98,8 +96,6 @@ def _is_numbered(index: pd.Index) -> bool:
 
 def _rows_of_ids(given: pd.Index, ids: Sequence[str] | None) -> Integers | None:
     """Return each id's row, if the index holds them all and is no mere count of rows."""
-    import pandas as pd
-
     if not ids or _is_row_numbers(given):
         return None
     names = pd.Index(list(map(str, given)))
@@ -144,9 +140,6 @@ def _without_repeats(values: Any, index: pd.Index, what: str) -> Any:
 
 def packed(index: pd.Index) -> Array:
     """Return an index as the bytes of a Parquet file."""
-    import pandas as pd
-    import pyarrow.parquet as pq
-
     levels = {level: index.get_level_values(level).array for level in range(index.nlevels)}
     table, buffer = to_arrow(pd.DataFrame(levels)), io.BytesIO()
     names = {b"names": json.dumps(list(index.names), default=str)}
@@ -156,9 +149,6 @@ def packed(index: pd.Index) -> Array:
 
 def unpacked(data: Array) -> pd.Index:
     """Undo `packed`."""
-    import pandas as pd
-    import pyarrow.parquet as pq
-
     table = pq.ParquetFile(io.BytesIO(data.tobytes())).read(use_threads=False)
     levels, names = table.to_pandas(use_threads=False), json.loads(table.schema.metadata[b"names"])
     if len(names) > 1:

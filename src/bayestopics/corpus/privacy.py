@@ -5,14 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus.checks import found_column, listed
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bayestopics.lazy import pd
 
 FEWEST_SOURCES = 5  # A word or a group that fewer sources share may point to a person.
 ADDRESS = re.compile(r"^[/~]|^[A-Za-z]:[\\/]|^\\\\|://|@")  # Of a file, a page or a person.

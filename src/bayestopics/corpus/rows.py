@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,9 +15,7 @@ from bayestopics.arrays import Integers
 from bayestopics.corpus.counts import canonical, is_pandas, regroup, totals
 from bayestopics.corpus.lexicon.recipe import Recipe
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bayestopics.lazy import pd
 
 # Put before a leftover word that counted where it stood, even if it is on the stop list: "US".
 CONTENT = "\0+"
@@ -112,8 +110,6 @@ def _stack_leftovers(leftovers: Sequence[Leftover]) -> Leftover:
 
 def _stack_frames(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """A column that a piece lacks is blank there."""
-    import pandas as pd
-
     blanks = {name: blank for frame in frames for name, blank in blank_cells(frame).items()}
     whole = pd.concat([with_columns(frame, blanks) for frame in frames], ignore_index=True)
     for name, cells in whole.items():
@@ -129,8 +125,6 @@ def joint_levels(dtypes: Iterable[pd.CategoricalDtype], cells: Iterable[Any]) ->
 
     It is ordered if all of them are, and the longest has all the others' levels in their order.
     """
-    import pandas as pd
-
     known = sorted(dtypes, key=lambda dtype: -len(dtype.categories.difference([""], sort=False)))
     orders = [[level for level in dtype.categories if level != ""] for dtype in known]
     levels = pd.Index(list(dict.fromkeys(chain(*orders, cells))))

@@ -36,6 +36,7 @@ from bayestopics.corpus.privacy import LEFT
 from bayestopics.corpus.rows import Leftover, blank_cells, with_columns
 from bayestopics.corpus.summary import Account
 from bayestopics.errors import InputError, as_input_error
+from bayestopics.lazy import pd, pq
 from bayestopics.storage.archive import read_archive
 from bayestopics.storage.atomic import StrPath, replacing
 from bayestopics.storage.codec import encode
@@ -98,8 +99,6 @@ class _Writer:
             self._write(name, sparse.csr_matrix(cells, (part.counts.shape[0], len(used))))
             self._write(f"{name}/words", [part.words[column] for column in used.tolist()])
         elif part is not None and len(part.columns):
-            import pyarrow.parquet as pq
-
             # Parquet keeps the order of categories only if they are text.
             frame = part.rename(columns=str)
             for column, cells in frame.select_dtypes("category").items():
@@ -193,9 +192,6 @@ class Shards:
         return counts
 
     def _metadata(self, number: int) -> Any:
-        import pandas as pd
-        import pyarrow.parquet as pq
-
         name = f"{number}/metadata.parquet"
         if name not in self._names:
             return pd.DataFrame(index=range(self._header["sizes"][number]))

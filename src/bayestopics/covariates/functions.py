@@ -12,8 +12,10 @@ from pandas.api import types
 from bayestopics.corpus.columns import label_key
 from bayestopics.corpus.privacy import if_hidden
 from bayestopics.errors import InputError
+from bayestopics.lazy import Library
 
 State = dict[str, Any]
+_transforms = Library("formulaic.transforms")
 _MOST_DF, _MOST_DEGREE = 100, 10
 _MONTH_ON = r"-(0?[1-9]|1[0-2])(-\d\d?([ T]\d\d?(:\d\d){0,2}(\.\d+)?)?)?"
 _DATE = re.compile(rf"\d{{4}}(-?[Qq][1-4]|{_MONTH_ON})?")
@@ -95,32 +97,27 @@ def _place(knot: Any, column: Any) -> float:
 
 
 def _b_spline(state: State, x: Any, df: Any = None, knots: Any = None, degree: Any = 3) -> Any:
-    from formulaic.transforms import basis_spline
-
     df, degree = _limited(df, "df", _MOST_DF), _limited(degree, "degree", _MOST_DEGREE)
     knots = _knots(state, number(x), df, knots)
     # Beyond the data that placed its knots, a spline stays level.
-    return basis_spline(x, df, knots, degree, extrapolation="clip", _state=state)
+    return _transforms.basis_spline(x, df, knots, degree, extrapolation="clip", _state=state)
 
 
 def _natural_spline(
     state: State, x: Any, df: Any = None, knots: Any = None, constraints: Any = "center"
 ) -> Any:
-    from formulaic.transforms import natural_cubic_spline
-
     knots = _knots(state, number(x), _limited(df, "df", _MOST_DF), knots)
     options = {"df": df, "knots": knots, "constraints": constraints}
     if state.get("constraints") is not None:
         state["constraints"] = np.asarray(state["constraints"], np.float64)
-    return natural_cubic_spline(x.to_numpy(), **options, _state=state)
+    return _transforms.natural_cubic_spline(x.to_numpy(), **options, _state=state)
 
 
 def _polynomial(state: State, x: Any, degree: Any = 1) -> Any:
-    from formulaic.transforms import poly
-
     for name, by_degree in state.items():  # A stored model has text for keys.
         state[name] = {int(key): value for key, value in by_degree.items()}
-    return poly(number(x).to_numpy(), _limited(degree, "degree", _MOST_DEGREE), _state=state)
+    values, degree = number(x).to_numpy(), _limited(degree, "degree", _MOST_DEGREE)
+    return _transforms.poly(values, degree, _state=state)
 
 
 def _centre(state: State, x: Any) -> Any:
@@ -143,8 +140,6 @@ def _treatment(_: State, base: Any = None, reference: Any = None) -> _Coding:
 
 
 def _categorical(state: State, x: Any, contrasts: Any = None, levels: Any = None) -> Any:
-    from formulaic.transforms import C, ContrastsRegistry
-
     if not isinstance(x, pd.Series) or not isinstance(contrasts, _Coding | None):
         raise TypeError("write C(column), or C(column, contr.treatment('reference'))")
     groups = x if is_factor(x) else x.astype("category").cat.rename_categories(label)
@@ -156,8 +151,9 @@ def _categorical(state: State, x: Any, contrasts: Any = None, levels: Any = None
     reference = known[0] if reference is None else level_named(reference, known, x.name)
     if is_learning and len(unknown := groups[~groups.isin(known)]):
         raise InputError(f"{unknown.iloc[0]!r} is none of the levels of {x.name!r}: {known[:20]}")
-    coding = ContrastsRegistry.sum() if sums_to_zero else ContrastsRegistry.treatment(reference)
-    return C(groups.cat.set_categories(known), coding)
+    codings = _transforms.ContrastsRegistry
+    coding = codings.sum() if sums_to_zero else codings.treatment(reference)
+    return _transforms.C(groups.cat.set_categories(known), coding)
 
 
 def _elementwise(function: Callable[[Any], Any]) -> Callable[..., Any]:

@@ -11,8 +11,8 @@ from bayestopics.arrays import Array
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.rows import stack_rows, take_rows
 from bayestopics.covariates.conditions import conditions, selected
-from bayestopics.reading.documents import Documents
-from bayestopics.reading.inputs import Raw
+from bayestopics.reading.opening import Raw
+from bayestopics.reading.raw import Documents
 from bayestopics.storage.backlog import Backlog
 from bayestopics.storage.scratch import scratch_folder
 

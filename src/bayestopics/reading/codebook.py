@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from bayestopics.errors import InputError
-from bayestopics.reading.documents import is_missing
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats import delimited, workbooks
+from bayestopics.reading.raw import is_missing
 from bayestopics.reading.source import Source
 from bayestopics.reading.tabular.codebooks import (
     MOST_ENTRIES,

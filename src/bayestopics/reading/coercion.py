@@ -10,7 +10,7 @@ from bayestopics.corpus.corpus import Corpus, stack
 from bayestopics.corpus.counts import is_pandas
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
-from bayestopics.reading.documents import from_python, is_missing
+from bayestopics.reading.raw import from_python, is_missing
 from bayestopics.reading.reader import conform, from_texts, read
 from bayestopics.reading.text.building import count_into
 

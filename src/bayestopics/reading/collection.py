@@ -11,11 +11,11 @@ from pathlib import Path
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.reading.detection import container_of, document_format, is_document, marked_format
-from bayestopics.reading.documents import Document, encodable
 from bayestopics.reading.extras import MissingExtraError
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.registry import FORMAT_OF_SUFFIX, FORMATS
 from bayestopics.reading.members import Member, absolute_parts, in_folder, in_tar, in_zip
+from bayestopics.reading.raw import Document, encodable
 from bayestopics.reading.source import Source, UnreadableError
 from bayestopics.reading.speakers import speakers, without_speakers
 from bayestopics.reading.unread import SLACK_LISTS, refuse_as_document, refuse_dump, refuse_slack

@@ -17,10 +17,10 @@ from bayestopics.corpus.columns import label_key
 from bayestopics.corpus.copies import PARENT, PASSAGE
 from bayestopics.errors import InputError
 from bayestopics.reading.choosing import previewed
-from bayestopics.reading.documents import as_frame, as_text
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.inputs import Raw, table_in
 from bayestopics.reading.members import sources_of
+from bayestopics.reading.opening import Raw, table_in
+from bayestopics.reading.raw import as_frame, as_text
 from bayestopics.reading.tabular.records import column_key, distinct_names
 from bayestopics.wording import first_few
 

@@ -15,7 +15,7 @@ from bayestopics.corpus.corpus import CHUNK_DOCUMENTS, Corpus
 from bayestopics.corpus.lexicon.words import blank_markup
 from bayestopics.corpus.rows import take_rows
 from bayestopics.errors import InputError
-from bayestopics.reading.documents import Documents
+from bayestopics.reading.raw import Documents
 
 DEFAULT_WORDS = 200
 # Scripts that write no spaces have about two characters in a word, or five.

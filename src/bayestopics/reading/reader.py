@@ -16,18 +16,18 @@ from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.reading.choosing import chosen, with_own_text
-from bayestopics.reading.documents import Documents, from_python
 from bayestopics.reading.embedding.own import kept_rows, loaded, with_own
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.inputs import Raw, load
 from bayestopics.reading.joining import joined, loaded_table
+from bayestopics.reading.opening import Raw, load
 from bayestopics.reading.passages import in_passages, named_passages, passage_words
+from bayestopics.reading.raw import Documents, from_python
 from bayestopics.reading.repeats import RepeatedIds
 from bayestopics.reading.text.building import count_into, count_new
 from bayestopics.reading.text.filtering import filter_counts
 from bayestopics.reading.text.options import TextOptions
 from bayestopics.reading.text.word_lists import WordList
-from bayestopics.storage.atomic import StrPath, naming_faults, passing_path
+from bayestopics.storage.atomic import StrPath, naming_full_disk, temporary_path
 from bayestopics.storage.backlog import Backlog
 
 Options = TypeVar("Options", FileOptions, TextOptions)
@@ -142,7 +142,7 @@ def read(
     target = None if like is None else Target.like(like)
     if target:
         files = replace(files, model_words=target.vocabulary, model=target.recipe or files.model)
-    with ExitStack() as scratch, naming_faults(out):
+    with ExitStack() as scratch, naming_full_disk(out):
         about = None if metadata is None else loaded_table(metadata)
         content = load(path, files, scratch)
         content, is_kept = chosen(content if about is None else joined(content, about, id), where)
@@ -209,7 +209,7 @@ class _Counting:
             content = content.with_arrays(embeddings=None)
         if out is None:
             return with_own(self._counted(content, False, None), own)
-        with passing_path(Path(out)) as counted:
+        with temporary_path(Path(out)) as counted:
             with_own(self._counted(content, False, counted), own).save(out)
         return StoredCorpus(out)
 

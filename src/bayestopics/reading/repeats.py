@@ -6,7 +6,7 @@ import numpy as np
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus.corpus import Corpus
-from bayestopics.reading.documents import Documents
+from bayestopics.reading.raw import Documents
 
 
 class RepeatedIds:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from bayestopics.storage.locks import HIDDEN, turn_at
+from bayestopics.storage.locks import HIDDEN
 
 StrPath = str | os.PathLike[str]
 
@@ -48,7 +48,7 @@ def remove_orphans(folder: Path) -> None:
 
 
 @contextmanager
-def passing_path(target: Path) -> Iterator[Path]:
+def temporary_path(target: Path) -> Iterator[Path]:
     """Yield a temporary path beside `target`. After a crash, the next call deletes its file."""
     remove_orphans(target.parent)
     # The name ends like the target's, since some writers choose their format by it.
@@ -61,7 +61,7 @@ def passing_path(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def naming_faults(path: StrPath | None) -> Iterator[None]:
+def naming_full_disk(path: StrPath | None) -> Iterator[None]:
     """Add the file's name to the error of a full disk, which has none."""
     try:
         yield
@@ -82,24 +82,15 @@ def replacing(path: StrPath) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing_together(paths: Iterable[StrPath]) -> Iterator[list[Path]]:
-    """Like `replacing`, for files of one folder: none is replaced until all are safely written."""
-    with drafting(paths) as drafts:
-        yield list(drafts.values())
-        with turn_at(next(iter(drafts)).parent):
-            swap(drafts)
-
-
-@contextmanager
 def drafting(paths: Iterable[StrPath]) -> Iterator[dict[Path, Path]]:
     """Yield a scratch path for each of the paths, to write and then to `swap` in."""
     with ExitStack() as stack:
-        drafts = {Path(p): stack.enter_context(passing_path(check_writable(p))) for p in paths}
+        drafts = {Path(p): stack.enter_context(temporary_path(check_writable(p))) for p in paths}
         try:
             yield drafts
         except OSError:
             begun = {d.stat().st_mtime_ns: path for path, d in drafts.items() if d.exists()}
-            with naming_faults(begun[max(begun)] if begun else next(iter(drafts), None)):
+            with naming_full_disk(begun[max(begun)] if begun else next(iter(drafts), None)):
                 raise
 
 
@@ -115,7 +106,7 @@ def swap(drafts: Mapping[Path, Path | None]) -> None:
                 if draft is not None:
                     draft.chmod(target.stat().st_mode)
                 if len(targets) > 1:
-                    spares[target] = stack.enter_context(passing_path(target))
+                    spares[target] = stack.enter_context(temporary_path(target))
                     duplicate(target, spares[target])
         undo = stack.enter_context(ExitStack())
         for target, draft in targets.items():

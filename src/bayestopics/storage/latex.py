@@ -8,12 +8,10 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from bayestopics.lazy import pa
 from bayestopics.storage.publishing import is_number, rows_of, shown
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _LINES_IN_A_PAGE = 40
 _LETTERS_IN_A_LINE, _LETTERS_BETWEEN_COLUMNS = 65, 3

@@ -26,7 +26,7 @@ from bayestopics.storage.atomic import (
     replacing,
     swap,
 )
-from bayestopics.storage.locks import HIDDEN, turn_at
+from bayestopics.storage.locks import HIDDEN, locked
 
 LEDGER = f"{HIDDEN}.json"
 _EARLIER = "earlier-"
@@ -77,7 +77,7 @@ def digest(file: Path) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def is_someones(file: Path, *ours: str | None) -> bool:
+def is_users_work(file: Path, *ours: str | None) -> bool:
     """Say whether a file exists, is not empty, and has none of the digests that we wrote."""
     return file.is_file() and file.stat().st_size > 0 and digest(file) not in ours
 
@@ -103,8 +103,8 @@ def keeping(files: Collection[Path]) -> Iterator[Path | None]:
         raise
 
 
-def swap_for_good(folder: Path, drafts: Mapping[Path, Path | None]) -> None:
-    """Like `swap`, within `settled`. If the process is killed, `recover` does the rest."""
+def journaled_swap(folder: Path, drafts: Mapping[Path, Path | None]) -> None:
+    """Like `swap`, within `recovered`. If the process is killed, `recover` does the rest."""
     steps = {p.name: (d and d.name, p.is_file() and digest(p)) for p, d in drafts.items()}
     for draft in filter(None, drafts.values()):
         flush(draft)
@@ -117,12 +117,12 @@ def swap_for_good(folder: Path, drafts: Mapping[Path, Path | None]) -> None:
 
 
 @contextmanager
-def settled(folder: Path) -> Iterator[None]:
+def recovered(folder: Path) -> Iterator[None]:
     """Take a turn at a folder, and first finish the swap that a killed process left there."""
-    with turn_at(folder):
+    with locked(folder):
         if (folder / JOURNAL).exists():
             steps = list(_steps_left(folder))
-            changed = [file for file, _, was in steps if is_someones(file, was)]
+            changed = [file for file, _, was in steps if is_users_work(file, was)]
             with keeping(changed) as earlier:
                 for file, draft, _ in steps:
                     swap({file: draft})
@@ -148,7 +148,7 @@ def recover(folder: Path) -> None:
     """Before reading a folder, put right what a kill left there. A read-only one stays as it is."""
     try:
         if (folder / JOURNAL).exists():
-            with settled(folder):
+            with recovered(folder):
                 pass
     except OSError as error:
         warnings.warn(
@@ -168,7 +168,7 @@ class Change:
     def changed(self, names: Iterable[str]) -> list[str]:
         """Return the files that are neither as we wrote them, nor as we are about to."""
         old, new = self.ledger.results, self._new
-        return [n for n in names if is_someones(self._folder / n, old.get(n), new.get(n))]
+        return [n for n in names if is_users_work(self._folder / n, old.get(n), new.get(n))]
 
     def commit(
         self, keep: Iterable[str], remove: Collection[str] = (), owed: Iterable[str] = ()
@@ -179,7 +179,7 @@ class Change:
         self.ledger.write(self._drafts[self._folder / LEDGER])
         with keeping([self._folder / name for name in keep]) as earlier:
             gone = dict.fromkeys(self._folder / name for name in remove)
-            swap_for_good(self._folder, self._drafts | gone)
+            journaled_swap(self._folder, self._drafts | gone)
         return earlier
 
 
@@ -189,7 +189,7 @@ def changing(folder: Path, writers: Mapping[str, Writer]) -> Iterator[Change]:
     with drafting(folder / name for name in (LEDGER, *writers)) as drafts:
         for name, writer in writers.items():
             writer(drafts[folder / name])
-        with settled(folder):
+        with recovered(folder):
             yield Change(folder, drafts)
 
 

@@ -10,7 +10,7 @@ HIDDEN = ".bayestopics"  # How the names of our hidden files begin.
 
 
 @contextmanager
-def turn_at(
+def locked(
     folder: Path, job: str = "", if_busy: Callable[[], None] = lambda: None
 ) -> Iterator[bool]:
     """Wait until no other process does this job in a folder. By default, that of renaming files.

@@ -105,7 +105,7 @@ def require_memory(needed: float, job: str, advice: str) -> None:
         raise InputError(f"{job} needs about {rounded_up:,.2f} GB of memory, and {has}: {advice}")
 
 
-def give_back() -> None:
+def trim_heap() -> None:
     """Return freed memory to the system. glibc keeps what lies between blocks that are in use."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

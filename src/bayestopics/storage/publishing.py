@@ -13,12 +13,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from bayestopics.lazy import pa
 
 EXCEL_ROWS, EXCEL_COLUMNS, _LONGEST_CELL = 1_048_576, 16_384, 32_767  # The most in a sheet.
 _EXACT_IN_EXCEL = 10**15
@@ -40,8 +38,6 @@ def rows_of(first: pa.Table, rest: Iterator[pa.Table]) -> Iterator[tuple[Any, ..
 
 def is_number(column: pa.ChunkedArray) -> bool:
     """Detect a column of integers or floats."""
-    import pyarrow as pa
-
     return bool(pa.types.is_integer(column.type) or pa.types.is_floating(column.type))
 
 

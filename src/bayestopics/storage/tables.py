@@ -6,15 +6,11 @@ import codecs
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bayestopics.errors import InputError
+from bayestopics.lazy import pa, pc, pd, pq
 from bayestopics.storage import latex, publishing
 from bayestopics.storage.atomic import StrPath, replacing
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import pyarrow as pa
 
 ENDINGS = (".csv", ".parquet", ".xlsx", ".md", ".tex")
 _CELLS_AT_ONCE = 1_000_000
@@ -53,10 +49,7 @@ def write_table(path: StrPath, rows: pd.DataFrame | Iterable[pd.DataFrame]) -> N
 
 def to_arrow(frame: pd.DataFrame) -> pa.Table:
     """Convert a frame, in one thread. A column that mixes kinds of values becomes text."""
-    import pyarrow as pa
-    from pandas.api.types import infer_dtype
-
-    frame = frame.rename(columns=str)
+    frame, infer_dtype = frame.rename(columns=str), pd.api.types.infer_dtype
     for column, dtype in enumerate(frame.dtypes):
         cells = frame.iloc[:, column]
         is_mixed = dtype == "object" and infer_dtype(cells).startswith(("mixed", "unknown"))
@@ -77,9 +70,6 @@ def _tables(frames: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
 
 
 def _write_parquet(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     # A column that starts out blank has no type yet, and text can hold whatever comes.
     fields = [f.with_type(pa.string()) if pa.types.is_null(f.type) else f for f in first.schema]
     schema = pa.schema(fields, first.schema.metadata)
@@ -89,7 +79,6 @@ def _write_parquet(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> Non
 
 
 def _write_csv(path: Path, first: pa.Table, rest: Iterator[pa.Table]) -> None:
-    import pyarrow as pa
     from pyarrow import csv
 
     names = _defused(pa.array(first.column_names, pa.string())).to_pylist()
@@ -106,9 +95,6 @@ def _quoted(name: str) -> str:
 
 
 def _defused(column: pa.Array) -> pa.Array:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if pa.types.is_timestamp(column.type):
         # Excel shows a time with a fraction, even of zero, as minutes and seconds alone.
         zeros = r"\.0+(\D|$)|(\.\d{6})000(\D|$)"  # And pandas 2 gives every time nine digits.

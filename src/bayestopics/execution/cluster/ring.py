@@ -11,7 +11,7 @@ from bayestopics.corpus import Corpus, StoredCorpus
 from bayestopics.execution.bands import Band, Unit, even_cuts
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.cluster.host import Excerpt, Host, HostLost, SideName, call_host
-from bayestopics.execution.cluster.worker import pack
+from bayestopics.execution.cluster.worker import distributed, pack
 from bayestopics.execution.layout import Layout
 
 _BLOCKS_PER_THREAD = 4  # With fewer, threads often wait for each other.
@@ -130,11 +130,9 @@ class HostRing:
             raise HostLost(min(lost))
 
     def _results(self, futures: Sequence[Any]) -> list[Any]:
-        from distributed import KilledWorker
-
         try:
             return self._cluster.gather(futures, self._check_present)
-        except (CancelledError, KilledWorker) as error:
+        except (CancelledError, distributed.KilledWorker) as error:
             raise HostLost(str(error)) from None
 
 

@@ -7,7 +7,7 @@ from itertools import count, islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from bayestopics.execution.cluster.connection import MOST_LOSSES, Cluster, too_many_losses
-from bayestopics.execution.cluster.worker import pack, run_task
+from bayestopics.execution.cluster.worker import distributed, pack, run_task
 
 Name = TypeVar("Name", bound=Hashable)
 Result = TypeVar("Result")
@@ -76,14 +76,11 @@ class Tasks(Generic[Name, Result]):
             self._start_again()
 
     def _result(self, name: Name) -> Result:
-        from distributed import KilledWorker
-
         result: Result
+        future = self.running[name].future
         try:
-            [(address, theirs, result)] = self._cluster.gather(
-                [self.running[name].future], self._look
-            )
-        except (CancelledError, KilledWorker) as error:
+            [(address, theirs, result)] = self._cluster.gather([future], self._look)
+        except (CancelledError, distributed.KilledWorker) as error:
             self._n_losses += 1 + getattr(error, "allowed_failures", 0)
             raise _Stranded from None
         self._cluster.roster.check(address, theirs)

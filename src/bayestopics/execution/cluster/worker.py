@@ -12,9 +12,11 @@ from llvmlite import binding
 from numba import config
 
 from bayestopics.errors import InputError
+from bayestopics.lazy import Library
 from bayestopics.storage.memory import memory_budget
 from bayestopics.version import __version__
 
+distributed = Library("distributed")
 # Dask spills a worker's data above this share of its memory limit, and soon after pauses it.
 USABLE_SHARE = 0.6
 
@@ -33,9 +35,7 @@ def platform() -> dict[str, str]:
 
 def this_worker() -> Any:
     """Return the worker that is running this task."""
-    from distributed import get_worker
-
-    return get_worker()
+    return distributed.get_worker()
 
 
 def usable_memory() -> int | None:

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 from bayestopics.arrays import Array
 from bayestopics.errors import InputError
-from bayestopics.reading.embedding.files import WEIGHTS, is_plain_bert, settings_in
+from bayestopics.reading.embedding.usage import WEIGHTS, is_plain_bert, settings_in
 
 
 class _Graph:

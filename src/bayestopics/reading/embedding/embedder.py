@@ -15,8 +15,8 @@ from bayestopics.arrays import Array
 from bayestopics.corpus.encoder import Encoder
 from bayestopics.errors import InputError
 from bayestopics.reading.embedding.bert import bert_graph
-from bayestopics.reading.embedding.files import GRAPHS, OUTSIDE, WEIGHTS, Usage
 from bayestopics.reading.embedding.hub import locate
+from bayestopics.reading.embedding.usage import GRAPHS, OUTSIDE, WEIGHTS, Usage
 
 _TOKENS_PER_RUN = 1024
 _PROBE, _SIGNATURE_LENGTH = "A quick brown fox, 12 dogs, and el año de 東京.", 16

@@ -6,7 +6,7 @@ from pathlib import Path
 from huggingface_hub import HfApi, constants, errors, snapshot_download
 
 from bayestopics.errors import InputError
-from bayestopics.reading.embedding.files import GRAPHS, OUTSIDE, SETTINGS, WEIGHTS, is_whole
+from bayestopics.reading.embedding.usage import GRAPHS, OUTSIDE, SETTINGS, WEIGHTS, is_whole
 
 
 def locate(name: str, revision: str | None) -> tuple[Path, str | None]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from bayestopics.errors import InputError
-from bayestopics.reading.documents import encodable
 from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.raw import encodable
 from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source
 from bayestopics.reading.tabular.records import TEXT_NAMES, Record, Table
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from bayestopics.corpus.lexicon.words import blank_markup
 from bayestopics.errors import InputError
-from bayestopics.reading.documents import encodable
 from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.raw import encodable
 from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source, check_encoding, too_long
 from bayestopics.reading.tabular.records import Record, Table
 

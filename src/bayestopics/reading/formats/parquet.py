@@ -9,8 +9,9 @@ from urllib.parse import unquote
 import pandas as pd
 import pyarrow as pa
 
-from bayestopics.reading.documents import as_text, ranked
+from bayestopics.lazy import pq
 from bayestopics.reading.file_options import FileOptions
+from bayestopics.reading.raw import as_text, ranked
 from bayestopics.reading.source import MAX_RATIO, UNCHECKED_BYTES, Source, require_unpackable
 from bayestopics.reading.tabular.records import Record, Table, distinct_names
 
@@ -30,8 +31,6 @@ def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
 
 
 def _records(source: Source) -> Iterator[Record]:
-    import pyarrow.parquet as pq
-
     with source.open_seekable() as file, source.naming_damage(*_DAMAGE):
         table, unpacked = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False), 0
         packed = file.seek(0, 2)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from bayestopics.corpus.lexicon.languages import spelled_out, table
-from bayestopics.reading.documents import as_text, is_missing, ranked
+from bayestopics.reading.raw import as_text, is_missing, ranked
 
 # A display format is all that tells a date from a number.
 _DATES = {

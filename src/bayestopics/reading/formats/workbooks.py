@@ -9,9 +9,9 @@ from itertools import chain, islice
 from typing import Any
 
 from bayestopics.errors import InputError, as_input_error
-from bayestopics.reading.documents import as_text
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.sheets import Merge, survey
+from bayestopics.reading.raw import as_text
 from bayestopics.reading.source import Source
 from bayestopics.reading.tabular.headers import from_grid
 from bayestopics.reading.tabular.records import Row, Spanned, Table, column_key

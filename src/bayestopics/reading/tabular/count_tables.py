@@ -13,10 +13,10 @@ from scipy import sparse
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import why_not_a_count
 from bayestopics.errors import InputError
-from bayestopics.reading.documents import as_frame, as_text
 from bayestopics.reading.file_options import FileOptions
-from bayestopics.reading.tabular.columns import WORD_NAME, Sample, long_columns, wide_columns
+from bayestopics.reading.raw import as_frame, as_text
 from bayestopics.reading.tabular.records import TOTAL, Table, column_key
+from bayestopics.reading.tabular.roles import WORD_NAME, Sample, long_columns, wide_columns
 
 _WIDE = "Counts with words as columns"
 _ZEROS = ("0", 0, "", "0.0")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from bayestopics.reading.documents import as_text
+from bayestopics.reading.raw import as_text
 from bayestopics.reading.tabular.records import TOTAL, Record, Table, is_numeral
 
 _UNIT = re.compile(r"\(.{1,20}\)|\[.{1,20}\]|[-–%$€£]")

@@ -19,16 +19,16 @@ from bayestopics.corpus.lexicon.tokens import Tokens
 from bayestopics.corpus.rows import CONTENT, Leftover
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
-from bayestopics.reading.documents import Documents
+from bayestopics.reading.raw import Documents
 from bayestopics.reading.streams import peek
 from bayestopics.reading.text.limits import Selection, default_min_documents, select_words
 from bayestopics.reading.text.options import TextOptions
 from bayestopics.reading.text.spellings import common_spellings
 from bayestopics.reading.text.terms import Terms, find_phrases, to_columns, to_terms
-from bayestopics.reading.text.tokens import tokenize
+from bayestopics.reading.text.tokenizing import tokenize
 from bayestopics.reading.text.workers import spread
 from bayestopics.storage.backlog import Backlog
-from bayestopics.storage.memory import give_back, require_memory
+from bayestopics.storage.memory import require_memory, trim_heap
 
 EXCERPT_LENGTH = 400
 _SAMPLES = 200
@@ -63,7 +63,7 @@ def count_new(
     recipe, notes = options.recipe(plain, samples.spread_out())
     if n_tokens > _MANY_TOKENS:
         release_identifier()
-        give_back()
+        trim_heap()
     if options.phrases:
         min_count = options.min_documents or default_min_documents(n_documents)
         recipe = replace(recipe, phrases=find_phrases(tokens.__iter__, recipe, min_count))

@@ -10,10 +10,12 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
 
+from bayestopics.lazy import Library
 from bayestopics.reading.streams import look_ahead
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+loky = Library("loky")
 # Starting workers takes about as long as this many batches do.
 _FEW_ITEMS = 4
 # One process reads for all, and cannot feed more than these.
@@ -35,8 +37,6 @@ def spread(
     if n_workers < 1:
         yield from map(function, stream)
         return
-    import loky
-
     pool = loky.ProcessPoolExecutor(
         n_workers,
         timeout=_IDLE_SECONDS,
@@ -72,8 +72,6 @@ def _collect(path: Path) -> Any:
 
 
 def _n_workers(n_jobs: int) -> int:
-    import loky
-
     if multiprocessing.current_process().daemon:  # The worker of a pool may have no children.
         return 0
     n_cores = n_jobs if n_jobs > 0 else int(loky.cpu_count()) + 1 + n_jobs

@@ -18,7 +18,10 @@ from bayestopics.corpus.stored import StoredCorpus
 from bayestopics.errors import InputError
 from bayestopics.reading.collection import Collection, text_of_file
 from bayestopics.reading.detection import container_of, format_of
-from bayestopics.reading.documents import (
+from bayestopics.reading.file_options import FileOptions, require_one_of
+from bayestopics.reading.formats.registry import FORMATS, Format
+from bayestopics.reading.members import sources_of
+from bayestopics.reading.raw import (
     Document,
     Documents,
     as_frame,
@@ -27,21 +30,18 @@ from bayestopics.reading.documents import (
     from_python,
     in_batches,
 )
-from bayestopics.reading.file_options import FileOptions, require_one_of
-from bayestopics.reading.formats.registry import FORMATS, Format
-from bayestopics.reading.members import sources_of
 from bayestopics.reading.source import Source
 from bayestopics.reading.streams import peek
 from bayestopics.reading.tabular import count_tables
-from bayestopics.reading.tabular.columns import (
+from bayestopics.reading.tabular.margins import without_margins
+from bayestopics.reading.tabular.records import Table, distinct_names
+from bayestopics.reading.tabular.roles import (
     Sample,
     TextColumns,
     layout_of,
     long_columns,
     wide_columns,
 )
-from bayestopics.reading.tabular.margins import without_margins
-from bayestopics.reading.tabular.records import Table, distinct_names
 
 _PATH = re.compile(r"-|(?!\w+://)[!-~]*(\*|\.[a-z]\w{1,6})")
 _SAMPLE_CELLS = 20_000
