@@ -51,7 +51,6 @@ def seeds(name, n_seeds=3):
     (corpus, truth), row = labelled(name), {}
     words, first = corpus.with_arrays(embeddings=None), 10  # No setting was tuned on these seeds.
     for run, data, settings in [
-        ("0.1.0", words, {"search": "moves"}),
         ("words", words, {}),
         ("both", corpus, {}),
     ]:

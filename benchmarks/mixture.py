@@ -40,10 +40,10 @@ def short_texts(name):
 
 
 def kos():
-    """Return ln p(W, Z) and the perplexity of B: plain, with 0.1.0's search, and by default."""
+    """Return ln p(W, Z) and the perplexity of B: plain, and by default."""
     train, test = bt.datasets.kos(DATA / "kos")
     rows = []
-    for run, search in (("plain", False), ("0.1.0", "moves"), ("default", True)):
+    for run, search in (("plain", False), ("default", True)):
         for seed in range(3):
             model = bt.Mixture(20, search=search, random_state=seed).fit(train)
             rows.append((run, model.trace_["objective"].iloc[-1], model.perplexity(test)))

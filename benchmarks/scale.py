@@ -34,10 +34,10 @@ import psutil
 
 import bayestopics as bt
 from bayestopics.cli import main
+from bayestopics.fitting import run as fitting
+from bayestopics.fitting.checkpoint import Checkpoint
 from bayestopics.inference import search as searching
 from bayestopics.inference.chain import Chain
-from bayestopics.inference.checkpoint import Checkpoint
-from bayestopics.models import fitting
 
 FOLDER = Path(sys.argv[1]) if __name__ == "__main__" else None
 DOCUMENTS = {"tenth": 50_000, "full": 500_000}

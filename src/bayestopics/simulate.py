@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bayestopics.arguments import distributions, prior_of
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.checks import checked_vocabulary
@@ -16,7 +17,6 @@ from bayestopics.corpus.corpus import stack
 from bayestopics.corpus.counts import MAX_TOKENS, not_counts
 from bayestopics.corpus.shards import write_pieces
 from bayestopics.errors import InputError
-from bayestopics.posterior.arguments import distributions, prior_of
 from bayestopics.reading import read
 from bayestopics.storage.atomic import StrPath
 from bayestopics.storage.memory import require_memory

@@ -4,9 +4,9 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import bayestopics as bt
-from bayestopics.inference import checkpoint
+from bayestopics.fitting import checkpoint
 from bayestopics.inference.mixture.gibbs import MixtureGibbs
-from bayestopics.models.tables import document_tables
+from bayestopics.results.document_tables import document_tables
 
 WORDS = [f"w{letter}{other}" for letter in "abcdef" for other in "abcdefghij"]
 

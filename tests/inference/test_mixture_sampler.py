@@ -267,7 +267,7 @@ def test_trace_is_the_log_joint_of_each_sweep():
     np.testing.assert_allclose(model.trace_.query("chain == 0")["objective"], expected, rtol=1e-12)
 
 
-def test_moves_without_slack_only_raise_the_log_joint():
+def test_moves_raise_the_log_joint():
     random = np.random.default_rng(2)
     counts = random.poisson(random.gamma(0.5, 2, (4, 15))[np.arange(24) % 4]) + np.eye(
         1, 15, 0, int
@@ -277,8 +277,8 @@ def test_moves_without_slack_only_raise_the_log_joint():
     values = []
     for iteration in range(100, 115):
         values.append(log_joint(counts, partition.classes.of, alpha, beta))
-        make_moves(partition, key_of(iteration), iteration)
-    assert (np.diff(values) >= 0).all()
+        make_moves(partition, key_of(iteration))
+    assert (np.diff(values) > -np.log(2) * len(counts)).all()  # The most that entropy can give.
     assert values[-1] > values[0] + 50
 
 

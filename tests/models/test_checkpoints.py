@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import bayestopics as bt
-from bayestopics.inference import checkpoint
+from bayestopics.fitting import checkpoint
+from bayestopics.fitting import run as fitting
 from bayestopics.inference.stopping import FixedRule
-from bayestopics.models import fitting
 
 COUNTS = np.random.default_rng(0).poisson(0.8, (30, 15))
 CALIBRATION = 8  # Sweeps after VB.

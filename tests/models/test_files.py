@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import bayestopics as bt
-from bayestopics.models.resuming import identity
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TEXTS = ["Rain, wind and more rain clouds", "A late goal wins the match", "Wind and clouds"] * 4
@@ -40,6 +39,20 @@ def test_it_holds_only_json_and_plain_arrays(file):
         assert json.loads(archive.read("header.json"))["version"] == 3
         for name in set(archive.namelist()) - {"header.json"}:
             assert np.load(archive.open(name), allow_pickle=False).dtype.kind in "fiub"
+
+
+def test_the_documented_parts_can_be_read_without_bayestopics(file):
+    model = bt.load(file)
+    with zipfile.ZipFile(file) as archive:
+        content = json.loads(archive.read("header.json"))["content"]
+        for name in ("topic_word", "doc_topic", "doc_topic_prior"):
+            array = np.load(archive.open(content["fitted"][name]["$array"]))
+            np.testing.assert_array_equal(array, getattr(model, f"{name}_"))
+    for name in ("topic_word_prior", "vocabulary", "ids", "seed", "version"):
+        assert content["fitted"][name] == getattr(model, f"{name}_")
+    assert (content["model"], content["settings"]) == ("LDA", model.get_params())
+    assert content["fitted"]["names"] == [None, None]
+    assert "stop_words" in content["recipe"]
 
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.99])
@@ -115,6 +128,10 @@ def test_an_old_checkpoint_is_found_in_its_folder_and_resumes(name, chains, tmp_
     folder = shutil.copytree(CHAINS / "checkpoints", tmp_path / "out")
     model = KINDS[name](**THEN[name]["settings"], **chains, verbose=True)
     model.fit(THEN["counts"], checkpoint=folder)
+    assert (
+        model.get_params()
+        == KINDS[name](**THEN[name]["settings"], **chains, verbose=True).get_params()
+    )
     assert "Resuming chain 1" in capsys.readouterr().err
     assert_as_then(model, THEN[name]["saved"])
     assert len(list(folder.iterdir())) == len(KINDS) - 1
@@ -123,13 +140,11 @@ def test_an_old_checkpoint_is_found_in_its_folder_and_resumes(name, chains, tmp_
 def test_a_new_setting_at_its_default_changes_no_fit():
     earlier = bt.LDA(2, max_iter=4, tol=0, random_state=0).fit(TEXTS).result_.identity
 
-    class LDA(bt.LDA):
-        def __init__(self, n_components=20, *, max_iter=None, tol=None, random_state=None, new=5):
-            super().__init__(n_components, max_iter=max_iter, tol=tol, random_state=random_state)
-            self.new = new
-
-    assert identity(LDA(2, tol=0, random_state=0), earlier["corpus"]) == earlier
-    assert identity(LDA(2, tol=0, random_state=0, new=6), earlier["corpus"]) != earlier
+    assert set(earlier) == {"model", "corpus", "n_components", "tol", "random_state"}
+    assert bt.LDA(2, tol=0, random_state=0, init="auto").spec.identity(earlier["corpus"]) == earlier
+    assert (
+        bt.LDA(2, tol=0, random_state=0, init="random").spec.identity(earlier["corpus"]) != earlier
+    )
 
 
 SEARCHED = FIXTURES / "version2"
@@ -169,8 +184,9 @@ def test_a_version_3_model_keeps_how_it_was_made():
         assert said in methods
 
 
-def test_a_version_2_checkpoint_resumes_after_its_search(tmp_path, capsys):
+@pytest.mark.parametrize("folder", [SEARCHED, FIXTURES / "version3"])
+def test_a_checkpoint_of_version_2_or_3_resumes_after_its_search(folder, tmp_path, capsys):
     model = bt.LDA(3, max_iter=20, tol=0, random_state=0, verbose=True)
-    model.fit(THEN["counts"], checkpoint=shutil.copy(SEARCHED / "gibbs.checkpoint", tmp_path))
+    model.fit(THEN["counts"], checkpoint=shutil.copy(folder / "gibbs.checkpoint", tmp_path))
     assert "Resuming chain 1 after iteration 15" in capsys.readouterr().err
     assert_as_in_version_2(model, "gibbs")

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import bayestopics as bt
 from bayestopics.cli import main
-from bayestopics.inference import checkpoint
+from bayestopics.fitting import checkpoint
 from bayestopics.inference.mixture import consensus
 from bayestopics.inference.mixture import partition as mixture_partition
 from bayestopics.inference.mixture.gibbs import MixtureGibbs

@@ -10,13 +10,13 @@ from enumeration import log_joint
 from scipy import sparse
 
 import bayestopics as bt
-from bayestopics.inference import checkpoint
+from bayestopics.fitting import chains, checkpoint, driver
+from bayestopics.inference import plan
 from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda import pilots, sampler
 from bayestopics.inference.lda.clusters import clustered_topics
 from bayestopics.inference.lda.merging import merge_costs
 from bayestopics.inference.stopping import BriefRule
-from bayestopics.models import fitting, running
 from bayestopics.posterior.alignment import fates
 from bayestopics.posterior.convergence import judge_sampler
 from bayestopics.posterior.draws import Nonzeros
@@ -66,7 +66,7 @@ def test_topics_of_very_unequal_size_are_found_on_every_seed():
 
 @pytest.mark.parametrize("method", ["gibbs", "blocked", "vb", "online"])
 def test_every_method_searches_with_the_same_bits_on_any_threads(method, monkeypatch):
-    monkeypatch.setattr(running, "_CELLS_FOR_OWN_THREADS", range(10**9))
+    monkeypatch.setattr(chains, "CELLS_FOR_OWN_THREADS", range(10**9))
     one, three = (bt.LDA(3, method=method, n_jobs=n, **SHORT).fit(COUNTS) for n in (1, 3))
     assert_same(one, three)
     assert (one.stability()["stability"] > 0.9).all()
@@ -78,7 +78,7 @@ def test_a_broken_search_resumes_without_repeating_a_pilot(method, tmp_path, mon
     offer, seen = checkpoint.Checkpoint.offer, []
 
     def breaking(self, content):
-        if len(content().get("pilots", ())) == 2 and not seen:
+        if len(content().pilots or ()) == 2 and not seen:
             seen.append("break")
             signal.raise_signal(signal.SIGINT)
         offer(self, content)
@@ -96,7 +96,7 @@ def test_a_searched_fit_goes_on_without_searching_again(tmp_path, monkeypatch):
     settings = SHORT | {"max_iter": 400}
     bt.LDA(3, **settings).fit(COUNTS).save(tmp_path / "model")
     longer = bt.LDA(3, **settings | {"max_iter": 430}).fit(COUNTS)
-    monkeypatch.setattr(running.Runner, "pilots", lambda *_: pytest.fail("it searched"))
+    monkeypatch.setattr(driver.Driver, "pilots", lambda *_: pytest.fail("it searched"))
     model = bt.load(tmp_path / "model").set_params(max_iter=430, warm_start=True)
     assert_same(model.fit(COUNTS), longer)
 
@@ -110,7 +110,7 @@ def test_a_searched_fit_goes_on_without_searching_again(tmp_path, monkeypatch):
     ],
 )
 def test_a_start_of_ones_own_skips_the_search(settings, monkeypatch):
-    monkeypatch.setattr(running.Runner, "pilots", lambda *_: pytest.fail("it searched"))
+    monkeypatch.setattr(driver.Driver, "pilots", lambda *_: pytest.fail("it searched"))
     assert len(bt.LDA(3, **settings, **SHORT).fit(COUNTS).chains_) == 1
 
 
@@ -130,7 +130,7 @@ def test_the_pilots_of_a_large_corpus_see_only_samples(monkeypatch):
 
 
 def test_a_huge_corpus_gets_two_chains_unless_more_are_asked_for(monkeypatch):
-    monkeypatch.setattr(fitting, "_HUGE", 1000)
+    monkeypatch.setattr(plan, "_HUGE", 1000)
     assert len(bt.LDA(3, **SHORT).fit(COUNTS).chains_) == 2
     assert len(bt.LDA(3, n_chains=4, **SHORT).fit(COUNTS).chains_) == 4
 
@@ -193,7 +193,7 @@ def test_pooling_gives_the_words_of_a_split_off_part_back_to_their_topic():
     usual = [[9, 9, 4, 0, 0, 0, 0, 0], [0, 0, 0, 50, 50, 0, 0, 0], [0, 0, 0, 0, 0, 9, 9, 0]]
     split = [[9, 9, 0, 0, 0, 0, 0, 0], [0, 0, 0, 50, 50, 9, 9, 0], [0, 0, 4, 0, 0, 0, 0, 0]]
     totals = np.sum(usual, axis=0)
-    result = pooled([chain(usual), chain(usual), chain(split)], totals / totals.sum(), True)
+    result = pooled([chain(usual), chain(usual), chain(split)], totals / totals.sum(), True, True)
     np.testing.assert_allclose(result.topic_word[::2], chain(usual).topic_word[::2], atol=1e-6)
 
 
@@ -216,7 +216,7 @@ def test_pooling_never_averages_topics_that_do_not_match():
     odd[2] = np.roll(odd[2], 7)
     strayed = type(chain)(**vars(chain) | {"topic_word": odd})
     totals = truth.corpus.word_totals
-    result = pooled([strayed, chain, chain], totals / totals.sum(), may_rename=True)
+    result = pooled([strayed, chain, chain], totals / totals.sum(), may_rename=True, may_move=True)
     np.testing.assert_allclose(result.topic_word, chain.topic_word)
     assert len(result.draws) == 3 * len(chain.draws)
 

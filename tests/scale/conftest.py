@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import bayestopics as bt
+from bayestopics.fitting import run as fitting
 from bayestopics.inference.lda import variational
 from bayestopics.inference.stopping import FixedRule
-from bayestopics.models import fitting
 
 
 @pytest.fixture(scope="session")

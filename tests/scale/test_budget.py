@@ -16,8 +16,9 @@ from bayestopics.cli import main
 from bayestopics.execution.grid import LocalGrid
 from bayestopics.execution.layout import make_layout
 from bayestopics.execution.threads import Threads
+from bayestopics.fitting import placement
+from bayestopics.fitting import run as fitting
 from bayestopics.kernels.dense_burst import MAX_TOPICS
-from bayestopics.models import fitting, placement
 from bayestopics.posterior import draws
 from bayestopics.storage import archive, memory, scratch, spool
 

@@ -16,23 +16,22 @@ import bayestopics as bt
 from bayestopics.analysis import trials
 from bayestopics.cli import main
 from bayestopics.execution.cluster import grid, host, roster
-from bayestopics.inference import checkpoint
-from bayestopics.models import side_by_side
+from bayestopics.fitting import chains, checkpoint, driver
 
 pytestmark = pytest.mark.filterwarnings("ignore:the cluster has no worker")
 
 # A kind of work: the settings that call for it, and the function that does it on a worker.
 WORK = {
     "shared chain": ({"max_iter": 12}, host.Host, "_side"),
-    "whole chains": ({"max_iter": 12, "n_chains": 2}, side_by_side, "Chain"),
-    "pilots": ({"max_iter": 50, "search": True, "n_chains": 2}, side_by_side, "_pilot"),
+    "whole chains": ({"max_iter": 12, "n_chains": 2}, chains, "Chain"),
+    "pilots": ({"max_iter": 50, "search": True, "n_chains": 2}, driver, "_pilot"),
 }
 
 
 @pytest.fixture(autouse=True)
 def _eager(monkeypatch):
-    monkeypatch.setattr(side_by_side, "_SHORTEST_TASK", 0)
-    monkeypatch.setattr(side_by_side, "_TASK_PER_START", 0)
+    monkeypatch.setattr(chains, "SHORTEST_TASK", 0)
+    monkeypatch.setattr(chains, "_TASK_PER_START", 0)
     monkeypatch.setattr(grid, "_WAIT_PER_MOVE", 0)
     monkeypatch.setattr(checkpoint, "_SHORTEST_WAIT", 0)
     monkeypatch.setattr(checkpoint, "_WAIT_PER_SAVE", 0)
@@ -85,7 +84,7 @@ def test_workers_that_join_are_used(corpus, lda, assert_same, monkeypatch, kind)
 
 
 def test_chains_do_not_crowd_on_one_large_worker(corpus, lda, monkeypatch):
-    monkeypatch.setattr(side_by_side, "_SHORTEST_TASK", 1000)
+    monkeypatch.setattr(chains, "SHORTEST_TASK", 1000)
     together = threading.Barrier(4, timeout=60)
     addresses = spy_on(monkeypatch, "whole chains", lambda _: together.wait())
     with started(2, n_threads=8) as client:
@@ -145,13 +144,14 @@ def test_work_that_kills_every_worker_ends_in_plain_words_and_a_checkpoint(
     command = ["fit", str(stored.path), "-k", "3", "--max-iter", "30", "--tol", "0", "--no-search"]
     command += ["--chains", str(WORK[kind][0].get("n_chains", 1)), "--no-report", "--jobs", "1"]
     command += ["--blocks", "2"]
-    spy_on(monkeypatch, kind, die)
     with (
+        monkeypatch.context() as spying,
         dask.config.set({"distributed.scheduler.allowed-failures": allowed_failures}),
         started(12) as client,
-        pytest.raises(SystemExit, match=r"error: workers were lost 4 times.*last checkpoint"),
     ):
-        main([*command, "-o", "there", "--scheduler", client.scheduler.address])
+        spy_on(spying, kind, die)
+        with pytest.raises(SystemExit, match=r"error: workers were lost 4 times.*last checkpoint"):
+            main([*command, "-o", "there", "--scheduler", client.scheduler.address])
     for name in ("there", "here"):
         main([*command, "-o", name])
     assert "Resuming chain 0 after iteration" in capsys.readouterr().err
@@ -192,8 +192,9 @@ def test_select_sends_the_columns_of_covariates(corpus, lda):
 
 
 def test_the_mixture_searches_on_the_workers(corpus, assert_same, monkeypatch):
+    here, there = (bt.Mixture(3, max_iter=20, tol=0, random_state=0) for _ in range(2))
+    here.fit(corpus)
     addresses = spy_on(monkeypatch, "pilots")
     with started(2) as client:
-        models = [bt.Mixture(3, max_iter=20, tol=0, random_state=0) for _ in range(2)]
-        assert_same(models[0].fit(corpus), models[1].fit(corpus, client=client))
+        assert_same(here, there.fit(corpus, client=client))
     assert len(set(addresses)) == 2

@@ -18,9 +18,9 @@ from bayestopics.cli import main
 from bayestopics.corpus.shards import Shards
 from bayestopics.execution.cluster import grid, roster
 from bayestopics.execution.cluster.worker import platform
-from bayestopics.inference.checkpoint import Checkpoint
+from bayestopics.fitting import chains, run
+from bayestopics.fitting.checkpoint import Checkpoint
 from bayestopics.kernels.dense_burst import MAX_TOPICS
-from bayestopics.models import base, side_by_side
 from bayestopics.storage.backlog import Backlog
 
 N_WORKERS = 3
@@ -93,7 +93,7 @@ def test_a_fit_has_the_bits_of_the_local_one(client, corpus, lda, assert_same, s
 def test_workers_read_their_own_shards(client, corpus, stored, lda, assert_same, monkeypatch):
     expected = lda().fit(corpus)
     # For novelty the client scores a sample, whose size is bounded.
-    monkeypatch.setattr(base, "baseline_of", lambda *_: expected.result_.baseline)
+    monkeypatch.setattr(run, "baseline_of", lambda *_: expected.result_.baseline)
     monkeypatch.setattr(Shards, "_counts", lambda *_: pytest.fail("the client read counts"))
     monkeypatch.setattr(grid, "_BYTES_PER_TRIP", 6000)
     model = lda().fit(stored, client=client)
@@ -117,7 +117,7 @@ def test_transform_matches_by_word_as_it_does_locally(client, corpus, stored, ld
 
 
 def test_whole_chains_run_side_by_side_in_short_tasks(client, corpus, lda, monkeypatch):
-    monkeypatch.setattr(side_by_side, "_SHORTEST_TASK", 0)
+    monkeypatch.setattr(chains, "SHORTEST_TASK", 0)
     monkeypatch.setattr(grid.Manager, "ask", lambda *_: pytest.fail("a chain was spread out"))
     for make in (
         lambda: lda(n_chains=4),
@@ -172,7 +172,7 @@ def test_ctrl_c_keeps_the_work_for_any_machine(client, corpus, lda, assert_same,
 
 
 def test_ctrl_c_stops_chains_on_the_workers(client, corpus, lda, tmp_path, monkeypatch):
-    monkeypatch.setattr(side_by_side, "_SHORTEST_TASK", 1000)
+    monkeypatch.setattr(chains, "SHORTEST_TASK", 1000)
     hook = Hook(tmp_path, lambda call: call == 2 and signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         lda(n_chains=2, max_iter=10**8).fit(corpus, checkpoint=hook, client=client)
@@ -225,7 +225,7 @@ def test_a_frozen_worker_is_named_and_passed_over(
             monkeypatch.setattr(roster, "_SILENCE", 3)
             os.kill(pid, signal.SIGSTOP)
 
-    monkeypatch.setattr(side_by_side, "_SHORTEST_TASK", 0)
+    monkeypatch.setattr(chains, "SHORTEST_TASK", 0)
     address, pid = min(client.run(os.getpid).items())
     try:
         with pytest.warns(UserWarning, match="worker") as told:

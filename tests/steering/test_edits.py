@@ -76,10 +76,12 @@ def test_halves_of_what_another_run_holds_as_one_topic_are_stable_once_merged(co
     ours[0, :4] = ours[1, 4:8] = ours[2, 8:16] = 1
     theirs[0, 16:24] = theirs[1, 8:16] = theirs[2, :8] = 1
     ours, theirs = (rows / rows.sum(axis=1, keepdims=True) for rows in (ours, theirs))
-    posterior = replace(posterior, topic_word=ours, concentration=np.full(3, 1e6), rivals=[theirs])
+    posterior = replace(posterior, topic_word=ours, concentration=np.full(3, 1e6)).with_replicates(
+        [theirs]
+    )
     even = np.full(corpus.shape[1], 1 / corpus.shape[1])
     merged = regrouped(posterior, np.array([0, 0, 1]), even)
-    assert stability(merged.topic_word, merged.rivals, even).min() > 0.99
+    assert stability(merged.topic_word, merged.replicates.topics, even).min() > 0.99
 
 
 def test_long_documents_of_a_dropped_class_go_to_their_next_best(texts):

@@ -15,10 +15,10 @@ from sklearn.metrics import roc_auc_score
 import bayestopics as bt
 from bayestopics.analysis import novel_words, novelty
 from bayestopics.execution.threads import Threads
-from bayestopics.posterior.company import Company
+from bayestopics.novelty.cooccurrence import Cooccurrence
+from bayestopics.novelty.score import Explainer
 from bayestopics.posterior.fold_in import mean_proportions
 from bayestopics.posterior.heldout import class_probabilities
-from bayestopics.posterior.novelty import Explainer
 
 OLD = "weather sport food"
 # The scores that the files of format 2 gave when they were written.
@@ -83,15 +83,15 @@ def test_sums_are_the_plain_ones_for_new_documents_and_without_the_document(plan
         return class_probabilities(row, topics, explainer.weights)[0]
 
     thetas = np.array([proportions(row, phi) for row in train.counts])
-    company, new = Company.of(thetas), planted[1][:10]
-    found = explainer.sums(company, 200, new.batch(0, 10), Threads(1))
+    cooccurrence, new = Cooccurrence.of(thetas), planted[1][:10]
+    found = explainer.sums(cooccurrence, 200, new.batch(0, 10), Threads(1))
     for counts, sums in zip(new.counts.toarray(), found, strict=True):
         expected = plain_sums(counts, phi, phi, proportions(counts, phi), thetas, [], sizes)
         assert_allclose(sums, expected, rtol=1e-3, atol=1e-3)
 
     shown = train.counts.copy()
     shown.data = np.random.default_rng(0).binomial(shown.data, 0.8)
-    [found] = explainer.held_out_sums(company, train.counts, thetas, [shown.data])
+    [found] = explainer.held_out_sums(cooccurrence, train.counts, thetas, [shown.data])
     counted = phi * sizes[:, None]
     for doc, (whole, part) in enumerate(zip(train.counts.toarray(), shown.toarray(), strict=True)):
         own = thetas[doc, :, None] * (phi if mixes else np.ones(len(whole)))

@@ -110,7 +110,7 @@ def test_variational_bayes_raises_the_right_bound(beta):
 
 
 def test_online_bayes_ends_at_the_same_bound():
-    run = Online(problem(), Updates(3, 0, 0, 1))
+    run = Online(problem(), Updates(3, 0, 0))
     run.start(Random())
     for iteration in range(1, 60):
         run.step(iteration, False)

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import bayestopics as bt
-from bayestopics.inference import checkpoint
+from bayestopics.fitting import checkpoint
 
 THREE = "weather sport food"
 QUICK = {"max_iter": 60, "tol": 0, "n_jobs": 1, "random_state": 0}
@@ -44,7 +44,7 @@ def test_a_name_leaves_a_topic_that_has_become_another(make, first, texts):
 def test_the_settings_of_a_mixture_from_0_1_0_keep_the_numbers(texts, seed):
     corpus = bt.read(texts(THREE, 60))
     first = bt.Mixture(3, **QUICK).fit(corpus)
-    model = bt.Mixture(3, search="moves", **QUICK | {"random_state": seed}).fit(corpus, start=first)
+    model = bt.Mixture(3, search=False, **QUICK | {"random_state": seed}).fit(corpus, start=first)
     assert_array_equal(model.labels_, first.labels_)
 
 

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import bayestopics as bt
-from bayestopics.posterior import resettling
-from bayestopics.posterior.resettling import Lot, resettled
+from bayestopics.posterior import reallocation
+from bayestopics.posterior.reallocation import CountBatch, reallocate_counts
 from bayestopics.storage.memory import used_memory
 
 THREE = "weather sport food"
@@ -72,19 +72,19 @@ def test_early_tokens_follow_what_later_documents_teach(monkeypatch):
         return model.perplexity(corpus[600:], method="completion")
 
     with_moves = perplexity()
-    monkeypatch.setattr(resettling, "_ROUNDS", 0)
+    monkeypatch.setattr(reallocation, "_ROUNDS", 0)
     assert with_moves < 0.99 * perplexity()
 
 
 def test_tokens_move_only_where_there_is_news():
     old = np.random.default_rng(0).gamma(0.5, 20, (3, 6))
     alpha, prior = np.array([0.5, 0.2, 0.1]), np.full(6, 0.1)
-    again = Lot(old, old + prior, alpha)
-    assert_allclose(resettled([again, again], 2 * prior), 2 * old)
+    again = CountBatch(old, old + prior, alpha)
+    assert_allclose(reallocate_counts([again, again], 2 * prior), 2 * old)
 
     new = np.zeros((3, 6))
     new[0, 0] = new[1, 1] = 10
-    moved = resettled([again, Lot(new, old + new + prior, alpha)], prior)
+    moved = reallocate_counts([again, CountBatch(new, old + new + prior, alpha)], prior)
     assert_allclose(moved.sum(axis=0), (old + new).sum(axis=0))
     assert moved[0, 0] > old[0, 0] + 10
     assert_allclose(moved[:, 2:], old[:, 2:])

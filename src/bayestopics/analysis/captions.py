@@ -2,15 +2,10 @@
 
 from bayestopics.models import TopicModel
 
-_OBJECTIVES = {"blocked": "ln p(W, Z, Θ, Φ)", "vb": "ELBO", "online": "ELBO"}
-
 
 def objective_name(model: TopicModel) -> str:
     """Return the quantity that the model's `trace_` follows."""
-    given = model.get_params()
-    if "n_components" not in given:
-        return "ln p(W)"
-    return _OBJECTIVES.get(given.get("method", ""), "ln p(W, Z)")
+    return model.family.describe(model.result_.settings).objective
 
 
 def topic_captions(model: TopicModel, n_words: int) -> list[str]:

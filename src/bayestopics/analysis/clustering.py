@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from bayestopics import arguments
 from bayestopics.analysis.groups import column_of
 from bayestopics.analysis.inputs import distributions, fitted, in_order_of
 from bayestopics.arrays import Floats, Integers
 from bayestopics.errors import InputError
-from bayestopics.models import TopicModel, settings
+from bayestopics.models import TopicModel
 
 _SAMPLE = 2000  # The documents on which candidates are tried.
 _EVERY_NUMBER_UP_TO = 12
@@ -99,10 +100,10 @@ def cluster(
     labels = in_order_of(model_or_theta, labels, "labels")
     known = None if labels is None else column_of(None, labels, len(theta))
     if n_clusters is not None:
-        n_clusters = settings.whole_number(n_clusters, "n_clusters", 1, int(is_filled.sum()))
+        n_clusters = arguments.whole_number(n_clusters, "n_clusters", 1, int(is_filled.sum()))
 
     points = np.sqrt(theta, dtype=np.float32)[is_filled]
-    found, scores = _k_means(points, n_clusters, n_topics, settings.seed(random_state) % 2**32)
+    found, scores = _k_means(points, n_clusters, n_topics, arguments.seed(random_state) % 2**32)
     order = np.argsort(-np.bincount(found), kind="stable")
     assigned = np.full(len(theta), -1)
     assigned[is_filled] = np.argsort(order)[found]

@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from bayestopics import arguments
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus import Batch, Corpus
 from bayestopics.corpus.counts import regroup, totals
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
-from bayestopics.models import Unigram, settings
+from bayestopics.models import Unigram
 from bayestopics.models.base import TopicModel
-from bayestopics.models.placement import check_room_to_apply
 from bayestopics.posterior.predictive import METHODS, tokens_scored
 from bayestopics.reading.reader import conform
+from bayestopics.results.applying import check_room_to_apply
 
 Models = TopicModel | Iterable[TopicModel] | Mapping[Any, TopicModel]
 BASELINE = "unigram baseline"
@@ -75,7 +76,7 @@ class Evaluation:
     """`evaluate` in steps, for those who want each document's scores too."""
 
     def __init__(self, models: Models, method: str = "whole") -> None:
-        self._method = settings.choice(method, "method", METHODS)
+        self._method = arguments.choice(method, "method", METHODS)
         named = _named(models)
         self._named, self._first = named, next(iter(named.values()))
         columns = _shared_columns(named)

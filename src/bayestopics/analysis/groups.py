@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from bayestopics import arguments
 from bayestopics.analysis.inputs import in_order_of
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.columns import as_labels, as_numbers, cleaned
 from bayestopics.corpus.dates import UNITS, as_dates
 from bayestopics.corpus.privacy import column
 from bayestopics.errors import InputError
-from bayestopics.models import settings
 
 MOST_GROUPS = 1000
 _MOST_NUMBERS, _FEWEST_REPEATS, _DEFAULT_BINS = 100, 20, 10
@@ -51,7 +51,7 @@ def groups_of(values: pd.Series, period: str | None, bins: int | None) -> pd.Cat
     if period is not None and bins is not None:
         raise InputError("give a period for dates or bins for numbers, not both")
     if period is not None:
-        settings.choice(period, "period", UNITS)
+        arguments.choice(period, "period", UNITS)
     dates = None if bins is not None else as_dates(values, expected=period is not None)
     if dates is not None:
         return pd.Categorical(dates.periods(period)[1]).rename_categories(str)
@@ -62,7 +62,7 @@ def groups_of(values: pd.Series, period: str | None, bins: int | None) -> pd.Cat
         if numbers is None:
             raise InputError("bins need a column of numbers")
         return _ranges(
-            numbers, settings.whole_number(_DEFAULT_BINS if bins is None else bins, "bins")
+            numbers, arguments.whole_number(_DEFAULT_BINS if bins is None else bins, "bins")
         )
     if numbers is None:
         return as_labels(values)

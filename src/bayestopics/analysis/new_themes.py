@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayestopics import arguments
 from bayestopics.analysis.inputs import fitted
 from bayestopics.arrays import Array
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.privacy import FEWEST_SOURCES
 from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.errors import InputError
-from bayestopics.models import TopicModel, settings
-from bayestopics.models.baseline import baseline_of
-from bayestopics.models.new_documents import rows_of
-from bayestopics.posterior.baseline import FLAGGED, Baseline
-from bayestopics.posterior.novelty import Closeness, Explainer
+from bayestopics.models import TopicModel
+from bayestopics.novelty.reference import FLAGGED, Baseline
+from bayestopics.novelty.score import Closeness, Explainer
+from bayestopics.results.applying import rows_of
+from bayestopics.results.baseline import baseline_of
 
 _FEWEST_TO_COMPARE = 5
 _LEAST_LIFT = 3  # Of a word's share of the novel documents over its share of the others.
@@ -48,14 +49,14 @@ def novelty(
     fit, baseline = fitted(model).result_, _baseline(model, corpus)
     new, word_totals = model.match(X), fit.training.word_totals
     # A dropped topic is still one that the model has seen.
-    explainer = Explainer.of((fit.unedited or fit).posterior, word_totals)
-    sums = partial(explainer.sums, baseline.company, int(baseline.lengths.max()))
+    explainer = Explainer.of(fit.as_fitted, word_totals)
+    sums = partial(explainer.sums, baseline.cooccurrence, int(baseline.lengths.max()))
     runs = rows_of(sums, new, explainer.topic_word, model.n_jobs, client)
     is_unseen = (~explainer.is_known).astype(np.int64)
     outside, unseen = np.hstack([[unknown_tokens(c), c.counts @ is_unseen] for c in new.chunks()])
     lengths = new.lengths + outside
     fits = explainer.fits(np.concatenate(list(runs)), outside + unseen)
-    if closeness := Closeness.of((fit.unedited or fit).posterior):
+    if closeness := Closeness.of(fit.as_fitted):
         runs = rows_of(closeness.gains, new, explainer.topic_word, model.n_jobs, client)
         fits += np.concatenate(list(runs))
     scores, is_novel = baseline.novelty(lengths, fits)
@@ -97,7 +98,7 @@ def novel_words(
     knows it (`is_known`). `is_novel` picks the documents, by default as `novelty` does. Without
     `quotes`, a word has to be in the novel documents of 5 `Corpus.sources`.
     """
-    n_words, new = settings.whole_number(n_words, "n_words"), fitted(model).match(X)
+    n_words, new = arguments.whole_number(n_words, "n_words"), fitted(model).match(X)
     flags = np.asarray(novelty(model, new)["is_novel"] if is_novel is None else is_novel, bool)
     if flags.shape != (len(new),):
         raise InputError(f"is_novel needs a value for each of the {len(new):,} documents")

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from bayestopics import arguments
 from bayestopics.analysis import chains
 from bayestopics.analysis.runs import other_runs
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
-from bayestopics.models import TopicModel, settings
+from bayestopics.models import TopicModel
 from bayestopics.posterior.unmixing import Calibration, inverse, word_scores
 from bayestopics.storage.memory import require_memory
 
@@ -39,7 +40,7 @@ class Proportions:
 
     def __init__(self, model: TopicModel, corpus: Corpus, weighting: str = "documents") -> None:
         self.model, self.corpus = model, corpus
-        self.weighting = settings.choice(weighting, "weighting", WEIGHTINGS)
+        self.weighting = arguments.choice(weighting, "weighting", WEIGHTINGS)
         self.topics = np.flatnonzero(~model.empty_topics_)
         self.weights = self._weights(corpus.lengths)
         require_memory(
@@ -57,6 +58,11 @@ class Proportions:
             self._mean = self.weights @ values[:, :-1] / (self.weights @ values[:, :-1]).sum()
             self.weights *= self._kept[:, 0]
         self.values = self._without_dropped(values)
+
+    @property
+    def strength(self) -> float:
+        """The sum of the Dirichlet prior on a document's proportions: 0 if it has one topic."""
+        return float(self.model.doc_topic_prior_.sum()) if self.model.mixes_topics else 0.0
 
     @property
     def overall(self) -> Floats:

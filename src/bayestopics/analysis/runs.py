@@ -17,7 +17,7 @@ _LEAST_RUNS = 0.75
 def other_runs(model: TopicModel) -> Iterator[tuple[Floats, Array]]:
     """Yield each other run's matches of the topics in use, and whether each is the same topic."""
     ours = model.topic_word_[~model.empty_topics_]
-    for topics in model.result_.posterior.rivals:
+    for topics in model.result_.posterior.replicates.topics:
         matches, values = best_matching(similarities(ours, topics, model.word_frequencies_))
         yield np.asarray(topics[matches], np.float64), values >= _FOUND_FROM
 

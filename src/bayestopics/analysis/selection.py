@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from bayestopics import arguments
 from bayestopics.analysis.trials import Trial, Trials
 from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.threads import Threads
-from bayestopics.models import LDA, TopicModel, settings
+from bayestopics.models import LDA, TopicModel
 from bayestopics.reading import as_corpus
 from bayestopics.reading.codebook import as_codebook
 
@@ -137,7 +138,11 @@ def select(
     corpus, seed = as_corpus(corpus, Threads(template.n_jobs).count), template.random_state
     if is_auto and (n_tokens := corpus.lengths.sum()) > _MOST_TOKENS:
         corpus = corpus.split(float(_MOST_TOKENS / n_tokens), seed)[1]
-    if "embeddings" in corpus.array_names and not template.mixes_topics and template.search is True:
+    if (
+        "embeddings" in corpus.array_names
+        and template.family.uses_embeddings
+        and template.search is True
+    ):
         template.set_params(n_chains=template.n_chains or 1)  # The pilots tell the agreement.
     train, test = _split(corpus, test_size, seed)
     trials: dict[int, Trial] = {}
@@ -208,12 +213,12 @@ def _template(model: Any, n_chains: int | None, seed: Any) -> Any:
     seed = next(value for value in (seed, model.random_state, 0) if value is not None)
     if n_chains is None:
         n_chains = model.n_chains if model.search is True else max(2, model.n_chains or 1)
-    return clone(model).set_params(random_state=settings.seed(seed), n_chains=n_chains)
+    return clone(model).set_params(random_state=arguments.seed(seed), n_chains=n_chains)
 
 
 def _checked_numbers(numbers: Any, template: TopicModel) -> list[int]:
     listed = list(numbers) if isinstance(numbers, Iterable) else [numbers]
-    ordered = sorted({settings.whole_number(k, "a number of topics") for k in listed})
+    ordered = sorted({arguments.whole_number(k, "a number of topics") for k in listed})
     if len(ordered) < 2:
         raise InputError(f"give at least two numbers of topics to choose from; got {numbers!r}")
     for number in ordered:

@@ -205,9 +205,8 @@ class GroupMeans:
 
         The prior's value includes the differences between groups, so a group may show less.
         """
-        model = self._proportions.model
         lengths = self._proportions.corpus.lengths[self._sample.rows]
-        strength = model.doc_topic_prior_.sum() if model.mixes_topics else 0.0
+        strength = self._proportions.strength
         clumping = (lengths + strength) / (lengths * (strength + 1))
         overall = self._proportions.overall
         clustered = errors.pooled_variance.sum(axis=1) / (overall @ (1 - overall) + 1e-9)

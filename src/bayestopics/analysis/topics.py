@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayestopics import arguments
 from bayestopics.analysis.inputs import distributions, fitted, in_columns_of
 from bayestopics.arrays import Floats
 from bayestopics.corpus.checks import checked_vocabulary
 from bayestopics.errors import InputError
-from bayestopics.models import TopicModel, settings
+from bayestopics.models import TopicModel
 from bayestopics.posterior.alignment import best_matching, hellinger, similarities
 from bayestopics.posterior.coherence import coherences, cooccurrences
 from bayestopics.posterior.rankings import top_words
@@ -40,7 +41,7 @@ def quality(model: TopicModel, corpus: Any = None, *, n_words: int = 10) -> pd.D
         probability summed over topics; `empty`; and `duplicate_of`, a larger topic that is nearly
         the same. An empty topic has no coherence or exclusivity.
     """
-    n_words = settings.whole_number(n_words, "n_words", 2, _MOST_WORDS)
+    n_words = arguments.whole_number(n_words, "n_words", 2, _MOST_WORDS)
     table = fitted(model).topic_sizes(None)
     in_use = ~model.empty_topics_
     topics = model.topic_word_[in_use]
@@ -64,7 +65,7 @@ def coherence(model: TopicModel, corpus: Any, *, n_words: int = 10) -> pd.DataFr
     ln((p_ab + 1e-12) / p_b), where b is the more probable word. A pair with a word that the
     reference lacks is left out, and a topic with no other pair is not assessed: NaN.
     """
-    n_words = settings.whole_number(n_words, "n_words", 2, _MOST_WORDS)
+    n_words = arguments.whole_number(n_words, "n_words", 2, _MOST_WORDS)
     blocks = (chunk.counts for chunk in in_columns_of(fitted(model), corpus).chunks())
     together, n_documents = cooccurrences(blocks, top_words(model.topic_word_, n_words))
     if not n_documents:

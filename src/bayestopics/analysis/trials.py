@@ -15,9 +15,9 @@ from bayestopics.covariates import Formula
 from bayestopics.execution.cluster.chunks import counts_alone
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.cluster.tasks import Tasks
+from bayestopics.fitting.placement import fits_workers
+from bayestopics.fitting.progress import say
 from bayestopics.models import TopicModel
-from bayestopics.models.placement import fits_workers
-from bayestopics.models.progress import say
 from bayestopics.posterior.alignment import STABLE_FROM
 
 Trial = tuple[Floats, dict[str, Any]]  # ln p of each held-out document, and a few measures.
@@ -100,10 +100,13 @@ def _trial(model: TopicModel, train: Corpus, test: Corpus, client: Any = None) -
 
 def _by_meaning(model: TopicModel, test: Corpus) -> dict[str, float]:
     """Measure a fit with embeddings. A silhouette compares the two nearest classes' means."""
-    prior, clouds = model.result_.posterior.priors.embeddings, model.result_.posterior.clouds
-    if prior is None or clouds is None or test.embeddings is None:
+    prior, embedding_sums = (
+        model.result_.posterior.priors.embeddings,
+        model.result_.posterior.embedding_sums,
+    )
+    if prior is None or embedding_sums is None or test.embeddings is None:
         return {}
-    distances = np.sort(1 - prior.cosines(test.embeddings, clouds), axis=1)[:, :2]
+    distances = np.sort(1 - prior.cosines(test.embeddings, embedding_sums), axis=1)[:, :2]
     nearest, second = np.maximum(distances[:, [0, -1]], 1e-4).T
     # Silhouettes alone favour one coarse cut, which tells few pairs of documents apart.
     silhouettes = (1 - nearest / second) * (1 - np.sum(np.square(model.topic_sizes(None)["size"])))

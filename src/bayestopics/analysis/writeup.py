@@ -7,8 +7,8 @@ import numpy as np
 from bayestopics.analysis.inputs import fitted
 from bayestopics.corpus.small_groups import without_values
 from bayestopics.models import TopicModel
-from bayestopics.models.result import STREAM, Training
 from bayestopics.posterior.alignment import STABLE_FROM
+from bayestopics.results.training import STREAM, Training
 
 # Each is cited by its key.
 _WORKS = {
@@ -25,12 +25,6 @@ _WORKS = {
     "convergence of MCMC. Bayesian Analysis 16, 667–718.",
     "Yin and Wang 2014": "Yin, J. and Wang, J. (2014). A Dirichlet multinomial mixture model-based "
     "approach for short text clustering. Proceedings of KDD 2014, 233–242.",
-}
-_ALGORITHMS = {
-    "gibbs": "collapsed Gibbs sampling (Griffiths and Steyvers 2004)",
-    "blocked": "blocked Gibbs sampling",
-    "vb": "variational Bayes",
-    "online": "stochastic variational Bayes (Hoffman, Blei, Wang and Paisley 2013)",
 }
 
 
@@ -112,26 +106,21 @@ def _corpus(model: TopicModel) -> list[str]:
 
 def _fit(model: TopicModel) -> list[str]:
     fit, given = model.result_, model.fitted_params_
-    priors = (fit.unedited or fit).posterior.priors  # As fitted, before any edit.
+    priors = fit.as_fitted.priors
     software = f"with bayestopics {model.version_}"
-    beta = _prior("the topics' words, β,", priors.words.beta, given["topic_word_prior"])
-    if "n_components" not in given:
-        return [f"We fitted a unigram model {software}.", beta]
-    n_topics = len(priors.docs.alpha)
-    if "method" in given:
-        kind = f"latent Dirichlet allocation (Blei, Ng and Jordan 2003) with {n_topics} topics"
-        algorithm, shares = _ALGORITHMS[given["method"]], "topic proportions"
-    else:
-        kind = f"a mixture of multinomials (Yin and Wang 2014) with {n_topics} classes"
-        algorithm, shares = "collapsed Gibbs sampling", "the classes' weights"
-    alpha = _prior(f"{shares}, α,", priors.docs.alpha, given["doc_topic_prior"])
+    beta = _prior("the topics' words, β,", priors.words.beta, fit.settings.topic_word_prior)
+    _, kind, algorithm, _, shares = fit.family.describe(fit.settings)
+    kind = kind.format(len(priors.docs.alpha))
+    if fit.kind == "exact":
+        return [f"We fitted {kind} {software}.", beta]
+    alpha = _prior(f"{shares}, α,", priors.docs.alpha, fit.settings.doc_topic_prior)
     earlier = (
         "This was an update: an earlier model's counts, from "
         f"{_counted(fit.training.n_earlier, 'text')} more, served as a prior, and those "
         "were not read again."
     )
-    if fit.is_update and not model.mixes_topics:
-        alpha = "The prior on the classes' weights was their sizes so far."
+    if fit.is_update and fit.family.sizes_accumulate:
+        alpha = f"The prior on {shares} was their sizes so far."
     covariates = given.get("covariates") or ""
     covariates = covariates if fit.training.shown_words is None else without_values(covariates)
     judged_by = (
@@ -233,12 +222,12 @@ def _prior(on: str, values: object, given: object) -> str:
 
 
 def _stability(model: TopicModel) -> str:
-    if "n_components" not in model.get_params():
+    if model.result_.kind == "exact":
         return ""
     scores = model.stability()["stability"].dropna()
     if scores.empty:
         return "The topics come from one run, and their stability was not assessed."
-    n_runs, n_empty = len(model.result_.posterior.rivals), int(model.empty_topics_.sum())
+    n_runs, n_empty = len(model.result_.posterior.replicates.topics), int(model.empty_topics_.sum())
     others = "halves of the pilot runs" if model.result_.effort else "other runs"
     others = "other run" if n_runs == 1 else others
     others += ", which carry on those of the earlier model" * bool(model.result_.origin[0])

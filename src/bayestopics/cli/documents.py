@@ -45,8 +45,8 @@ def documents(
     number
         The number of documents to print, for each topic.
     """
+    from bayestopics.arguments import whole_number
     from bayestopics.corpus.privacy import row_ids
-    from bayestopics.models.settings import whole_number
 
     if (like is not None) + (topic is not None) + all > 1:
         raise InputError("give --like or --topic or --all, not both")
@@ -83,7 +83,7 @@ def _write_all(
     place: Path, inputs: Sequence[str], reading: Reading, quotes: bool | None, output: Path | None
 ) -> None:
     from bayestopics.covariates import selected
-    from bayestopics.models.tables import document_tables
+    from bayestopics.results.document_tables import document_tables
 
     if output is None:
         raise InputError("--all writes a table: name its file with -o")

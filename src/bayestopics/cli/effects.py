@@ -25,11 +25,6 @@ if TYPE_CHECKING:
 
 _PICTURES = (".png", ".svg", ".pdf")
 _WORDS_SHOWN, _MOST_ROWS_SHOWN = 4, 150
-_WEIGHTINGS = {
-    "documents": "Every document counts once, whereas a topic's size counts tokens "
-    "(--weighting tokens).",
-    "tokens": "Every token counts once, so long documents weigh more.",
-}
 # The columns that are for programs, and would make a table too wide to read.
 _INNER = r"run_\d+|left_out|interval_level|error_\w*(?:variance|freedom|moment)"
 
@@ -183,8 +178,8 @@ def _opened(
     quotes: bool | None,
 ) -> tuple["TopicModel", "Corpus", dict[str, Any]]:
     """Check the options, and return the model, its documents, and the options for the library."""
+    from bayestopics.arguments import whole_number
     from bayestopics.covariates import selected
-    from bayestopics.models.settings import whole_number
 
     for output in outputs:
         check_output(output, [place], inputs, _PICTURES)
@@ -226,7 +221,7 @@ def _deliver(
         note,
     ]
     caption = " ".join([*notes, f"Weighting: {options['weighting']}."])
-    notes.append(_WEIGHTINGS[options["weighting"]] * model.mixes_topics)
+    notes.append(model.family.weighting_notes.get(options["weighting"], ""))
     shown = table[~model.empty_topics_[table["topic"]]].sort_values("topic", kind="stable")
     if len(shown) <= _MOST_ROWS_SHOWN or not outputs:
         notes += _show(model, shown, options["level"])

@@ -66,8 +66,8 @@ def fit(
         An earlier model to start from. Its topics keep their numbers and names.
     """
     from bayestopics.analysis.selection import select
-    from bayestopics.inference.checkpoint import Checkpoint
-    from bayestopics.models.resuming import rules_to_try, was_begun
+    from bayestopics.fitting.checkpoint import Checkpoint
+    from bayestopics.fitting.resume import rules_to_try, was_begun
 
     modelling, memory = modelling or Modelling(), memory or Memory()
     if start and go_on:
@@ -90,7 +90,11 @@ def fit(
         )
         checkpoint = Checkpoint(results.folder)
         read = partial(memory.corpus, reading, inputs, n_jobs=modelling.jobs)
-        rules, is_own = rules_to_try(checkpoint, model), partial(was_begun, checkpoint, model)
+        rules, is_own = (
+            rules_to_try(checkpoint, model.spec),
+            partial(was_begun, checkpoint, model.spec),
+        )
+        rules = [model.recipe_.version] if go_on and model.recipe_ else rules
         rules = rules[:1] if "-" in inputs else rules  # Standard input can be read only once.
         with (
             memory.applied(results.folder),

@@ -40,7 +40,7 @@ def novelty(
         A .csv or .parquet file to write every document's score to.
     """
     from bayestopics.analysis import new_themes
-    from bayestopics.models.settings import whole_number
+    from bayestopics.arguments import whole_number
 
     whole_number(number, "--number", 0)
     check_output(output, [model], inputs)

@@ -229,7 +229,7 @@ class Results:
     def _writers(
         self, model: "TopicModel", corpus: "Corpus | None", names: Sequence[str]
     ) -> dict[str, Writer]:
-        from bayestopics.models.tables import document_tables
+        from bayestopics.results.document_tables import document_tables
         from bayestopics.storage.tables import write_table
 
         writers: dict[str, Writer] = {

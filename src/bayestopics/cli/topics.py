@@ -49,9 +49,9 @@ def topics(
     output
         A table to write a row for each word to.
     """
-    from bayestopics.models.files import read_model
-    from bayestopics.models.overview import overview_of
-    from bayestopics.models.privacy import anonymous
+    from bayestopics.results.anonymity import anonymous
+    from bayestopics.results.files import read_model
+    from bayestopics.results.overview import overview_of
 
     check_output(output, [model])
     saved = read_model(model_file(model), with_chains=level is not None)
@@ -63,9 +63,9 @@ def topics(
         show(overview_of(saved.fit, words, True, by, weight), {"size": PERCENT})
         if output is None:
             return
-    from bayestopics.models import estimates
+    from bayestopics.results import estimates
 
-    unit, n_jobs = unit or "probability", saved.settings.get("n_jobs")
+    unit, n_jobs = unit or "probability", saved.params.get("n_jobs")
     table = estimates.topics(saved.fit, words, by, weight, unit, level, n_jobs)
     if is_by_word:
         form = "{:.2f}" if unit == "shannons" else "{:.5f}"

@@ -31,7 +31,7 @@ def transform(
         A .csv, .parquet, .xlsx, .md or .tex file, or a folder for transformed.csv.
     """
     from bayestopics.analysis.new_themes import novelty_note
-    from bayestopics.models.tables import document_tables
+    from bayestopics.results.document_tables import document_tables
 
     memory = memory or Memory()
     if output.is_dir() or not output.suffix:

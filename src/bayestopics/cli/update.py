@@ -47,11 +47,12 @@ def update(
     jobs
         The cores to use; -1 is all.
     """
-    from bayestopics.models import intake, updating
+    from bayestopics.steering import intake
+    from bayestopics.steering.update import check
 
     with alone_at(target := destination(model, output), waits=True):
         fitted, memory = open_knowing(model), memory or Memory()
-        updating.check(fitted.result_, new)
+        check(fitted.result_, new)
         results = Results(target, reporting, inputs=inputs, source=model)
         with (
             memory.applied(results.folder),
@@ -69,7 +70,7 @@ def update(
                 updated = fitted.update(taken._replace(corpus=corpus), new)
                 results.write(updated, corpus, edited=True)
     print_moves(updated)
-    if updated.mixes_topics:
+    if not updated.family.sizes_accumulate:
         print("The sizes, the tables and the report describe the new documents.")
     else:
         print("The tables and the report describe the new documents, and the sizes all so far.")

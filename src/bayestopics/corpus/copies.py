@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,16 @@ from bayestopics.arrays import Array, Integers
 PARENT, PASSAGE = "parent", "passage"  # The columns that splitting adds.
 _RAREST_WORDS = 8
 
+# Applies a function that gives a row for each document, perhaps to parts of a corpus on a cluster.
+ByDocument = Callable[[Callable[[Any], Array], Any], Array]
 
-def originals_of(corpus: Any) -> Integers:
+
+def whole(function: Callable[[Any], Array], corpus: Any) -> Array:
+    """The `ByDocument` of this process."""
+    return function(corpus)
+
+
+def originals_of(corpus: Any, by_document: ByDocument = whole) -> Integers:
     """Return the row of the text that each document copies, or else its own.
 
     Copies have the same counts of their eight rarest words, which an added "RT" or a closing line
@@ -23,22 +33,28 @@ def originals_of(corpus: Any) -> Integers:
     """
     lengths, rarest_first = corpus.lengths, np.argsort(corpus.word_documents, kind="stable")
     log_shares = np.log(np.maximum(corpus.word_totals, 1) / max(1, lengths.sum()))
-    tags, keys, log_chances = _tags(corpus), [], []
+    found = by_document(partial(_keys_and_chances, rarest_first, log_shares), corpus)
+    _, first, key = np.unique(found["key"], return_index=True, return_inverse=True)
+    # The number of such documents to expect, were the words of all of this length drawn at random.
+    _, length, n_as_long = np.unique(lengths, return_inverse=True, return_counts=True)
+    log_expected = found["log_chance"] + scipy.special.gammaln(lengths + 1)
+    log_expected += np.log(n_as_long[length])
+    return np.where(log_expected < 0, first[key], np.arange(len(lengths)))
+
+
+def _keys_and_chances(rarest_first: Integers, log_shares: Array, corpus: Any) -> Array:
+    tags, parts = _tags(corpus), []
     for batch in corpus.batches():
-        counts = batch.counts[:, rarest_first].astype(np.uint64).sorted_indices()
-        places = np.arange(counts.nnz) - np.repeat(counts.indptr[:-1], np.diff(counts.indptr))
-        counts.data *= places < _RAREST_WORDS
-        keys.append(counts @ tags)
+        rare = batch.counts[:, rarest_first].astype(np.uint64).sorted_indices()
+        rare.data *= (
+            np.arange(rare.nnz) - np.repeat(rare.indptr[:-1], np.diff(rare.indptr)) < _RAREST_WORDS
+        )
         counts = batch.counts.astype(np.float64)
         log_words = counts @ log_shares
         counts.data = scipy.special.gammaln(counts.data + 1)
-        log_chances.append(log_words - np.ravel(counts.sum(axis=1)))
-    _, first, key = np.unique(np.concatenate(keys), return_index=True, return_inverse=True)
-    # The number of such documents to expect, were the words of all of this length drawn at random.
-    _, length, n_as_long = np.unique(lengths, return_inverse=True, return_counts=True)
-    log_expected = np.concatenate(log_chances) + scipy.special.gammaln(lengths + 1)
-    log_expected += np.log(n_as_long[length])
-    return np.where(log_expected < 0, first[key], np.arange(len(lengths)))
+        columns = [rare @ tags, log_words - np.ravel(counts.sum(axis=1))]
+        parts.append(np.rec.fromarrays(columns, [("key", "u8"), ("log_chance", "f8")]))
+    return np.concatenate(parts)
 
 
 def sources_of(corpus: Any) -> Integers:

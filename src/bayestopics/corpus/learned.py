@@ -5,6 +5,7 @@ words of a short text could be guessed from a hash, so its mark has only two bit
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import sparse
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus.batch import Batch, Digest
+from bayestopics.corpus.copies import ByDocument
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import totals
 from bayestopics.corpus.privacy import FEWEST_SOURCES
@@ -39,7 +41,12 @@ class Learned(NamedTuple):
     unmarked: Sequence[Sequence[Any]] = ()
 
     def adding(
-        self, corpus: Corpus, topic_word: Floats, word_sources: Integers, is_stream: bool = False
+        self,
+        corpus: Corpus,
+        topic_word: Floats,
+        word_sources: Integers,
+        is_stream: bool,
+        by_document: ByDocument,
     ) -> Self:
         """Return the record with these documents too."""
         lots, n_before = list(self.lots), sum(len(lot.marks) for lot in self.lots)
@@ -47,14 +54,8 @@ class Learned(NamedTuple):
         if is_stream and lots and len(lots[-1].marks) < min(n_before / 2, _LARGEST_RUN):
             last = lots.pop()
         peaks, limit = topic_word.max(axis=0), np.log(_CHANCE_OF_REPEAT / (n_before + len(corpus)))
-        parts = []
-        for chunk in corpus.chunks():
-            is_unlikely = _log_chances(chunk.counts, peaks) < limit
-            is_long = is_unlikely & (chunk.lengths >= _LONG_TOKENS)
-            lengths = chunk.lengths + (0 if is_long.all() else unknown_tokens(chunk))
-            long, short = _marks(chunk.counts, lengths, last.is_common)
-            parts.append(np.where(is_long, long, short))
-        marks = np.append(last.marks, np.sort(np.concatenate(parts)))
+        marks = by_document(partial(_own_marks, peaks, limit, last.is_common), corpus)
+        marks = np.append(last.marks, np.sort(marks))
         return self._replace(lots=[*lots, last._replace(marks=marks)])
 
     def holds(self, corpus: Corpus, any_repeat: bool = False) -> Array:
@@ -82,6 +83,17 @@ class Learned(NamedTuple):
             if is_held.all():
                 break
         return is_held
+
+
+def _own_marks(peaks: Floats, limit: float, is_common: Array, corpus: Corpus) -> Array:
+    parts = []
+    for chunk in corpus.chunks():
+        is_unlikely = _log_chances(chunk.counts, peaks) < limit
+        is_long = is_unlikely & (chunk.lengths >= _LONG_TOKENS)
+        lengths = chunk.lengths + (0 if is_long.all() else unknown_tokens(chunk))
+        long, short = _marks(chunk.counts, lengths, is_common)
+        parts.append(np.where(is_long, long, short))
+    return np.concatenate(parts)
 
 
 def _log_chances(counts: sparse.csr_matrix, peaks: Floats) -> Floats:

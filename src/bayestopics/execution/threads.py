@@ -48,7 +48,7 @@ class Threads:
 
     def __exit__(self, *error: object) -> None:
         if "_pool" in vars(self):
-            self._pool.shutdown(cancel_futures=True)
+            vars(self).pop("_pool").shutdown(cancel_futures=True)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Return the function's results in the order of the items."""

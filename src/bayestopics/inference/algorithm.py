@@ -1,19 +1,18 @@
 """What every algorithm is given, and what it must do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from bayestopics.corpus import Corpus
-from bayestopics.execution.grid import GridOpener
+from bayestopics.execution.grid import GridOpener, LocalGrid
 from bayestopics.execution.threads import Threads
 from bayestopics.inference.start import Start
 from bayestopics.kernels.random import Key, key_of
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
-
-# A tree of dicts, lists, numbers and arrays, which an archive can hold.
-State = dict[str, Any]
+from bayestopics.storage.codec import Tree
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,20 @@ class Problem:
     n_blocks: int | None = None
     keeps_draws: bool = True
     n_pooled: int = 0  # With a search, the chains that start from its topics and are pooled.
-    threads: Threads = field(default_factory=lambda: Threads(1))  # For a search's consensus.
+    threads: Threads = field(default_factory=lambda: Threads(1))  # For work outside a grid.
 
     @property
     def n_topics(self) -> int:
         """K."""
         return len(self.priors.docs.alpha)
+
+    def on(self, threads: Threads) -> "Problem":
+        """Return the problem in this process's memory, on these threads."""
+        return replace(self, open_grid=partial(LocalGrid, threads), threads=threads)
+
+    def unplaced(self, corpus: Any = None) -> "Problem":
+        """Return the problem to send to a worker, which puts it `on` threads of its own."""
+        return replace(self.on(Threads(1)), corpus=corpus)
 
     def key(self, *names: int | str) -> Key:
         """Return the key of one of this chain's streams of random numbers."""
@@ -67,15 +74,15 @@ class Algorithm(ABC):
         return self.objective()
 
     @abstractmethod
-    def state(self) -> State:
+    def state(self) -> Tree:
         """Return all that `restore` needs. The arrays may change with the next step."""
 
     @abstractmethod
-    def restore(self, state: State) -> None:
+    def restore(self, state: Tree) -> None:
         """Take a saved state, in place of `start`."""
 
     @abstractmethod
-    def finish(self) -> tuple[Posterior, State]:
+    def finish(self) -> tuple[Posterior, Tree]:
         """Return the results and the last state. Nothing may be asked of the algorithm after."""
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from bayestopics.arrays import Array, Floats, Integers
-from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.algorithm import Problem
 from bayestopics.posterior.draws import Draws, Nonzeros
+from bayestopics.storage.codec import Tree, decode, encode
 
 _MOST_SIZES = 500  # Rows. Past that, every other one goes.
 _WORDS_AT_ONCE = 64  # Few enough rows to be transposed within the cache.
@@ -45,14 +46,14 @@ class Averages:
         topic_word /= topic_word.sum(axis=1, keepdims=True)
         return topic_word, self.count / self._scale_sums
 
-    def state(self) -> State:
+    def state(self) -> Tree:
         """Return all that `restore` needs."""
         sizes = np.array(self._sizes).reshape(-1, len(self._scale_sums))
         sums = {"n_averaged": self.count, "scale_sums": self._scale_sums}
-        return sums | {"draws": self.draws.state(), "sizes": sizes, "size_spacing": self._spacing}
+        return sums | {"draws": encode(self.draws), "sizes": sizes, "size_spacing": self._spacing}
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Tree) -> None:
         """Take the part of a sampler's state that `state` gave."""
         self.count, self._scale_sums = state["n_averaged"], np.asarray(state["scale_sums"])
-        self.draws, self._spacing = Draws(**state["draws"]), state["size_spacing"]
+        self.draws, self._spacing = decode(Draws, state["draws"]), state["size_spacing"]
         self._sizes = list(np.asarray(state["sizes"]))

@@ -1,22 +1,19 @@
 """A chain: the one loop that drives every algorithm."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from bayestopics.inference.algorithm import Algorithm, Problem, State
+from bayestopics.inference.algorithm import Algorithm, Problem
 from bayestopics.inference.start import Start
 from bayestopics.inference.stopping import Rule
 from bayestopics.inference.warmup import Warmup
-from bayestopics.posterior.history import History
+from bayestopics.posterior.history import History, Snapshot
 from bayestopics.posterior.posterior import Posterior, Run
-
-# Called after every iteration: a progress display, or a checkpoint writer.
-Watcher = Callable[["Chain"], None]
 
 
 @dataclass(frozen=True)
@@ -35,24 +32,24 @@ class Outcome(NamedTuple):
     """What a chain has found, and beside it what it takes to go on."""
 
     posterior: Posterior
-    snapshot: State
+    snapshot: Snapshot
 
 
-def goes_on(job: Job, saved: State | None) -> bool:
+def goes_on(job: Job, saved: Snapshot | None) -> bool:
     """Say whether there is a snapshot, and it lies on a job's way."""
-    return saved is not None and job.rule.continues(History(**saved["history"]))
+    return saved is not None and job.rule.continues(saved.history)
 
 
 class Chain:
     """A job under way. It goes on from a snapshot, if that lies on its way."""
 
-    def __init__(self, job: Job, saved: State | None = None) -> None:
+    def __init__(self, job: Job, saved: Snapshot | None = None) -> None:
         self.job, self._n_tokens = job, int(job.problem.corpus.lengths.sum())
         priors = job.warmup.first_priors(job.problem)
         self.algorithm = job.algorithm(replace(job.problem, priors=priors))
         if saved is not None and goes_on(job, saved):
-            self.history = History(**deepcopy(saved["history"]))
-            self.algorithm.restore(saved["state"])
+            self.history = deepcopy(saved.history)
+            self.algorithm.restore(saved.state)
         else:
             self.history = History()
             self.algorithm.start(job.start)
@@ -63,7 +60,7 @@ class Chain:
         """Whether its rule has stopped it."""
         return self.history.converged or self.history.iteration >= self.job.rule.max_iter
 
-    def advance(self, n: float = math.inf, watchers: Sequence[Watcher] = ()) -> "Chain":
+    def advance(self, n: float = math.inf) -> "Chain":
         """Do `n` more iterations, or as many as the rule allows."""
         job, algorithm, history = self.job, self.algorithm, self.history
         last = history.iteration + n
@@ -77,13 +74,11 @@ class Chain:
             if history.iteration % job.rule.check_every == 0:
                 history.monitored.append(algorithm.monitored() / self._n_tokens)
             job.rule.review(history)
-            for watcher in watchers:
-                watcher(self)
         return self
 
-    def snapshot(self) -> State:
+    def snapshot(self) -> Snapshot:
         """Return what it takes to go on from here. Its arrays may change with the next step."""
-        return {"history": asdict(self.history), "state": self.algorithm.state()}
+        return Snapshot(deepcopy(self.history), self.algorithm.state())
 
     def finish(self) -> Outcome:
         """Return the results. Nothing may be asked of the chain after."""
@@ -95,4 +90,4 @@ class Chain:
         run = Run(
             history, np.array(list(trace)), np.array(list(trace.values())), state.get("sizes")
         )
-        return Outcome(replace(posterior, runs=[run]), {"history": asdict(history), "state": state})
+        return Outcome(replace(posterior, runs=[run]), Snapshot(history, state))

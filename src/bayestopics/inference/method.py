@@ -10,7 +10,7 @@ from bayestopics.inference.algorithm import Algorithm, Problem
 from bayestopics.inference.search import Search
 from bayestopics.inference.stopping import Rule
 from bayestopics.inference.warmup import Warmup
-from bayestopics.posterior.convergence import Kind
+from bayestopics.posterior.history import Kind
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,22 +4,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bayestopics.arrays import Array
-from bayestopics.inference.algorithm import Problem, State
+from scipy import sparse
+
+from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.start import Start
+from bayestopics.posterior.replicates import Replicates
 from bayestopics.priors import Priors
 
 # A `max_iter` below this shortens the search in proportion.
 _FULL_EFFORT_FROM = 100
 
 
+class PilotResult(NamedTuple):
+    """What one pilot has found."""
+
+    table: sparse.csr_matrix  # With a column for each topic: of words in LDA, else of documents.
+    beta: float = 0.0
+
+
 class Consensus(NamedTuple):
     """What a search has found."""
 
     starts: Sequence[Start]  # One for each chain.
-    # The topics that halves of the search found by themselves, and their sizes.
-    rivals: Sequence[Array]
-    rival_sizes: Sequence[Array]
+    halves: Replicates  # What halves of the search found by themselves.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,11 +37,10 @@ class Search:
     prepare: Callable[[Problem], Problem]
     n_pilots: Callable[[Problem], int]
     bytes_per_pilot: Callable[[Problem], float]
-    # Takes a problem with a stream of its own, and a function to call between sweeps. It returns
-    # a small tree of arrays.
-    pilot: Callable[[Problem, Callable[[], None]], State]
+    # Takes a problem with a stream of its own, and a function to call between sweeps.
+    pilot: Callable[[Problem, Callable[[], None]], PilotResult]
     # Takes the whole problem, the pilots' results, and the number of chains.
-    consensus: Callable[[Problem, Sequence[State], int], Consensus]
+    consensus: Callable[[Problem, Sequence[PilotResult], int], Consensus]
     # Returns the search for the topics that a given start leaves free, if there is one.
     from_start: Callable[[Start, Priors], "Search | None"] = lambda start, priors: None
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import xlogy
 
-from bayestopics.inference.algorithm import Algorithm, State
+from bayestopics.inference.algorithm import Algorithm
 from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.start import Start
 from bayestopics.inference.stopping import FixedRule
 from bayestopics.inference.warmup import Warmup
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors.dirichlet import Table, Tally, log_rising, totals_tally
+from bayestopics.storage.codec import Tree
 
 _MOST_ROUNDS = 200
 
@@ -40,13 +41,13 @@ class WordCounting(Algorithm):
         table = Tally(seen, counts[seen], np.ones_like(seen))
         return log_rising(table, prior.rows) - log_rising(total, prior.total)
 
-    def state(self) -> State:
+    def state(self) -> Tree:
         return {"beta": self.priors.words.beta}
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Tree) -> None:
         self.priors = replace(self.priors, words=self.priors.words.moved_to(state["beta"]))
 
-    def finish(self) -> tuple[Posterior, State]:
+    def finish(self) -> tuple[Posterior, Tree]:
         corpus = self.problem.corpus
         parameters = corpus.word_totals[None] + self.priors.words.rows
         total, doc_topic = parameters.sum(axis=1), np.ones((len(corpus), 1))

@@ -73,7 +73,11 @@ def _power_of_two(site: Site, x: Any) -> Any:
 @helper
 def _refresh(classes: Classes, priors: Priors, room: Workspace, label: int, length: int) -> None:
     """Work out the terms of a class that all documents of a length share."""
-    size, square, scatter = classes.sizes[label], classes.clouds.squares[label], priors.scatter
+    size, square, scatter = (
+        classes.sizes[label],
+        classes.embedding_sums.squares[label],
+        priors.scatter,
+    )
     room.by_length[label] = class_term(priors, label, size, classes.totals[label], length)
     if scatter.pull:
         crowding = cloud_term(scatter, size + 1, square) - cloud_term(scatter, size, square)
@@ -91,7 +95,7 @@ def _score_point(
     for label in range(len(room.scores)):
         scores[label] += slopes[label] * (2 * dots[label] + length)
     if own != NO_CLASS:
-        size, square = classes.sizes[own], classes.clouds.squares[own]
+        size, square = classes.sizes[own], classes.embedding_sums.squares[own]
         without = cloud_term(scatter, size - 1, square - 2 * dots[own] + length)
         scores[own] = before + cloud_term(scatter, size, square) - without
 
@@ -174,7 +178,7 @@ def resample(
         own, turn = classes.of[doc], place % BATCH
         batch = which[place - turn : place - turn + BATCH]
         if priors.scatter.pull and turn == 0:
-            products(classes.clouds, docs.points, batch, room.dots)
+            products(classes.embedding_sums, docs.points, batch, room.dots)
         _score(docs, classes, priors, room, doc, at(room.dots[turn], 0))
         _weigh(room)
         if own != NO_CLASS and classes.sizes[own] == 1:
@@ -196,7 +200,7 @@ def resample(
             move(docs, classes, doc, drawn)
             for changed in (max(own, 0), drawn):
                 _refresh(classes, priors, room, changed, length)
-                renew_products(classes.clouds, docs.points, batch, changed, room.dots)
+                renew_products(classes.embedding_sums, docs.points, batch, changed, room.dots)
 
 
 @kernel

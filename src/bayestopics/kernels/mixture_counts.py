@@ -8,7 +8,7 @@ import numpy as np
 from bayestopics.arrays import Array
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import at
-from bayestopics.kernels.mixture_points import Clouds, Scatter, shift
+from bayestopics.kernels.mixture_points import EmbeddingSums, Scatter, shift
 
 NO_CLASS = -1
 NOT_TABULATED = -1
@@ -41,7 +41,7 @@ class Classes(NamedTuple):
     list_lengths: Array
     listed: Array
     counts: Array
-    clouds: Clouds
+    embedding_sums: EmbeddingSums
 
 
 class Priors(NamedTuple):
@@ -101,7 +101,7 @@ def _count(docs: Documents, classes: Classes, doc: int, label: Any, sign: int) -
     """Add a document to a class's counts, or take it out."""
     classes.sizes[label] += sign
     classes.totals[label] += sign * docs.lengths[doc]
-    shift(classes.clouds, docs.points[doc], label, sign)
+    shift(classes.embedding_sums, docs.points[doc], label, sign)
     for entry in range(docs.starts[doc], docs.starts[doc + 1]):
         word = docs.words[entry]
         start, length = classes.list_starts[word], classes.list_lengths[word]

@@ -17,7 +17,7 @@ def merge_gains(classes: Classes, priors: Priors, is_new: Array, gains: Array) -
 
     A pair is left as it is unless one of the two `is_new`.
     """
-    sizes, totals, squares = classes.sizes, classes.totals, classes.clouds.squares
+    sizes, totals, squares = classes.sizes, classes.totals, classes.embedding_sums.squares
     for a in range(len(sizes)):  # The diagonal holds each class's own terms.
         gains[a, a] = (
             log_rising_factorial(priors.alpha[a], sizes[a])
@@ -27,7 +27,7 @@ def merge_gains(classes: Classes, priors: Priors, is_new: Array, gains: Array) -
         for b in range(a):
             if is_new[a] or is_new[b]:
                 size = sizes[a] + sizes[b]
-                square = squares[a] + squares[b] + 2 * overlap(classes.clouds, a, b)
+                square = squares[a] + squares[b] + 2 * overlap(classes.embedding_sums, a, b)
                 gains[a, b] = (
                     log_rising_factorial(priors.alpha[a], size)
                     - log_rising_factorial(priors.beta_sum, totals[a] + totals[b])

@@ -111,19 +111,11 @@ def _first_sides(docs: Documents, pool: Pool, n_members: int, key: Key) -> None:
 
 
 @kernel
-def reallocate(
-    docs: Documents,
-    classes: Classes,
-    priors: Priors,
-    pool: Pool,
-    slack: float,
-    by_mass: bool,
-    key: Key,
-) -> int:
+def reallocate(docs: Documents, classes: Classes, priors: Priors, pool: Pool, key: Key) -> int:
     """Give the pool's two classes the best of their present, merged and re-dealt documents.
 
-    The present ones lose `slack` nats per token in that contest, which is by ln p(W, Z) and, with
-    `by_mass`, entropy. Return the number of (document, word) pairs in the pool, as the work done.
+    The best has the highest ln p(W, Z) plus entropy. Return the number of (document, word) pairs
+    in the pool, as the work done.
     """
     n_members = n_entries = 0
     for doc in range(len(classes.of)):
@@ -136,8 +128,7 @@ def reallocate(
         return n_entries
     for place in range(n_members):
         _deal(docs, pool, place, ADD)
-    allowed_loss = slack * (pool.totals[0] + pool.totals[1])
-    entropy = _entropy(docs, priors, pool, n_members) if by_mass else 0.0
+    entropy = _entropy(docs, priors, pool, n_members)
     present, merged = _collect(docs, priors, pool, n_members)
     present += entropy
 
@@ -154,10 +145,10 @@ def reallocate(
                 n_moved += 1
         if n_moved == 0:
             break
-    entropy = _entropy(docs, priors, pool, n_members) if by_mass else 0.0
+    entropy = _entropy(docs, priors, pool, n_members)
     dealt = _collect(docs, priors, pool, n_members)[0] + entropy
 
-    if max(dealt, merged) > present - allowed_loss + _LEAST_GAIN:
+    if max(dealt, merged) > present + _LEAST_GAIN:
         for place in range(n_members):
             side = pool.sides[place] if dealt > merged else 0
             move(docs, classes, pool.members[place], pool.labels[side])

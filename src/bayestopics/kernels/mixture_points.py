@@ -23,7 +23,7 @@ STRIDE, BATCH = 32, 4
 _zeros = on_stack(BATCH * STRIDE)
 
 
-class Clouds(NamedTuple):
+class EmbeddingSums(NamedTuple):
     """The sum of each class's points. Points lie on a grid, so these are exact in any order."""
 
     sums: Array  # K × dimensions, float64.
@@ -47,26 +47,26 @@ def cloud_term(scatter: Scatter, size: int, square: float) -> float:
 
 
 @summing_helper
-def overlap(clouds: Clouds, a: int, b: int) -> float:
+def overlap(embedding_sums: EmbeddingSums, a: int, b: int) -> float:
     """Return the dot product of two classes' sums."""
-    n_axes, total = clouds.sums.shape[1], 0.0
-    first, second = at(clouds.sums, a * n_axes), at(clouds.sums, b * n_axes)
+    n_axes, total = embedding_sums.sums.shape[1], 0.0
+    first, second = at(embedding_sums.sums, a * n_axes), at(embedding_sums.sums, b * n_axes)
     for axis in range(n_axes):
         total += first[axis] * second[axis]
     return total
 
 
 @helper
-def shift(clouds: Clouds, point: Array, label: int, sign: int) -> None:
+def shift(embedding_sums: EmbeddingSums, point: Array, label: int, sign: int) -> None:
     """Add a point to a class's sum, or take it out."""
     n_axes = len(point)
-    sums, values = at(clouds.sums, label * n_axes), at(point, 0)
-    column = at(clouds.columns, label // STRIDE * n_axes * STRIDE + label % STRIDE)
+    sums, values = at(embedding_sums.sums, label * n_axes), at(point, 0)
+    column = at(embedding_sums.columns, label // STRIDE * n_axes * STRIDE + label % STRIDE)
     for axis in range(n_axes):
         sums[axis] += sign * values[axis]
     for axis in range(n_axes):
         column[axis * STRIDE] = sums[axis]
-    clouds.squares[label] = overlap(clouds, label, label)
+    embedding_sums.squares[label] = overlap(embedding_sums, label, label)
 
 
 @instruction(types.none)
@@ -81,11 +81,11 @@ def _add_multiple(site: Site, sums: Any, factor: Any, row: Any) -> None:
 
 
 @helper
-def products(clouds: Clouds, points: Array, docs: Array, out: Array) -> None:
+def products(embedding_sums: EmbeddingSums, points: Array, docs: Array, out: Array) -> None:
     """Fill a row of `out` for each of up to BATCH documents with its dot products with the sums."""
     n_axes, width = points.shape[1], out.shape[1]
     for first in range(0, width, STRIDE):
-        columns, sums = at(clouds.columns, first * n_axes), _zeros(np.float32(0))
+        columns, sums = at(embedding_sums.columns, first * n_axes), _zeros(np.float32(0))
         for axis in range(n_axes):
             for row in range(BATCH):
                 value = at(points, at(docs, min(row, len(docs) - 1))[0] * n_axes)[axis]
@@ -96,11 +96,17 @@ def products(clouds: Clouds, points: Array, docs: Array, out: Array) -> None:
 
 
 @summing_helper
-def renew_products(clouds: Clouds, points: Array, docs: Array, label: int, out: Array) -> None:
+def renew_products(
+    embedding_sums: EmbeddingSums, points: Array, docs: Array, label: int, out: Array
+) -> None:
     """Correct what `products` found for a class that has changed since."""
     n_axes = points.shape[1]
     for row in range(len(docs)):
-        sums, point, total = at(clouds.sums, label * n_axes), at(points, docs[row] * n_axes), 0.0
+        sums, point, total = (
+            at(embedding_sums.sums, label * n_axes),
+            at(points, docs[row] * n_axes),
+            0.0,
+        )
         for axis in range(n_axes):
             total += sums[axis] * point[axis]
         out[row, label] = total

@@ -1,34 +1,69 @@
-"""The estimator that all the models share: how it is fitted and saved.
+"""The base of the estimators. One turns its parameters into a `Spec`, and holds the `Fit`."""
 
-It tops one line of classes, each of which uses only those before it: `Fitted` holds the fit,
-`Summarised` describes it, `Predictor` applies it to new documents, and `Editable` changes it.
-"""
-
-from abc import abstractmethod
+import warnings
+from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import replace
-from os import PathLike
-from typing import Any, Self
+from functools import partial
+from operator import attrgetter
+from typing import Any, ClassVar, Self
 
-from bayestopics.arrays import Floats
-from bayestopics.corpus import Corpus, StoredCorpus
+import numpy as np
+import pandas as pd
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from bayestopics import arguments, fitting
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus import Corpus, Recipe
+from bayestopics.corpus.encoder import Encoder
 from bayestopics.errors import InputError
-from bayestopics.execution.cluster.chunks import survey
-from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.threads import Threads
-from bayestopics.inference.checkpoint import Checkpoint
+from bayestopics.families import Family, Settings
+from bayestopics.families.settings import DEFAULTS
+from bayestopics.fitting.checkpoint import Checkpoint
 from bayestopics.inference.method import Method
-from bayestopics.inference.start import Start
-from bayestopics.models import files, fitting, intake, resuming, settings, updating
-from bayestopics.models.baseline import baseline_of
-from bayestopics.models.editable import Editable
-from bayestopics.models.result import STAGE
-from bayestopics.models.steering import Steering
-from bayestopics.priors import DocumentPrior, Priors, WordPrior
-from bayestopics.reading import as_corpus
+from bayestopics.posterior.convergence import Convergence
+from bayestopics.posterior.draws import Draws
+from bayestopics.posterior.intervals import Bounds
+from bayestopics.posterior.predictive import METHODS, Predictive, tokens_scored
+from bayestopics.reading.coercion import matched
+from bayestopics.results import (
+    applying,
+    arviz,
+    diagnostics,
+    display,
+    estimates,
+    keyword_support,
+    typical,
+)
+from bayestopics.results.anonymity import anonymous
+from bayestopics.results.files import Saved, write_model
+from bayestopics.results.fit import Fit, Moves, Names
+from bayestopics.results.overview import overview_of
+from bayestopics.simulate import Simulation
+from bayestopics.steering import edit, intake, update
+from bayestopics.steering.continuing import Continuation
+from bayestopics.steering.refit import Refit
 from bayestopics.storage.atomic import StrPath
+from bayestopics.storage.scratch import stacked
+
+# New text always has a few unknown words. Past this share, a score says little about the text.
+_UNKNOWN_WORTH_A_WARNING = 0.2
+# The parameters that an edit or an update makes follow the topics.
+_FOLLOWING = (
+    *("n_components", "keywords", "doc_topic_prior", "topic_word_prior"),
+    *("init", "doc_topic_init", "topic_word_init"),
+)
 
 
-class TopicModel(Editable):
+def _part(path: str) -> Any:
+    """Return a fitted attribute: a part of the model's `Fit`."""
+    return property(attrgetter(f"result_.{path}"))
+
+
+class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The base of `LDA`, `Mixture` and `Unigram`.
 
     Attributes
@@ -77,16 +112,50 @@ class TopicModel(Editable):
         The merges, drops, refits and updates that led to this model, in order.
     """
 
-    @abstractmethod
+    family: ClassVar[Family]
+    n_jobs: int | None
+    _result: Fit
+
+    topic_word_: Floats = _part("posterior.topic_word")
+    components_: Floats = _part("posterior.components")
+    doc_topic_: Floats = _part("posterior.doc_topic")
+    doc_topic_prior_: Floats = _part("posterior.priors.docs.alpha")
+    topic_word_prior_: float | Floats = _part("posterior.priors.words.beta")
+    n_iter_: int = _part("history.iteration")
+    burn_in_: int = _part("history.burn_in")
+    converged_: bool = _part("history.converged")
+    seed_: int = _part("seed")
+    version_: str = _part("version")
+    vocabulary_: list[str] = _part("training.vocabulary")
+    ids_: list[str] = _part("training.ids")
+    index_: pd.Index | None = _part("training.index")
+    doc_lengths_: Integers = _part("training.doc_lengths")
+    word_totals_: Integers = _part("training.word_totals")
+    word_frequencies_: Floats = _part("training.word_frequencies")
+    recipe_: Recipe | None = _part("training.recipe")
+    encoder_: Encoder | None = _part("training.encoder")
+    empty_topics_: Array = _part("empty_topics")
+    mixes_topics: bool = property(attrgetter("family.mixes_topics"))  # type: ignore[assignment]
+    _n_features_out: int = _part("n_topics")
+
+    # Fitting
+
+    @property
+    def spec(self) -> fitting.Spec:
+        """The parameters that decide the result, as `fitting.fit` takes them."""
+        given = {name: value for name, value in self.get_params().items() if name in DEFAULTS}
+        return fitting.Spec(self.family, Settings(**given | dict(self.family.fixed)))
+
+    def _runtime(self, **more: Any) -> fitting.Runtime:
+        return fitting.Runtime(self.n_jobs, bool(getattr(self, "verbose", False)), **more)
+
     def fitting_method(self) -> Method:
         """Return the method that the settings name."""
+        return self.spec.method
 
-    def _word_prior(self, vocabulary: list[str]) -> float | Floats | None:
-        given = settings.by_word(self.topic_word_prior, vocabulary, "topic_word_prior")
-        return settings.prior(given, "topic_word_prior", len(vocabulary), "word")
-
-    def _start(self, corpus: Corpus) -> Start:
-        return None
+    def check_settings(self) -> None:
+        """Raise `InputError` for a setting that no corpus could make right."""
+        self.fitting_method()
 
     def fit(
         self,
@@ -113,38 +182,17 @@ class TopicModel(Editable):
             A cluster to run on, with the same result. A corpus on disk is read by the workers.
         """
         self.check_settings()
-        threads, cluster = Threads(self.n_jobs), None if client is None else Cluster(client)
-        if cluster is not None and isinstance(X, StoredCorpus):
-            survey(cluster, X)
-        corpus = as_corpus(X, threads.count)
-        if start is not None and not (isinstance(start, TopicModel) and hasattr(start, "_result")):
-            raise InputError("start must be a fitted model: `bayestopics.load` opens a saved one")
-        is_warm = self.get_params().get("warm_start") and hasattr(self, "_result")
-        earlier = self._result if is_warm else None
-        resuming.require_chains(earlier)
-        steering = Steering.of(self.get_params(), corpus, start and start.result_, earlier)
-        plan, saved = steering.identified(self._plan(corpus)), None
-        keeper = Checkpoint(checkpoint) if isinstance(checkpoint, str | PathLike) else checkpoint
-        if keeper is not None:
-            asked = self.get_params()
-            saved = resuming.take_up(keeper, self, plan.fingerprint, plan.method.max_iter)
-            if any(value is not asked[name] for name, value in self.get_params().items()):
-                plan = steering.identified(self._plan(corpus))
-        given, identity = self.get_params(), resuming.identity(self, plan.fingerprint)
-        if earlier:
-            resuming.require_same_fit(identity, earlier.identity)
-            plan = plan.continuing(earlier, given["max_iter"], given["tol"])
-            saved = saved or fitting.left_by(earlier)
-        saved = saved or {"seed": settings.seed(given.get("random_state", 0)), "snapshots": []}
-        plan = steering.planned(plan)
-        fit = fitting.run(plan, identity, saved, threads, cluster, keeper, given.get("verbose"))
-        fit = replace(steering.recorded(fit, corpus), baseline=baseline_of(fit, corpus))
-        training = fit.training.remembering(corpus, fit.posterior.topic_word)
-        stages = [*(earlier.stages if earlier else ()), {name: given.get(name) for name in STAGE}]
-        fit = replace(fit, training=training, stages=stages, tried=earlier.tried if earlier else ())
-        self._result = fit.with_names_of(earlier) if earlier else fit
-        if keeper is not None and keeper is not checkpoint:  # Whoever made it clears it.
-            keeper.clear()
+        spec, runtime = self.spec, self._runtime(client=client, checkpoint=checkpoint)
+        corpus = runtime.corpus_of(X)
+        if start is not None:
+            if not (isinstance(start, TopicModel) and start.__sklearn_is_fitted__()):
+                raise InputError(
+                    "start must be a fitted model: `bayestopics.load` opens a saved one"
+                )
+            spec = replace(spec, origin=Refit(start.result_, corpus, spec))
+        if getattr(self, "warm_start", False) and self.__sklearn_is_fitted__():
+            spec = replace(spec, origin=Continuation(self._result, corpus, spec))
+        self._result = fitting.fit(spec, corpus, runtime)
         return self
 
     def update(self, X: Any, n_new: int = 0) -> Self:
@@ -154,49 +202,40 @@ class TopicModel(Editable):
         up new themes. `doc_topic_`, `ids_` and LDA's sizes then describe the new documents. Any
         that the model `has_learned` already are left out.
         """
-        fit, given = self.result_, self._plain_settings()
-        updating.check(fit, n_new)
+        update.check(fit := self.result_, n_new)
         new = X if isinstance(X, intake.Intake) else intake.taken_in(fit.training, self.match(X))
-        corpus = new.corpus.with_arrays(embeddings=None)
-        changes = updating.run_settings(given, fit, n_new, corpus.shape[1])
-        try:
-            plan = self._with(fit, **changes)._plan(corpus)
-        except InputError as error:
-            if fit.training.features is None:
-                raise
-            raise InputError(
-                f"an update learns the covariates' effects from the new documents alone: {error}"
-            ) from None
-        result = updating.update(fit, plan, given, new.n_learned)
-        return self._with(result, **updating.final_settings(given, changes, result))
-
-    def check_settings(self) -> None:
-        """Raise `InputError` for a setting that no corpus could make right."""
-        settings.check(self.get_params())
-        self.fitting_method()
-
-    def _plan(self, corpus: Corpus) -> fitting.Plan:
-        """Check the settings against the corpus."""
-        given, n_words = self.get_params(), corpus.shape[1]
-        n_topics = int(given.get("n_components", 1))
-        limits = {name: given.get(name) for name in ("max_iter", "tol", "evaluate_every")}
-        chosen = {name: value for name, value in limits.items() if value is not None}
-        alpha = settings.prior(given.get("doc_topic_prior"), "doc_topic_prior", n_topics, "topic")
-        docs = DocumentPrior.of(alpha if "doc_topic_prior" in given else 1.0, n_topics)
-        return fitting.Plan(
-            corpus,
-            replace(self.fitting_method(), **chosen),
-            Priors(docs, WordPrior.of(self._word_prior(corpus.vocabulary), n_words)),
-            self._start(corpus),
-            given.get("n_chains"),
-            given.get("search") in (True,),
-            given.get("n_blocks"),
-            corpus.fingerprint,
-        )
+        return self._with(update.update(fit, self.spec.settings, new, n_new, self._runtime()))
 
     def save(self, path: StrPath) -> None:
         """Write the fitted model to one file, atomically. `bayestopics.load` opens it."""
-        files.write_model(path, type(self).__name__, self._plain_settings(), self.result_)
+        fit, given = self.result_, self.get_params()
+        # A file holds what the fit made of a generator, a Series or a codebook's path. Or the fit
+        # may have gone on from a checkpoint of 0.1.0, which had no search.
+        made = {
+            "random_state": hasattr(given.get("random_state"), "bytes"),
+            "topic_word_prior": hasattr(given.get("topic_word_prior"), "loc"),
+            "keywords": given.get("keywords") is not None,
+            "search": "search" in given and not fit.settings.search,
+        }
+        given |= {name: getattr(fit.present_settings, name) for name in made if made[name]}
+        write_model(path, Saved(given, fit))
+
+    @classmethod
+    def holding(cls, fit: Fit, **params: Any) -> Self:
+        """Return a fitted model, given a fit of its family."""
+        model = cls(**params)
+        model._result = fit
+        return model
+
+    def _with(self, fit: Fit) -> Self:
+        """Return another model, with a fit that was made from this one's."""
+        changes = {name: getattr(fit.present_settings, name) for name in _FOLLOWING}
+        other, given = copy(self), self.get_params()
+        other._result = fit
+        other.set_params(
+            **{n: v for n, v in (changes | {"warm_start": False}).items() if n in given}
+        )
+        return other
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -204,3 +243,442 @@ class TopicModel(Editable):
         # This is how scikit-learn's checks learn that we take whole numbers only.
         tags.input_tags.categorical = True
         return tags
+
+    # Parts of the fit
+
+    @property
+    def result_(self) -> Fit:
+        if not self.__sklearn_is_fitted__():  # Far quicker than the check that words the error.
+            check_is_fitted(self)
+        return self._result
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_result")
+
+    @property
+    def chains_(self) -> pd.DataFrame:
+        rows = [
+            (chain, history.iteration, history.burn_in, history.cut_short, history.converged)
+            for chain, (history, *_) in enumerate(self.result_.posterior.runs)
+        ]
+        return pd.DataFrame(rows, columns=["chain", "n_iter", "burn_in", "cut_short", "converged"])
+
+    @property
+    def trace_(self) -> pd.DataFrame:
+        trace = self.result_.trace
+        return trace if "n_chains" in self.result_.identity else trace[trace["chain"] == 0]
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.vocabulary_)
+
+    @property
+    def topic_names_(self) -> list[str]:
+        """The name of each topic, or "" where it has none."""
+        return [name or "" for name in self.result_.names]
+
+    @property
+    def edits_(self) -> list[str]:
+        return [edit.text for edit in self.result_.edits]
+
+    @property
+    def keywords_(self) -> pd.DataFrame:
+        return keyword_support.by_keyword(self.result_)
+
+    @property
+    def fitted_params_(self) -> dict[str, Any]:
+        """The settings that the fit ran with, before any merge or drop changed them."""
+        ran_with = vars(self.result_.settings) | {"random_state": self.seed_}
+        return {name: ran_with.get(name, value) for name, value in self.get_params().items()}
+
+    @property
+    def moves_(self) -> pd.DataFrame:
+        edits = self.result_.edits
+        moves = (edits[-1].moves if edits else None) or Moves(np.zeros(0), [])
+        names = [name or "" for name in moves.names]
+        table = {"topic": range(len(names)), "similarity": moves.similarity, "earlier_name": names}
+        return pd.DataFrame(table)
+
+    @property
+    def draws_(self) -> Draws | None:
+        """The states that a sampler kept, as pairs of sparse tables of counts."""
+        return self.result_.posterior.draws if self.result_.kind == "sampler" else None
+
+    @property
+    def unedited_(self) -> Self:
+        """The topics before any merge or drop, as a model for new documents only."""
+        return self if self.result_.unedited is None else self._with(self.result_.before_edits())
+
+    def was_fitted_to(self, corpus: Corpus) -> bool:
+        """Say whether a corpus has the very counts that the model was fitted to."""
+        return self.result_.training.is_of(corpus)
+
+    def anonymise(self, corpus: Corpus | None = None) -> Self:
+        """Forget the documents' ids and files, and list no word of under 5 sources from now on.
+
+        Documents go by their rows in the input, from 1. No number changes, so the vocabulary stays
+        whole. A model of version 0.2.0 or earlier can list more words with its training `corpus`.
+        """
+        self._result = anonymous(self.result_, corpus)
+        return self
+
+    # The topics and the training documents
+
+    def topics(
+        self,
+        n_words: int = 10,
+        *,
+        by: str = "probability",
+        weight: float | None = None,
+        unit: str = "probability",
+        level: float | None = None,
+    ) -> pd.DataFrame:
+        """Return each topic's best words: `topic`, `rank`, `word` and `probability`.
+
+        Parameters
+        ----------
+        n_words : int, default 10
+        by : {"probability", "relevance", "lift", "frex"}, default "probability"
+            The ranking; the last three add a column with their score. Lift is φ_kv over the word's
+            share of the corpus; relevance is w ln φ_kv + (1 − w) ln lift; FREX is the harmonic
+            mean of the word's quantiles in the topic by probability and by exclusivity.
+        weight : float, optional
+            The weight w on probability, from 0 to 1: 0.6 for relevance and 0.5 for FREX.
+        unit : {"probability", "shannons"}, default "probability"
+            With "shannons", a column of −log2 φ_kv takes the place of `probability`.
+        level : float, optional
+            Add `lower` and `upper`, the bounds of a credible interval in the same unit.
+
+        Examples
+        --------
+        >>> from bayestopics import Unigram
+        >>> Unigram(0).fit([["rain", "rain", "wind", "sun"]]).topics(2, unit="shannons")
+           topic  rank  word  shannons
+        0      0     1  rain       1.0
+        1      0     2   sun       2.0
+        """
+        return estimates.topics(self.result_, n_words, by, weight, unit, level, self.n_jobs)
+
+    def topic_word_interval(self, level: float = 0.9, columns: Integers | None = None) -> Bounds:
+        """Return the lower and the upper bounds, each K × V, of the words' credible intervals.
+
+        `columns`, K × n, asks for only some words of each topic.
+        """
+        return estimates.word_bounds(self.result_.posterior, level, columns, self.n_jobs)
+
+    def doc_topic_interval(self, level: float = 0.9) -> Bounds:
+        """Return the lower and the upper bounds, each D × K, of the training documents' θ.
+
+        In the mixture a proportion is 0 or 1, so the interval is [0, 1] while the class is in doubt
+        at this level, and otherwise runs from its probability to the value that is credible.
+        """
+        with Threads(self.n_jobs) as threads:
+            return self.family.doc_bounds(self.result_.posterior, level, threads)
+
+    def topic_sizes(self, level: float | None = 0.9) -> pd.DataFrame:
+        """Return `topic`, `size` and, unless `level` is None, `lower` and `upper`.
+
+        In LDA a size is the topic's share of the text: the mean of the documents' proportions,
+        weighted by their lengths. In the mixture it is the class's weight.
+        """
+        return estimates.topic_sizes(self.result_, level)
+
+    def overview(
+        self, n_words: int = 10, *, as_written: bool = False, **ranking: Any
+    ) -> pd.DataFrame:
+        """Return a row per topic: `topic`, `size`, `stability` and its `words` in one string.
+
+        `by` and `weight` choose the words, as in `topics`. They are folded ("nhs") unless you ask
+        for them `as_written` in the corpus ("NHS").
+        """
+        return pd.DataFrame(overview_of(self.result_, n_words, as_written, **ranking))
+
+    def stability(self) -> pd.DataFrame:
+        """Return `topic` and `stability`: how closely other runs found each topic too.
+
+        It runs from 0 to 1, and follows from the topic's similarity to its matches in halves of the
+        search or, without one, in the other chains. It is scaled down if the pooled chains differ
+        on it, or if its words share documents little more than chance allows, since runs can agree
+        on noise. From 0.7 up we call a topic stable. It is NaN, not assessed, with
+        no other run and for an empty topic. `convergence().reasons` says why a topic is unstable.
+        """
+        values = self.result_.stability
+        return self.with_names(pd.DataFrame({"topic": range(len(values)), "stability": values}))
+
+    def keyword_support(self, n_words: int = 10) -> pd.DataFrame:
+        """Say for each keyword topic whether the text bears it out, and suggest more keywords.
+
+        `support` is the share of its keywords' tokens that the words around them give to the topic.
+        `rank` is the place that those tokens, as one word, would have among the topic's words. It
+        `is_supported` with a support of a quarter and of twice its `size`, and a rank in the first
+        ten. If not, only the prior holds it up. `suggestions` has up to `n_words` other words that
+        are mostly its own.
+        """
+        return keyword_support.by_topic(self.result_, n_words)
+
+    def convergence(self) -> Convergence:
+        """Say whether the chains have settled and, separately, whether they agree.
+
+        Print the result for plain words, or read its `converged`, `burn_in`, `r_hat`, `ess` and
+        `chains`.
+        """
+        return diagnostics.convergence(self.result_)
+
+    def to_arviz(self, n_words: int = 10) -> Any:
+        """Return a sampler's draws as an `xarray.DataTree`, the container that ArviZ 1 reads.
+
+        The group `posterior` has `log_joint`, ln p(W, Z), at each chain's checks after burn-in,
+        cut to the shortest chain's number. The group `topics` has the first chain's kept draws of
+        `topic_size` and of `word_probability`, for each topic's `n_words` most probable words.
+        """
+        return arviz.to_arviz(self.result_, n_words)
+
+    def similar_documents(
+        self, id: str | int, n: int = 10, *, corpus: Corpus | None = None
+    ) -> pd.DataFrame:
+        """Return the `n` training documents whose topic proportions are nearest to one's.
+
+        Parameters
+        ----------
+        id : str
+            The id of a training document.
+        n : int, default 10
+        corpus : Corpus, optional
+            The training corpus. With it, ties go to the documents whose words are most alike; the
+            mixture needs that, since the members of a class all have much the same proportions.
+
+        Returns
+        -------
+        DataFrame
+            `rank`, `id`, `position` and `similarity`, which is 1 minus the Hellinger distance.
+        """
+        return typical.similar_documents(self.result_, str(id), n, corpus)
+
+    def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table that has a `topic` column, with `name` beside it if any topic has one."""
+        return self.result_.with_names(table)
+
+    def __str__(self) -> str:
+        return display.as_text(self._result, repr(self)) if hasattr(self, "_result") else repr(self)
+
+    def _repr_html_(self) -> str:
+        return self._repr_mimebundle_().get("text/html", "")
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "_result"):
+            return dict(super()._repr_mimebundle_(**options))
+        return {"text/plain": str(self), "text/html": display.as_html(self._result, repr(self))}
+
+    # New documents
+
+    @property
+    def predictive_(self) -> Predictive:
+        """The part of the fit that new documents need."""
+        return self.family.predictive(self.result_)
+
+    def match(self, X: Any, client: Any = None) -> Corpus:
+        """Return new documents in the model's columns, with their `unknown` tokens counted."""
+        return matched(X, self.result_.training.target, self.n_jobs or 1, client)
+
+    def has_learned(self, X: Any) -> Array:
+        """Tell which of these documents the model has learned from, in any order or company.
+
+        A short text that someone else might write too counts only beside others that were learned
+        with it.
+        """
+        return self.result_.training.learned.holds(self.match(X))
+
+    def remember(self, corpus: Corpus) -> Self:
+        """Give a model of version 0.2.0 or earlier its training corpus, for `has_learned`.
+
+        Without that it knows its documents only if all of them come again, in the same order.
+        """
+        if not self.was_fitted_to(corpus):
+            raise InputError("the corpus is not the one that the model was fitted to")
+        if not (fit := self.result_).training.learned.lots:
+            topics = fit.as_fitted.topic_word
+            self._result = replace(fit, training=fit.training.remembering(corpus, topics))
+        return self
+
+    def with_covariates(self, corpus: Corpus) -> Corpus:
+        """Return documents with the array of covariates that the model's prior reads, if any."""
+        return applying.with_covariates(corpus, self.result_.training)
+
+    def transform(self, X: Any, *, client: Any = None) -> Floats:
+        """Return the topic proportions of new documents, in rows that sum to 1.
+
+        The result is deterministic, and a document's row does not depend on the others.
+
+        Parameters
+        ----------
+        X : Corpus, count matrix, or list of strings or of token lists
+        client : dask.distributed.Client, optional
+            A cluster to run on, with the same result. A corpus on disk is read by the workers.
+        """
+        corpus = self.match(X, client)
+        rows = stacked(self.transform_in_runs(corpus, client), len(corpus))
+        chosen = getattr(self, "_sklearn_output_config", {})  # What `set_output` keeps.
+        if chosen.get("transform", get_config()["transform_output"]) != "pandas":
+            return rows
+        # scikit-learn finds an index only on a pandas input.
+        frame: Floats = pd.DataFrame(rows, corpus.index, self.get_feature_names_out(), copy=False)
+        return frame
+
+    def transform_in_runs(self, X: Any, client: Any = None) -> Iterator[Floats]:
+        """Yield the rows of `transform` in runs, as they are ready, so that none need be kept."""
+        corpus = self.with_covariates(self.match(X))
+        function = applying.proportions_of(self.result_)
+        return applying.rows_of(function, corpus, self.topic_word_, self.n_jobs, client)
+
+    def _rows(self, function: applying.RowFunction, corpus: Corpus) -> Array:
+        """Stack a function's rows for a matched corpus, which is never in memory all at once."""
+        corpus = self.with_covariates(corpus)
+        return stacked(
+            applying.rows_of(function, corpus, self.topic_word_, self.n_jobs), len(corpus)
+        )
+
+    def typical_documents(self, n: int = 5, *, corpus: Corpus | None = None) -> pd.DataFrame:
+        """Return each topic's `n` documents with the largest proportions; of equals, the longest.
+
+        The columns are `topic`, `rank`, `id`, `position` (the row, from 0) and `proportion`. An
+        empty topic has no rows, and a class of the mixture lists only its own members. With a
+        `corpus`, of training documents or new ones, they come from it, and copies are passed over.
+        """
+        corpus = None if corpus is None else self.match(corpus)
+        is_own = corpus is None or self.was_fitted_to(corpus)
+        rows = self.doc_topic_ if is_own else np.asarray(self.transform(corpus))
+        return typical.typical_documents(self.result_, n, corpus, rows)
+
+    def score_samples(self, X: Any, method: str = "whole") -> Floats:
+        """Return the log probability of each document, in nats.
+
+        Words outside the vocabulary are left out: `unknown_tokens` counts them. An empty document
+        scores 0, and an impossible one -inf. No score depends on the other documents.
+
+        Parameters
+        ----------
+        X : Corpus, count matrix, or list of strings or of token lists
+        method : {"whole", "completion"}, default "whole"
+            The probability of all of a document's words, with its topics integrated out; or that
+            of each token in a random half, given the other half.
+        """
+        return self._scores(X, method)[0]
+
+    def per_word_log_likelihood(self, X: Any, unit: str = "nats", method: str = "whole") -> Floats:
+        """Return each document's ln p(w) per token scored, or with `unit="bits"` its -log2 p(w).
+
+        So more nats are better, and fewer bits. A document with no token to score gets NaN.
+        """
+        scale = {"nats": 1, "bits": -1 / np.log(2)}[
+            arguments.choice(unit, "unit", ("nats", "bits"))
+        ]
+        scores, tokens = self._scores(X, method)
+        per_word: Floats = scale * scores / np.where(tokens > 0, tokens, np.nan)
+        return per_word
+
+    def perplexity(self, X: Any, method: str = "whole") -> float:
+        """Return exp(-Σ ln p(w) / Σ tokens scored), which is lower for a better model.
+
+        To compare models whose vocabularies differ, use `bayestopics.evaluate`.
+        """
+        scores, tokens = self._scores(X, method)
+        if not tokens.any():
+            raise InputError(
+                "there is nothing to score: no document has a word that the model knows"
+            )
+        with np.errstate(over="ignore"):
+            return float(np.exp(-scores.sum() / tokens.sum()))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the total log probability of whole documents, which `GridSearchCV` maximises."""
+        return float(self._scores(X, "whole")[0].sum())
+
+    def unknown_tokens(self, X: Any) -> Integers:
+        """Count each document's tokens that the vocabulary lacks, and that are thus not scored."""
+        corpus = self.match(X)
+        return np.zeros(len(corpus), np.int64) if corpus.unknown is None else corpus.unknown
+
+    def _scores(self, X: Any, method: str) -> tuple[Floats, Integers]:
+        """Return each document's log probability, and the number of tokens that it is of."""
+        arguments.choice(method, "method", METHODS)
+        corpus = self.match(X)
+        lost, lengths = 0 if corpus.unknown is None else int(corpus.unknown.sum()), corpus.lengths
+        if lost > _UNKNOWN_WORTH_A_WARNING * (lost + lengths.sum()):
+            warnings.warn(
+                f"{lost:,} tokens ({lost / (lost + lengths.sum()):.0%}) are words that the model "
+                "does not know, and are not scored",
+                stacklevel=3,
+            )
+        scores = self._rows(partial(self.predictive_.scores, method=method), corpus)
+        return scores, tokens_scored(lengths, method)
+
+    def simulate(
+        self,
+        n_documents: int | None = None,
+        lengths: Any = None,
+        *,
+        out: StrPath | None = None,
+        random_state: Any = None,
+    ) -> Simulation:
+        """Draw new documents from the fitted topics.
+
+        Parameters
+        ----------
+        n_documents : int, optional
+            By default, as many as `lengths` lists, or as the model was fitted to.
+        lengths : int, or one int per document, optional
+            By default they are drawn from the lengths of the training documents.
+        out : path, optional
+            Write the corpus to this file piece by piece, and return it from there.
+        random_state : int or numpy.random.Generator, optional
+        """
+        rng = np.random.default_rng(random_state)
+        if n_documents is None:
+            n_documents = len(lengths if np.ndim(lengths) else self.doc_lengths_)
+        if lengths is None:
+            n_documents = arguments.whole_number(n_documents, "n_documents")
+            lengths = rng.choice(self.doc_lengths_, n_documents)
+        return self.family.process(self.result_.posterior, self.result_.sizes)(
+            n_documents,
+            lengths,
+            topic_word=self.topic_word_.copy(),
+            vocabulary=self.vocabulary_ if self.result_.training.has_words else None,
+            out=out,
+            random_state=rng,
+        )
+
+    # Edits
+
+    def name_topics(self, names: Names) -> Self:
+        """Name topics. The names are saved with the model, and shown wherever topics are.
+
+        Parameters
+        ----------
+        names : dict of topic to name, or a list with a name for every topic
+            A dict leaves the other topics as they are. "" or None takes a name away.
+        """
+        self._result = self.result_.renamed(names)
+        return self
+
+    def note_selection(self, tried: Iterable[int]) -> Self:
+        """Record, for `methods`, that `select` chose this model's size from these numbers."""
+        self._result = replace(self.result_, tried=sorted(map(int, tried)))
+        return self
+
+    def merge_topics(self, sets: Iterable[Iterable[int | str]]) -> Self:
+        """Return a new model in which each set of topics, as in `[[3, 7]]`, is one.
+
+        Topics are given by number or name. A merged topic takes the lowest number and the first
+        name in its set, and its share of every document, old or new, is the sum of its parts'.
+        Later topics move up.
+        """
+        return self._with(edit.merge(self.result_, sets))
+
+    def drop_topics(self, topics: Iterable[int | str], *, corpus: Corpus | None = None) -> Self:
+        """Return a new model without these topics, given by number or name. Later topics move up.
+
+        What they held of a document goes to its other topics, in proportion to their shares. In
+        the mixture, a document goes to its next best class. For a long document that takes the
+        training `corpus`; without it, the class most like the dropped one stands in.
+        """
+        return self._with(edit.drop(self.result_, topics, corpus, self.n_jobs))

@@ -1,45 +1,25 @@
 """Latent Dirichlet allocation."""
 
-from dataclasses import replace
-from functools import partial
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from bayestopics import arguments, fitting
 from bayestopics.arrays import Floats
-from bayestopics.corpus import Corpus
-from bayestopics.covariates import Formula
-from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
-from bayestopics.inference.chain import Chain
-from bayestopics.inference.lda import blocked, consensus, gibbs, online, variational
-from bayestopics.inference.method import Method
-from bayestopics.inference.start import Parameters, Random, Start
-from bayestopics.inference.stopping import OptimiserRule
-from bayestopics.models import resuming, settings
+from bayestopics.families import LDAFamily
+from bayestopics.inference.lda.blocked import last_draw
 from bayestopics.models.base import TopicModel
-from bayestopics.models.baseline import baseline_of
-from bayestopics.models.conditioning import conditioned
-from bayestopics.models.fitting import Plan
-from bayestopics.models.result import STREAM, Fit, Training
-from bayestopics.models.steering import Steering, with_pseudo
-from bayestopics.posterior.arguments import distributions
 from bayestopics.posterior.predictive import MixedTopics, VariationalTopics
 from bayestopics.posterior.regrouping import membership
 from bayestopics.posterior.theta_chains import theta_chains
-from bayestopics.priors import RegressionPrior
-from bayestopics.reading import as_corpus
-
-_METHODS = {
-    "gibbs": gibbs.METHOD,
-    "blocked": blocked.METHOD,
-    "vb": variational.METHOD,
-    "online": online.METHOD,
-}
-_VARIATIONAL = ("vb", "online")
+from bayestopics.results.fit import Fit
+from bayestopics.steering.continuing import Stream
 
 
+@dataclass(eq=False, repr=False)
 class LDA(TopicModel):
     """Latent Dirichlet allocation: every document is its own mix of the topics.
 
@@ -106,101 +86,32 @@ class LDA(TopicModel):
     ['goal', 'rain']
     """
 
-    def __init__(
-        self,
-        n_components: int = 20,
-        *,
-        keywords: Any = None,
-        method: str = "gibbs",
-        covariates: str | None = None,
-        search: bool = True,
-        doc_topic_prior: Any = None,
-        topic_word_prior: Any = None,
-        max_iter: int | None = None,
-        tol: float | None = None,
-        evaluate_every: int | None = None,
-        init: str = "auto",
-        doc_topic_init: Any = None,
-        topic_word_init: Any = None,
-        batch_size: int = 128,
-        learning_decay: float = 0.7,
-        learning_offset: float = 10.0,
-        total_samples: float | None = None,
-        n_blocks: int | None = None,
-        n_chains: int | None = None,
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.keywords = keywords
-        self.method = method
-        self.covariates = covariates
-        self.search = search
-        self.doc_topic_prior = doc_topic_prior
-        self.topic_word_prior = topic_word_prior
-        self.max_iter = max_iter
-        self.tol = tol
-        self.evaluate_every = evaluate_every
-        self.init = init
-        self.doc_topic_init = doc_topic_init
-        self.topic_word_init = topic_word_init
-        self.batch_size = batch_size
-        self.learning_decay = learning_decay
-        self.learning_offset = learning_offset
-        self.total_samples = total_samples
-        self.n_blocks = n_blocks
-        self.n_chains = n_chains
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.verbose = verbose
+    family = LDAFamily()
 
-    def fitting_method(self) -> Method:
-        if not isinstance(self.search, bool | np.bool_):
-            raise InputError(f"search must be True or False; got {self.search!r}")
-        method = _METHODS[settings.choice(self.method, "method", _METHODS)]
-        if self.covariates is not None:
-            Formula(self.covariates)
-            if self.method != "gibbs":
-                raise InputError(f'covariates need method="gibbs", not {self.method}')
-        if 1 < self.n_components <= consensus.MOST_TOPICS:
-            method = replace(method, search=consensus.SEARCH)
-        return self._with_updates(method) if self.method == "online" else method
-
-    def _with_updates(self, method: Method, stream_size: float | None = None) -> Method:
-        updates = online.Updates(
-            settings.whole_number(self.batch_size, "batch_size"),
-            settings.number(self.learning_decay, "learning_decay", 0, 1),
-            settings.number(self.learning_offset, "learning_offset", 0, 1e9),
-            self.n_jobs,
-            stream_size,
-        )
-        return replace(method, algorithm=partial(online.Online, updates=updates))
-
-    def _plan(self, corpus: Corpus) -> Plan:
-        plan = super()._plan(corpus)
-        return plan if self.covariates is None else conditioned(plan, self.covariates)
-
-    def _start(self, corpus: Corpus) -> Start:
-        (n_docs, n_words), n_topics = corpus.shape, self.n_components
-        is_random = settings.choice(self.init, "init", ("auto", "random")) == "random"
-        docs = self._given("doc_topic_init", (n_docs, n_topics), ("blocked", "vb"))
-        words = self._given("topic_word_init", (n_topics, n_words), ("blocked", *_VARIATIONAL))
-        if docs is not None or words is not None:
-            return Parameters(docs, words)
-        return Random() if is_random else None
-
-    def _given(self, name: str, shape: tuple[int, int], methods: tuple[str, ...]) -> Floats | None:
-        values = getattr(self, name)
-        if values is None:
-            return None
-        if self.method not in methods:
-            raise InputError(f"{name} is for method {' or '.join(methods)}, not {self.method}")
-        if self.method == "blocked":
-            return distributions(values, name, shape)
-        return settings.dirichlets(values, name, shape)
+    n_components: int = 20
+    _: KW_ONLY
+    keywords: Any = None
+    method: str = "gibbs"
+    covariates: str | None = None
+    search: bool = True
+    doc_topic_prior: Any = None
+    topic_word_prior: Any = None
+    max_iter: int | None = None
+    tol: float | None = None
+    evaluate_every: int | None = None
+    init: str = "auto"
+    doc_topic_init: Any = None
+    topic_word_init: Any = None
+    batch_size: int = 128
+    learning_decay: float = 0.7
+    learning_offset: float = 10.0
+    total_samples: float | None = None
+    n_blocks: int | None = None
+    n_chains: int | None = None
+    n_jobs: int | None = -1
+    random_state: Any = None
+    warm_start: bool = False
+    verbose: bool = False
 
     def _is_online(self) -> bool:
         if self.method != "online":
@@ -216,65 +127,26 @@ class LDA(TopicModel):
         """
         self.check_settings()
         earlier = self._fitted_by("partial_fit", "online") if hasattr(self, "_result") else None
-        resuming.require_chains(earlier)
-        corpus = self.match(X) if earlier else as_corpus(X, Threads(self.n_jobs).count)
-        if not corpus.lengths.any():
-            return self
-        if earlier and self.n_components != earlier.n_topics:
-            raise InputError("n_components has changed since the last call: use fit to start again")
-        seed = earlier.seed if earlier else settings.seed(self.random_state)
-        stands_for = settings.number(self.total_samples or 0, "total_samples", 0, 1e15)
-        plan = replace(self._plan(corpus), method=self._with_updates(online.METHOD, stands_for))
-        steering = Steering() if earlier else Steering.of(self.get_params(), corpus)
-        plan = steering.planned(replace(plan, wants_search=False))
-        if earlier:
-            plan = with_pseudo(plan, earlier.posterior.priors.words.pseudo)
-        rule = OptimiserRule(earlier.history.iteration + 1 if earlier else 1, tol=0)
-        with Threads(self.n_jobs) as threads:
-            job = replace(plan.job(plan.problem(seed, threads)), rule=rule)
-            saved = earlier.snapshots[0] if earlier else None
-            posterior, snapshot = Chain(job, saved).advance().finish()
-        training, names = (
-            replace(Training.of(corpus), fingerprint=STREAM),
-            [None] * self.n_components,
-        )
-        identity = resuming.identity(self, STREAM)
-        fit = Fit(posterior, training, "optimiser", seed, names, identity, [snapshot])
-        fit = steering.recorded(fit, corpus)
-        if earlier:
-            training = training.after(earlier.training)
-            fit = replace(fit, training=training, names=earlier.names, keywords=earlier.keywords)
-            fit = replace(fit, stages=earlier.stages)
-        baseline = baseline_of(fit, corpus, earlier.baseline if earlier else None)
-        training = training.remembering(corpus, posterior.topic_word)
-        self._result = replace(fit, training=training, baseline=baseline)
+        runtime = fitting.Runtime(self.n_jobs)
+        corpus = self.match(X) if earlier else runtime.corpus_of(X)
+        if corpus.lengths.any():
+            self._result = fitting.fit(Stream.spec(earlier, self.spec), corpus, runtime)
         return self
 
     def _fitted_by(self, purpose: str, *methods: str) -> Fit:
-        if self.result_.identity.get("method", "gibbs") not in methods:
+        if self.result_.settings.method not in methods:
             raise AttributeError(f'{purpose} needs a fit with method="{methods[0]}"')
         return self.result_
 
     @property
-    def predictive_(self) -> MixedTopics:
-        parts = self.vocabulary_, self.topic_word_, self.doc_topic_prior_, self.seed_
-        if self.result_.kind == "sampler":
-            prior = self.result_.posterior.priors.docs
-            return MixedTopics(
-                *parts, regression=prior if isinstance(prior, RegressionPrior) else None
-            )
-        return VariationalTopics(*parts, self.result_.posterior.concentration)
-
-    @property
     def last_draw_(self) -> tuple[Floats, Floats]:
         """The blocked sampler's last draw of Θ (D × K) and of Φ (K × V)."""
-        state = self._fitted_by("last_draw_", "blocked").last_state
-        return np.asarray(state["last_theta"]), np.asarray(state["last_phi"])
+        return last_draw(self._fitted_by("last_draw_", "blocked").last_state)
 
     @property
     def doc_topic_dirichlet_(self) -> Floats:
         """VB's α*, the D × K parameters of q(θ). Those of q(φ), β*, are `components_`."""
-        fit = self._fitted_by("doc_topic_dirichlet_", *_VARIATIONAL)
+        fit = self._fitted_by("doc_topic_dirichlet_", "vb", "online")
         return np.asarray(fit.posterior.doc_dirichlet)
 
     def transform_dirichlet(self, X: Any) -> Floats:
@@ -311,10 +183,10 @@ class LDA(TopicModel):
         array of shape (documents, n_draws + 1, K)
             Each document's start, and then its draws.
         """
-        n_draws, corpus = settings.whole_number(n_draws, "n_draws"), self.match(X)
+        n_draws, corpus = arguments.whole_number(n_draws, "n_draws"), self.match(X)
         topic_word = self.topic_word_ if topic_word is None else topic_word
-        topic_word = distributions(topic_word, "topic_word", self.topic_word_.shape)
-        seed = self.seed_ if random_state is None else settings.seed(random_state)
-        alpha = self.predictive_.alpha_of(self.with_covariates(corpus).arrays)
+        topic_word = arguments.distributions(topic_word, "topic_word", self.topic_word_.shape)
+        seed = self.seed_ if random_state is None else arguments.seed(random_state)
+        alpha = cast(MixedTopics, self.predictive_).alpha_of(self.with_covariates(corpus).arrays)
         with Threads(self.n_jobs) as threads:
             return theta_chains(corpus, topic_word, alpha, n_draws, start, seed, threads)

@@ -1,30 +1,16 @@
 """The mixture of multinomials."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-
-from bayestopics.arrays import Array, Floats, Integers
-from bayestopics.corpus import Corpus
-from bayestopics.errors import InputError
-from bayestopics.execution.threads import Threads
-from bayestopics.inference.method import Method
-from bayestopics.inference.mixture.gibbs import METHOD, schedule
+from bayestopics.arrays import Floats, Integers
+from bayestopics.families import MixtureFamily
+from bayestopics.inference.mixture.gibbs import recorded
 from bayestopics.models.base import TopicModel
-from bayestopics.models.fitting import Plan
-from bayestopics.posterior.cores import one_core
-from bayestopics.posterior.predictive import OneTopicByMeaning, OneTopicEach
-from bayestopics.priors.embeddings import EmbeddingPrior
-from bayestopics.simulate import Simulation, mixture
-
-# Chains from a search are short, and a smaller trend is lost in their noise.
-_TOL_AFTER_SEARCH = 0.02
-_CELLS_FOR_FEWER_CHAINS = 1_000_000  # Documents times classes.
+from bayestopics.results.applying import proportions_of
 
 
+@dataclass(eq=False, repr=False)
 class Mixture(TopicModel):
     """A mixture of multinomials: every document draws all its words from one topic, its class.
 
@@ -37,10 +23,9 @@ class Mixture(TopicModel):
         The number of classes, K. Those that the documents do not need stay empty.
     keywords : dict of str to list of str, or the path of a codebook, optional
         The first classes, by name, each with words that it is about. A * is any letters.
-    search : bool or "moves", default True
+    search : bool, default True
         Whether to start from the classes that short pilot runs agree on. Without that, Gibbs
-        sampling freezes in a different local mode for each seed. "moves" is the search of 0.1.0,
-        which its saved fits go on with. It merges the classes of short texts too readily.
+        sampling freezes in a different local mode for each seed.
     doc_topic_prior : float or K floats, optional
         α, the prior on the class weights. By default one value is learned. A given one stays fixed.
     topic_word_prior : float or V floats, optional
@@ -73,73 +58,26 @@ class Mixture(TopicModel):
     True
     """
 
-    mixes_topics = False
+    family = MixtureFamily()
 
-    def __init__(
-        self,
-        n_components: int = 20,
-        *,
-        keywords: Any = None,
-        search: bool | str = True,
-        doc_topic_prior: Any = None,
-        topic_word_prior: Any = None,
-        max_iter: int | None = None,
-        tol: float | None = None,
-        evaluate_every: int | None = None,
-        n_chains: int | None = None,
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-        warm_start: bool = False,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.keywords = keywords
-        self.search = search
-        self.doc_topic_prior = doc_topic_prior
-        self.topic_word_prior = topic_word_prior
-        self.max_iter = max_iter
-        self.tol = tol
-        self.evaluate_every = evaluate_every
-        self.n_chains = n_chains
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.warm_start = warm_start
-        self.verbose = verbose
-
-    def fitting_method(self) -> Method:
-        if not isinstance(self.search, bool | np.bool_) and self.search != "moves":
-            raise InputError(f'search must be True, False or "moves"; got {self.search!r}')
-        if self.search == "moves":
-            return replace(METHOD, schedule=partial(schedule, moves=True))
-        return replace(METHOD, tol=_TOL_AFTER_SEARCH) if self.search else METHOD
-
-    @property
-    def predictive_(self) -> OneTopicEach:
-        words, posterior = (self.vocabulary_, self.topic_word_), self.result_.posterior
-        if posterior.priors.embeddings is None or posterior.clouds is None:
-            return OneTopicEach(*words, self.class_weights_)
-        prior, clouds = posterior.priors.embeddings, posterior.clouds
-        return OneTopicByMeaning(*words, self.class_weights_, prior, clouds)
-
-    def _plan(self, corpus: Corpus) -> Plan:
-        plan = super()._plan(corpus)
-        if plan.pools and len(corpus) * self.n_components > _CELLS_FOR_FEWER_CHAINS:
-            plan = replace(plan, given_chains=self.n_chains or 2)
-        if "embeddings" not in corpus.array_names:
-            return plan
-        batches = (batch.arrays["embeddings"] for batch in corpus.batches())
-        with Threads(self.n_jobs) as threads, one_core():
-            prior = EmbeddingPrior.of(batches, len(corpus), self.n_components, threads.map)
-            parts = [prior.points(b.arrays["embeddings"], threads.map) for b in corpus.batches()]
-        arrays = {"embeddings": None, "points": np.concatenate(parts, dtype=np.float32)}
-        return replace(plan, priors=replace(plan.priors, embeddings=prior), arrays=arrays)
-
-    def _process(self) -> Callable[..., Simulation]:
-        return partial(mixture, class_weights=self.class_weights_)
+    n_components: int = 20
+    _: KW_ONLY
+    keywords: Any = None
+    search: bool = True
+    doc_topic_prior: Any = None
+    topic_word_prior: Any = None
+    max_iter: int | None = None
+    tol: float | None = None
+    evaluate_every: int | None = None
+    n_chains: int | None = None
+    n_jobs: int | None = -1
+    random_state: Any = None
+    warm_start: bool = False
+    verbose: bool = False
 
     def predict(self, X: Any) -> Integers:
         """Return the most probable class of each new document."""
-        proportions = self._proportions
+        proportions = proportions_of(self.result_)
         return self._rows(lambda *run: proportions(*run).argmax(axis=1), self.match(X))
 
     def fit_predict(self, X: Any, y: Any = None, **options: Any) -> Integers:
@@ -160,17 +98,14 @@ class Mixture(TopicModel):
     @property
     def recorded_sweeps_(self) -> Integers:
         """The sweeps behind the rows of the two traces: all, or as many as fit in 16 MB."""
-        return self._recorded("sweeps")
+        return recorded(self.result_.last_state, "sweeps")
 
     @property
     def class_weights_trace_(self) -> Floats:
         """θ̃ after each recorded sweep, of shape (sweeps, K)."""
-        return self._recorded("weights")
+        return recorded(self.result_.last_state, "weights")
 
     @property
     def assignments_trace_(self) -> Integers:
         """Each document's class after each recorded sweep, or -1 if it is empty: (sweeps, D)."""
-        return self._recorded("assignments")
-
-    def _recorded(self, name: str) -> Array:
-        return np.asarray(self.result_.last_state["record"][name])
+        return recorded(self.result_.last_state, "assignments")

@@ -1,17 +1,13 @@
 """The unigram model, the baseline for the others."""
 
-from numbers import Real
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-
-from bayestopics.arrays import Floats
-from bayestopics.inference.method import Method
-from bayestopics.inference.unigram import METHOD
+from bayestopics.families import UnigramFamily
 from bayestopics.models.base import TopicModel
-from bayestopics.posterior.predictive import OneTopicEach
 
 
+@dataclass(eq=False, repr=False)
 class Unigram(TopicModel):
     """One distribution of words for the whole corpus.
 
@@ -31,18 +27,8 @@ class Unigram(TopicModel):
     array([[0.6, 0.1, 0.3]])
     """
 
-    def __init__(self, topic_word_prior: Any = 0.1, *, n_jobs: int | None = -1) -> None:
-        self.topic_word_prior = topic_word_prior
-        self.n_jobs = n_jobs
+    family = UnigramFamily()
 
-    def fitting_method(self) -> Method:
-        return METHOD
-
-    def _word_prior(self, vocabulary: list[str]) -> float | Floats | None:
-        if isinstance(self.topic_word_prior, Real) and self.topic_word_prior == 0:
-            return 0.0
-        return super()._word_prior(vocabulary)
-
-    @property
-    def predictive_(self) -> OneTopicEach:
-        return OneTopicEach(self.vocabulary_, self.topic_word_, np.ones(1))
+    topic_word_prior: Any = 0.1
+    _: KW_ONLY
+    n_jobs: int | None = -1

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from bayestopics import arguments
 from bayestopics.analysis.selection import Selection
 from bayestopics.arrays import Floats
 from bayestopics.errors import InputError
-from bayestopics.models import TopicModel, settings
+from bayestopics.models import TopicModel
 from bayestopics.plots.lettering import legend
 from bayestopics.plots.style import COLORS, GREY, line_of, one_axes, panels, with_commas
 
@@ -57,7 +58,7 @@ def scores(
     --------
     >>> ax = scores({"few topics": [900, 1200, 1500], "many": [800, 950, 1400]})
     """
-    settings.choice(measure, "measure", _MEASURES)
+    arguments.choice(measure, "measure", _MEASURES)
     values = {
         label: _scored(model, X, measure, method) for label, model in _labelled(models).items()
     }

@@ -9,9 +9,9 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
+from bayestopics import arguments
 from bayestopics.arrays import Floats
 from bayestopics.errors import InputError
-from bayestopics.models import settings
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
@@ -62,11 +62,11 @@ def chosen_topics(
     if topics is not None:
         if largest is not None or not np.size(topics):
             raise InputError("give either topics, a list of one topic or more, or largest")
-        return [settings.whole_number(t, "a topic", 0, n_topics - 1) for t in np.ravel(topics)]
+        return [arguments.whole_number(t, "a topic", 0, n_topics - 1) for t in np.ravel(topics)]
     if largest is None and n_topics <= _MOST_PANELS:
         return list(range(n_topics))
     order = np.arange(n_topics) if sizes is None else np.argsort(-sizes, kind="stable")
-    most = _MOST_PANELS if largest is None else settings.whole_number(largest, "largest")
+    most = _MOST_PANELS if largest is None else arguments.whole_number(largest, "largest")
     return [int(topic) for topic in order[:most]]
 
 

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from bayestopics import arguments
 from bayestopics.arrays import Floats, Integers
 from bayestopics.corpus.checks import checked_names
 from bayestopics.corpus.target import Target
 from bayestopics.errors import InputError
-from bayestopics.models import settings
 from bayestopics.plots.distributions import Distributions, as_distributions
 from bayestopics.plots.lettering import as_written, drawable, legend, shortened
 from bayestopics.plots.style import INK, chosen_topics, color_of, panels
@@ -70,7 +70,7 @@ def top_words(
     >>> learned, true = [[0.1, 0.1, 0.8], [0.6, 0.3, 0.1]], [[0.7, 0.3, 0], [0, 0, 1]]
     >>> axes = top_words(learned, reference={"true": true}, vocabulary=["sun", "sea", "tax"])
     """
-    settings.choice(unit, "unit", ("probability", "shannons"))
+    arguments.choice(unit, "unit", ("probability", "shannons"))
     own = as_distributions(source, vocabulary)
     if names is not None:
         own = replace(own, titles=checked_names(names, len(own.rows), "names"))
@@ -105,9 +105,11 @@ def top_words(
 
 
 def _ranked(own: Distributions, n_words: int, by: str, weight: float | None) -> Integers:
-    settings.choice(by, "by", RANKINGS)
+    arguments.choice(by, "by", RANKINGS)
     overall = own.rows.mean(axis=0) if own.model is None else own.model.word_frequencies_
-    return ranked_words(own.rows, overall, settings.whole_number(n_words, "n_words"), by, weight)[0]
+    return ranked_words(own.rows, overall, arguments.whole_number(n_words, "n_words"), by, weight)[
+        0
+    ]
 
 
 def _named(own: Distributions, words: Sequence[str]) -> Integers:

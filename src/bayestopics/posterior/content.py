@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bayestopics.arguments import checked_counts
 from bayestopics.arrays import Array, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.checks import checked_vocabulary, placeholders
 from bayestopics.corpus.counts import canonical, regroup, totals
 from bayestopics.kernels.heldout import choose_tokens, content_keys
 from bayestopics.kernels.random import Key, key_of
-from bayestopics.posterior.arguments import checked_counts
 
 _WORK_PER_RUN = 50_000_000
 

@@ -6,13 +6,14 @@ the reported sizes pass the tests of Vehtari et al. (2021)? And do other runs fi
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayestopics.arrays import Array, Floats
 from bayestopics.posterior.alignment import STABLE_FROM
+from bayestopics.posterior.history import Kind
 
 R_HAT_LIMIT, LEAST_ESS = 1.01, 400
 FEWEST_CHECKS = 16
@@ -24,7 +25,6 @@ _MOST_LISTED = 12
 
 # From best to worst. The first two count as settled.
 _STATES = ("level", "creeping", "too short", "moving")
-Kind = Literal["sampler", "optimiser", "exact"]
 
 
 def judge_sampler(monitored: Sequence[float], has_stopped: bool) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The draws that a sampler keeps for intervals: the non-zeros of its tables of counts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,22 +44,20 @@ class Draw(NamedTuple):
     word_counts: sparse.csr_matrix  # V × K
 
 
+@dataclass(eq=False)
 class Draws:
     """Evenly spaced draws from a chain whose length is not known in advance.
 
     Whenever there are too many, every other one goes and the spacing doubles.
     """
 
-    def __init__(
-        self,
-        n_topics: int,
-        word_rows: Integers,
-        spacing: int = _FIRST_SPACING,
-        kept: Sequence[Any] = (),
-    ) -> None:
-        self.n_topics, self.word_rows = n_topics, word_rows
-        self.spacing, self.kept = spacing, list(kept)
-        self._spool = Spool()
+    n_topics: int
+    word_rows: Integers
+    spacing: int = _FIRST_SPACING
+    kept: list[Any] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.kept, self._spool = list(self.kept), Spool()
 
     @staticmethod
     def pooled(chains: Sequence["Draws"]) -> "Draws | None":
@@ -73,13 +72,9 @@ class Draws:
         ]
         return Draws(first.n_topics, first.word_rows, first.spacing, kept)
 
-    def state(self) -> dict[str, Any]:
-        """Return the arguments that make these draws again."""
-        shape = {"n_topics": self.n_topics, "word_rows": self.word_rows}
-        return shape | {"spacing": self.spacing, "kept": list(self.kept)}
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return Draws, tuple(self.state().values())  # Without the spool, which is a file.
+        """Pickle all but the spool, which is a file."""
+        return Draws, (self.n_topics, self.word_rows, self.spacing, self.kept)
 
     def is_due(self, n_before: int) -> bool:
         """Say whether to keep the state that follows `n_before` averaged ones."""

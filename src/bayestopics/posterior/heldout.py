@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bayestopics.arguments import alpha_for, checked_counts, distributions
 from bayestopics.arrays import Floats
 from bayestopics.corpus.counts import totals
 from bayestopics.errors import InputError
@@ -17,7 +18,6 @@ from bayestopics.execution.threads import Threads
 from bayestopics.kernels.heldout import sequential_estimates
 from bayestopics.kernels.random import key_of
 from bayestopics.kernels.vectors import padded
-from bayestopics.posterior.arguments import alpha_for, checked_counts, distributions
 from bayestopics.posterior.content import document_keys, runs_of, split_tokens
 from bayestopics.posterior.fold_in import alike, mean_proportions, padded_prior, used_words
 

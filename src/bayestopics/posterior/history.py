@@ -1,6 +1,11 @@
 """What a chain has done, as its stopping rule and the diagnostics see it."""
 
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from bayestopics.storage.codec import Tree
+
+Kind = Literal["sampler", "optimiser", "exact"]
 
 
 @dataclass
@@ -20,3 +25,10 @@ class History:
         """The monitored values, which are evenly spaced, from the end of burn-in on."""
         check_every = max(1, self.iteration // max(1, len(self.monitored)))
         return self.monitored[(self.burn_in or 0) // check_every :]
+
+
+class Snapshot(NamedTuple):
+    """All that it takes to go on with a chain."""
+
+    history: History
+    state: Tree  # Only the algorithm that gave it reads it.

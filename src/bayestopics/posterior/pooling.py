@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from operator import getitem
 
 import numpy as np
 
@@ -15,13 +14,15 @@ from bayestopics.storage.scratch import pieces, stacked
 
 SAME_FROM = 0.5  # A chain's topic that is less like the most typical one is another topic.
 _CLEAR_GAIN = 0.1
-_ROUGHEST = 0.8  # If the median topic matches less than this, the topics are in real doubt.
 
 
-def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) -> Posterior:
+def pooled(
+    chains: Sequence[Posterior], background: Floats, may_rename: bool, may_move: bool
+) -> Posterior:
     """Pool the draws, and average each topic over the chains that kept to it.
 
-    So a topic that only some chains hold is no blend, and its intervals are wide.
+    So a topic that only some chains hold is no blend, and its intervals are wide. `may_move`
+    says whether a token can change its topic without the rest of its document.
     """
     first = chains[0]
     if len(chains) == 1:
@@ -32,7 +33,7 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
     alike = np.array([similarities(own, own, background) for own in versions])
     weights = _agreeing(alike)
     concentration = sum(own * c.concentration for own, c in zip(weights, chains, strict=True))
-    topic_word = _pooled_words(chains, weights > 0, background, may_rename and first.mixes_topics)
+    topic_word = _pooled_words(chains, weights > 0, background, may_rename and may_move)
 
     def doc_means() -> Iterator[Floats]:
         for runs in zip(*(pieces(chain.doc_means) for chain in chains), strict=True):
@@ -41,9 +42,9 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
             rows = np.where(rows.sum(axis=1, keepdims=True) > 0, rows, runs[0])
             yield rows / rows.sum(axis=1, keepdims=True)
 
-    class_weights = clouds = None
-    if first.clouds is not None:
-        clouds = np.sum(weights[..., None] * [chain.clouds for chain in chains], axis=0)
+    class_weights = embedding_sums = None
+    if first.embedding_sums is not None:
+        embedding_sums = np.sum(weights[..., None] * [c.embedding_sums for c in chains], axis=0)
     if first.class_weights is not None:
         class_weights = np.sum(weights * [chain.class_weights for chain in chains], axis=0)
         class_weights /= class_weights.sum()
@@ -55,7 +56,7 @@ def pooled(chains: Sequence[Posterior], background: Floats, may_rename: bool) ->
         priors=first.priors.averaged([chain.priors for chain in chains]),
         draws=Draws.pooled([chain.draws for chain in chains if chain.draws]),
         class_weights=class_weights,
-        clouds=clouds,
+        embedding_sums=embedding_sums,
         runs=[run for chain in chains for run in chain.runs],
         n_pooled=len(chains),
         agreement=alike[:, *np.triu_indices(len(chains), 1)].mean(axis=1),
@@ -96,19 +97,3 @@ def _agreeing(alike: Floats) -> Floats:
     is_same = alike[topics, typical] >= SAME_FROM
     is_same[topics, typical] = True
     return np.asarray(is_same.T / is_same.sum(axis=1))
-
-
-def with_halves(
-    posterior: Posterior, rivals: Sequence[Array], sizes: Sequence[Array], background: Floats
-) -> Posterior:
-    """Add what halves of the search found by themselves, matched to the posterior's topics."""
-    matches = [best_matching(similarities(posterior.topic_word, r, background)) for r in rivals]
-    orders, alike = [order for order, _ in matches], [values for _, values in matches]
-    # Rounded, so that it does not depend on the order in which the rivals came.
-    usual = round(float(np.median(np.mean(alike, axis=0))), 4) if alike else 1.0
-    return replace(
-        posterior,
-        rivals=[*map(getitem, rivals, orders), *posterior.rivals],
-        usual_match=max(_ROUGHEST, usual),
-        rival_sizes=np.array(list(map(getitem, sizes, orders))),
-    )

@@ -1,7 +1,7 @@
 """What a fit has found out, as a value."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,23 +10,9 @@ import numpy as np
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.posterior.draws import Draws
 from bayestopics.posterior.history import History
+from bayestopics.posterior.replicates import Replicates
 from bayestopics.priors import Priors
 from bayestopics.storage.scratch import Lazy
-
-# The fields that a model file keeps just as they are.
-_PLAIN = (
-    "topic_word",
-    "concentration",
-    "class_weights",
-    "clouds",
-    "doc_dirichlet",
-    "rivals",
-    "rival_sizes",
-    "usual_match",
-    "support",
-    "n_pooled",
-    "agreement",
-)
 
 
 class Run(NamedTuple):
@@ -52,12 +38,9 @@ class Posterior:
     runs: Sequence[Run] = ()
     n_pooled: int = 1  # The results are those of the first so many runs.
     agreement: Floats | None = None  # Each topic's mean similarity between those runs.
-    rivals: Sequence[Array] = ()  # The topics that other runs found, in their own orders.
-    # The first rivals may be halves of a search. They are in our order, and have a row here.
-    rival_sizes: Floats | None = None
-    usual_match: float = 1.0  # They are rough, so even the median topic is only this like them.
+    replicates: Replicates = field(default_factory=Replicates)
     support: Floats | None = None  # See `support.support`.
-    clouds: Floats | None = None  # With embeddings, each class's sum of points and then its size.
+    embedding_sums: Floats | None = None  # Each class's sum of points, and then its size.
 
     @cached_property
     def doc_topic(self) -> Floats:
@@ -83,33 +66,12 @@ class Posterior:
             counts -= prior.pseudo[:, topics].T.toarray()
         return np.maximum(counts, 0, out=counts)
 
-    @property
-    def mixes_topics(self) -> bool:
-        """Whether a document mixes topics. If not, `doc_topic` holds probabilities of classes."""
-        return self.class_weights is None
+    def with_replicates(self, topics: Sequence[Array]) -> Self:
+        """Return these results, with other topics to be judged against."""
+        return replace(self, replicates=replace(self.replicates, topics=topics))
 
     def judged_by(self, others: Sequence["Posterior"]) -> Self:
         """Return these results, with other runs' topics to measure their stability by."""
         runs = [*self.runs, *(run for other in others for run in other.runs)]
-        rivals = [other.topic_word.astype(np.float32) for other in others]
-        return replace(self, runs=runs, rivals=[*self.rivals, *rivals])
-
-    def stored(self) -> dict[str, Any]:
-        """Return the tree that a model file keeps."""
-        return {name: getattr(self, name) for name in _PLAIN} | {
-            "doc_topic": self.doc_means,
-            **self.priors.stored(),
-            "draws": None if self.draws is None else self.draws.state(),
-            "runs": [run._asdict() | {"history": asdict(run.history)} for run in self.runs],
-        }
-
-    @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> Self:
-        """Return the posterior that `stored` describes."""
-        return cls(
-            doc_means=stored["doc_topic"],
-            priors=Priors.from_stored(stored, stored["topic_word"].shape[1]),
-            draws=stored["draws"] and Draws(**stored["draws"]),
-            runs=[Run(**run | {"history": History(**run["history"])}) for run in stored["runs"]],
-            **{name: stored[name] for name in _PLAIN if name in stored},
-        )
+        topics = [other.topic_word.astype(np.float32) for other in others]
+        return replace(self, runs=runs).with_replicates([*self.replicates.topics, *topics])

@@ -74,11 +74,11 @@ class OneTopicByMeaning(OneTopicEach):
     """The mixture with embeddings. They help to choose a class, and scores are of words alone."""
 
     prior: EmbeddingPrior
-    clouds: Floats
+    embedding_sums: Floats
 
     def proportions(self, batch: Batch, threads: Threads) -> Floats:
         embeddings = embeddings_in(batch)
-        logs = self.prior.log_densities(embeddings, self.clouds) + np.log(self.weights)
+        logs = self.prior.log_densities(embeddings, self.embedding_sums) + np.log(self.weights)
         counts, used = fold_in.used_words(batch.counts)
         logs += counts @ np.log(self.topic_word.T[used], order="C")
         rows: Floats = softmax(logs / self.prior.temperature, axis=1)

@@ -6,6 +6,7 @@ and those that remain are one again once they are rescaled. So counts and α are
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +17,21 @@ from bayestopics.posterior.alignment import best_matching, similarities
 from bayestopics.posterior.draws import Draws, Nonzeros
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.storage.scratch import Lazy, pieces, stacked
+
+
+class Unedited(NamedTuple):
+    """The topics as they were fitted, which go on explaining new documents after an edit."""
+
+    posterior: Posterior  # Without its documents.
+    groups: Integers  # Each one's number now, or -1 if it was dropped.
+    # After a drop in the mixture, the present classes' shares, with the documents that moved.
+    sizes: Floats | None = None
+
+    @classmethod
+    def of(cls, posterior: Posterior, groups: Integers) -> Self:
+        """Keep what new documents need."""
+        no_rows = np.zeros((0, len(groups)))
+        return cls(replace(posterior, doc_means=no_rows, doc_dirichlet=None, draws=None), groups)
 
 
 def membership(groups: Integers) -> sparse.csr_matrix:
@@ -47,7 +63,7 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
             topic_word[new] = posterior.topic_word[parts[0]]
             concentration[new] = posterior.concentration[parts[0]]
     weights, dirichlets = posterior.class_weights, posterior.doc_dirichlet
-    sizes = posterior.rival_sizes
+    others, sizes = posterior.replicates, posterior.replicates.half_sizes
 
     def averaged(values: Floats | None) -> Floats | None:
         return None if values is None else (values * tokens) @ into / (tokens @ into)
@@ -59,16 +75,21 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
         concentration=concentration,
         doc_means=_doc_means(posterior.doc_means, groups, posterior.topic_word, topic_word),
         priors=replace(priors, docs=priors.docs.regrouped(into), words=words.regrouped(into)),
-        clouds=None if posterior.clouds is None else into.T @ posterior.clouds,
+        embedding_sums=None
+        if posterior.embedding_sums is None
+        else into.T @ posterior.embedding_sums,
         draws=posterior.draws and _draws(posterior.draws, groups),
         class_weights=None if weights is None else regrouped_shares(weights, groups),
         doc_dirichlet=None if dirichlets is None else _summed(dirichlets, into),
         runs=[r if r.sizes is None else r._replace(sizes=r.sizes @ into) for r in posterior.runs],
-        rival_sizes=None if sizes is None else regrouped_shares(sizes, groups),
-        rivals=[
-            _rival(rival, posterior.topic_word, topic_word, groups, tokens, background)
-            for rival in posterior.rivals
-        ],
+        replicates=replace(
+            others,
+            topics=[
+                _edited_likewise(own, posterior.topic_word, topic_word, groups, tokens, background)
+                for own in others.topics
+            ],
+            half_sizes=None if sizes is None else regrouped_shares(sizes, groups),
+        ),
         support=averaged(posterior.support),
         agreement=averaged(posterior.agreement),
     )
@@ -116,18 +137,18 @@ def _draws(draws: Draws, groups: Integers) -> Draws:
     return result
 
 
-def _rival(
-    rival: Array, old: Floats, new: Floats, groups: Integers, tokens: Floats, background: Floats
+def _edited_likewise(
+    replicate: Array, old: Floats, new: Floats, groups: Integers, tokens: Floats, background: Floats
 ) -> Array:
     """Edit another run's topics likewise.
 
     That run may hold in one topic what ours held in two. So of the matches of a merged topic's
     parts, only as many are merged as bring the result closer to it.
     """
-    matches, _ = best_matching(similarities(old, rival, background))
-    result = np.empty(new.shape, rival.dtype)
+    matches, _ = best_matching(similarities(old, replicate, background))
+    result = np.empty(new.shape, replicate.dtype)
     for topic, parts in enumerate(members(groups)):
-        theirs = rival[matches[parts]]
+        theirs = replicate[matches[parts]]
         if len(parts) > 1:
             order = np.argsort(-similarities(new[[topic]], theirs, background)[0])
             sums = np.cumsum(theirs[order] * tokens[parts][order, None], axis=0)

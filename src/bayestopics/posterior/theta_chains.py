@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from bayestopics.arguments import alpha_for, checked_counts, distributions
 from bayestopics.arrays import Floats
 from bayestopics.corpus.counts import totals
 from bayestopics.execution.threads import Threads
 from bayestopics.kernels.doubles import padded_doubles
 from bayestopics.kernels.random import key_of
 from bayestopics.kernels.theta_chain import extend_chains
-from bayestopics.posterior.arguments import alpha_for, checked_counts, distributions
 from bayestopics.posterior.content import document_keys, runs_of
 from bayestopics.posterior.fold_in import alike, used_words
 from bayestopics.storage.memory import require_memory

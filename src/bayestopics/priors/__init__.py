@@ -50,17 +50,3 @@ class Priors:
         """Return ln p(W, Z), from the counts by document and by word."""
         (a, b), (c, d) = self.docs.log_terms(docs), self.words.log_terms(words)
         return a - b + c - d
-
-    def stored(self) -> dict[str, Any]:
-        """Return the values that a model file keeps."""
-        embeddings = {"embedding_prior": vars(self.embeddings)} if self.embeddings else {}
-        return self.docs.stored() | self.words.stored() | embeddings
-
-    @staticmethod
-    def from_stored(stored: dict[str, Any], n_words: int) -> "Priors":
-        """Return the priors that `stored` describes."""
-        words = WordPrior.from_stored(stored, n_words)
-        alpha, regression = stored["doc_topic_prior"], stored.get("regression")
-        docs = RegressionPrior(alpha, **regression) if regression else DocumentPrior(alpha)
-        embeddings = stored.get("embedding_prior")
-        return Priors(docs, words, embeddings and EmbeddingPrior(**embeddings))

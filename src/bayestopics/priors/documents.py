@@ -1,13 +1,14 @@
 """The Dirichlet prior that all documents share for their topic proportions."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Floats, Integers
 from bayestopics.priors.dirichlet import Table, learn_prior, likeliest_prior, log_rising
+from bayestopics.storage.codec import Tree
 
 _FIRST_GUESS = 0.1
 
@@ -39,17 +40,13 @@ class DocumentPrior:
         """Return α for some training documents: a row for each, or one for them all."""
         return self.alpha
 
-    def learned(self) -> dict[str, Any]:
+    def learned(self) -> Tree:
         """Return what a chain's state holds of it."""
         return {"alpha": self.alpha.copy()}
 
-    def restored(self, learned: dict[str, Any]) -> Self:
+    def restored(self, learned: Tree) -> Self:
         """Undo `learned`."""
         return self.moved_to(learned["alpha"])
-
-    def stored(self) -> dict[str, Any]:
-        """Return the values that a model file keeps."""
-        return {"doc_topic_prior": self.alpha}
 
     def moved_to(self, alpha: float | Floats) -> Self:
         """Return a learned prior with these values, and a given one as it is."""

@@ -164,24 +164,26 @@ class EmbeddingPrior:
         logs = np.log1p(sizes / self.kappa).sum() + sizes.sum() * np.log(2 * np.pi * self.variance)
         return float(-self.weight / 2 * (scatter / self.variance + self.n_axes * logs))
 
-    def cosines(self, embeddings: Array, clouds: Floats, own: Integers | None = None) -> Floats:
+    def cosines(
+        self, embeddings: Array, embedding_sums: Floats, own: Integers | None = None
+    ) -> Floats:
         """Return each point's cosine with each class's mean. An empty class gets -1.
 
         A training document is first taken out of its `own` class. Landmarks are left aside, since
         they would make any document look familiar.
         """
         points = replace(self, landmarks=None).points(embeddings)
-        sums, sizes = clouds[:, :-1], clouds[:, -1]
+        sums, sizes = embedding_sums[:, :-1], embedding_sums[:, -1]
         cosines = np.where(sizes >= 0.5, points @ _directions(sums).T, -1)
         if own is not None:
             alone = np.sum(points * _directions(sums[own] - points), axis=1)
             cosines[np.arange(len(own)), own] = np.where(sizes[own] >= 1.5, alone, -1)
         return cosines
 
-    def log_densities(self, embeddings: Array, clouds: Floats) -> Floats:
-        """Return λ ln p(x | class), but for a constant. A row of `clouds` is a sum, then a size."""
-        points, weights = self.points(embeddings), clouds[:, -1] + self.kappa
-        means, variances = on_grid(clouds[:, :-1] / weights[:, None]), 1 + 1 / weights
+    def log_densities(self, embeddings: Array, embedding_sums: Floats) -> Floats:
+        """Return λ ln p(x | class), but for a constant. A row has a class's sum, then its size."""
+        points, weights = self.points(embeddings), embedding_sums[:, -1] + self.kappa
+        means, variances = on_grid(embedding_sums[:, :-1] / weights[:, None]), 1 + 1 / weights
         own, theirs = (np.square(rows).sum(axis=1) for rows in (points, means))
         distances = (own[:, None] - 2 * points @ means.T + theirs) / self.variance
         logs = -self.weight / 2 * (distances / variances + self.n_axes * np.log(variances))

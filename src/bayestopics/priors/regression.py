@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,7 @@ from scipy import sparse
 from bayestopics.arrays import Floats, Integers
 from bayestopics.priors.dirichlet import LEARNED_RANGE, Table, Tally, log_rising
 from bayestopics.priors.documents import DocumentPrior
+from bayestopics.storage.codec import Tree
 
 COVARIATES = "covariates"  # The name of the documents' array.
 _WIDEST = 12.0  # Of x · λ, which keeps α within the range of the kernels' float32.
@@ -70,15 +71,11 @@ class RegressionPrior(DocumentPrior):
         parts = np.diag(self.alpha) if self.parts is None else self.parts
         return replace(super().regrouped(into), parts=parts @ into)
 
-    def learned(self) -> dict[str, Any]:
+    def learned(self) -> Tree:
         return super().learned() | {"slopes": self.slopes}
 
-    def restored(self, learned: dict[str, Any]) -> Self:
+    def restored(self, learned: Tree) -> Self:
         return replace(super().restored(learned), slopes=np.asarray(learned["slopes"]))
-
-    def stored(self) -> dict[str, Any]:
-        names = ("covariates", "patterns", "slopes", "parts")
-        return super().stored() | {"regression": {name: getattr(self, name) for name in names}}
 
     def log_terms(self, counts: Table) -> tuple[float, float]:
         cells, totals = counts

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy
@@ -132,17 +132,3 @@ class WordPrior:
 
         best = scipy.optimize.minimize_scalar(loss, bounds=np.log(LEARNED_RANGE), method="bounded")
         return self.moved_to(np.exp(best.x)) if best.fun < loss(np.log(self.values[0])) else self
-
-    def stored(self) -> dict[str, Any]:
-        """Return the values that a model file keeps."""
-        if self.pseudo is None:
-            return {"topic_word_prior": self.beta}
-        cells = [self.pseudo.data, self.pseudo.indices, self.pseudo.indptr]
-        return {"topic_word_prior": self.beta, "pseudo_counts": cells}
-
-    @classmethod
-    def from_stored(cls, stored: dict[str, Any], n_words: int) -> Self:
-        """Return the prior that `stored` describes."""
-        prior, cells = cls.of(stored["topic_word_prior"], n_words), stored.get("pseudo_counts")
-        shape = n_words, len(stored["doc_topic_prior"])
-        return replace(prior, pseudo=sparse.csr_matrix(tuple(cells), shape)) if cells else prior

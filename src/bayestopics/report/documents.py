@@ -12,9 +12,9 @@ from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.corpus import stack
 from bayestopics.corpus.privacy import row_ids
 from bayestopics.models import TopicModel
-from bayestopics.models.documents import typical_documents
 from bayestopics.reading.text.building import EXCERPT_LENGTH
 from bayestopics.report.figures import percent
+from bayestopics.results.typical import typical_documents
 
 # Coherence and prevalence are measured on all the documents up to these, and beyond on a sample.
 MOST_DOCUMENTS, MOST_TOKENS = 50_000, 10_000_000

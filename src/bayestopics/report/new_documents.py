@@ -39,7 +39,7 @@ def described_new(
     quotes: bool,
 ) -> dict[str, Any]:
     """Return the topics' shares of the new documents, the most novel, and what those share."""
-    weights = is_new * (corpus.lengths if model.mixes_topics else corpus.lengths > 0)
+    weights = is_new * model.family.size_weights(corpus.lengths)
     shares = {"shares": list(map(percent, weights @ doc_topic / max(1, weights.sum())))}
     if not new_themes.can_judge_novelty(model, training):
         note = "Novelty is not assessed: that takes more of the model's own documents."

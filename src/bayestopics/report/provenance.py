@@ -19,12 +19,6 @@ _FOLDERS = re.compile(r"(?<![^\s'\"(])(?:[A-Za-z]:|~|\.\.)?[\\/](?:\S.*[\\/])?(?
 _LABEL = re.compile(
     r" \([^()]*\)"
 )  # In the record of an edit: a name, or else words that may be rare.
-_METHODS = {
-    "gibbs": "collapsed Gibbs sampling",
-    "blocked": "blocked Gibbs sampling",
-    "vb": "variational Bayes",
-    "online": "online variational Bayes",
-}
 
 
 def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, Any]:
@@ -76,21 +70,18 @@ def _preparation(recipe: Recipe | None, quotes: bool) -> str | None:
 
 
 def _kind(model: TopicModel) -> str:
-    given = model.get_params()
-    if "method" in given:
-        return f"LDA, by {_METHODS[given['method']]}"
-    return "Mixture of multinomials" if "n_components" in given else "Unigram model"
+    return model.family.describe(model.result_.settings).title
 
 
 def _settings(model: TopicModel, given: dict[str, Any]) -> dict[str, str]:
     rows = {"Model": _kind(model)}
-    if "n_components" in given:
+    if model.result_.kind != "exact":
         rows["Seed"] = str(model.seed_)
         rows["Chains"] = str(len(model.chains_))
         burn_in = f", of which {model.burn_in_:,} burn-in" if model.burn_in_ else ""
         rows["Iterations"] = f"{model.n_iter_:,}{burn_in}"
-        rows["Topic prior α"] = _prior(model.doc_topic_prior_, given["doc_topic_prior"])
-    rows["Word prior β"] = _prior(model.topic_word_prior_, given["topic_word_prior"])
+        rows["Topic prior α"] = _prior(model.doc_topic_prior_, given.get("doc_topic_prior"))
+    rows["Word prior β"] = _prior(model.topic_word_prior_, given.get("topic_word_prior"))
     if recipe := model.recipe_:
         steps = [
             ", ".join(recipe.languages),

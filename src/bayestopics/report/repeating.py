@@ -8,9 +8,10 @@ import numpy as np
 
 from bayestopics.corpus.encoder import OWN
 from bayestopics.corpus.small_groups import without_values
-from bayestopics.inference.algorithm import State
 from bayestopics.models import TopicModel
-from bayestopics.models.result import STREAM, Edit
+from bayestopics.results.fit import Edit, Stage
+from bayestopics.results.training import STREAM
+from bayestopics.storage.codec import Tree
 from bayestopics.wording import OPTIONS
 
 _INCIDENTAL = ("n_jobs", "verbose", "warm_start")
@@ -22,9 +23,10 @@ def repetition(model: TopicModel, quotes: bool) -> dict[str, Any]:
     """Return the `call`, the `command` if there is one, and whether they give the very same fit."""
     given, stages = model.fitted_params_, model.result_.stages
     is_exact = all(stages) or model.result_.is_update
-    if not is_exact:
-        stages = [{"tol": given["tol"] or 0}]
-    runs = [_chosen(model, given | (stage or {})) for stage in stages or [None]]
+    limits = (
+        [stage._asdict() for stage in stages if stage] if is_exact else [{"tol": given["tol"] or 0}]
+    )
+    runs = [_chosen(model, given | own) for own in limits or [{}]]
     lines = _commands(model, runs, quotes)
     command = (
         "\n".join(map(str, lines)) if all(lines) and not _may_name_a_group(given, quotes) else None
@@ -32,12 +34,12 @@ def repetition(model: TopicModel, quotes: bool) -> dict[str, Any]:
     return {"call": _call(model, runs, quotes), "command": command, "is_exact": is_exact}
 
 
-def _may_name_a_group(given: State, quotes: bool) -> bool:
+def _may_name_a_group(given: Tree, quotes: bool) -> bool:
     formula = given.get("covariates") or ""
     return not quotes and without_values(formula) != formula
 
 
-def _chosen(model: TopicModel, given: State) -> State:
+def _chosen(model: TopicModel, given: Tree) -> Tree:
     """Return the settings that differ from their defaults."""
     defaults = type(model)().get_params()
     return {
@@ -55,7 +57,7 @@ def _code(value: Any) -> str:
     return repr(np.asarray(value).tolist())
 
 
-def _call(model: TopicModel, runs: list[State], quotes: bool) -> str:
+def _call(model: TopicModel, runs: list[Tree], quotes: bool) -> str:
     fit, (origin, edits) = model.result_, model.result_.origin
     code = {name: _code(value) for name, value in runs[0].items()}
     if "keywords" in code and not quotes:  # Some may be rare words.
@@ -72,15 +74,15 @@ def _call(model: TopicModel, runs: list[State], quotes: bool) -> str:
         lines += ['earlier = bt.load("EARLIER/model.topics")'] * bool(origin)
         fitting = origin.call if origin else "fit(corpus)"
         lines.append(f"model = {'earlier' if fit.is_update else built}.{fitting}")
-    for run, stage in zip(runs[1:], fit.stages[1:], strict=False):
-        limits = "".join(f", {name}={_code(run.get(name))}" for name in stage or ())
+    for run in runs[1:]:
+        limits = "".join(f", {name}={_code(run.get(name))}" for name in Stage._fields)
         lines.append(f"model.set_params(warm_start=True{limits}).fit(corpus)")
     if fit.training.fingerprint == STREAM:
         lines += ["for part in stream:", "    model.partial_fit(part)"]
     return "\n".join([*lines, *(f"model = model.{edit.call}" for edit in edits)])
 
 
-def _commands(model: TopicModel, runs: list[State], quotes: bool) -> list[str | None]:
+def _commands(model: TopicModel, runs: list[Tree], quotes: bool) -> list[str | None]:
     """Return a command for each step, or None for one that only Python can take."""
     fit, (origin, edits) = model.result_, model.result_.origin
     edited = [_edit_command(model, edit) for edit in edits]
@@ -89,7 +91,7 @@ def _commands(model: TopicModel, runs: list[State], quotes: bool) -> list[str | 
         return [f"bayestopics update EARLIER data.corpus -o again --new {n_new}", *edited]
     first = ""
     if origin:  # It would inherit the earlier model's keywords, covariates and method.
-        if set((origin.moves or {}).get("steering", ())) - set(runs[0]):
+        if set(origin.moves.steering if origin.moves else ()) - set(runs[0]):
             return [None]
         first = " --from EARLIER" + " --method gibbs" * (
             model.get_params().get("method") == "gibbs"
@@ -102,7 +104,7 @@ def _commands(model: TopicModel, runs: list[State], quotes: bool) -> list[str | 
     return [f"{fits[0]}{first}", *(f"{command} --continue" for command in fits[1:]), *edited]
 
 
-def _fit_command(model: TopicModel, chosen: State, quotes: bool) -> str | None:
+def _fit_command(model: TopicModel, chosen: Tree, quotes: bool) -> str | None:
     words = ["bayestopics fit data.corpus -o again --model", type(model).__name__.lower()]
     for name, value in chosen.items():
         most_numbers = _MOST_NUMBERS if name == "doc_topic_prior" else 1
@@ -121,7 +123,8 @@ def _fit_command(model: TopicModel, chosen: State, quotes: bool) -> str | None:
 
 
 def _edit_command(model: TopicModel, edit: Edit) -> str | None:
-    if edit.action == "drop" and not model.mixes_topics and "corpus" not in edit.call:
+    has_moved = (before := model.result_.unedited) and before.sizes is not None
+    if edit.action == "drop" and has_moved and "corpus" not in edit.call:
         return None  # The command would use the corpus to place the dropped documents.
     sets = re.findall(r"\[([\d, ]+)\]", edit.call)
     return f"bayestopics {edit.action} again {' '.join(one.replace(' ', '') for one in sets)}"

@@ -10,9 +10,9 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.privacy import FEWEST_SOURCES
 from bayestopics.models import TopicModel
-from bayestopics.models.privacy import common_words
 from bayestopics.posterior.rankings import top_columns
 from bayestopics.report.figures import figures
+from bayestopics.results.anonymity import common_words
 
 SLIDER_STEPS = 20
 MOST_SEARCHABLE = 30_000

@@ -28,7 +28,7 @@ def encode(value: Any, hint: Any = None) -> Any:
     """Return the tree of a value. It shares the value's arrays."""
     if value is not None and get_origin(hint) is Annotated:
         return get_args(hint)[1].encode(value)
-    if hints := _fields_of(type(value)):
+    if hints := _fields_of(value.__class__):
         return {name: encode(getattr(value, name), own) for name, own in hints.items()}
     if sparse.issparse(value):
         return [value.data, value.indices, value.indptr, value.shape]

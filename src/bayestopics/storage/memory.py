@@ -19,6 +19,8 @@ from bayestopics.storage.atomic import StrPath
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
+# Bytes for the compiler, libraries that are yet to load, and a shard or a table on its way through.
+RESERVE = 200_000_000
 
 
 class Budget(NamedTuple):

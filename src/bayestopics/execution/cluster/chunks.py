@@ -3,13 +3,15 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from bayestopics.arrays import Integers
+from bayestopics.arrays import Array, Integers
 from bayestopics.corpus import Batch, Corpus, StoredCorpus
 from bayestopics.corpus.checks import found_column
+from bayestopics.corpus.copies import originals_of
 from bayestopics.corpus.counts import totals
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.cluster.tasks import spread
@@ -48,6 +50,20 @@ def _read_and_apply(shared: tuple[Callable[..., Any], StoredCorpus], span: tuple
     return function(corpus.batches(*span))
 
 
+def on_workers(cluster: Cluster, function: Callable[[Corpus], Array], corpus: Corpus) -> Array:
+    """Return a function's row for each document. The workers read a corpus on disk."""
+    if not isinstance(corpus, StoredCorpus):
+        return function(corpus)
+    with cluster:
+        parts = spread(cluster, _apply_to_part, (function, corpus), corpus.chunk_bounds())
+        return np.concatenate(list(parts))
+
+
+def _apply_to_part(shared: tuple[Callable[..., Any], StoredCorpus], span: tuple[int, int]) -> Any:
+    function, corpus = shared
+    return function(corpus.take(np.arange(*span)))
+
+
 def survey(cluster: Cluster, corpus: StoredCorpus) -> None:
     """Have the workers total a corpus on disk, so that the client need not read its counts."""
     with cluster:
@@ -56,6 +72,7 @@ def survey(cluster: Cluster, corpus: StoredCorpus) -> None:
         parts = map_chunks(cluster, _totals, corpus, per_task)
         corpus.lengths, corpus.distinct_words, by_word = _joined(parts)
         corpus.word_totals, corpus.word_documents = by_word
+    corpus.originals = originals_of(corpus, partial(on_workers, cluster))
 
 
 def _totals(batches: Batches) -> Totals:

@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Array, Floats
-from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda.consensus import SEARCH, consensus
 from bayestopics.inference.lda.pilots import pilot
-from bayestopics.inference.search import Consensus, Search
+from bayestopics.inference.search import Consensus, PilotResult, Search
 from bayestopics.inference.start import Topics
 
-_FEWEST_PILOTS = 4  # One for each rival.
+_FEWEST_PILOTS = 4  # One for each replicate.
 
 
 def around(anchors: Floats, *, widens: bool) -> Search:
@@ -32,17 +32,19 @@ def around(anchors: Floats, *, widens: bool) -> Search:
     )
 
 
-def onward_from(topics: Floats, sizes: Floats, rivals: Sequence[Array], n_topics: int) -> Search:
+def onward_from(
+    topics: Floats, sizes: Floats, replicates: Sequence[Array], n_topics: int
+) -> Search:
     """Return the search of a refit, whose chains start from `topics`.
 
     Chains that start alike would agree on any topic. So the first pilots take the earlier model's
-    rivals on to the new corpus, or start afresh if it had none, and they are the new rivals. Only
-    if topics are added do further pilots look for those.
+    replicates on to the new corpus, or start afresh if it had none, and they are the new
+    replicates. Only if topics are added do further pilots look for those.
     """
     return replace(
         SEARCH,
         n_pilots=partial(_n_pilots, len(topics), _FEWEST_PILOTS * (n_topics > len(topics))),
-        pilot=partial(_onward_pilot, topics, sizes, rivals),
+        pilot=partial(_onward_pilot, topics, sizes, replicates),
         consensus=partial(_onward_consensus, topics),
     )
 
@@ -56,16 +58,16 @@ def _n_pilots(n_pinned: int, n_more: int, problem: Problem) -> int:
 def _onward_pilot(
     topics: Floats,
     sizes: Floats,
-    rivals: Sequence[Array],
+    replicates: Sequence[Array],
     problem: Problem,
     between_sweeps: Callable[[], None],
-) -> State:
+) -> PilotResult:
     number, words = int(problem.stream[-1]), problem.priors.words
     if number < _FEWEST_PILOTS:
-        if not rivals:
+        if not replicates:
             n_keyword_topics = np.count_nonzero(words.pseudo_totals)
             return pilot(problem, between_sweeps, topics[:n_keyword_topics], not n_keyword_topics)
-        topics = np.asarray(rivals[number % len(rivals)], np.float64)
+        topics = np.asarray(replicates[number % len(replicates)], np.float64)
     if len(topics) < problem.n_topics:  # Hold them, so that the new topics find what they lack.
         counts = topics.T * sizes * problem.corpus.lengths.sum()
         held = sparse.csr_matrix(counts.round().astype(np.int64))
@@ -77,7 +79,7 @@ def _onward_pilot(
 
 
 def _onward_consensus(
-    topics: Floats, problem: Problem, results: Sequence[State], n_chains: int
+    topics: Floats, problem: Problem, results: Sequence[PilotResult], n_chains: int
 ) -> Consensus:
     alone = [[number] for number in range(_FEWEST_PILOTS)]  # Each has taken on a half already.
     found = consensus(problem, results[:_FEWEST_PILOTS], 0, problem.n_topics, alone)

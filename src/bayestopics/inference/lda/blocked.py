@@ -13,7 +13,7 @@ from bayestopics.arrays import Floats, Integers, aligned_zeros
 from bayestopics.corpus import Corpus
 from bayestopics.execution.bands import Band
 from bayestopics.execution.grid import ThreadShare
-from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda import gibbs
 from bayestopics.inference.lda.factors import (
     add_pseudo,
@@ -33,6 +33,7 @@ from bayestopics.kernels.random import Key
 from bayestopics.kernels.shares import scale_rows
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
+from bayestopics.storage.codec import Tree
 from bayestopics.storage.scratch import by_rows
 
 
@@ -95,20 +96,25 @@ class Blocked(CountSampler):
             + self.beta.pseudo_log_norm
         )
 
-    def state(self) -> State:
+    def state(self) -> Tree:
         # Θ and Φ are drawn again from the counts, with the same key.
         return super().state() | {"drawn_at": self._drawn_at}
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Tree) -> None:
         super().restore(state)
         self._draw_parameters(state["drawn_at"])
 
-    def finish(self) -> tuple[Posterior, State]:
+    def finish(self) -> tuple[Posterior, Tree]:
         state = self.state() | {
             "last_theta": by_rows(np.exp, self.grid.docs.gather("logs")),
             "last_phi": np.exp(self.grid.words.gather("logs")[self.layout.word_rows].T, order="C"),
         }
         return self._posterior(state["docs"]["sums"], state["words"]["sums"]), state
+
+
+def last_draw(state: Tree) -> tuple[Floats, Floats]:
+    """Return Θ and Φ as a finished chain last drew them."""
+    return np.asarray(state["last_theta"]), np.asarray(state["last_phi"])
 
 
 METHOD = replace(

@@ -10,11 +10,12 @@ from scipy.spatial.distance import squareform
 from scipy.special import softmax
 
 from bayestopics.arrays import Array, Floats, Integers
-from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda import pilots
-from bayestopics.inference.search import Consensus, Search
+from bayestopics.inference.search import Consensus, PilotResult, Search
 from bayestopics.inference.start import Topics
 from bayestopics.posterior.cores import one_core
+from bayestopics.posterior.replicates import Replicates
 
 MOST_TOPICS = 1000  # Comparing all the pilots' topics with each other grows as the square.
 # A topic that lies between two clusters counts towards both. With hard clusters, the side that it
@@ -22,14 +23,14 @@ MOST_TOPICS = 1000  # Comparing all the pilots' topics with each other grows as 
 _TEMPERATURE, _ITERATIONS = 0.12, 20
 _OTHERS_WEIGHT = 0.05  # In a chain's start, for the topics that its own pilots lack.
 _LEAST_SIZE = 0.01  # Of an even share. A pilot has no use for a smaller topic.
-# Rivals come from halves of the pilots, in two ways. These are their numbers, modulo 4.
+# Replicates come from halves of the pilots, in two ways. These are their numbers, modulo 4.
 HALVES = (0, 1), (2, 3), (0, 2), (1, 3)
 _CELLS_AT_ONCE = 2_000_000
 
 
 def consensus(
     problem: Problem,
-    results: Sequence[State],
+    results: Sequence[PilotResult],
     n_chains: int,
     n_pinned: int = 0,
     halves: Sequence[Sequence[int]] = HALVES,
@@ -38,13 +39,12 @@ def consensus(
 
     Each of the first `n_pinned` topics is one cluster already.
     """
-    n_topics, n_words = problem.n_topics, problem.corpus.shape[1]
-    tables = [sparse.csr_matrix(tuple(found["words"]), (n_words, n_topics)) for found in results]
+    n_topics, tables = problem.n_topics, [found.table for found in results]
     words = sparse.hstack(tables, format="csr", dtype=np.float64)
     sizes = np.ravel(words.sum(axis=0))
     in_use = (sizes >= _LEAST_SIZE * sizes.mean()) | (np.arange(len(sizes)) % n_topics < n_pinned)
     words, (pilot_of, topic_of) = words[:, in_use], np.divmod(np.flatnonzero(in_use), n_topics)
-    beta: float | Floats = float(np.mean([found["beta"] for found in results]))
+    beta: float | Floats = float(np.mean([found.beta for found in results]))
     is_free = topic_of >= n_pinned
     if (pseudo := problem.priors.words.pseudo) is not None:
         beta += pseudo.T.toarray() * sizes.sum() / len(results) / problem.corpus.lengths.sum()
@@ -85,16 +85,16 @@ def consensus(
         def start_of(own: Array) -> Floats:
             return topics(counts_of(whole, own) + others[0], own.sum() + others[1])
 
-        def rival_of(half: Sequence[int]) -> tuple[Array, Floats]:
+        def replicate_of(half: Sequence[int]) -> tuple[Array, Floats]:
             own = clusters(chosen := np.isin(pilot_of % 4, half))
             return topics(counts_of(own, chosen), chosen.sum()).astype(np.float32), sizes_of(own)
 
         starts = problem.threads.map(start_of, list(islice(cycle(parts), n_chains)))
-        found = problem.threads.map(rival_of, halves)
-    rivals, rival_sizes = [rival for rival, _ in found], [sizes for _, sizes in found]
+        found = problem.threads.map(replicate_of, halves)
+    replicates = Replicates([own for own, _ in found], np.array([row for _, row in found]))
     alpha, order = problem.priors.docs.alpha, np.arange(n_topics)
     order[n_pinned:] = n_pinned + _by_size(sizes_of(whole)[n_pinned:], alpha[n_pinned:])
-    return Consensus([Topics(start[order]) for start in starts], rivals, rival_sizes)
+    return Consensus([Topics(start[order]) for start in starts], replicates)
 
 
 def _similarities(words: sparse.csr_matrix, chosen: Array) -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ from bayestopics.execution.bands import Band
 from bayestopics.execution.grid import ThreadShare
 from bayestopics.execution.layout import Layout, default_blocks, make_layout
 from bayestopics.execution.threads import Threads
-from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.chain import Chain, Job
 from bayestopics.inference.lda.factors import add_pseudo, groups_of
 from bayestopics.inference.lda.sampler import CountSampler, lists_of, most_tokens, schedule
@@ -35,6 +35,7 @@ from bayestopics.kernels.vectors import padded
 from bayestopics.posterior.fold_in import folded_in, padded_prior, padded_rows
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
+from bayestopics.storage.codec import Tree
 from bayestopics.storage.spool import Spool
 
 _MOST_TOKENS_PER_ENTRY = 10
@@ -108,7 +109,7 @@ class Gibbs(CountSampler):
         )
         self.grid.sweep(_resample, self.problem.key("tokens", iteration), given)
 
-    def finish(self) -> tuple[Posterior, State]:
+    def finish(self) -> tuple[Posterior, Tree]:
         """Let go of the tokens and tables first, so that they and the estimates never add up."""
         state, spool = self.state(), Spool()
         sums = state["docs"]["sums"], state["words"]["sums"]

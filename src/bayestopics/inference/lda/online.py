@@ -15,8 +15,7 @@ from scipy.special import digamma, gammaln
 
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
-from bayestopics.execution.threads import Threads
-from bayestopics.inference.algorithm import Algorithm, Problem, State
+from bayestopics.inference.algorithm import Algorithm, Problem
 from bayestopics.inference.lda.blocked import cheaper_sampler
 from bayestopics.inference.lda.gibbs import short_run
 from bayestopics.inference.lda.variational import means_of_q, near_ones
@@ -27,6 +26,7 @@ from bayestopics.inference.warmup import Warmup
 from bayestopics.kernels.variational import add_word_counts, digammas, move_topics
 from bayestopics.posterior.fold_in import expected_logs, used_words, variational_dirichlets
 from bayestopics.posterior.posterior import Posterior
+from bayestopics.storage.codec import Tree
 from bayestopics.storage.scratch import stacked
 
 _TOKENS_PER_RUN = 4_000_000  # Documents are shuffled within runs of this size.
@@ -43,18 +43,20 @@ class Updates:
     batch_size: int
     decay: float
     offset: float
-    n_jobs: int | None
-    # Set if the corpus is the latest part of a stream: the documents that the stream stands for,
-    # or 0 for those seen so far.
-    stream_size: float | None = None
 
 
 class Online(Algorithm):
-    """The state is β*, with a row per word."""
+    """The state is β*, with a row per word.
 
-    def __init__(self, problem: Problem, updates: Updates) -> None:
+    If the corpus is the latest part of a stream, `stream_size` is the number of documents that the
+    stream stands for, or 0 for those seen so far.
+    """
+
+    def __init__(
+        self, problem: Problem, updates: Updates, stream_size: float | None = None
+    ) -> None:
         super().__init__(problem)
-        self._updates, self._bound = updates, 0.0
+        self._updates, self._stream_size, self._bound = updates, stream_size, 0.0
         self.n_updates = self.n_seen = 0
         pseudo = problem.priors.words.pseudo
         self._pseudo = None if pseudo is None else pseudo.tocoo()
@@ -74,7 +76,7 @@ class Online(Algorithm):
             n_sweeps = int(np.clip(affordable, *_WARM_UP_SWEEPS))
             found = short_run(replace(problem, corpus=sample, n_blocks=None), start, n_sweeps)
             # The ones keep topics open to the words of the documents that the sample left out.
-            if self._updates.stream_size is None:
+            if self._stream_size is None:
                 self.words *= 1 - len(sample) / len(problem.corpus)
             self.priors = found.priors
             self.words += found.components.T
@@ -99,19 +101,18 @@ class Online(Algorithm):
                 yield counts[rows]
 
     def step(self, iteration: int, averaging: bool) -> None:
-        n_docs, stream_size = len(self.problem.corpus), self._updates.stream_size
+        n_docs, stream_size = len(self.problem.corpus), self._stream_size
         self.n_seen = n_docs if stream_size is None else self.n_seen + n_docs
         self._bound, self._sizes = 0.0, self.words.sum(axis=0)
-        with Threads(self._updates.n_jobs) as threads:
-            for batch in self._batches(iteration):
-                self._bound += self._update(batch, stream_size or self.n_seen, threads)
+        for batch in self._batches(iteration):
+            self._bound += self._update(batch, stream_size or self.n_seen)
         self._bound += self._close_pass() * n_docs / (stream_size or self.n_seen)
 
-    def _update(self, batch: sparse.csr_matrix, n_docs: float, threads: Threads) -> float:
+    def _update(self, batch: sparse.csr_matrix, n_docs: float) -> float:
         """Learn from one mini-batch, and return its documents' part of the ELBO."""
         (batch, used), alpha = used_words(batch), self.priors.docs.alpha
         words = expected_logs(self.words[used], self._sizes)
-        dirichlets = variational_dirichlets(batch, words, alpha, _SETTLED, threads)
+        dirichlets = variational_dirichlets(batch, words, alpha, _SETTLED, self.problem.threads)
         sizes = dirichlets.sum(axis=1, keepdims=True)
         docs, expected = expected_logs(dirichlets, sizes), np.zeros(words.logs.shape)
         entries = batch.indptr.astype(np.int64), batch.indices.astype(np.int64), batch.data * 1.0
@@ -150,26 +151,25 @@ class Online(Algorithm):
         """Return the ELBO as the last pass met it: each document's part is from its own update."""
         return self._bound
 
-    def state(self) -> State:
+    def state(self) -> Tree:
         priors = {"alpha": self.priors.docs.alpha, "beta": self.priors.words.beta}
         counts = {"n_updates": self.n_updates, "n_seen": self.n_seen}
         return {"words": self.words, "bound": self._bound} | priors | counts
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Tree) -> None:
         self.words, self._bound = np.array(state["words"]), state["bound"]
         self.priors = self.priors.moved_to(state["alpha"], state["beta"])
         self.n_updates, self.n_seen = state["n_updates"], state["n_seen"]
 
-    def finish(self) -> tuple[Posterior, State]:
+    def finish(self) -> tuple[Posterior, Tree]:
         corpus, sizes, alpha = self.problem.corpus, self.words.sum(axis=0), self.priors.docs.alpha
 
-        def fit(chunk: Corpus, threads: Threads) -> Floats:
+        def fit(chunk: Corpus) -> Floats:
             counts, used = used_words(chunk.counts)
             words = expected_logs(self.words[used], sizes)
-            return variational_dirichlets(counts, words, alpha, _SETTLED, threads)
+            return variational_dirichlets(counts, words, alpha, _SETTLED, self.problem.threads)
 
-        with Threads(self._updates.n_jobs) as threads:
-            docs = stacked((fit(chunk, threads) for chunk in corpus.chunks()), len(corpus))
+        docs = stacked(map(fit, corpus.chunks()), len(corpus))
         return means_of_q(docs, self.words, self.priors), self.state()
 
 

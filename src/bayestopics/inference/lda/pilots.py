@@ -13,11 +13,11 @@ from scipy import sparse
 
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
-from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda.clusters import clustered_topics
 from bayestopics.inference.lda.gibbs import Gibbs, affordable
 from bayestopics.inference.lda.merging import cheapest_merges, merge_costs
-from bayestopics.inference.search import effort
+from bayestopics.inference.search import PilotResult, effort
 from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.posterior.regrouping import membership
 from bayestopics.priors import DocumentPrior, Priors, WordPrior
@@ -92,8 +92,8 @@ def pilot(
     between_sweeps: Callable[[], None],
     anchors: Floats | None = None,
     widens: bool = True,
-) -> State:
-    """Return the tokens by word and topic, as a sparse V × K table, and the priors.
+) -> PilotResult:
+    """Return the tokens by word and topic, as a sparse V × K table, and β.
 
     The first topics may start as `anchors`. They keep their numbers, and never merge together.
     """
@@ -152,7 +152,7 @@ def pilot(
     words = sampler.priors.words
     if words.pseudo is not None:
         counts = (counts - words.pseudo).maximum(0).astype(np.float32)
-    return {"words": [counts.data, counts.indices, counts.indptr], "beta": words.beta}
+    return PilotResult(counts, float(words.values[0]))
 
 
 def _first_topics(sampler: Gibbs, anchors: Floats | None) -> Start:

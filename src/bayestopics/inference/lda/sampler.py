@@ -11,7 +11,7 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.errors import InputError
 from bayestopics.execution.bands import Band
 from bayestopics.execution.layout import Layout
-from bayestopics.inference.algorithm import Problem, Sampler, State
+from bayestopics.inference.algorithm import Problem, Sampler
 from bayestopics.inference.averages import Averages
 from bayestopics.inference.stopping import BriefRule, Rule, SamplerRule
 from bayestopics.inference.warmup import COOLING, Cooling, Learning, Warmup
@@ -25,6 +25,7 @@ from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.switching import places_among
 from bayestopics.priors import Priors
 from bayestopics.priors.dirichlet import Table, Tally, merge, tally, totals_tally
+from bayestopics.storage.codec import Tree
 from bayestopics.storage.scratch import pieces, stacked
 
 # Only topics with fewer tokens than this can trade places, and looking costs a table of words.
@@ -174,7 +175,7 @@ class CountSampler(Sampler):
             self._log_joint = Priors(self.priors.docs, self.beta).log_marginal(*self._tables())
         return self._log_joint
 
-    def state(self) -> State:
+    def state(self) -> Tree:
         return self.averages.state() | {
             "docs": {name: self.grid.docs.gather(name) for name in self.doc_state},
             "words": {name: self.grid.words.gather(name) for name in self.word_state},
@@ -182,7 +183,7 @@ class CountSampler(Sampler):
             "betas": self.beta.values.copy(),
         }
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Tree) -> None:
         for side, arrays in ((self.grid.docs, state["docs"]), (self.grid.words, state["words"])):
             for name, values in arrays.items():
                 side.scatter(name, values)

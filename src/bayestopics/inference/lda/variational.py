@@ -13,7 +13,7 @@ from scipy.special import digamma, gammaln
 from bayestopics.arrays import Floats, aligned_zeros
 from bayestopics.execution.bands import Band
 from bayestopics.execution.grid import ThreadShare
-from bayestopics.inference.algorithm import Algorithm, Problem, State
+from bayestopics.inference.algorithm import Algorithm, Problem
 from bayestopics.inference.lda.blocked import cheaper_sampler
 from bayestopics.inference.lda.factors import (
     add_pseudo,
@@ -34,6 +34,7 @@ from bayestopics.kernels.shares import scale_rows
 from bayestopics.kernels.variational import digammas, share_out, sum_groups, sum_terms
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
+from bayestopics.storage.codec import Tree
 from bayestopics.storage.scratch import by_rows
 
 _WARM_UP_SWEEPS = 100
@@ -108,18 +109,18 @@ class Variational(Algorithm):
     def objective(self) -> float:
         return self._elbo
 
-    def state(self) -> State:
+    def state(self) -> Tree:
         docs, words = self.grid.docs.gather("dirichlet"), self.grid.words.gather("dirichlet")
         priors = {"alpha": self.priors.docs.alpha, "beta": self.priors.words.beta}
         return {"docs": docs, "words": words} | priors
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Tree) -> None:
         self.grid.docs.scatter("dirichlet", state["docs"])
         self.grid.words.scatter("dirichlet", state["words"])
         self.priors = self.priors.moved_to(state["alpha"], state["beta"])
         self._share_out()
 
-    def finish(self) -> tuple[Posterior, State]:
+    def finish(self) -> tuple[Posterior, Tree]:
         state = self.state()
         return means_of_q(state["docs"], state["words"][self.layout.word_rows], self.priors), state
 

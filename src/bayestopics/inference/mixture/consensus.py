@@ -11,14 +11,15 @@ from scipy.spatial.distance import squareform
 from scipy.special import entr
 
 from bayestopics.arrays import Array, Integers
-from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.mixture import pilots
 from bayestopics.inference.mixture.moves import make_moves
 from bayestopics.inference.mixture.partition import Members, Partition
-from bayestopics.inference.search import Consensus, Search, effort
+from bayestopics.inference.search import Consensus, PilotResult, Search, effort
 from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.kernels.mixture_counts import NO_CLASS
 from bayestopics.kernels.random import Key, key_of
+from bayestopics.posterior.replicates import Replicates
 from bayestopics.priors import Priors
 
 # The pilots share a sample of a larger corpus, with at least a few documents for each class.
@@ -67,13 +68,10 @@ def bytes_per_pilot(problem: Problem) -> float:
 
 
 def consensus(
-    problem: Problem, results: Sequence[State], n_chains: int, n_kept: int = 0
+    problem: Problem, results: Sequence[PilotResult], n_chains: int, n_kept: int = 0
 ) -> Consensus:
     """Start every chain from the pilots' vote. Each half of the pilots also votes by itself."""
-    sample = prepare(problem)
-    shape = len(sample.corpus), problem.n_topics
-    tables = [sparse.csr_matrix(tuple(found["memberships"]), shape) for found in results]
-    members = Members(sample.corpus)
+    members, tables = Members(prepare(problem).corpus), [found.table for found in results]
     # The moves know nothing of points, and would not spare a kept class.
     may_move = not n_kept and problem.priors.embeddings is None
     is_frozen = may_move and members.docs.lengths[members.in_order].mean() >= _FROZEN_FROM
@@ -93,8 +91,8 @@ def consensus(
         partition = max(
             (own for own, _ in outcomes[:n_tries]), key=partial(_mass, key=problem.key("mass"))
         )
-    rivals = [_topics(half) for half, _ in outcomes[n_tries:]]
-    rival_sizes = [half.classes.sizes / len(members.in_order) for half, _ in outcomes[n_tries:]]
+    halves = [half for half, _ in outcomes[n_tries:]]
+    sizes = np.array([half.classes.sizes / len(members.in_order) for half in halves])
     temperature = _temperature(partition, ballots / len(tables), problem)
     # Free classes are numbered from the largest down or, if a given α is uneven, as it is ordered.
     names, of = np.arange(problem.n_topics), partition.classes.of
@@ -105,7 +103,9 @@ def consensus(
     names[by_size] = by_alpha
     labels = np.full(len(problem.corpus), NO_CLASS)
     labels[_sample(problem)] = np.where(of == NO_CLASS, NO_CLASS, names[of])
-    return Consensus([Agreed(labels, temperature)] * n_chains, rivals, rival_sizes)
+    return Consensus(
+        [Agreed(labels, temperature)] * n_chains, Replicates(list(map(_topics, halves)), sizes)
+    )
 
 
 def votes(tables: Sequence[sparse.csr_matrix], n_kept: int = 0) -> sparse.csr_matrix:

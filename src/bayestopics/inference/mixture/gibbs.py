@@ -1,15 +1,14 @@
 """Collapsed Gibbs sampling for the mixture of multinomials."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from bayestopics.arrays import Floats, Integers
-from bayestopics.inference.algorithm import Problem, Sampler, State
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.inference.algorithm import Problem, Sampler
 from bayestopics.inference.averages import Averages
 from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.mixture.consensus import SEARCH, Agreed
-from bayestopics.inference.mixture.moves import make_moves
 from bayestopics.inference.mixture.partition import Members, Partition, nearest_classes
 from bayestopics.inference.mixture.record import Record
 from bayestopics.inference.start import Assignments, Start, Topics
@@ -19,6 +18,7 @@ from bayestopics.kernels.mixture import random_labels
 from bayestopics.kernels.mixture_counts import NO_CLASS, add_scaled_counts
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
+from bayestopics.storage.codec import Tree
 
 # Classes form better under a smooth β, so learned priors start high and are held for a while.
 HOLD_PRIORS, LEARN_EVERY = 10, 5
@@ -47,7 +47,7 @@ class MixtureGibbs(Sampler):
             "weights": np.zeros(n_classes),
         }
         if self.priors.embeddings is not None:
-            self._sums["clouds"] = np.zeros((n_classes, self.priors.embeddings.n_axes + 1))
+            self._sums["embedding_sums"] = np.zeros((n_classes, self.priors.embeddings.n_axes + 1))
         self._averages = Averages(problem, np.arange(n_words))
         self._record = Record(n_docs, n_classes)
 
@@ -82,7 +82,7 @@ class MixtureGibbs(Sampler):
         partition.fit_priors()
         self._use_embeddings(partition.priors, {"temperature": start.temperature})
 
-    def _use_embeddings(self, priors: Priors, learned: State) -> None:
+    def _use_embeddings(self, priors: Priors, learned: Tree) -> None:
         embeddings = priors.embeddings and replace(priors.embeddings, **learned)
         self.use_priors(replace(priors, embeddings=embeddings))
 
@@ -111,14 +111,16 @@ class MixtureGibbs(Sampler):
         scales = 1 / (classes.totals + self.priors.words.total)
         add_scaled_counts(classes, scales, self._sums["words"])
         self._sums["weights"] += self._class_weights()
-        if "clouds" in self._sums:
-            self._sums["clouds"] += np.column_stack([classes.clouds.sums, classes.sizes])
+        if "embedding_sums" in self._sums:
+            self._sums["embedding_sums"] += np.column_stack(
+                [classes.embedding_sums.sums, classes.sizes]
+            )
         self._averages.add(scales, lambda: ([partition.doc_counts()], [partition.word_counts()]))
 
     def objective(self) -> float:
         return self.partition.log_joint()
 
-    def state(self) -> State:
+    def state(self) -> Tree:
         return self._averages.state() | {
             "labels": self.partition.classes.of,
             "pivot": self._pivot,
@@ -130,7 +132,7 @@ class MixtureGibbs(Sampler):
             "record": self._record.state(),
         }
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: Tree) -> None:
         self.partition.assign(np.asarray(state["labels"]))
         self._pivot = np.asarray(state["pivot"])
         self._visited = np.array(state.get("visited", self._visited))
@@ -141,44 +143,43 @@ class MixtureGibbs(Sampler):
         priors = self.priors.moved_to(state["alpha"], state["betas"])
         self._use_embeddings(priors, state.get("embeddings", {}))
 
-    def finish(self) -> tuple[Posterior, State]:
+    def finish(self) -> tuple[Posterior, Tree]:
         sums, draws = self._sums, self._averages.draws
         weights = sums["weights"] / sums["weights"].sum()
         with np.errstate(invalid="ignore"):
             doc_topic = sums["docs"] / sums["docs"].sum(axis=1, keepdims=True)
-        clouds = None
+        embedding_sums = None
         if self.priors.embeddings is not None:
             doc_topic = self.priors.embeddings.calibrated(doc_topic)
-            clouds = sums["clouds"] / self._averages.count
+            embedding_sums = sums["embedding_sums"] / self._averages.count
         doc_topic[self.partition.classes.of == NO_CLASS] = weights
         topic_word, concentration = self._averages.topics(sums["words"].T, self.priors.words.rows)
         posterior = Posterior(topic_word, doc_topic, concentration, self.priors, draws, weights)
-        return replace(posterior, clouds=clouds), self.state()
+        return replace(posterior, embedding_sums=embedding_sums), self.state()
 
 
-@dataclass(frozen=True)
+def recorded(state: Tree, name: str) -> Array:
+    """Return a finished chain's record of "sweeps", "weights" or "assignments"."""
+    return np.asarray(state["record"][name])
+
+
 class BurnIn(Warmup):
-    """Refit the learned priors now and then and, with `moves`, split and merge as 0.1.0 did."""
-
-    moves: bool
+    """Refit the learned priors now and then."""
 
     def adapt(self, algorithm: MixtureGibbs, iteration: int) -> None:
         is_due = iteration > HOLD_PRIORS and iteration % LEARN_EVERY == 1
         if is_due and algorithm.priors.is_learned:
             algorithm.use_priors(algorithm.likelier_priors())
-        if self.moves and algorithm.priors.embeddings is None:
-            key = algorithm.problem.key("search", iteration)
-            make_moves(algorithm.partition, key, iteration)
 
 
-def schedule(problem: Problem, tol: float, moves: bool = False) -> tuple[Warmup, Rule]:
+def schedule(problem: Problem, tol: float) -> tuple[Warmup, Rule]:
     """A sweep moves whole documents, and so the chain settles in fewer sweeps than LDA's.
 
     Chains that are pooled start from settled classes, and share the averaging.
     """
     if problem.n_pooled:
-        return BurnIn(moves), SamplerRule(problem.max_iter, tol, 2, 20, burn_in_trend=0.05)
-    return BurnIn(moves), SamplerRule(problem.max_iter, tol, check_every=5, shortest_burn_in=100)
+        return BurnIn(), SamplerRule(problem.max_iter, tol, 2, 20, burn_in_trend=0.05)
+    return BurnIn(), SamplerRule(problem.max_iter, tol, check_every=5, shortest_burn_in=100)
 
 
 METHOD = Method(

@@ -10,23 +10,18 @@ from bayestopics.kernels.random import Key
 
 # A round tries this many moves per class in use, until its pools have held the corpus as often.
 _EFFORT = 2
-# In 0.1.0 an early move may lose a little, in nats per pooled token, so as to get past a poor mode.
-_FIRST_SLACK, _ROUNDS_OF_SLACK = 0.03, 40
 
 
-def make_moves(partition: Partition, key: Key, iteration: int | None = None) -> None:
-    """Make one round of moves or, given the iteration of burn-in, the round that 0.1.0 made.
+def make_moves(partition: Partition, key: Key) -> None:
+    """Make one round of moves.
 
     A move pairs a document's class with one of three: the smallest class, which makes a split if
-    that is empty; the document's second choice; or a random class. Those of 0.1.0 go by the log
-    joint alone, which favours merging wherever classes overlap.
+    that is empty; the document's second choice; or a random class.
     """
     docs, classes, priors = partition.docs, partition.classes, partition.tabulated
     labels, sizes, totals = np.zeros((3, 2), np.int64)
     members, sides = np.empty((2, len(classes.of)), np.int64)
     pool = Pool(labels, sizes, totals, np.zeros((len(priors.beta), 2), np.int32), members, sides)
-    by_mass = iteration is None
-    slack = _FIRST_SLACK * max(0.0, 1 - iteration / _ROUNDS_OF_SLACK) if iteration else 0.0
 
     random, n_moves = np.random.default_rng(key), _EFFORT * np.count_nonzero(classes.sizes)
     kinds, keys = random.integers(3, size=n_moves), random.integers(2**64, size=n_moves, dtype=Key)
@@ -41,7 +36,7 @@ def make_moves(partition: Partition, key: Key, iteration: int | None = None) -> 
             partner = classes.of[other_doc]
         if partner != classes.of[doc]:
             labels[:] = classes.of[doc], partner
-            work_left -= reallocate(docs, classes, priors, pool, slack, by_mass, move_key)
+            work_left -= reallocate(docs, classes, priors, pool, move_key)
         if work_left < 0:
             break
 

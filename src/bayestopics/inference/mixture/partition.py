@@ -23,7 +23,7 @@ from bayestopics.kernels.mixture_counts import (
     log_counts,
     tabulate,
 )
-from bayestopics.kernels.mixture_points import BATCH, STRIDE, Clouds, Scatter
+from bayestopics.kernels.mixture_points import BATCH, STRIDE, EmbeddingSums, Scatter
 from bayestopics.kernels.random import Key
 from bayestopics.kernels.vectors import padded
 from bayestopics.posterior.draws import Nonzeros
@@ -109,7 +109,7 @@ class Partition:
             sizes=old.sizes[kept],
             totals=old.totals[kept],
             listed=names.astype(np.uint16).take(old.listed, mode="clip"),
-            clouds=_clouds(old.clouds.sums[kept], old.clouds.squares[kept]),
+            embedding_sums=_clouds(old.embedding_sums.sums[kept], old.embedding_sums.squares[kept]),
         )
         self.workspace = _workspace(len(old.of), len(kept))
         self.use_priors(priors)
@@ -228,7 +228,7 @@ class Partition:
 
     def _spread(self) -> tuple[Integers, Floats, float]:
         total = float(self.docs.squares[self.classes.of != NO_CLASS].sum())
-        return self.classes.sizes, self.classes.clouds.squares, total
+        return self.classes.sizes, self.classes.embedding_sums.squares, total
 
     def doc_counts(self) -> Nonzeros:
         """Return the D × K table with a 1 for each document's class."""
@@ -250,11 +250,11 @@ def nearest_classes(corpus: Corpus, topic_word: Floats) -> Integers:
     return labels
 
 
-def _clouds(sums: Floats, squares: Floats) -> Clouds:
+def _clouds(sums: Floats, squares: Floats) -> EmbeddingSums:
     blocks = np.split(np.pad(sums, ((0, -len(sums) % STRIDE), (0, 0))), -(-len(sums) // STRIDE))
     columns = aligned_zeros((len(blocks), sums.shape[1], STRIDE), np.float32)
     columns[:] = np.transpose(blocks, (0, 2, 1))
-    return Clouds(sums, columns, squares)
+    return EmbeddingSums(sums, columns, squares)
 
 
 def _workspace(n_docs: int, n_classes: int) -> Workspace:

@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Floats, Integers
-from bayestopics.inference.algorithm import Problem, State
+from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.mixture.partition import Members, Partition, nearest_classes
-from bayestopics.inference.search import effort
+from bayestopics.inference.search import PilotResult, effort
 from bayestopics.kernels.mixture_counts import NO_CLASS
 from bayestopics.kernels.mixture_merges import add_entropies, best_partners, merge_gains
 from bayestopics.kernels.random import Key
@@ -45,14 +45,13 @@ class Given:
 
 def pilot(
     problem: Problem, between_sweeps: Callable[[], None], given: Given | None = None
-) -> State:
+) -> PilotResult:
     """Return each document's probability of each of K classes, as a sparse table."""
     n_classes, n_rounds = problem.n_topics, max(1, round(_ROUNDS * effort(problem.max_iter)))
     run = Pilot(problem, between_sweeps, given)
     for n_left in np.geomspace(first_width(n_classes), n_classes, n_rounds + 1)[1:]:
         run.merge(round(n_left), n_classes)
-    table = run.memberships()
-    return {"memberships": [table.data, table.indices, table.indptr]}
+    return PilotResult(run.memberships())
 
 
 class Pilot:

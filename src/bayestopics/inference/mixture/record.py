@@ -1,7 +1,5 @@
 """A mixture's assignments and class weights by sweep, in bounded memory."""
 
-from typing import Any
-
 import numpy as np
 
 from bayestopics.arrays import Array, Floats
@@ -38,7 +36,7 @@ class Record:
             "weights": self._weights[: self._filled],
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, state: dict[str, Array]) -> None:
         """Take the rows that `state` returned."""
         sweeps = np.asarray(state["sweeps"])
         self._spacing, self._filled = int(sweeps[0]), len(sweeps)

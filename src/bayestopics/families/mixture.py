@@ -1,0 +1,144 @@
+"""The mixture of multinomials, in which a document has one topic, its class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.execution.threads import Threads
+from bayestopics.families.family import Description, Family, Fitted
+from bayestopics.families.settings import Settings
+from bayestopics.posterior import alignment
+from bayestopics.posterior.cores import one_core
+from bayestopics.posterior.intervals import Bounds, membership_intervals, row_intervals
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.posterior.reallocation import CountBatch
+from bayestopics.posterior.regrouping import Unedited
+from bayestopics.priors import DocumentPrior
+from bayestopics.priors.embeddings import EmbeddingPrior
+
+if TYPE_CHECKING:
+    from bayestopics.inference.method import Method
+    from bayestopics.inference.plan import Plan
+    from bayestopics.posterior.predictive import OneTopicEach
+    from bayestopics.simulate import Simulation
+
+# Chains from a search are short, and a smaller trend is lost in their noise.
+_TOL_AFTER_SEARCH = 0.02
+_CELLS_FOR_FEWER_CHAINS = 1_000_000  # Documents times classes.
+
+
+class MixtureFamily(Family):
+    """`doc_topic` holds probabilities of classes, and a size is a class's weight."""
+
+    name = "Mixture"
+    mixes_topics = False
+    uses_embeddings = True
+    # A class must explain whole documents. At the full weight it has too little probability left
+    # for their other words, and a free class takes them.
+    keyword_weight = 0.3
+    similarity_decimals = 1  # Class probabilities a hair below 1 tell nothing about likeness.
+    sizes_accumulate = True
+    size_unit = "documents"
+    size_is = "The chance that a document is of this class."
+    proportion_is = "likely in this class"
+    weighting_notes: ClassVar[Mapping[str, str]] = {}
+
+    def describe(self, settings: Settings) -> Description:
+        model = "a mixture of multinomials (Yin and Wang 2014) with {} classes"
+        title, algorithm = "Mixture of multinomials", "collapsed Gibbs sampling"
+        return Description(title, model, algorithm, shares="the classes' weights")
+
+    def method(self, settings: Settings) -> Method:
+        from bayestopics.inference.mixture.gibbs import METHOD
+
+        return replace(METHOD, tol=_TOL_AFTER_SEARCH) if settings.search else METHOD
+
+    def planned(self, plan: Plan, settings: Settings, threads: Threads) -> Plan:
+        corpus, n_classes = plan.corpus, settings.n_components
+        if plan.pools and len(corpus) * n_classes > _CELLS_FOR_FEWER_CHAINS:
+            plan = replace(plan, given_chains=settings.n_chains or 2)
+        if "embeddings" not in corpus.array_names:
+            return plan
+        batches = (batch.arrays["embeddings"] for batch in corpus.batches())
+        with threads, one_core():
+            prior = EmbeddingPrior.of(batches, len(corpus), n_classes, threads.map)
+            parts = [prior.points(b.arrays["embeddings"], threads.map) for b in corpus.batches()]
+        arrays = {"embeddings": None, "points": np.concatenate(parts, dtype=np.float32)}
+        return replace(plan, priors=replace(plan.priors, embeddings=prior), arrays=arrays)
+
+    def predictive(self, fitted: Fitted) -> OneTopicEach:
+        from bayestopics.posterior.predictive import OneTopicByMeaning, OneTopicEach
+
+        posterior, prior = fitted.posterior, fitted.posterior.priors.embeddings
+        parts = fitted.vocabulary, posterior.topic_word, fitted.sizes
+        if prior is None or posterior.embedding_sums is None:
+            return OneTopicEach(*parts)
+        return OneTopicByMeaning(*parts, prior, posterior.embedding_sums)
+
+    def proportions(self, posterior: Posterior, counts: sparse.csr_matrix) -> Floats:
+        from bayestopics.posterior.heldout import class_probabilities
+
+        return class_probabilities(counts, posterior.topic_word, _weights(posterior))
+
+    def process(self, posterior: Posterior, sizes: Floats) -> Callable[..., Simulation]:
+        from bayestopics.simulate import mixture
+
+        return partial(mixture, class_weights=sizes)
+
+    def size_weights(self, lengths: Integers) -> Array:
+        return lengths > 0
+
+    def members(self, doc_topic: Floats) -> Integers:
+        return np.asarray(doc_topic.argmax(axis=1))
+
+    def sizes(self, posterior: Posterior, lengths: Integers) -> Floats:
+        return _weights(posterior)
+
+    def size_bounds(
+        self, posterior: Posterior, lengths: Integers, level: float, unedited: Unedited | None
+    ) -> Bounds:
+        alpha = posterior.priors.docs.alpha
+        members = [np.asarray(draw.doc_counts.sum(axis=0)) for draw in posterior.draws or ()]
+        if unedited and unedited.sizes is not None:  # The draws lack dropped classes' members.
+            kept = np.mean(members, axis=0)[0] + alpha
+            total = kept.sum() / _weights(unedited.posterior)[unedited.groups >= 0].sum()
+            alpha = alpha + np.maximum(total * unedited.sizes - kept, 0)
+        lower, upper = row_intervals(members, alpha, level, Threads(1))
+        return lower[0], upper[0]
+
+    def drawn_sizes(
+        self, dirichlet: Callable[[Floats], Floats], counts: Any, alpha: Floats, lengths: Integers
+    ) -> Floats:
+        return np.asarray(dirichlet(counts.sum(axis=0).A + alpha)[0])
+
+    def doc_bounds(self, posterior: Posterior, level: float, threads: Threads) -> Bounds:
+        return membership_intervals(posterior.doc_topic, level)
+
+    def recurrence(self, posterior: Posterior, in_use: Array, background: Floats) -> Floats:
+        values, topics = np.full(len(in_use), np.nan), posterior.topic_word[in_use]
+        values[in_use] = alignment.stability(topics, posterior.replicates.topics, background, [])
+        return values
+
+    def update_prior(
+        self, before: Posterior, docs: DocumentPrior, lengths: Integers, new_share: float
+    ) -> DocumentPrior:
+        """The sizes of the classes so far are simply counts."""
+        alpha = before.priors.docs.alpha
+        counts = _weights(before) * (alpha.sum() + np.count_nonzero(lengths))
+        room = 0, len(docs.alpha) - len(alpha)
+        return DocumentPrior(np.pad(counts, room, constant_values=alpha.min()))
+
+    def update_counts(self, old: CountBatch, new: CountBatch, prior: Floats) -> Floats:
+        """A token cannot leave its document's class."""
+        return old.counts + new.counts
+
+
+def _weights(posterior: Posterior) -> Floats:
+    return np.asarray(posterior.class_weights)

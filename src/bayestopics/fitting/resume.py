@@ -1,0 +1,70 @@
+"""Finding the checkpoint that is of the very fit asked for."""
+
+from dataclasses import replace
+from typing import Any
+
+from bayestopics.corpus import Corpus
+from bayestopics.corpus.lexicon.recipe import VERSION
+from bayestopics.errors import InputError
+from bayestopics.execution.threads import Threads
+from bayestopics.families.settings import DEFAULTS, Identity
+from bayestopics.fitting.checkpoint import Checkpoint, FitState, Header
+from bayestopics.fitting.spec import Spec
+
+
+def differences(one: Identity, other: Identity) -> list[str]:
+    """Name what differs between two identities."""
+    return [name for name in one | other if one.get(name) != other.get(name)]
+
+
+def resume_checkpoint(
+    checkpoint: Checkpoint, spec: Spec, fingerprint: str
+) -> tuple[Spec, FitState | None]:
+    """Tie a checkpoint to a fit, and return what that fit has saved.
+
+    If an earlier release began it, the spec takes on the settings that mean what that one did.
+    """
+    own, max_iter = {}, spec.method.max_iter
+    for file, header in checkpoint.headers().items():
+        differs = differences(_as_begun(spec, header).identity(fingerprint), header.identity)
+        if not (differs := differs + ["max_iter"] * (header.max_iter > max_iter)):
+            own[file] = header
+        elif file == checkpoint.place:
+            raise InputError(
+                f"{file} is the checkpoint of a fit with another {', '.join(differs)}: "
+                "give this fit a path of its own, or delete that file"
+            )
+    files = sorted(own, key=lambda file: (own[file].max_iter, file), reverse=True)
+    spec, implied = (_as_begun(spec, own[files[0]]), own[files[0]].implied) if own else (spec, {})
+    return spec, checkpoint.open(Header(spec.identity(fingerprint), max_iter, implied), files)
+
+
+def rules_to_try(checkpoint: Checkpoint, spec: Spec) -> list[int]:
+    """Return the versions of the rules for text that may have begun a fit, latest first."""
+    own = _but_for_the_data(checkpoint, spec)
+    oldest = 1 if any(header.implied for header in own) else 2 if own else VERSION
+    return list(range(VERSION, oldest - 1, -1))
+
+
+def was_begun(checkpoint: Checkpoint, spec: Spec, corpus: Corpus) -> bool:
+    """Tell whether a checkpoint is of this fit to this corpus, from whatever start."""
+    begun = {data_of(header.identity) for header in _but_for_the_data(checkpoint, spec)}
+    return bool(begun) and spec.plan(corpus, Threads(-1)).fingerprint in begun
+
+
+def data_of(identity: Identity) -> str:
+    """Return the fingerprint of a fit's data, without that of its start."""
+    return str(identity["corpus"]).partition("+")[0]
+
+
+def _but_for_the_data(checkpoint: Checkpoint, spec: Spec) -> list[Header]:
+    headers = checkpoint.headers().values()
+    return [
+        h for h in headers if differences(_as_begun(spec, h).identity(""), h.identity) == ["corpus"]
+    ]
+
+
+def _as_begun(spec: Spec, header: Header) -> Spec:
+    given = vars(spec.settings)
+    implied: dict[str, Any] = {n: v for n, v in header.implied.items() if given[n] == DEFAULTS[n]}
+    return replace(spec, settings=replace(spec.settings, **implied))

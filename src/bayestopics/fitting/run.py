@@ -1,0 +1,163 @@
+"""From a spec and a corpus to a `Fit`."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from bayestopics.corpus import Corpus
+from bayestopics.corpus.copies import whole
+from bayestopics.errors import InputError
+from bayestopics.execution.cluster.chunks import on_workers
+from bayestopics.families import Family
+from bayestopics.fitting import keywords as seeding
+from bayestopics.fitting.checkpoint import Checkpoint, FitState
+from bayestopics.fitting.driver import Driver
+from bayestopics.fitting.placement import place
+from bayestopics.fitting.resume import resume_checkpoint
+from bayestopics.fitting.spec import Runtime, Spec
+from bayestopics.inference.algorithm import Problem
+from bayestopics.inference.chain import Job, goes_on
+from bayestopics.inference.method import Method
+from bayestopics.inference.plan import Plan
+from bayestopics.inference.search import Search, effort
+from bayestopics.inference.start import Topics
+from bayestopics.inference.stopping import FixedRule
+from bayestopics.posterior.history import Snapshot
+from bayestopics.posterior.pooling import pooled
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.results import keyword_support
+from bayestopics.results.baseline import baseline_of
+from bayestopics.results.diagnostics import with_support
+from bayestopics.results.fit import Fit, Stage
+from bayestopics.results.training import Training
+
+_CALIBRATION = FixedRule(160, n_averaged=120)
+
+
+def fit(spec: Spec, corpus: Corpus, runtime: Runtime | None = None) -> Fit:
+    """Fit a model, going on from the runtime's checkpoint if that is of the same fit."""
+    runtime, origin, state = runtime or Runtime(), spec.origin, None
+    plan, given = spec.plan(corpus, runtime.threads), runtime.checkpoint
+    keywords = seeding.found_in(corpus, spec.settings.codebook)
+    checkpoint = Checkpoint(given) if isinstance(given, str | PathLike) else given
+    if checkpoint is not None:
+        asked, (spec, state) = spec, resume_checkpoint(checkpoint, spec, plan.fingerprint)
+        if spec.identity("") != asked.identity(""):
+            plan = spec.plan(corpus, runtime.threads)
+    identity, settings = spec.identity(plan.fingerprint), spec.settings
+    own_state = origin.state(settings, identity)
+    plan, seeded = seeding.seeded(plan, keywords, spec.family.keyword_weight)
+    plan, state = origin.planned(plan, keywords, seeded), state or own_state
+    if state.effort != (share := effort(plan.method.max_iter) if plan.search else None):
+        state = FitState(state.seed, share)  # Another `max_iter` has made it another search.
+
+    training = Training.of(corpus, plan.priors.embeddings is not None, plan.features)
+    posterior, snapshots = _run(plan, spec.family, Driver(state, runtime, checkpoint))
+    result = Fit(
+        family=spec.family,
+        settings=spec.plain_settings(corpus.vocabulary, state.seed),
+        posterior=with_support(posterior, corpus),
+        training=training,
+        kind=plan.method.kind,
+        seed=state.seed,
+        names=[None] * len(posterior.topic_word),
+        identity=identity,
+        snapshots=snapshots,
+        effort=share,
+        stages=[Stage(settings.max_iter, settings.tol, settings.n_chains)],
+    )
+    result = origin.recorded(result.renamed({one.topic: one.name for one in keywords}), plan)
+    result = keyword_support.with_support(keywords, result, corpus) if keywords else result
+    by_document = whole if runtime.cluster is None else partial(on_workers, runtime.cluster)
+    training = result.training.remembering(corpus, result.as_fitted.topic_word, by_document)
+    if checkpoint is not None and checkpoint is not given:  # Whoever made it clears it.
+        checkpoint.clear()
+    return replace(result, training=training, baseline=baseline_of(result, corpus, origin.baseline))
+
+
+def _run(plan: Plan, family: Family, driver: Driver) -> tuple[Posterior, Sequence[Snapshot]]:
+    """Run the search, and then the chains."""
+    method, state, runtime = plan.method, driver.state, driver.runtime
+    problem = replace(
+        plan.problem(state.seed, runtime.threads), n_pooled=plan.n_chains * plan.pools
+    )
+    # Only the chains that are reported need draws.
+    jobs = [
+        plan.job(
+            replace(problem, stream=(state.seed, number), keeps_draws=plan.pools or not number)
+        )
+        for number in range(plan.n_chains)
+    ]
+    placement = place(method.footprint, problem, plan.n_chains, runtime.threads, runtime.cluster)
+    with runtime.threads, runtime.cluster or nullcontext(), driver.saving():
+        if plan.search:
+            jobs = _searched(plan.search, jobs, driver)
+        chains, snapshots = zip(*driver.chains(state.snapshots, jobs, placement), strict=True)
+        posterior = _combined(plan, chains, family)
+        del chains
+        if plan.search:
+            totals, others = plan.corpus.word_totals, posterior.replicates.topics
+            replicates = state.halves.matched(posterior.topic_word, totals / totals.sum(), others)
+            posterior = replace(posterior, replicates=replicates)
+        if method.calibration is not None:
+            posterior = _calibrated(posterior, method.calibration(plan.corpus), problem, driver)
+    if method.tol > 0 and not all(run.history.converged for run in posterior.runs):
+        warnings.warn(
+            f"the fit reached max_iter={method.max_iter} before its stopping rule was met: "
+            "raise max_iter",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
+    return posterior, snapshots
+
+
+def _searched(search: Search, jobs: list[Job], driver: Driver) -> list[Job]:
+    """Give the jobs the starts that a search finds, unless they are all past their start."""
+    if all(map(goes_on, jobs, [*driver.state.snapshots, *[None] * len(jobs)])):
+        return jobs
+    problem = jobs[0].problem
+    results = driver.pilots(search, problem)
+    found = search.consensus(replace(problem, threads=driver.runtime.threads), results, len(jobs))
+    driver.state.halves = found.halves
+    return [replace(job, start=start) for job, start in zip(jobs, found.starts, strict=True)]
+
+
+def _combined(plan: Plan, chains: Sequence[Posterior], family: Family) -> Posterior:
+    """Pool the chains if they can be. If not, one is reported and the others judge it."""
+    if plan.pools:
+        totals, may_rename = plan.corpus.word_totals, plan.priors.is_exchangeable
+        result = pooled(chains, totals / totals.sum(), may_rename, family.mixes_topics)
+        # From a given start, the chains are all the other runs that there are.
+        others = [] if plan.search else chains[1:]
+        return result.with_replicates([chain.topic_word.astype(np.float32) for chain in others])
+    best = 0
+    if plan.has_shared_start:
+        best = int(np.argmax([chain.runs[0].objectives[-1] for chain in chains]))
+    return chains[best].judged_by([*chains[:best], *chains[best + 1 :]])
+
+
+def _calibrated(found: Posterior, sampler: Method, problem: Problem, driver: Driver) -> Posterior:
+    """Add the draws of a short run of a sampler that starts at an optimiser's solution.
+
+    A corpus that the sampler cannot take gets none, and its intervals come with a warning.
+    """
+    stream, n_sweeps = (problem.stream[0], "intervals"), _CALIBRATION.max_iter
+    problem = replace(problem, priors=found.priors, stream=stream, max_iter=n_sweeps)
+    try:
+        sampler.schedule(problem, 0)
+        placement = place(
+            sampler.footprint, problem, 1, driver.runtime.threads, driver.runtime.cluster
+        )
+    except InputError:  # The fit itself could be done, and must not be lost.
+        return found
+    job = Job(sampler.algorithm, problem, _CALIBRATION, start=Topics(found.topic_word))
+    [(sampled, _)] = driver.chains(
+        driver.state.calibration, [job], placement, "Sampling for intervals"
+    )
+    return replace(found, draws=sampled.draws)

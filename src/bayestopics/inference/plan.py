@@ -1,0 +1,92 @@
+"""The plan of a fit: its method, priors and start, for one corpus."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Array, Floats
+from bayestopics.corpus import Corpus
+from bayestopics.execution.grid import LocalGrid
+from bayestopics.execution.threads import Threads
+from bayestopics.inference.algorithm import Problem
+from bayestopics.inference.chain import Job
+from bayestopics.inference.lda import consensus
+from bayestopics.inference.method import Method
+from bayestopics.inference.search import Search
+from bayestopics.inference.start import Start, Topics
+from bayestopics.priors import Priors
+from bayestopics.storage.codec import Tree
+
+# So many tokens leave little sampling error, and make each further chain dear.
+_POOLED_CHAINS, _CHAINS_IF_HUGE, _HUGE = 4, 2, 20_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A model's settings, checked against a corpus."""
+
+    corpus: Corpus
+    method: Method  # With the settings in place of its defaults.
+    priors: Priors
+    start: Start
+    given_chains: int | None
+    wants_search: bool
+    n_blocks: int | None
+    fingerprint: str  # Of all the data that the fit reads.
+    features: Tree | None = None  # What makes covariates of the documents' columns.
+    arrays: Mapping[str, Array | None] | None = None  # Changes to the corpus's, for the algorithm.
+
+    @property
+    def search(self) -> Search | None:
+        """The search to run. A given start skips it, unless it can search for the free topics."""
+        search = self.method.search if self.wants_search else None
+        if search is None or self.start is None:
+            return search
+        return search.from_start(self.start, self.priors)
+
+    @property
+    def has_shared_start(self) -> bool:
+        """Whether all the chains set out from the same topics, and so can be compared or pooled."""
+        return bool(self.search) or (self.wants_search and isinstance(self.start, Topics))
+
+    @property
+    def pools(self) -> bool:
+        """Whether the results are those of all the chains together."""
+        return self.has_shared_start and self.method.kind == "sampler"
+
+    @property
+    def n_chains(self) -> int:
+        """The chains that were asked for, or else enough to assess stability."""
+        needs_judge = (
+            self.wants_search and not self.search and isinstance(self.start, Topics | None)
+        )
+        n_pooled = _POOLED_CHAINS if self.corpus.lengths.sum() < _HUGE else _CHAINS_IF_HUGE
+        return self.given_chains or (n_pooled if self.pools else 1 + needs_judge)
+
+    def job(self, problem: Problem) -> Job:
+        """Return the job of one chain."""
+        method = self.method
+        warmup, rule = method.schedule(problem, method.tol)
+        return Job(method.algorithm, problem, rule, warmup, self.start, method.evaluate_every)
+
+    def with_pseudo(self, pseudo: sparse.csr_matrix | None) -> "Plan":
+        """Return the plan with these counts in its prior on words."""
+        words = replace(self.priors.words, pseudo=pseudo)
+        return replace(self, priors=replace(self.priors, words=words))
+
+    def starting_at(self, topics: Floats, search: Search) -> "Plan":
+        """Return the plan whose first topics start as these: by this search, if it has LDA's."""
+        if self.search is consensus.SEARCH:
+            return replace(self, method=replace(self.method, search=search))
+        totals, n_free = self.corpus.word_totals + 0.01, len(self.priors.docs.alpha) - len(topics)
+        rows = np.vstack([topics, np.tile(totals / totals.sum(), (n_free, 1))])
+        return replace(self, start=self.start or Topics(rows))
+
+    def problem(self, seed: int, threads: Threads) -> Problem:
+        """Return a chain's problem, in memory."""
+        grid, max_iter = partial(LocalGrid, threads), self.method.max_iter
+        corpus = self.corpus.with_arrays(**self.arrays) if self.arrays else self.corpus
+        return Problem(corpus, self.priors, max_iter, grid, (seed, 0), self.n_blocks)

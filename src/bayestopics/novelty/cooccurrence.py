@@ -1,0 +1,56 @@
+"""Which topics occur together in ordinary documents."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from bayestopics.arrays import Floats
+
+_LEAST_SHARE = 0.02  # So that the table stays sparse, however many topics there are.
+
+
+@dataclass(frozen=True, eq=False)
+class Cooccurrence:
+    """For each two topics, the sum over documents of the product of their shares."""
+
+    products: sparse.csr_matrix
+
+    @classmethod
+    def of(cls, theta: Floats) -> Self:
+        """Count these documents."""
+        shares = sparse.csr_matrix(_clear(theta))
+        return cls(sparse.csr_matrix(shares.T @ shares))
+
+    def after(self, earlier: Self) -> Self:
+        """Add documents that may have had fewer topics."""
+        before = earlier.products.copy()
+        before.resize(self.products.shape)
+        return type(self)(self.products + before)
+
+    def around(self, theta: Floats, counted_as: Floats | None = None) -> Floats:
+        """Spread each share over the topics that go with its own, itself among them.
+
+        A document that was counted gives the shares that it had then, and is left out.
+        """
+        own = np.zeros(theta.shape) if counted_as is None else _clear(counted_as)
+        table, scale = self._table, self._scale
+        shares = theta / (table @ scale - own * np.sum(own * scale, axis=1, keepdims=True))
+        spread = shares @ table - own * np.sum(shares * own, axis=1, keepdims=True)
+        return np.asarray(np.maximum(spread, 0) * scale)
+
+    @cached_property
+    def _table(self) -> sparse.csr_matrix:
+        """One more document on each topic alone speaks for those that few others have."""
+        return self.products + sparse.identity(self.products.shape[0], format="csr")
+
+    @cached_property
+    def _scale(self) -> Floats:
+        """A large topic goes with every other, which says less."""
+        return np.asarray(np.ravel(self._table.sum(axis=1)) ** -0.5)
+
+
+def _clear(theta: Floats) -> Floats:
+    return np.where(theta >= _LEAST_SHARE, theta, 0)

@@ -1,0 +1,98 @@
+"""Running a fitted model over new documents, a piece at a time, here or on a cluster."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus import Batch, Corpus
+from bayestopics.covariates import Features
+from bayestopics.execution.cluster.chunks import Batches, map_chunks
+from bayestopics.execution.cluster.connection import Cluster
+from bayestopics.execution.threads import Threads
+from bayestopics.posterior.predictive import Predictive
+from bayestopics.posterior.regrouping import regrouped_shares
+from bayestopics.priors.regression import COVARIATES
+from bayestopics.results.fit import Fit
+from bayestopics.results.training import Training
+from bayestopics.storage.memory import RESERVE, budget, require_memory, used_memory
+
+# Gives a row for each document, which does not depend on the other documents.
+RowFunction = Callable[[Batch, Threads], Array]
+
+_CELLS_AT_ONCE = 2_000_000
+_COPIES_TO_APPLY = 3  # Of the topics, in the forms that kernels want.
+
+
+def proportions_of(fit: Fit) -> RowFunction:
+    """Return the function that gives the rows of `transform`."""
+    own = fit.family.predictive(fit)
+    if fit.unedited is None:
+        return own.proportions
+    before = fit.family.predictive(fit.before_edits())
+    return partial(_edited_proportions, before, fit.unedited.groups, own)
+
+
+def _edited_proportions(
+    unedited: Predictive, groups: Integers, own: Predictive, batch: Batch, threads: Threads
+) -> Floats:
+    """Return the rows of `transform`, by the same sums as gave those of the training documents."""
+    rows = regrouped_shares(unedited.proportions(batch, threads), groups)
+    if len(lost := np.flatnonzero(~rows.any(axis=1))):
+        rows[lost] = own.proportions(batch[lost], threads)
+    return rows
+
+
+def with_covariates(corpus: Corpus, training: Training) -> Corpus:
+    """Return documents with the covariates that a fitted prior needs, if it has any."""
+    if training.features is None:
+        return corpus
+    rows = Features.from_stored(training.features).of(corpus.metadata)
+    return corpus.with_arrays(**{COVARIATES: rows})
+
+
+def check_room_to_apply(topic_word: Floats) -> None:
+    """Refuse a budget in which a fitted model could not work on new documents."""
+    if budget().limit is not None:
+        n_topics, n_words = topic_word.shape
+        require_memory(
+            used_memory() + RESERVE + _COPIES_TO_APPLY * topic_word.nbytes,
+            f"applying {n_topics:,} topics of {n_words:,} words",
+            "allow more",
+        )
+
+
+def rows_of(
+    function: RowFunction,
+    corpus: Corpus,
+    topic_word: Floats,
+    n_jobs: int | None,
+    client: Any = None,
+) -> Iterator[Array]:
+    """Yield a function's rows for a corpus, in runs. A cluster's tasks each take one thread."""
+    check_room_to_apply(topic_word)
+    if client is None:
+        # To cut a lone document out of its corpus would be a tenth of the work.
+        lone = [Batch(corpus.counts, corpus.arrays)] if len(corpus) == 1 else None
+        yield from _runs(function, len(topic_word), iter(lone or corpus.batches()), n_jobs)
+        return
+    with Cluster(client) as cluster:
+        yield from map_chunks(cluster, partial(_on_one_thread, function, len(topic_word)), corpus)
+
+
+def _on_one_thread(function: RowFunction, n_topics: int, batches: Batches) -> Array:
+    return np.concatenate(list(_runs(function, n_topics, batches, 1)))
+
+
+def _runs(
+    function: RowFunction, n_topics: int, batches: Batches, n_jobs: int | None
+) -> Iterator[Array]:
+    step = max(1, _CELLS_AT_ONCE // n_topics)
+    with Threads(n_jobs) as threads:
+        for batch in batches:
+            for start in range(0, len(batch), step):
+                yield function(
+                    batch if step >= len(batch) else batch[start : start + step], threads
+                )

@@ -1,0 +1,102 @@
+"""How far to believe a fit: the stability of its topics, and the convergence of its chains."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from bayestopics.arrays import Floats
+from bayestopics.corpus import Corpus
+from bayestopics.posterior import alignment
+from bayestopics.posterior.convergence import (
+    Convergence,
+    Mixing,
+    judge_mixing,
+    judge_optimiser,
+    judge_sampler,
+)
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.posterior.support import breadth, support
+from bayestopics.posterior.switching import swapped_topics
+from bayestopics.results.fit import Fit
+
+_DRAWS_COMPARED = 12
+_UNSUPPORTED = "has words that go together little more than in shuffled text, or only in copies"
+_FATES = {
+    "splits": "splits in other runs",
+    "joins": "joins topic {} in other runs",
+    "blurs": "trades words with topic {} in other runs",
+    "vanishes": "is not found by other runs",
+}
+
+
+def with_support(posterior: Posterior, corpus: Corpus) -> Posterior:
+    """Add, while the corpus is at hand, what stability needs to know of it."""
+    if not posterior.replicates.topics or len(posterior.topic_word) == 1:
+        return posterior
+    values = breadth(posterior.doc_topic, corpus.lengths, corpus.originals)
+    if posterior.embedding_sums is not None:  # Such a class needs no shared words.
+        return replace(posterior, support=values)
+    distinct = corpus.take(~corpus.are_copies) if corpus.are_copies.any() else corpus
+    blocks, totals = (batch.counts for batch in distinct.batches()), distinct.word_totals
+    values *= support(blocks, posterior.topic_word, posterior.concentration, totals / totals.sum())
+    return replace(posterior, support=values)
+
+
+def convergence(fit: Fit) -> Convergence:
+    """Judge each chain, and whether they agree."""
+    judge = judge_sampler if fit.kind == "sampler" else judge_optimiser
+    chains = pd.DataFrame(
+        {"chain": chain, "n_iter": history.iteration, "burn_in": history.burn_in}
+        | judge(history.kept, history.converged)
+        for chain, (history, *_) in enumerate(fit.posterior.runs)
+    )
+    values = fit.stability
+    reasons, swapped = _reasons(fit, values), _swapped(fit)
+    return Convergence(fit.kind, chains, values, _mixing(fit), reasons, swapped, fit.is_update)
+
+
+def _mixing(fit: Fit) -> Mixing:
+    posterior = fit.posterior
+    traces = [run.sizes for run in posterior.runs[: posterior.n_pooled] if run.sizes is not None]
+    if fit.kind != "sampler" or not traces:
+        return Mixing()
+    tokens = fit.training.word_totals if fit.family.sizes_accumulate else fit.training.doc_lengths
+    shares = [np.asarray(trace) / tokens.sum() for trace in traces]
+    return judge_mixing(shares, ~fit.empty_topics)
+
+
+def _reasons(fit: Fit, stability: Floats) -> dict[int, str]:
+    """Say why each unstable topic is so."""
+    posterior, in_use = fit.posterior, np.flatnonzero(~fit.empty_topics)
+    unstable = np.flatnonzero(stability < alignment.STABLE_FROM).tolist()
+    if not unstable:
+        return {}
+    topics, background = posterior.topic_word[in_use], fit.training.word_frequencies
+    fates = dict(
+        zip(
+            in_use.tolist(),
+            alignment.fates(topics, posterior.replicates.topics, background),
+            strict=True,
+        )
+    )
+    reasons = {}
+    for topic in unstable:
+        fate, partner = fates[topic]
+        support = 1.0 if posterior.support is None else posterior.support[topic]
+        if support**2 < stability[topic] or support == 0:  # It is the smaller of the two factors.
+            reasons[topic] = _UNSUPPORTED
+        elif fate == "blurs" and partner < 0:
+            reasons[topic] = "has partly other words in other runs"
+        else:
+            reasons[topic] = _FATES[fate].format(in_use[partner])
+    return reasons
+
+
+def _swapped(fit: Fit) -> list[int]:
+    draws, in_use = fit.posterior.draws, ~fit.empty_topics
+    if not draws or in_use.sum() < 2 or fit.posterior.n_pooled > 1 or fit.kind != "sampler":
+        return []
+    some = islice(draws.word_tables(), 0, None, -(-len(draws) // _DRAWS_COMPARED))
+    return swapped_topics(some, in_use)

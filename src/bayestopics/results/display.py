@@ -1,0 +1,53 @@
+"""How a fitted model shows itself: its topics, as plain text or as a table in a notebook."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayestopics.results.fit import Fit
+from bayestopics.results.overview import overview_of
+
+_MOST_TOPICS = 50
+_JOINERS = "\u200c\u200d"  # Invisible, but part of the spelling of Persian and Indic words.
+
+
+def as_text(fit: Fit, heading: str) -> str:
+    """Return the overview with its columns aligned."""
+    table, note = _shown(fit)
+    rows = [list(table.columns), *table.map(_printable).to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows]
+    return "\n".join([heading, *lines, note]).rstrip()
+
+
+def as_html(fit: Fit, heading: str) -> str:
+    """Return the overview as a table for a notebook."""
+    table, note = _shown(fit)
+    rows = [_html_row("th", table.columns), *(_html_row("td", row) for row in table.to_numpy())]
+    # MathJax would set the text between two dollar signs as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><code>{escape(heading)}</code>'
+        f"<table>{''.join(rows)}</table>{note}</div>"
+    )
+
+
+def _shown(fit: Fit) -> tuple[pd.DataFrame, str]:
+    """Return the largest topics, in the order of their numbers, and a note about the rest."""
+    table = pd.DataFrame(overview_of(fit, as_written=True))
+    rest = len(table) - _MOST_TOPICS
+    table = table.nlargest(_MOST_TOPICS, "size").sort_index()
+    table["size"] = table["size"].map("{:.1%}".format)
+    table["stability"] = ["" if np.isnan(s) else f"{s:.2f}" for s in table["stability"]]
+    table = table if fit.posterior.replicates.topics else table.drop(columns="stability")
+    return table.astype(str), f"and {rest:,} smaller topics" if rest > 0 else ""
+
+
+def _html_row(tag: str, cells: Any) -> str:
+    tagged = (f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in cells)
+    return f"<tr>{''.join(tagged)}</tr>"
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)

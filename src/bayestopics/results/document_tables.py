@@ -1,0 +1,82 @@
+"""Per-document results as tables."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from bayestopics.arrays import Floats
+from bayestopics.corpus import Corpus
+from bayestopics.results.fit import Fit
+from bayestopics.storage.scratch import pieces
+
+
+def document_tables(
+    corpus: Corpus,
+    doc_topic: Floats | Iterator[Floats],
+    fit: Fit,
+    named: bool = False,
+    more: pd.DataFrame | None = None,
+    own: pd.DataFrame | None = None,
+) -> Iterator[pd.DataFrame]:
+    """Yield, in pieces, each document's id, own columns, tokens, top topic and proportions.
+
+    The proportions may come as runs of rows, which are then held one at a time. Their headers are
+    `topic_0` and so on or, if `named`, the names that topics have. The columns of `more` go first.
+    `own` takes the place of the corpus's metadata.
+    """
+    start, names = 0, [name or "" for name in fit.names]
+    runs = doc_topic if isinstance(doc_topic, Iterator) else pieces(doc_topic)
+    for chunk, rows in _paired(corpus.chunks(), runs):
+        results = pd.DataFrame(rows).add_prefix("topic_")
+        if named:
+            results.columns = _headers(results.columns, names)
+        run, start = slice(start, start + len(rows)), start + len(rows)
+        if more is not None:
+            results = pd.concat([more[run].reset_index(drop=True), results], axis=1)
+        is_blank, weights = chunk.lengths == 0, fit.posterior.class_weights
+        if (
+            fit.posterior.embedding_sums is not None
+        ):  # Its meaning places a text that has no known word.
+            is_blank &= np.isclose(rows, np.asarray(weights), atol=1e-4).all(axis=1)
+        top_topic = pd.Series(rows.argmax(axis=1), dtype="Int64").mask(is_blank)
+        if any(names):
+            results.insert(0, "top_topic_name", top_topic.map(dict(enumerate(names))).fillna(""))
+        results.insert(0, "top_topic", top_topic)
+        results.insert(0, "tokens", chunk.lengths)
+        columns = (chunk.metadata if own is None else own[run]).reset_index(drop=True)
+        columns = columns.set_axis(_beside(columns.columns, ["id", *results]), axis=1)
+        yield pd.concat([pd.DataFrame({"id": chunk.ids}), columns, results], axis=1)
+
+
+def _headers(plain: pd.Index, names: Sequence[str]) -> list[str]:
+    """A name that another column has too gets its topic's number."""
+    uses = Counter([*names, *plain, "id", "text", "tokens", "top_topic", "top_topic_name"])
+    return [
+        (name if uses[name] == 1 else f"{name} ({header})") if name else header
+        for name, header in zip(names, plain, strict=True)
+    ]
+
+
+def _paired(chunks: Iterator[Corpus], runs: Iterator[Floats]) -> Iterator[tuple[Corpus, Floats]]:
+    """Cut two streams of the same documents at the same places."""
+    rows = np.zeros(0)
+    for chunk in chunks:
+        start = 0
+        while start < len(chunk):
+            rows = rows if len(rows) else next(runs)
+            size = min(len(rows), len(chunk) - start)
+            yield chunk if size == len(chunk) else chunk[start : start + size], rows[:size]
+            rows, start = rows[size:], start + size
+
+
+def _beside(names: pd.Index, ours: list[str]) -> list[str]:
+    """Mark the input's columns that have the same name as one of ours."""
+    taken, result = {*ours, *map(str, names)}, []
+    for name in map(str, names):
+        if name in ours:
+            while name in taken:
+                name += "_input"
+        result.append(name)
+    return result

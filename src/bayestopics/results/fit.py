@@ -1,0 +1,210 @@
+"""A fit as a value: its posterior, what it was fitted to, and the names of its topics."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
+
+import numpy as np
+
+from bayestopics import arguments
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.errors import InputError
+from bayestopics.families import Family, Settings
+from bayestopics.families.settings import Identity
+from bayestopics.novelty.reference import Baseline, Deferred
+from bayestopics.posterior.history import History, Kind, Snapshot
+from bayestopics.posterior.posterior import Posterior
+from bayestopics.posterior.rankings import RANKINGS, ranked_words
+from bayestopics.posterior.regrouping import Unedited, membership
+from bayestopics.results.keywords import Keyword, codebook_of
+from bayestopics.results.training import Training
+from bayestopics.storage.codec import StoredAs, Tree, decode, encode
+from bayestopics.version import __version__
+
+if TYPE_CHECKING:  # Showing a saved fit does without pandas and Numba.
+    import pandas as pd
+
+_BY_NAME = StoredAs(lambda family: family.name, Family.named)
+_WORKED_OUT = StoredAs(lambda later: encode(later()), lambda tree: Deferred(decode(Baseline, tree)))
+Names = Mapping[int, str | None] | Iterable[str | None]
+
+
+class Stage(NamedTuple):
+    """The limits of one run of a fit's chains. A continuation may change them."""
+
+    max_iter: int | None
+    tol: float | None
+    n_chains: int | None
+
+
+class Moves(NamedTuple):
+    """What became of an earlier model's topics in a refit or an update."""
+
+    similarity: Floats
+    names: Sequence[str | None]
+    steering: Sequence[str] = ()  # Which of "keywords" and "covariates" that model had.
+
+
+class Edit(NamedTuple):
+    """One step by which a model was made from another."""
+
+    action: str  # "merge", "drop", "refit" or "update".
+    text: str  # A sentence, with the topics' numbers as they were then.
+    call: str  # The method call that did it.
+    n_topics: int  # Before it.
+    moves: Moves | None = None  # Of a refit or an update.
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All that a fitted model knows."""
+
+    family: Annotated[Family, _BY_NAME]
+    settings: Settings  # As it ran, before any merge or drop, and with no file or generator.
+    posterior: Posterior
+    training: Training
+    kind: Kind
+    seed: int
+    names: Sequence[str | None]
+    identity: Identity
+    snapshots: Sequence[Snapshot]  # One for each chain, to go on from.
+    version: str = __version__
+    effort: float | None = None  # Of its search, if it had one.
+    keywords: Sequence[Keyword] = ()
+    edits: Sequence[Edit] = ()
+    unedited: Unedited | None = None  # After a merge or a drop.
+    baseline: Annotated[Deferred | None, _WORKED_OUT] = None  # For novelty. Format 1 has none.
+    # The limits of the first run and of each continuation. None if format 2 did not keep them.
+    stages: Sequence[Stage | None] = ()
+    tried: Sequence[int] = ()  # The numbers of topics that `select` chose this one from.
+
+    @property
+    def n_topics(self) -> int:
+        """K."""
+        return len(self.posterior.topic_word)
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The word of each column."""
+        return self.training.vocabulary
+
+    @property
+    def as_fitted(self) -> Posterior:
+        """The posterior before any merge or drop."""
+        return (self.unedited or self).posterior
+
+    @property
+    def present_settings(self) -> Settings:
+        """The settings that would fit these topics afresh, as any edits and updates left them."""
+        given = replace(self.settings, keywords=codebook_of(self.keywords))
+        if self.unedited is None:
+            return given
+        alpha = given.doc_topic_prior
+        alpha = np.asarray(alpha) @ membership(self.unedited.groups) if np.ndim(alpha) else alpha
+        given = replace(given, doc_topic_init=None, topic_word_init=None)
+        return replace(given, n_components=self.n_topics, doc_topic_prior=alpha)
+
+    @property
+    def history(self) -> History:
+        """The course of chain 0, which stands for them all."""
+        return self.posterior.runs[0].history
+
+    @property
+    def origin(self) -> tuple[Edit | None, Sequence[Edit]]:
+        """The refit or update that last ran the chains, if one did, and the edits since."""
+        runs = [place for place, edit in enumerate(self.edits) if edit.moves is not None]
+        return (self.edits[runs[-1]], self.edits[runs[-1] + 1 :]) if runs else (None, self.edits)
+
+    @property
+    def is_update(self) -> bool:
+        """Whether the chains ran on new documents alone, with earlier counts as their prior."""
+        return (origin := self.origin[0]) is not None and origin.action == "update"
+
+    @property
+    def last_state(self) -> Tree:
+        """The state in which chain 0 ended."""
+        if not self.snapshots:
+            raise AttributeError("a model keeps no chain after a merge, a drop or an update")
+        return self.snapshots[0].state
+
+    @property
+    def trace(self) -> pd.DataFrame:
+        """Each chain's objective by iteration."""
+        import pandas as pd
+
+        parts = (
+            pd.DataFrame({"chain": chain, "iteration": iterations, "objective": objectives})
+            for chain, (_, iterations, objectives, _) in enumerate(self.posterior.runs)
+        )
+        return pd.concat(parts, ignore_index=True)
+
+    @property
+    def empty_topics(self) -> Array:
+        """Whether each topic holds less than an average document, and under 1% of an even share."""
+        tokens, lengths = self.posterior.tokens, self.training.doc_lengths
+        least = max(0.5, lengths.sum() / max(100 * len(tokens), np.count_nonzero(lengths)))
+        return np.asarray(tokens < min(least, tokens.max() / 2))
+
+    @property
+    def sizes(self) -> Floats:
+        """Each topic's share of the text or, in the mixture, each class's weight."""
+        if self.unedited is not None and self.unedited.sizes is not None:
+            return self.unedited.sizes
+        return self.family.sizes(self.posterior, self.training.doc_lengths)
+
+    @property
+    def stability(self) -> Floats:
+        """Each topic's stability, or NaN."""
+        posterior, in_use = self.posterior, ~self.empty_topics
+        if not (posterior.replicates.topics and in_use.any()):
+            return np.full(self.n_topics, np.nan)
+        values = self.family.recurrence(posterior, in_use, self.training.word_frequencies)
+        return values if posterior.support is None else values * posterior.support
+
+    def before_edits(self) -> Self:
+        """Return the topics before any merge or drop, as a fit for new documents only."""
+        if self.unedited is None:
+            return self
+        names = [None] * len(self.unedited.groups)
+        return replace(self, posterior=self.as_fitted, names=names, unedited=None)
+
+    def ranked_words(self, n_words: int, by: str, weight: float | None) -> tuple[Integers, Floats]:
+        """Return the columns of each topic's best words, and their scores."""
+        n_words, by = (
+            arguments.whole_number(n_words, "n_words"),
+            arguments.choice(by, "by", RANKINGS),
+        )
+        frequencies, among = self.training.word_frequencies, self.training.shown_words
+        return ranked_words(self.posterior.topic_word, frequencies, n_words, by, weight, among)
+
+    def renamed(self, names: Names) -> Self:
+        """Return the fit with some topics' names changed, or all."""
+        renamed, n_topics = list(self.names), self.n_topics
+        if not hasattr(names, "items"):
+            is_list = isinstance(names, Iterable) and not isinstance(names, str)
+            listed = list(names) if is_list else []
+            if len(listed) != n_topics:
+                raise InputError(f"give a dict of topics to names, or a list of {n_topics} names")
+            names = dict(enumerate(listed))
+        for topic, name in names.items():
+            renamed[arguments.whole_number(topic, "a topic", 0, n_topics - 1)] = _checked_name(name)
+        return replace(self, names=renamed)
+
+    def with_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table that has a `topic` column, with `name` beside it if any topic has one."""
+        if not any(self.names):
+            return table
+        table, place = table.copy(), table.columns.get_loc("topic") + 1
+        table.insert(place, "name", [self.names[topic] or "" for topic in table["topic"]])
+        return table
+
+
+def _checked_name(name: object) -> str | None:
+    if name is None:
+        return None
+    if not isinstance(name, str) or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise InputError(f"a topic's name must be text on one line; got {name!r}")
+    return name.strip() or None

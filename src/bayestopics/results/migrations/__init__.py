@@ -1,0 +1,18 @@
+"""What the files of earlier releases mean today. Each module takes one format to the next."""
+
+from bayestopics.results.migrations import format1, format2
+from bayestopics.storage.codec import Tree
+
+
+def model(content: Tree) -> Tree:
+    """Return a model file's content in the present format."""
+    for step in (format1, format2)[content["format"] - 1 :]:
+        content = step.model(content)
+    return content
+
+
+def checkpoint(content: Tree) -> Tree:
+    """Return a checkpoint's content in the present format."""
+    for step in (format1, format2)[content["format"] - 1 :]:
+        content = step.checkpoint(content)
+    return content

@@ -1,0 +1,122 @@
+"""What a model keeps of the documents that it has learned from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+import numpy as np
+
+from bayestopics.arrays import Array, Floats, Integers
+from bayestopics.corpus import Corpus, Recipe
+from bayestopics.corpus.copies import ByDocument, whole
+from bayestopics.corpus.encoder import OWN, Encoder
+from bayestopics.corpus.indexes import packed, unpacked
+from bayestopics.corpus.learned import Learned
+from bayestopics.corpus.target import Target
+from bayestopics.storage.codec import StoredAs, Tree
+
+STREAM = "a stream"  # In place of a fingerprint, after `partial_fit`.
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What a model keeps of the corpus that it was fitted to."""
+
+    vocabulary: list[str]
+    has_words: bool
+    recipe: Annotated[Recipe | None, StoredAs(Recipe.to_json, Recipe.from_json)]
+    ids: list[str]
+    doc_lengths: Integers
+    word_totals: Integers
+    summary: str
+    fingerprint: str
+    # Format 1 has none of these.
+    word_documents: Integers | None = None
+    index: Annotated[Any, StoredAs(packed, unpacked)] = None  # A pandas index.
+    counts_fingerprint: str | None = None
+    encoder: Encoder | None = None  # If the model uses embeddings.
+    n_earlier: int = 0  # The documents that the model had learned from before these.
+    features: Tree | None = None  # See `covariates.Features`.
+    word_sources: Integers | None = None  # See `Corpus.sources`. Format 2 has none.
+    learned: Learned = Learned()  # noqa: RUF009
+    waiting: Integers | None = None  # See `intake.with_waiting`.
+    n_parents: int | None = None  # The documents that these were cut from, if they are passages.
+    input_rows: Integers | None = None
+    shown_words: Array | None = None  # If not all may be listed: see `TopicModel.anonymise`.
+
+    @classmethod
+    def of(cls, corpus: Corpus, uses_embeddings: bool, features: Tree | None) -> Self:
+        """Take note of a corpus."""
+        return cls(
+            vocabulary=list(corpus.vocabulary),
+            has_words=corpus.has_words,
+            recipe=corpus.recipe,
+            ids=list(corpus.ids),
+            doc_lengths=corpus.lengths.copy(),
+            word_totals=corpus.word_totals.copy(),
+            summary=str(corpus.summary),
+            fingerprint=corpus.fingerprint,
+            word_documents=corpus.word_documents.copy(),
+            word_sources=corpus.word_sources.copy(),
+            n_parents=None if corpus.parents is None else len(np.unique(corpus.parents)),
+            index=corpus.index,
+            input_rows=corpus.input_rows,
+            counts_fingerprint=corpus.counts_fingerprint,
+            encoder=(corpus.encoder or OWN) if uses_embeddings else None,
+            features=features,
+        )
+
+    def after(self, earlier: Self) -> Self:
+        """Return the note of the latest documents, with the totals so far of all their words."""
+        room = 0, len(self.vocabulary) - len(earlier.vocabulary)
+
+        def total(own: Integers | None, before: Integers | None) -> Integers | None:
+            return None if own is None or before is None else own + np.pad(before, room)
+
+        return replace(
+            self,
+            has_words=earlier.has_words,
+            recipe=earlier.recipe,
+            word_totals=self.word_totals + np.pad(earlier.word_totals, room),
+            word_documents=total(self.word_documents, earlier.word_documents),
+            word_sources=total(self.word_sources, earlier.word_sources),
+            n_earlier=earlier.n_documents,
+            learned=earlier.learned,
+        )
+
+    def remembering(
+        self, corpus: Corpus, topic_word: Floats, by_document: ByDocument = whole
+    ) -> Self:
+        """Return the note with a record of the latest documents, to know them again by."""
+        sources = corpus.word_sources if self.word_sources is None else self.word_sources
+        is_stream = self.fingerprint == STREAM
+        learned = self.learned.adding(corpus, topic_word, sources, is_stream, by_document)
+        return replace(self, learned=learned)
+
+    @cached_property
+    def target(self) -> Target:
+        """The form that new documents have to take."""
+        return Target(self.vocabulary, self.recipe, self.has_words, self.encoder)
+
+    def is_of(self, corpus: Corpus) -> bool:
+        """Say whether a corpus has the very counts of the latest documents."""
+        return corpus.fingerprint in (self.fingerprint, self.counts_fingerprint)
+
+    def shown(self, word: str) -> str:
+        """Return a word as the corpus commonly writes it."""
+        return self.recipe.shown(word) if self.recipe else word
+
+    @property
+    def n_documents(self) -> int:
+        """All the documents that the model has learned from."""
+        return self.n_earlier + len(self.ids)
+
+    @property
+    def unit(self) -> str:
+        """What a row of the corpus is."""
+        return "document" if self.n_parents is None else "passage"
+
+    @property
+    def word_frequencies(self) -> Floats:
+        """Each word's share of the tokens."""
+        return np.asarray(self.word_totals / self.word_totals.sum())

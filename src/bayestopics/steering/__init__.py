@@ -1,0 +1,1 @@
+"""Making a model from an earlier one: refits, continuations, updates, streams and edits."""

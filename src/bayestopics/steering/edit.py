@@ -1,0 +1,130 @@
+"""Merging and dropping a fit's topics."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayestopics import arguments
+from bayestopics.arrays import Floats, Integers
+from bayestopics.corpus import Corpus
+from bayestopics.errors import InputError
+from bayestopics.families.family import weighted_sum
+from bayestopics.posterior import regrouping
+from bayestopics.posterior.rankings import top_words
+from bayestopics.results.applying import proportions_of, rows_of
+from bayestopics.results.fit import Edit, Fit
+
+_WORDS_IN_LABEL = 3
+
+
+def merge(fit: Fit, sets: Any) -> Fit:
+    """Return the fit in which each set of topics is one."""
+    if not _is_list(sets) or not (sets := list(sets)) or not all(map(_is_list, sets)):
+        raise InputError("give a list for each set of topics to merge, such as [[3, 7]]")
+    sets, first = [_numbers(fit, topics) for topics in sets], np.arange(fit.n_topics)
+    if min(map(len, sets)) < 2:
+        raise InputError("a merge needs at least two different topics")
+    listed = [topic for topics in sets for topic in topics]
+    if twice := [topic for topic in listed if listed.count(topic) > 1]:
+        raise InputError(f"topic {twice[0]} is in two merges: list all that belong together in one")
+    for topics in sets:
+        first[topics] = min(topics)
+    groups = np.unique(first, return_inverse=True)[1]
+    names, parts = {}, []
+    for topics in sets:
+        new = int(groups[topics[0]])
+        names[new] = name = next(filter(None, (fit.names[k] for k in topics)), "")
+        parts.append(f"{labels(fit, topics)} into topic {new}" + f" ({name})" * bool(name))
+    text = f"Merged {'; '.join(parts)}."
+    edit = Edit("merge", text, f"merge_topics({sets})", fit.n_topics)
+    return _edited(fit, groups, edit).renamed(names)
+
+
+def drop(fit: Fit, topics: Any, corpus: Corpus | None, n_jobs: int | None) -> Fit:
+    """Return the fit without some topics. Its corpus places the documents of dropped classes."""
+    topics = _numbers(fit, topics if _is_list(topics) else [topics])
+    if not 0 < len(topics) < fit.n_topics:
+        raise InputError(f"drop at least one of the {fit.n_topics} topics, and keep at least one")
+    is_kept = ~np.isin(range(fit.n_topics), topics)
+    groups = np.where(is_kept, np.cumsum(is_kept) - 1, -1)
+    moved = displaced(fit, groups)
+    call = f"drop_topics({topics}{', corpus=corpus' * (moved is not None and corpus is not None)})"
+    after = _edited(
+        fit, groups, Edit("drop", f"Dropped {labels(fit, topics)}.", call, fit.n_topics)
+    )
+    if moved is None:
+        return after
+    if corpus is not None and not fit.training.is_of(corpus):
+        raise InputError("the corpus is not the one that the model was fitted to")
+    if corpus is not None and len(moved):
+        rows = rows_of(
+            proportions_of(after), corpus.take(moved), after.posterior.topic_word, n_jobs
+        )
+        after.posterior.doc_topic[moved] = np.concatenate(list(rows))
+    return _with_heirs(fit, after, groups)
+
+
+def displaced(fit: Fit, groups: Integers) -> Integers | None:
+    """Return the documents whose one topic is dropped, or None if documents mix topics."""
+    classes = fit.family.members(fit.posterior.doc_topic)
+    return None if classes is None else np.flatnonzero(groups[classes] < 0)
+
+
+def class_members(fit: Fit) -> Floats:
+    """Return the expected number of the latest documents in each class, the empty ones aside."""
+    return weighted_sum(fit.posterior.doc_topic, 1.0 * (fit.training.doc_lengths > 0))
+
+
+def _edited(fit: Fit, groups: Integers, edit: Edit) -> Fit:
+    before = fit.unedited or regrouping.Unedited.of(fit.posterior, np.arange(fit.n_topics))
+    if before.sizes is not None:
+        before = before._replace(sizes=regrouping.regrouped_shares(before.sizes, groups))
+    moved = (keyword._replace(topic=int(groups[keyword.topic])) for keyword in fit.keywords)
+    return replace(
+        fit,
+        posterior=regrouping.regrouped(fit.posterior, groups, fit.training.word_frequencies),
+        names=[fit.names[parts[0]] for parts in regrouping.members(groups)],
+        unedited=before._replace(groups=np.append(groups, -1)[before.groups]),
+        keywords=[keyword for keyword in moved if keyword.topic >= 0],
+        edits=[*fit.edits, edit],
+        snapshots=[],
+    )
+
+
+def _with_heirs(before: Fit, after: Fit, groups: Integers) -> Fit:
+    """Give the dropped classes' sizes to the classes that their documents went to."""
+    into, dropped = regrouping.membership(groups), np.flatnonzero(groups < 0)
+    gained = np.maximum(class_members(after) - class_members(before) @ into, 0)
+    # Those from before an update go the same way, or if none is left to the most similar class.
+    heirs = regrouping.most_alike(before.posterior.topic_word[dropped], after.posterior.topic_word)
+    np.add.at(gained, heirs, before.sizes[dropped] / 100)
+    sizes = before.sizes @ into + before.sizes[dropped].sum() * gained / gained.sum()
+    return replace(after, unedited=after.unedited and after.unedited._replace(sizes=sizes))
+
+
+def labels(fit: Fit, topics: list[int]) -> str:
+    """Describe topics by number, with each one's name or else its top words."""
+    top, words = top_words(fit.posterior.topic_word[topics], _WORDS_IN_LABEL), fit.training
+    *others, last = (
+        f"{topic} ({fit.names[topic] or ', '.join(words.shown(words.vocabulary[w]) for w in row)})"
+        for topic, row in zip(topics, top, strict=True)
+    )
+    return f"topics {', '.join(others)} and {last}" if others else f"topic {last}"
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _numbers(fit: Fit, topics: Iterable[Any]) -> list[int]:
+    """Return the distinct topics that are given by number or by name."""
+    numbers = []
+    for topic in topics:
+        if isinstance(topic, str):
+            if (n_named := fit.names.count(topic.strip())) != 1:
+                raise InputError(f"{n_named or 'no'} topics are named {topic!r}: give a number")
+            topic = fit.names.index(topic.strip())
+        numbers.append(arguments.whole_number(topic, "a topic", 0, fit.n_topics - 1))
+    return list(dict.fromkeys(numbers))
