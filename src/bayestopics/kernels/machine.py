@@ -29,15 +29,15 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.n_lanes))
 
 
-def define_operator(vector: VectorType, operation: Callable[[Any, Any], Any], opcode: str) -> None:
-    """Have an operator on two vectors of this type emit one of LLVM's instructions."""
+def define_operator(operation: Callable[[Any, Any], Any], opcode: str) -> None:
+    """Have an operator on two vectors of one type emit one of LLVM's instructions."""
 
-    @instruction(vector)
+    @instruction(lambda a, b: a)
     def apply(site: Site, a: Any, b: Any) -> Any:
         return getattr(site.builder, opcode)(a, b)
 
     def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda.
-        return (lambda a, b: apply(a, b)) if a == b == vector else None
+        return (lambda a, b: apply(a, b)) if a == b and isinstance(a, VectorType) else None
 
     overload(operation, jit_options={"forceinline": True})(choose)
 

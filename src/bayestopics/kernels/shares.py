@@ -10,18 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayestopics.arrays import Array
-from bayestopics.kernels.doubles import (
-    DOUBLES,
-    last,
-    load,
-    padded_doubles,
-    running_total,
-    splat,
-    store,
-)
+from bayestopics.kernels.doubles import padded_doubles, splat
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at, opaque
 from bayestopics.kernels.special import exp_of_negative
+from bayestopics.kernels.vectors import DOUBLES, last, load, running_total, store
 
 _ROWS_AT_ONCE = 32
 RELIABLE = 1e-100  # Below this, terms that underflowed might have mattered.

@@ -1,4 +1,4 @@
-"""Eight float32 lanes as a Numba type.
+"""Eight float32 lanes as a Numba type, and four float64 lanes.
 
 These are LLVM's portable vectors: one AVX register, or two SSE or NEON registers. Rows of tables
 are padded to a multiple of `LANES`, so that no loop needs a remainder.
@@ -13,7 +13,7 @@ from numba.core import types
 from bayestopics.kernels.jit import Site, instruction
 from bayestopics.kernels.machine import VectorType, call, define_operator
 
-LANES = 8
+LANES, DOUBLES = 8, 4
 Vector = Any
 
 _I32 = ir.IntType(32)
@@ -26,22 +26,39 @@ def padded(length: int) -> int:
     return -(-length // LANES) * LANES
 
 
-_vector = VectorType(types.float32, LANES)
+_vector, FOUR_DOUBLES = VectorType(types.float32, LANES), VectorType(types.float64, DOUBLES)
+# The steps of a running total, by the number of lanes. One past the last lane is a zero.
+# The first steps stay inside 128-bit halves, where shuffles are cheap.
+_STEPS = {
+    LANES: ([8, 0, 1, 2, 8, 4, 5, 6], [8, 8, 0, 1, 8, 8, 4, 5], [8, 8, 8, 8, 3, 3, 3, 3]),
+    DOUBLES: ([4, 0, 4, 2], [4, 4, 1, 1]),
+}
 
 
-def _shuffle(site: Site, first: Any, second: Any, order: list[int]) -> Any:
-    return site.builder.shuffle_vector(first, second, _INTEGERS(order))
+def _shuffle(site: Site, vector: Any, order: list[int]) -> Any:
+    zeros = vector.type(None)
+    return site.builder.shuffle_vector(vector, zeros, ir.VectorType(_I32, len(order))(order))
+
+
+def spread(site: Site, vector: Any, value: Any) -> Any:
+    """Emit a vector of the same type, with this value in every lane."""
+    lane = site.builder.insert_element(vector, value, _I32(0))
+    return _shuffle(site, lane, [0] * vector.type.count)
 
 
 @instruction(_vector)
 def splat(site: Site, value: Any) -> Any:
     """Put one number in every lane."""
-    lane = site.builder.insert_element(_FLOATS(None), site.cast(value, 0, types.float32), _I32(0))
-    return _shuffle(site, lane, lane, [0] * LANES)
+    return spread(site, _FLOATS(None), site.cast(value, 0, types.float32))
+
+
+def _vector_at(pointer: Any, *others: Any) -> VectorType:
+    return FOUR_DOUBLES if pointer.dtype == types.float64 else _vector
 
 
 def _read(site: Site, pointer: Any, offset: Any, argument: int = 0) -> Any:
-    kind = ir.VectorType(site.context.get_data_type(site.types[argument].dtype), LANES)
+    memory = site.types[argument]
+    kind = ir.VectorType(site.context.get_data_type(memory.dtype), _vector_at(memory).n_lanes)
     address = site.builder.gep(pointer, [offset], inbounds=True)
     return site.builder.load(site.builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
 
@@ -50,18 +67,19 @@ def _as_floats(site: Site, counts: Any) -> Any:
     return site.builder.sitofp(site.builder.zext(counts, _INTEGERS), _FLOATS)
 
 
-@instruction(_vector)
+@instruction(_vector_at)
 def load(site: Site, pointer: Any, offset: Any) -> Any:
-    """Read eight float32s, or eight counts below 2^31 as floats."""
+    """Read a vector of floats, or eight counts below 2^31 as floats."""
     values = _read(site, pointer, offset)
-    return values if site.types[0].dtype == types.float32 else _as_floats(site, values)
+    return values if isinstance(site.types[0].dtype, types.Float) else _as_floats(site, values)
 
 
 @instruction(types.none)
 def store(site: Site, pointer: Any, offset: Any, vector: Any) -> None:
-    """Write eight float32s."""
+    """Write a vector."""
+    assert site.types[0].dtype == site.types[2].lane
     address = site.builder.gep(pointer, [offset], inbounds=True)
-    site.builder.store(vector, site.builder.bitcast(address, _FLOATS.as_pointer()), align=1)
+    site.builder.store(vector, site.builder.bitcast(address, vector.type.as_pointer()), align=1)
 
 
 @instruction(_vector)
@@ -84,19 +102,18 @@ def multiply_add(site: Site, a: Any, b: Any, c: Any) -> Any:
     return call(site, f"llvm.fmuladd.v{LANES}f32", _FLOATS, a, b, c)
 
 
-@instruction(_vector)
+@instruction(lambda vector: vector)
 def running_total(site: Site, vector: Any) -> Any:
-    """Return the sums of the first 1, 2, ... 8 lanes."""
-    # Lane 8 is a zero. The first two steps stay inside 128-bit halves, where shuffles are cheap.
-    for order in ([8, 0, 1, 2, 8, 4, 5, 6], [8, 8, 0, 1, 8, 8, 4, 5], [8, 8, 8, 8, 3, 3, 3, 3]):
-        vector = site.builder.fadd(vector, _shuffle(site, vector, _FLOATS([0.0] * LANES), order))
+    """Return the sums of the first 1, 2, 3, ... lanes."""
+    for order in _STEPS[vector.type.count]:
+        vector = site.builder.fadd(vector, _shuffle(site, vector, order))
     return vector
 
 
-@instruction(types.float32)
+@instruction(lambda vector: vector.lane)
 def last(site: Site, vector: Any) -> Any:
     """Return the last lane."""
-    return site.builder.extract_element(vector, _I32(LANES - 1))
+    return site.builder.extract_element(vector, _I32(vector.type.count - 1))
 
 
 def _bits(site: Site, mask: Any) -> Any:
@@ -111,8 +128,8 @@ def above(site: Site, a: Any, b: Any) -> Any:
 
 def _matches(site: Site, pointer: Any, offset: Any, value: Any) -> Any:
     values = _read(site, pointer, offset)
-    lane = site.builder.insert_element(values, site.cast(value, 2, site.types[0].dtype), _I32(0))
-    return site.builder.icmp_unsigned("==", values, _shuffle(site, lane, lane, [0] * LANES))
+    wanted = spread(site, values, site.cast(value, 2, site.types[0].dtype))
+    return site.builder.icmp_unsigned("==", values, wanted)
 
 
 @instruction(types.int64)
@@ -149,6 +166,6 @@ def maximum(site: Site, a: Any, b: Any) -> Any:
     return site.builder.select(site.builder.fcmp_ordered(">", a, b), a, b)
 
 
-define_operator(_vector, operator.add, "fadd")
-define_operator(_vector, operator.mul, "fmul")
-define_operator(_vector, operator.truediv, "fdiv")
+define_operator(operator.add, "fadd")
+define_operator(operator.mul, "fmul")
+define_operator(operator.truediv, "fdiv")

@@ -116,7 +116,7 @@ def _is_day(cell: datetime.date) -> bool:
     return not isinstance(cell, datetime.datetime) or cell.time() == datetime.time()
 
 
-def shown(cell: Any, escape: Callable[[str], str], number: Callable[[str], str] = str) -> str:
+def shown(cell: Any, escape: Callable[[str], str]) -> str:
     """Return a cell as a paper would print it: a fraction to three significant digits."""
     if cell is None or cell != cell:
         return ""
@@ -124,9 +124,9 @@ def shown(cell: Any, escape: Callable[[str], str], number: Callable[[str], str] 
         return "yes" if cell else "no"
     if isinstance(cell, float):
         is_whole = (cell.is_integer() or abs(cell) >= 99.95) and abs(cell) < _EXACT_IN_EXCEL
-        return number(f"{cell + 0:.0f}" if is_whole else f"{cell:#.3g}")
+        return f"{cell + 0:.0f}" if is_whole else f"{cell:#.3g}"
     if isinstance(cell, int):
-        return number(str(cell))
+        return str(cell)
     if isinstance(cell, datetime.date) and _is_day(cell):
         return cell.isoformat()[:10]
     return escape(_BLANKS.sub(" ", str(cell)).strip())
