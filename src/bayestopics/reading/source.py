@@ -317,6 +317,13 @@ class Source:
         return [line for line in self.first_lines if line.strip()]
 
 
+def starts_like(pattern: Any) -> Callable[[Source], bool]:
+    """Return a test of a file's first bytes or, for a pattern of text, of its `head`."""
+    mark = re.compile(pattern)
+    is_text = isinstance(mark.pattern, str)
+    return lambda source: bool(mark.match(source.head if is_text else source.start))
+
+
 def check_encoding(encoding: str) -> None:
     """Refuse a name that is no text encoding's."""
     try:

@@ -10,7 +10,7 @@ from itertools import pairwise
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.references import Entry, references
-from bayestopics.reading.source import Source
+from bayestopics.reading.source import Source, starts_like
 from bayestopics.reading.tabular.records import Table
 
 _TAGS = {
@@ -43,11 +43,7 @@ _MAX_STRING = 10_000  # Each may be twice the one before.
 _OWN_FIELDS = ("title", "abstract", "doi")  # A part does not inherit these from its whole.
 
 logging.getLogger("bibtexparser").addHandler(logging.NullHandler())  # We raise what it logs.
-
-
-def is_marked(source: Source) -> bool:
-    """Detect a first entry."""
-    return bool(_START.match(source.head))
+is_marked = starts_like(_START)
 
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> Table:

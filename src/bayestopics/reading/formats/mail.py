@@ -13,13 +13,20 @@ from bayestopics.corpus.lexicon.words import blank_markup
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.raw import encodable
-from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source, check_encoding, too_long
+from bayestopics.reading.source import (
+    MAX_DOCUMENT_BYTES,
+    Source,
+    check_encoding,
+    starts_like,
+    too_long,
+)
 from bayestopics.reading.tabular.records import Record, Table
 
 _NOTE = "E-mail is read without its headers, quoted replies, signatures and attachments."
-_HEADERS = rb"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+)*?"
-_MESSAGE = re.compile(
-    _HEADERS + rb"(?i:(?:Return-Path|Received|Delivered-To|Message-ID|MIME-Version): "
+# These are the headers that mail has, and that a typed memo has not.
+is_message = starts_like(
+    rb"(?:\xef\xbb\xbf)?(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+)*?"
+    rb"(?i:(?:Return-Path|Received|Delivered-To|Message-ID|MIME-Version): "
     rb"|From: .*@.*\n(?!From:)[\w-]+: )"
 )
 _NEXT_MESSAGE = re.compile(rb"From \S+ +(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .*\d:\d\d")
@@ -40,16 +47,7 @@ _HTML_QUOTE = re.compile(r"(?i)<(/?)blockquote\b[^<>]*>")
 _REGISTRY: Any = HeaderRegistry()
 _REGISTRY.map_to_type("from", UnstructuredHeader)  # A malformed address is text all the same.
 _POLICY = policy.default.clone(header_factory=_REGISTRY)
-
-
-def is_message(source: Source) -> bool:
-    """Detect the headers that mail has, and that a typed memo has not."""
-    return bool(_MESSAGE.match(source.start.removeprefix(b"\xef\xbb\xbf")))
-
-
-def is_mbox(source: Source) -> bool:
-    """Detect the line that opens each message."""
-    return bool(_NEXT_MESSAGE.match(source.start) and re.match(rb".*\n[\w-]+:", source.start))
+is_mbox = starts_like(rb"(?=.*\n[\w-]+:)" + _NEXT_MESSAGE.pattern)
 
 
 def read_message(source: Source, options: FileOptions, notes: list[str]) -> str:

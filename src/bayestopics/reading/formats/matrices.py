@@ -1,7 +1,6 @@
 """Binary count files: SciPy's `.npz` and MATLAB's `.mat`."""
 
 import math
-import re
 import zipfile
 import zlib
 from typing import Any
@@ -16,22 +15,18 @@ from bayestopics.errors import InputError, as_input_error
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.count_files import numbered, words_for
 from bayestopics.reading.formats.triples import check_triples
-from bayestopics.reading.source import Source, require_sound_zip
+from bayestopics.reading.source import Source, require_sound_zip, starts_like
 from bayestopics.storage.memory import require_memory
 
 _DAMAGE = (ValueError, TypeError, LookupError, OSError, EOFError, zlib.error, zipfile.BadZipFile)
 _BYTES_PER_CELL = 8
 _MAX_ID = 2**31 - 1
+is_mat = starts_like(rb"MATLAB \d\.\d MAT-file")
 
 
 def is_npz(source: Source) -> bool:
     """Detect a zip file of NumPy arrays."""
     return {name[-4:] for name in source.zipped_names or ()} == {".npy"}
-
-
-def is_mat(source: Source) -> bool:
-    """Detect a MATLAB file."""
-    return bool(re.match(rb"MATLAB \d\.\d MAT-file", source.start))
 
 
 def read_npz(source: Source, options: FileOptions, notes: list[str]) -> Corpus:

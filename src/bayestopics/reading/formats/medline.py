@@ -4,7 +4,7 @@ import re
 
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.references import references, tagged
-from bayestopics.reading.source import Source
+from bayestopics.reading.source import Source, starts_like
 from bayestopics.reading.tabular.records import Table
 
 _TAGS = {
@@ -21,11 +21,7 @@ _TAGS = {
 _TAG_LINE = re.compile(r"(?=.{4}-(?:\s|$))([A-Z]{2,4}) *-")
 # The records of PubMed Central start with its own number.
 _START = re.compile(r"\s*+(PMID(?=- *\d+\s*\n)|PMC(?= - PMC\d))")
-
-
-def is_marked(source: Source) -> bool:
-    """Detect a first record."""
-    return bool(_START.match(source.head))
+is_marked = starts_like(_START)
 
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> Table:

@@ -12,17 +12,19 @@ import pyarrow as pa
 from bayestopics.lazy import pq
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.raw import as_text, ranked
-from bayestopics.reading.source import MAX_RATIO, UNCHECKED_BYTES, Source, require_unpackable
+from bayestopics.reading.source import (
+    MAX_RATIO,
+    UNCHECKED_BYTES,
+    Source,
+    require_unpackable,
+    starts_like,
+)
 from bayestopics.reading.tabular.records import Record, Table, distinct_names
 
 _PARTITION = re.compile(r"([^/\\=]+)=([^/\\]*)(?=[/\\])")
 _DAMAGE = (pa.ArrowException, OSError, OverflowError, ValueError)
 _MOST_LEVELS = 1000  # A longer dictionary only saves room.
-
-
-def is_marked(source: Source) -> bool:
-    """Detect a Parquet file."""
-    return source.start.startswith(b"PAR1\x15")
+is_marked = starts_like(b"PAR1\x15")
 
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> Table:

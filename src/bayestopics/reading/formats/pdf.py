@@ -13,7 +13,13 @@ from bayestopics.reading.extras import imported
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.glyphs import GONE, is_garbage, page_text
 from bayestopics.reading.formats.line_ends import rejoined
-from bayestopics.reading.source import MAX_DOCUMENT_BYTES, Source, UnreadableError, too_long
+from bayestopics.reading.source import (
+    MAX_DOCUMENT_BYTES,
+    Source,
+    UnreadableError,
+    starts_like,
+    too_long,
+)
 
 _PDFIUM = threading.Lock()  # The library must not run on two threads, even for two files.
 _MARGIN = 0.2  # The share of a page, at its top and its bottom, in which headers are looked for.
@@ -26,6 +32,7 @@ _PACKED_STREAM = re.compile(rb">>\s*stream\r?\n(?=[\x08-\x78])")
 _UNCHECKED_BYTES, _MAX_RATIO = 2**24, 100
 _LIGATURES = dict(enumerate(["ff", "fi", "fl", "ffi", "ffl"], ord("ﬀ")))
 _NUMBER = re.compile(r"\d+|^[ivxlc]+$")
+is_marked = starts_like(rb"\s*%PDF-")
 
 
 class _Line(NamedTuple):
@@ -37,11 +44,6 @@ class _Line(NamedTuple):
     @property
     def wording(self) -> str:
         return _NUMBER.sub("0", self.text.lower())
-
-
-def is_marked(source: Source) -> bool:
-    """Detect a PDF file."""
-    return source.start.lstrip().startswith(b"%PDF-")
 
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> str:

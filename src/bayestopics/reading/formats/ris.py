@@ -4,7 +4,7 @@ import re
 
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.references import Entry, references, tagged
-from bayestopics.reading.source import Source
+from bayestopics.reading.source import Source, starts_like
 from bayestopics.reading.tabular.records import Table
 
 # The format's two editions have different tags, and exports mix them.
@@ -21,11 +21,7 @@ _TAGS = {
 }
 # A few lines on the provider may come first.
 _START = re.compile(r"(?:.{0,300}\n){0,12}?\s*+TY( {1,2})- ?\w[\w ]*\n\s*[A-Z][A-Z\d] {1,2}-")
-
-
-def is_marked(source: Source) -> bool:
-    """Detect a first record."""
-    return bool(_START.match(source.head))
+is_marked = starts_like(_START)
 
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> Table:

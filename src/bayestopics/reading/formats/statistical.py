@@ -1,5 +1,6 @@
 """The data files of SPSS, Stata and SAS, with their value labels and codes for missing."""
 
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from bayestopics.errors import as_input_error
 from bayestopics.reading.extras import imported
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.variables import cells_of, date_options
-from bayestopics.reading.source import Source
+from bayestopics.reading.source import Source, starts_like
 from bayestopics.reading.tabular.records import Record, Table
 from bayestopics.storage.memory import require_memory
 
@@ -18,21 +19,9 @@ _PROBE = """import io, sys, pyreadstat
 getattr(pyreadstat, sys.argv[1])(io.BytesIO(sys.stdin.buffer.read()), True, output_format="dict")"""
 _SAS_MARK = bytes(12) + bytes.fromhex("c2ea8160b31411cf")
 _TRANSPORT_MARK = b"HEADER RECORD*******LIB"
-
-
-def is_spss(source: Source) -> bool:
-    """Detect a system file, compressed or not."""
-    return source.start.startswith((b"$FL2", b"$FL3"))
-
-
-def is_stata(source: Source) -> bool:
-    """Detect a file of Stata 13 or later. Earlier ones have no mark."""
-    return source.start.startswith(b"<stata_dta>")
-
-
-def is_sas(source: Source) -> bool:
-    """Detect a data set or a transport file."""
-    return source.start.startswith((_SAS_MARK, _TRANSPORT_MARK))
+is_spss = starts_like(rb"\$FL[23]")  # A system file, compressed or not.
+is_stata = starts_like(b"<stata_dta>")  # Before Stata 13 there was no mark.
+is_sas = starts_like(b"|".join(map(re.escape, (_SAS_MARK, _TRANSPORT_MARK))))
 
 
 def read_spss(source: Source, options: FileOptions, notes: list[str]) -> Table:

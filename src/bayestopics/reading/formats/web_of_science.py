@@ -8,7 +8,7 @@ from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.formats.delimited import rows_of
 from bayestopics.reading.formats.dialects import Dialect
 from bayestopics.reading.formats.references import Entry, references, tagged
-from bayestopics.reading.source import Source
+from bayestopics.reading.source import Source, starts_like
 from bayestopics.reading.tabular.headers import from_grid
 from bayestopics.reading.tabular.records import Table
 
@@ -25,13 +25,9 @@ _TAGS = {
     "type": ("DT",),
 }
 _TAG_LINE = re.compile(r"([A-Z][A-Z\d])(?: |\s*$)")
-_TAGGED = re.compile(r"\s*+(FN .*\n\s*VR \d|PT [A-Z] *\n\s*[A-Z][A-Z\d] )")
-_DELIMITED = re.compile(r"\s*+(?=.*\bTI\b)(?=.*\b(PT|UT)\b)[A-Z\d]{2}(\t[A-Z\d]{2,5})+\t* *\n")
-
-
-def is_marked(source: Source) -> bool:
-    """Detect the first tags, or a row of them."""
-    return bool(_TAGGED.match(source.head) or _DELIMITED.match(source.head))
+_TAGGED = r"\s*+(FN .*\n\s*VR \d|PT [A-Z] *\n\s*[A-Z][A-Z\d] )"
+_DELIMITED = r"\s*+(?=.*\bTI\b)(?=.*\b(PT|UT)\b)[A-Z\d]{2}(\t[A-Z\d]{2,5})+\t* *\n"
+is_marked = starts_like(f"{_TAGGED}|{_DELIMITED}")
 
 
 def read(source: Source, options: FileOptions, notes: list[str]) -> Table:
