@@ -230,6 +230,13 @@ def test_another_page_leaves_the_fits_report(line, page):
     assert files()["report.html"] == before
 
 
+def test_a_slip_in_a_formula_is_refused_before_the_fit():
+    pd.read_csv("new.csv").assign(age=range(40)).to_csv("ages.csv", index=False)
+    with pytest.raises(SystemExit, match="a power of age"):
+        run(f"fit ages.csv {QUICK} --formula age^2 -o ages")
+    assert not Path("ages/model.topics").exists()
+
+
 def test_a_page_replaces_only_that_of_the_same_command():
     Path("later").mkdir()
     write_texts("later/new.csv", 7)

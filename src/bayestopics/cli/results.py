@@ -94,9 +94,13 @@ class Results:
     @contextmanager
     def admitting(self, corpus: "Corpus", model: "TopicModel") -> Iterator["Corpus"]:
         """Check the options against a corpus, and yield it as the results may hold it. Fit that."""
+        from bayestopics.covariates import Design, Formula, variables
         from bayestopics.report.groupings import check_columns
 
         check_columns(corpus, self._given.columns())
+        if formula := self._given.formula:
+            columns = variables(corpus.metadata, Formula(formula).columns)
+            Design.learn(formula, columns[corpus.lengths > 0].dropna())
         self.reporting = self.reporting.within(corpus)
         if kept := [flag for flag in self.reporting.flags() if flag not in self._given.flags()]:
             undo = " ".join(flag.replace("no-", "") for flag in kept)
