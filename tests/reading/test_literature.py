@@ -228,4 +228,5 @@ def test_references_in_a_table_get_what_ris_gets(tmp_path, names, notice):
         assert "publishers' notices" in str(corpus.summary)
         assert read(table, text=names[1]).excerpts == ["They hunt at night.", ""]
     whole = frame.assign(text=["The red fox hunts hens and owls by night. " * 9, "Owls hoot. " * 9])
-    assert read(whole).recipe.columns == ("text",)
+    for name in ("text", "paper_text"):
+        assert read(whole.rename(columns={"text": name})).recipe.columns == (name,)

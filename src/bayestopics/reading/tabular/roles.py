@@ -32,6 +32,7 @@ _COUNT_NAME = re.compile(r"counts?|n|freq(uency)?|tf|value")
 # As databases of references name them. TI and AB are the tags of Web of Science and Ovid.
 _TITLES = ("title", "article title", "document title", "item title", "display name", "ti")
 _ABSTRACTS = ("abstract", "abstract note", "abstractnote", "abstract text", "ab")
+_WHOLE_TEXT = re.compile(r"((full|paper|article|body|main|document) ?)?(text|body|content)")
 # The text is obvious if it has this many times the words of any other column.
 _CLEAR_LEAD = 3
 
@@ -102,7 +103,7 @@ def _title_and_abstract(names: Iterable[str]) -> tuple[str, ...]:
     keys = {column_key(name): name for name in names}
     found = (next((keys[key] for key in kind if key in keys), "") for kind in (_TITLES, _ABSTRACTS))
     pair = tuple(filter(None, found))
-    return pair if len(pair) == 2 and keys.keys().isdisjoint(TEXT_NAMES[:4]) else ()
+    return pair if len(pair) == 2 and not any(map(_WHOLE_TEXT.fullmatch, keys)) else ()
 
 
 def _words(text: str) -> tuple[str, ...]:
