@@ -140,6 +140,16 @@ def test_a_message_is_what_its_sender_wrote(save, suffix):
         assert read(given).excerpts == expected * len(MAIL)
 
 
+def test_a_message_gives_all_the_text_that_is_shown(save):
+    mail = EmailMessage()
+    mail.set_content(" ")
+    mail.add_alternative("<p>The roof leaks.</p>", subtype="html")
+    mail.add_attachment(b"picture", "image", "png", disposition="inline")
+    mail.add_attachment("Mend the café.", disposition="inline")
+    corpus = read(save("a.eml", mail.as_bytes()), encoding="cp1252")
+    assert lines(corpus.excerpts[0]) == ["The roof leaks.", "Mend the café."]
+
+
 def test_an_mbox_has_a_row_for_each_message(save, tmp_path):
     (tmp_path / "in").mkdir()
     box = mailbox.mbox(path := tmp_path / "in/Inbox")

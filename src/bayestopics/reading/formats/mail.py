@@ -94,10 +94,16 @@ def _record(source: Source, data: bytes) -> Record:
     }
 
 
-def _body(source: Source, message: Any) -> str:
-    if (part := message.get_body(("plain", "html"))) is None:
+def _body(source: Source, part: Any) -> str:
+    """Return all the text that is shown: a picture may cut it into several parts."""
+    if part.get_content_maintype() == "multipart":
+        shown = (one for one in part.iter_parts() if not one.is_attachment())
+        bodies = filter(str.strip, map(partial(_body, source), shown))
+        is_choice = part.get_content_subtype() == "alternative"
+        return next(bodies, "") if is_choice else "\n\n".join(bodies)
+    if part.get_content_type() not in ("text/plain", "text/html"):
         return ""
-    data, charset = part.get_payload(decode=True), source.encoding or part.get_content_charset("?")
+    data, charset = part.get_payload(decode=True), part.get_content_charset("?")
     try:
         check_encoding(charset)
         text: str = data.decode(charset)
