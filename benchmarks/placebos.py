@@ -67,11 +67,12 @@ def shapes(name):
         yield f"{size} among 800", corpus, np.arange(800), np.arange(800) < size, {}
 
     # A speaker has a subject of their own for a third of their documents.
-    labels = whole["label"].value_counts().index
-    speakers = [
-        pd.concat([sample(whole[whole["label"] == labels[n % len(labels)]], 20), sample(whole, 40)])
-        for n in range(10)
-    ]
+    labels, speakers = whole["label"].value_counts().index, []
+    whole = whole.reset_index(drop=True)
+    for n in range(10):
+        own = sample(whole[whole["label"] == labels[n % len(labels)]], 20)
+        speakers.append(pd.concat([own, sample(whole.drop(own.index), 40)]))
+        whole = whole.drop(speakers[-1].index)
     corpus, units = read(pd.concat(speakers)), np.arange(600) // 60
     yield "10 speakers in 5 parties", corpus, units, np.arange(10) % 5, {"cluster": units}
 
