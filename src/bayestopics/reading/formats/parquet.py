@@ -83,4 +83,4 @@ def _batch_size(name: str, packed: int, metadata: Any) -> int:
     sizes = [chunk.total_uncompressed_size for chunk in chunks]
     require_unpackable(name, packed, sum(sizes) + 4 * sum(chunk.num_values for chunk in chunks))
     # A value is stored once, and may be the largest chunk, and stand in every row.
-    return max(1, min(256, max(UNCHECKED_BYTES, MAX_RATIO * packed) // max([1, *sizes])))
+    return max(1, min(256, max(UNCHECKED_BYTES // 8, MAX_RATIO * packed) // max([1, *sizes])))
