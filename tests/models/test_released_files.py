@@ -124,3 +124,21 @@ def test_a_folder_opens_and_takes_the_edits_of_its_report(tmp_path):
     table = pd.read_csv(tmp_path / "documents.csv")
     assert list(table["group"]) == list(pd.read_csv(RELEASED / "first.csv")["group"])
     assert "Merged topics" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_an_old_model_is_judged_by_the_formulas_of_the_release_that_opens_it(monkeypatch):
+    file = next(RELEASED / f"{name}.topics" for name in MODELS if "keywords" in name)
+    before = bt.load(file)
+    stability, formula = before.stability()["stability"], type(before.family).recurrence
+    monkeypatch.setattr(type(before.family), "recurrence", lambda *given: formula(*given) / 2)
+    later = bt.load(file)
+    assert stability.max() > 0.5
+    assert_close(later.stability()["stability"], stability / 2)
+    assert_close(later.topic_word_, before.topic_word_, within=0)
+
+
+def test_an_old_model_with_no_other_run_is_not_assessed():
+    model = bt.load(RELEASED.parent / "version1-gibbs.topics")
+    assert len(model.chains_) == 1
+    assert model.stability()["stability"].isna().all()
+    assert "not assessed" in bt.analysis.methods(model)

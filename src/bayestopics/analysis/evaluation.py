@@ -207,7 +207,7 @@ def _named(models: Models) -> dict[str, TopicModel]:
 
 def _name(model: TopicModel) -> str:
     kind = type(model).__name__
-    return kind if isinstance(model, Unigram) else f"{kind}({len(model.topic_word_)})"
+    return kind if model.result_.kind == "exact" else f"{kind}({len(model.topic_word_)})"
 
 
 def _shared_columns(models: dict[str, TopicModel]) -> list[Integers]:

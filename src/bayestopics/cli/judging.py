@@ -100,8 +100,6 @@ def select(
     from bayestopics import analysis
 
     modelling = modelling or Modelling()
-    if modelling.model == "unigram":
-        raise InputError("the unigram has one topic: choose --model lda or mixture")
     try:
         numbers = [] if topics == "auto" else [int(number) for number in topics.split(",")]
     except ValueError:
@@ -110,6 +108,8 @@ def select(
         ) from None
     modelling.check(reading)
     model = modelling.build(numbers[0] if numbers else None)
+    if "n_components" not in model.get_params():
+        raise InputError("the unigram has one topic: choose --model lda or mixture")
     inputs = tuple(str(kept) if (kept := Path(name, CORPUS)).exists() else name for name in inputs)
     check_output(output, [], inputs)
     with client_of(scheduler) as client:

@@ -73,11 +73,7 @@ class Modelling:
 
         What kind of model it is, and its topics, are by default as in the one that it starts from.
         """
-        from bayestopics import models
-
-        kind = self._kind(start)
-        name = {"lda": "LDA", "mixture": "Mixture", "unigram": "Unigram"}[kind]
-        model: TopicModel = getattr(models, name)()
+        model = self._estimator(start)
         takes, earlier = model.get_params(), start.get_params() if start else {}
         model.set_params(
             **{name: earlier[name] for name in _INHERITED if name in takes and name in earlier}
@@ -98,7 +94,7 @@ class Modelling:
             if value is None:
                 continue
             if parameter not in takes:
-                raise InputError(f"--model {kind} takes no {option}")
+                raise InputError(f"--model {model.family.name.lower()} takes no {option}")
             model.set_params(**{parameter: value})
         always = {"random_state": self.seed, "n_jobs": self.jobs, "verbose": True}
         model.set_params(**{key: value for key, value in always.items() if key in takes})
@@ -107,11 +103,14 @@ class Modelling:
 
     def check(self, reading: "Reading | None", start: "TopicModel | None" = None) -> None:
         """Refuse, before any text is embedded, embeddings that the model would not use."""
-        if self._kind(start) != "mixture" and reading and reading.has_embeddings:
+        if reading and reading.has_embeddings and not self._estimator(start).family.uses_embeddings:
             raise InputError("only the mixture uses embeddings: add --model mixture")
 
-    def _kind(self, start: "TopicModel | None") -> str:
-        return self.model or (type(start).__name__.lower() if start else "lda")
+    def _estimator(self, start: "TopicModel | None") -> "TopicModel":
+        from bayestopics.models import LDA, Mixture, Unigram
+
+        kinds: dict[str, type[TopicModel]] = {"lda": LDA, "mixture": Mixture, "unigram": Unigram}
+        return (kinds[self.model] if self.model else type(start) if start else LDA)()
 
     def _codebook(self) -> Any:
         from bayestopics.reading.codebook import as_codebook

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, cast
 
@@ -20,7 +20,7 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.errors import InputError
 from bayestopics.execution.threads import Threads
 from bayestopics.families.settings import Settings
-from bayestopics.posterior import alignment
+from bayestopics.posterior import alignment, pooling
 from bayestopics.posterior.history import Kind
 from bayestopics.posterior.intervals import Bounds, row_intervals, weighted_mean_intervals
 from bayestopics.posterior.posterior import Posterior
@@ -106,6 +106,12 @@ class Family(ABC):
     def planned(self, plan: Plan, settings: Settings, threads: Threads) -> Plan:
         """Return a plain plan with what the family adds to it."""
         return plan
+
+    def pooled(
+        self, chains: Sequence[Posterior], background: Floats, may_rename: bool
+    ) -> Posterior:
+        """Return several chains as one posterior."""
+        return pooling.pooled(chains, background, may_rename, self.mixes_topics)
 
     @abstractmethod
     def predictive(self, fitted: Fitted) -> Predictive:

@@ -29,7 +29,6 @@ from bayestopics.inference.search import Search, effort
 from bayestopics.inference.start import Topics
 from bayestopics.inference.stopping import FixedRule
 from bayestopics.posterior.history import Snapshot
-from bayestopics.posterior.pooling import pooled
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.results import keyword_support
 from bayestopics.results.baseline import baseline_of
@@ -132,7 +131,7 @@ def _combined(plan: Plan, chains: Sequence[Posterior], family: Family) -> Poster
     """Pool the chains if they can be. If not, one is reported and the others judge it."""
     if plan.pools:
         totals, may_rename = plan.corpus.word_totals, plan.priors.is_exchangeable
-        result = pooled(chains, totals / totals.sum(), may_rename, family.mixes_topics)
+        result = family.pooled(chains, totals / totals.sum(), may_rename)
         # From a given start, the chains are all the other runs that there are.
         others = [] if plan.search else chains[1:]
         return result.with_replicates([chain.topic_word.astype(np.float32) for chain in others])
