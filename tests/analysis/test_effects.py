@@ -18,6 +18,7 @@ from bayestopics.analysis.significance import holm
 from bayestopics.covariates import Design, selected, variables
 from bayestopics.posterior.draws import Draws
 from bayestopics.posterior.regrouping import regrouped
+from bayestopics.storage.codec import decode, encode
 
 TOPICS = np.random.default_rng(0).dirichlet(np.full(60, 0.15), 3)
 BASE, DIRECTION, EFFECT = np.array([0.25, 0.45, 0.3]), np.array([1, -1, 0]), 0.2
@@ -250,7 +251,7 @@ def test_the_matrix_is_formulaics_also_from_stored_knots(formula):
     design, matrix = Design.learn(formula, typed)
     assert list(matrix) == list(wanted)
     np.testing.assert_allclose(matrix, wanted.astype(float), atol=1e-9)
-    stored = Design(**json.loads(json.dumps(design.state(), default=np.ndarray.tolist)))
+    stored = decode(Design, json.loads(json.dumps(encode(design), default=np.ndarray.tolist)))
     np.testing.assert_allclose(stored.matrix(typed[7:9]), matrix[7:9], atol=1e-9)
 
 

@@ -9,6 +9,8 @@ from scipy.interpolate import BSpline
 
 import bayestopics as bt
 from bayestopics.covariates import Design, Features, Formula, selected, variables
+from bayestopics.results.migrations.formulas import features_of
+from bayestopics.storage.codec import decode, encode
 
 RANDOM, SIZE = np.random.default_rng(0), 300
 SCALE = ["never", "sometimes", "often"]
@@ -170,11 +172,11 @@ def test_a_few_new_documents_get_the_rows_that_they_had_among_all():
     table = TABLE.assign(code=RANDOM.choice(["01", "A1"], SIZE))
     formula = "I(party == 'red') + I(often > 'never') + I(date <= 2021) + bs(year, knots=2000)"
     features = Features.learn(f"{formula} + code", table)
-    stored = features.stored() | {"design": json.loads(json.dumps(features.design.state()))}
+    stored = encode(features) | {"design": json.loads(json.dumps(encode(features.design)))}
     few = table.query("party == 'blue' and often == 'often' and year > 2005 and code == '01'")
     as_text = few.astype({"often": str, "date": str})
     assert len(few)
-    assert (Features.from_stored(stored).of(as_text) == features.of(table)[few.index]).all()
+    assert (decode(Features, stored).of(as_text) == features.of(table)[few.index]).all()
 
 
 def test_a_new_level_of_numbers_as_groups_gets_the_average_prior():
@@ -186,6 +188,8 @@ def test_a_new_level_of_numbers_as_groups_gets_the_average_prior():
 
 def test_a_design_of_format_2_is_read_as_it_was():
     formula = "age^2 + I(date <= '2021') + I(often > 'often')"
-    matrix = Design(formula, {"often": SCALE}, {}).matrix(variables(TABLE, TABLE.columns))
+    design = {"formula": formula, "levels": {"often": SCALE}, "states": {}}
+    features = features_of({"design": design, "centre": None, "basis": None, "format": 2})
+    matrix = features.design.matrix(variables(TABLE, TABLE.columns))
     wanted = [TABLE["age"], TABLE["date"] <= "2021-01-01", TABLE["often"] == "sometimes"]
     np.testing.assert_array_equal(matrix.iloc[:, 1:], np.transpose(wanted))

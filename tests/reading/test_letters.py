@@ -6,7 +6,7 @@ import pytest
 
 import bayestopics as bt
 from bayestopics.corpus import Recipe
-from bayestopics.reading.text.options import counting_as
+from bayestopics.results.migrations.text import counting_as
 from bayestopics.storage.codec import decode, encode
 
 TERMS = {

@@ -9,7 +9,7 @@ import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.corpus import Recipe
 from bayestopics.corpus.lexicon.languages import function_words, known_languages
-from bayestopics.reading.text.options import counting_as
+from bayestopics.results.migrations.text import counting_as
 from bayestopics.storage.codec import decode, encode
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

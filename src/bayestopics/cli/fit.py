@@ -1,11 +1,9 @@
 """`bayestopics fit`: from documents to a folder of results."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -23,7 +21,6 @@ from bayestopics.errors import InputError
 from bayestopics.wording import with_options
 
 if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
     from bayestopics.models import TopicModel
 
 _SHORT = 10  # Tokens.
@@ -68,6 +65,7 @@ def fit(
     from bayestopics.analysis.selection import select
     from bayestopics.fitting.checkpoint import Checkpoint
     from bayestopics.fitting.resume import rules_to_try, was_begun
+    from bayestopics.results.migrations.text import as_counted_then
 
     modelling, memory = modelling or Modelling(), memory or Memory()
     if start and go_on:
@@ -90,16 +88,14 @@ def fit(
         )
         checkpoint = Checkpoint(results.folder)
         read = partial(memory.corpus, reading, inputs, n_jobs=modelling.jobs)
-        rules, is_own = (
-            rules_to_try(checkpoint, model.spec),
-            partial(was_begun, checkpoint, model.spec),
-        )
+        rules = rules_to_try(checkpoint, model.spec)
+        is_own = partial(was_begun, checkpoint, model.spec)
         rules = [model.recipe_.version] if go_on and model.recipe_ else rules
         rules = rules[:1] if "-" in inputs else rules  # Standard input can be read only once.
         with (
             memory.applied(results.folder),
             client_of(scheduler) as client,
-            _as_counted_then(partial(read, client=client), rules, is_own) as counted,
+            as_counted_then(partial(read, client=client), rules, is_own) as counted,
             results.admitting(counted, model) as corpus,
         ):
             if topics == "auto":
@@ -128,24 +124,6 @@ def _on_short_texts(model: "TopicModel") -> str:
         f"These texts are very short (typically {typical:.0f} counted words). If each has one "
         "subject, --model mixture --embed, which also knows what words mean, groups them better."
     )
-
-
-@contextmanager
-def _as_counted_then(
-    read: Callable[[], Any], rules: list[int], is_own: Callable[["Corpus"], bool]
-) -> Iterator["Corpus"]:
-    """Read by the first of these rules, unless another gives the counts of a fit that was begun."""
-    from bayestopics.reading.text.options import counting_as
-
-    with ExitStack() as stack:
-        corpora: list[Corpus] = []
-        for version in rules:
-            with counting_as(version):
-                corpora.append(stack.enter_context(read()))
-            if len(rules) > 1 and is_own(corpora[-1]):
-                del corpora[:-1]
-                break
-        yield corpora[0]
 
 
 def _continuing(fitted: "TopicModel", wanted: "TopicModel") -> "TopicModel":

@@ -33,17 +33,14 @@ def model_file(place: Path) -> Path:
 
 def is_private(place: Path, quotes: bool | None = None) -> bool:
     """Say whether --no-quotes holds: as given, or else in the folder that is or has this place."""
-    from bayestopics.corpus import StoredCorpus
+    from bayestopics.results.migrations.folders import lacks_quotes
 
     if quotes is not None:
         return not quotes
     folder = place if place.is_dir() else place.parent
     if options := Ledger.of(folder).options:
         return options.get("quotes") is False
-    with suppress(InputError, OSError):  # Version 0.1.0 kept no ledger.
-        corpus = StoredCorpus(folder / CORPUS)
-        return corpus.recipe is not None and next(corpus.chunks()).excerpts is None
-    return False
+    return lacks_quotes(folder / CORPUS)
 
 
 def open_model(place: Path, quotes: bool | None = None) -> "TopicModel":

@@ -34,6 +34,7 @@ from bayestopics.corpus.encoder import Encoder
 from bayestopics.corpus.exports import export
 from bayestopics.corpus.indexes import aligned, indexed_parts
 from bayestopics.corpus.lexicon.recipe import Recipe
+from bayestopics.corpus.migrations import parents_from_2
 from bayestopics.corpus.rows import Leftover, stack_rows, take_rows
 from bayestopics.corpus.shards import ROW_PARTS, SHARED_PARTS, write_pieces
 from bayestopics.corpus.summary import Account, Summary
@@ -248,11 +249,7 @@ class Corpus:
             return None
         if PARENT in self.column_names:
             return np.asarray(self.metadata[PARENT].factorize(use_na_sentinel=False)[0])
-        # Without quotes, 0.2.0 left that column out. Its ids still tell, as in "speech#3".
-        if not all(map(str.endswith, self.ids, map("#{}".format, self.metadata[PASSAGE]))):
-            return None
-        names = np.array([id.rpartition("#")[0] for id in self.ids], object)
-        return np.unique(names, return_inverse=True)[1]
+        return parents_from_2(self.ids, self.metadata[PASSAGE])
 
     @cached_property
     def sources(self) -> Integers:

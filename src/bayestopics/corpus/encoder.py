@@ -1,12 +1,10 @@
 """What a corpus and a model remember of the encoder that made their embeddings."""
 
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 
 from bayestopics.errors import InputError
-from bayestopics.storage.codec import decode, encode
 
 _ROUNDING = 1e-3  # Far above what processors differ by, and far below what two encoders do.
 
@@ -42,15 +40,6 @@ class Encoder:
                 f"the model's embeddings came from {self}, and these come from {other}, which may "
                 f"place texts elsewhere: read the documents with {advice}"
             )
-
-    def to_json(self) -> Any:
-        """Return a plain dict that `from_json` turns back."""
-        return encode(self)
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> Self:
-        """Rebuild an encoder's record from `to_json`."""
-        return decode(cls, content)
 
     def __str__(self) -> str:
         """Name it for others to read: a folder without the path to it."""

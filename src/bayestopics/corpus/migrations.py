@@ -1,6 +1,6 @@
 """What the corpus files of formats 1 and 2 mean today. They open without the layers above."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -23,6 +23,14 @@ def recipe_from_2(old: Tree) -> Tree:
         "content_words": {language: words for language, _, words in rows},
     }
     return new
+
+
+def parents_from_2(ids: Sequence[str], passages: Iterable[int]) -> Array | None:
+    """Without quotes, 0.2.0 left out the column of parents. Ids such as "speech#3" still tell."""
+    if not all(map(str.endswith, ids, map("#{}".format, passages))):
+        return None
+    names = np.array([id.rpartition("#")[0] for id in ids], object)
+    return np.unique(names, return_inverse=True)[1]
 
 
 def input_rows_from_2(sizes: Sequence[int], parents: Sequence[Array]) -> list[Array]:

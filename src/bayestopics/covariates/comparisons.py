@@ -13,10 +13,8 @@ from bayestopics.corpus.columns import label_key
 from bayestopics.corpus.privacy import if_hidden
 from bayestopics.covariates.functions import (
     State,
-    in_years,
     is_factor,
     label,
-    level_named,
     number,
     period,
 )
@@ -103,12 +101,3 @@ def comparison(state: State, left: Any, compare: Any, right: Any) -> pd.Series:
         keys = set(map(label_key, state["levels"]))
         return left.isin([v for v in left.unique() if label_key(v) in keys]).astype(float)
     return compared(left, compare, label(right)).astype(float).mask(left.isna())
-
-
-def legacy_sides(left: Any, right: Any) -> Any:
-    """Return the sides of a comparison as 0.2.0 did: "2021" was that year's first moment."""
-    if is_factor(left):
-        return left.astype(str), level_named(right, left.cat.categories, left.name)
-    if isinstance(right, str):
-        right = in_years(pd.to_datetime(pd.Series([right]), format="ISO8601"))[0]
-    return number(left), number(right)

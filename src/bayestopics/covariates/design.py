@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, Self
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from bayestopics.covariates.formula import Formula
 from bayestopics.covariates.functions import is_factor, label, number
 from bayestopics.covariates.syntax import MOST_TERMS
 from bayestopics.errors import InputError
+from bayestopics.storage.codec import StoredAs, Tree
 
 _COLLINEAR = 1e-9
 _FEWEST_DOCUMENTS = 10
@@ -29,23 +32,13 @@ def variables(metadata: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     return pd.DataFrame(columns, range(len(metadata)))
 
 
+@dataclass(frozen=True, eq=False)
 class Design:
     """A formula, with the levels and knots that it took from some documents, all as plain data."""
 
-    def __init__(
-        self,
-        formula: str,
-        levels: dict[str, list[str]],
-        states: dict[str, Any],
-        is_legacy: bool = True,  # Models of format 2 do not say.
-    ) -> None:
-        self.formula, self.levels = Formula(formula, is_legacy), levels
-        self._states, self._is_legacy = states, is_legacy
-
-    def state(self) -> dict[str, Any]:
-        """Return the arguments that make this design again."""
-        learned = {"levels": self.levels, "states": self._states, "is_legacy": self._is_legacy}
-        return {"formula": self.formula.text, **learned}
+    formula: Annotated[Formula, StoredAs(attrgetter("text"), Formula)]
+    levels: dict[str, list[str]]
+    states: Tree
 
     @classmethod
     def learn(cls, formula: str, frame: pd.DataFrame) -> tuple[Self, pd.DataFrame]:
@@ -61,7 +54,7 @@ class Design:
                 )
             if is_factor(values):
                 levels[name] = _levels(values)
-        design = cls(formula, levels, {}, is_legacy=False)
+        design = cls(Formula(formula), levels, {})
         design.formula.syntax.require_clear(lambda name: name in levels or name.startswith("C("))
         matrix = design.matrix(frame)
         _require_full_rank(matrix, frame[list(levels)])
@@ -87,7 +80,7 @@ class Design:
         is_unknown = encoded.isna()
         for name, factor in self.formula.factors.items():
             if name.startswith("C(") and name not in frame:
-                values = factor.values(encoded, frame, self._states)
+                values = factor.values(encoded, frame, self.states)
                 is_unknown.loc[values.isna().to_numpy(), factor.columns] = True
         return is_unknown
 
@@ -97,10 +90,10 @@ class Design:
         from formulaic.parser.types import Factor, Term
 
         given, frame = frame.reset_index(drop=True), self.encoded(frame)
-        factors = self.formula.factors
-        values = {name: f.values(frame, given, self._states) for name, f in factors.items()}
+        factors, is_learning = self.formula.factors, not self.states
+        values = {name: f.values(frame, given, self.states) for name, f in factors.items()}
         widths = {name: _width(name, factor, len(frame)) for name, factor in values.items()}
-        if not self._is_legacy and 0 in widths.values():
+        if is_learning and 0 in widths.values():
             raise InputError(f"{min(widths, key=widths.__getitem__)} in the formula gives no term")
         terms = self.formula.syntax.terms
         if sum(math.prod(widths.get(f.expr, 1) for f in t.factors) for t in terms) > MOST_TERMS:

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -45,15 +45,6 @@ class Features:
                 basis = np.column_stack([basis, (direction - basis @ overlaps) / scale])
                 columns = np.column_stack([columns, rest / scale])
         return cls(design, centre, basis)
-
-    def stored(self) -> dict[str, Any]:
-        """Return the plain data that a model keeps."""
-        return {"design": self.design.state(), "centre": self.centre, "basis": self.basis}
-
-    @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> Self:
-        """Undo `stored`. The formula is checked again, as one that a user types is."""
-        return cls(Design(**stored["design"]), stored["centre"], stored["basis"])
 
     def of(self, metadata: pd.DataFrame) -> Floats:
         """Return a row for each document: of zeros if it lacks a value, or has a new level."""

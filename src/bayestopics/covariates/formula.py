@@ -16,12 +16,13 @@ import numpy as np
 import pandas as pd
 
 from bayestopics.covariates import functions
-from bayestopics.covariates.comparisons import comparison, legacy_sides
+from bayestopics.covariates.comparisons import comparison
 from bayestopics.covariates.syntax import STRING, Syntax
 from bayestopics.errors import InputError
+from bayestopics.storage.codec import Tree
 
 _QUOTED_NAME = re.compile(rf"{STRING}|`([^`]*)`")
-_OPERATORS: dict[type, Callable[..., Any]] = {
+OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
@@ -37,32 +38,11 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 
 
-class Formula:
-    """The right side of a regression formula, such as "party * bs(date, df=4)".
-
-    One that `is_legacy` is read as version 0.2.0 did, for the models that it stored.
-    """
-
-    def __init__(self, text: str, is_legacy: bool = False) -> None:
-        self.text, self.syntax = text, Syntax(text, is_legacy)
-        self.factors = {
-            factor.expr: Factor(factor.expr, factor.eval_method.value == "lookup", is_legacy)
-            for term in self.syntax.terms
-            for factor in term.factors
-            if factor.eval_method.value != "literal"
-        }
-
-    @cached_property
-    def columns(self) -> list[str]:
-        """The columns that the formula names."""
-        return list(dict.fromkeys(name for f in self.factors.values() for name in f.columns))
-
-
 class Factor:
     """A column, or an expression of columns."""
 
-    def __init__(self, text: str, is_column: bool, is_legacy: bool) -> None:
-        self._text, self._is_legacy = text, is_legacy
+    def __init__(self, text: str, is_column: bool) -> None:
+        self._text = text
         self._codings: list[ast.AST] = []
         self._quoted: dict[str, str] = {}
         try:
@@ -96,7 +76,7 @@ class Factor:
         )
 
     def _checked(self, node: ast.AST) -> Iterator[str]:
-        """Yield the columns of a tree, and refuse any node that `_value` does not know."""
+        """Yield the columns of a tree, and refuse any node that `value` does not know."""
         match node:
             case ast.Name() | ast.Attribute():
                 if node not in self._codings:
@@ -106,10 +86,10 @@ class Factor:
                 return
             case ast.List(elts=parts):
                 pass
-            case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+            case ast.UnaryOp(op=op, operand=operand) if type(op) in OPERATORS:
                 parts = [operand]
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
-                type(op) in _OPERATORS
+                type(op) in OPERATORS
             ):
                 parts = [left, right]
             case ast.Call(func, args, keywords) if self._name(func) in functions.FUNCTIONS and all(
@@ -123,24 +103,24 @@ class Factor:
         for part in parts:
             yield from self._checked(part)
 
-    def values(self, frame: pd.DataFrame, given: pd.DataFrame, states: dict[str, Any]) -> Any:
+    def values(self, frame: pd.DataFrame, given: pd.DataFrame, states: Tree) -> Any:
         """Return the factor's values, from the columns as a design encoded them and as `given`.
 
         `states` keeps the knots and levels of the first call.
         """
         try:
             with np.errstate(all="ignore"):
-                return self._value(self._tree, frame, given, states.setdefault(self._text, {}))
+                return self.value(self._tree, frame, given, states.setdefault(self._text, {}))
         except InputError:
             raise
         except (TypeError, ValueError, ArithmeticError, LookupError) as error:
             raise InputError(f"cannot work out {self._text}: {error}") from None
 
-    def _value(
-        self, node: Any, frame: pd.DataFrame, given: pd.DataFrame, states: dict[str, Any]
-    ) -> Any:
+    def value(self, node: Any, frame: pd.DataFrame, given: pd.DataFrame, states: Tree) -> Any:
+        """Work out one node of the tree."""
+
         def value(part: ast.AST) -> Any:
-            return self._value(part, frame, given, states)
+            return self.value(part, frame, given, states)
 
         def side(part: ast.AST) -> Any:
             is_column = isinstance(part, ast.Name | ast.Attribute)
@@ -152,16 +132,13 @@ class Factor:
             case ast.List():
                 return list(map(value, node.elts))
             case ast.UnaryOp():
-                return _OPERATORS[type(node.op)](functions.number(value(node.operand)))
+                return OPERATORS[type(node.op)](functions.number(value(node.operand)))
             case ast.BinOp():
                 sides = map(functions.number, (value(node.left), value(node.right)))
-                return _OPERATORS[type(node.op)](*sides)
-            case ast.Compare(left, [op], [right]) if self._is_legacy:
-                sides = legacy_sides(value(left), value(right))
-                return pd.Series(_OPERATORS[type(op)](*sides), dtype=float)
+                return OPERATORS[type(node.op)](*sides)
             case ast.Compare(left, [op], [right]):
                 state = states.setdefault(ast.unparse(node), {})
-                return comparison(state, side(left), _OPERATORS[type(op)], side(right))
+                return comparison(state, side(left), OPERATORS[type(op)], side(right))
             case ast.Call():
                 options = {str(keyword.arg): value(keyword.value) for keyword in node.keywords}
                 arguments = [states.setdefault(ast.unparse(node), {}), *map(value, node.args)]
@@ -170,3 +147,21 @@ class Factor:
                 return function(*arguments, **options)
         name = self._name(node)
         return functions.CONTRASTS[name]({}) if node in self._codings else frame[name]
+
+
+class Formula:
+    """The right side of a regression formula, such as "party * bs(date, df=4)"."""
+
+    def __init__(self, text: str, syntax: type[Syntax] = Syntax, kind: type[Factor] = Factor):
+        self.text, self.syntax = text, syntax(text)
+        self.factors = {
+            factor.expr: kind(factor.expr, factor.eval_method.value == "lookup")
+            for term in self.syntax.terms
+            for factor in term.factors
+            if factor.eval_method.value != "literal"
+        }
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The columns that the formula names."""
+        return list(dict.fromkeys(name for f in self.factors.values() for name in f.columns))

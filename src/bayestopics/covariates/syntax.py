@@ -14,13 +14,14 @@ _LONGEST = 2000
 STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _PART = re.compile(rf"{STRING}|%in%|`(?P<quoted>[^`]*)`|(?<![\w.])(?P<bare>\w+)(?![\w.])|\^")
 _ALIAS = re.compile(r"_quoted_(\d+)_")
-_INTERCEPTS = ("Intercept", "1")
 
 
 class Syntax:
     """A parsed formula. Names that formulaic or Python would misread are hidden from them."""
 
-    def __init__(self, text: Any, is_legacy: bool) -> None:
+    intercepts: tuple[str, ...] = ("Intercept", "1")  # As columns, they go in backticks.
+
+    def __init__(self, text: Any) -> None:
         from formulaic import Formula, SimpleFormula
         from formulaic.errors import FormulaicError
         from formulaic.parser import DefaultFormulaParser
@@ -32,8 +33,7 @@ class Syntax:
                 f"got {text!r:.60}"
             )
         self._names: list[str] = []
-        self._is_legacy = is_legacy
-        plain = text if is_legacy else _PART.sub(self._hidden, text)
+        plain = _PART.sub(self.hidden, text)
         try:
             self._tree = DefaultFormulaParser().get_ast(plain)
             if _most_terms(self._tree) > 20 * MOST_TERMS:
@@ -56,7 +56,8 @@ class Syntax:
             raise InputError(f"the formula {text!r} has no term")
         self.terms = [Term(map(self._restored, term.factors)) for term in parsed]
 
-    def _hidden(self, part: re.Match[str]) -> str:
+    def hidden(self, part: re.Match[str]) -> str:
+        """Return a name, or an alias for one that would be misread."""
         name = part["quoted"] or part["bare"]
         if not name:
             return "**" if part[0] == "^" else part[0]  # In Python, ^ is no power.
@@ -74,7 +75,7 @@ class Syntax:
         text, method = self._shown(factor.expr), factor.eval_method.value
         if method == "lookup" and text != factor.expr:
             text = text[1:-1]
-        if method == "lookup" and text in _INTERCEPTS and not self._is_legacy:
+        if method == "lookup" and text in self.intercepts:
             text, method = f"`{text}`", "python"
         return type(factor)(text, eval_method=method)
 

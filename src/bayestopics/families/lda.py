@@ -15,6 +15,7 @@ from bayestopics.families.settings import Settings
 from bayestopics.inference.start import Parameters, Random, Start
 from bayestopics.posterior.cores import one_core
 from bayestopics.priors.regression import COVARIATES, RegressionPrior
+from bayestopics.storage.codec import encode
 from bayestopics.storage.memory import require_memory
 
 if TYPE_CHECKING:
@@ -111,6 +112,6 @@ def _conditioned(plan: Plan, formula: str) -> Plan:
     return replace(
         plan,
         priors=replace(plan.priors, docs=docs),
-        features=features.stored(),
+        features=encode(features),
         fingerprint=plan.corpus.with_arrays(**{COVARIATES: rows}).fingerprint,
     )

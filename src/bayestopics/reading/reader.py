@@ -25,7 +25,7 @@ from bayestopics.reading.raw import Documents, from_python
 from bayestopics.reading.repeats import RepeatedIds
 from bayestopics.reading.text.building import count_into, count_new
 from bayestopics.reading.text.filtering import filter_counts
-from bayestopics.reading.text.options import TextOptions
+from bayestopics.reading.text.options import RULES, TextOptions
 from bayestopics.reading.text.word_lists import WordList
 from bayestopics.storage.atomic import StrPath, naming_full_disk, temporary_path
 from bayestopics.storage.backlog import Backlog
@@ -138,7 +138,7 @@ def read(
     array([3, 0, 3])
     """
     given, most = locals(), passage_words(split)
-    files, words = _picked(FileOptions, given | {"split": most}), _picked(TextOptions, given)
+    files, words = _picked(FileOptions, given | {"split": most}), _picked(RULES.get(), given)
     target = None if like is None else Target.like(like)
     if target:
         files = replace(files, model_words=target.vocabulary, model=target.recipe or files.model)

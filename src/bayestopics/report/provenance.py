@@ -2,17 +2,15 @@
 
 import re
 import shlex
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from bayestopics.corpus import Recipe
 from bayestopics.corpus.privacy import nameless
-from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
-from bayestopics.reading.text import version1
 from bayestopics.report.repeating import repetition
+from bayestopics.results.migrations.text import own_stop_words
 
 # From the root of an absolute path to its last slash, spaces and all.
 _FOLDERS = re.compile(r"(?<![^\s'\"(])(?:[A-Za-z]:|~|\.\.)?[\\/](?:\S.*[\\/])?(?=\S)")
@@ -38,15 +36,6 @@ def provenance(model: TopicModel, is_private: bool, quotes: bool) -> dict[str, A
 def _summary(text: str, is_private: bool) -> list[str]:
     lines = nameless(text.splitlines()) if is_private else text.splitlines()
     return [_FOLDERS.sub("", line) for line in lines]
-
-
-def own_stop_words(recipe: Recipe) -> list[str]:
-    """Return the extra stop words. Format 1 has them only among the others."""
-    if recipe.version == 1:
-        with suppress(InputError):  # Its lists of some languages may be gone.
-            usual = version1.with_stop_words(recipe, (), use_lists=True).stop_words
-            return sorted(recipe.stop_words - usual)
-    return list(recipe.options.get("extra_stop_words", ()))
 
 
 def _preparation(recipe: Recipe | None, quotes: bool) -> str | None:

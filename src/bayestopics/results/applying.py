@@ -8,7 +8,6 @@ import numpy as np
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Batch, Corpus
-from bayestopics.covariates import Features
 from bayestopics.execution.cluster.chunks import Batches, map_chunks
 from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.threads import Threads
@@ -16,6 +15,7 @@ from bayestopics.posterior.predictive import Predictive
 from bayestopics.posterior.regrouping import regrouped_shares
 from bayestopics.priors.regression import COVARIATES
 from bayestopics.results.fit import Fit
+from bayestopics.results.migrations.formulas import features_of
 from bayestopics.results.training import Training
 from bayestopics.storage.memory import RESERVE, budget, require_memory, used_memory
 
@@ -49,7 +49,7 @@ def with_covariates(corpus: Corpus, training: Training) -> Corpus:
     """Return documents with the covariates that a fitted prior needs, if it has any."""
     if training.features is None:
         return corpus
-    rows = Features.from_stored(training.features).of(corpus.metadata)
+    rows = features_of(training.features).of(corpus.metadata)
     return corpus.with_arrays(**{COVARIATES: rows})
 
 

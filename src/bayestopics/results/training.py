@@ -24,7 +24,7 @@ class Training:
 
     vocabulary: list[str]
     has_words: bool
-    recipe: Annotated[Recipe | None, StoredAs(Recipe.to_json, Recipe.from_json)]
+    recipe: Recipe | None
     ids: list[str]
     doc_lengths: Integers
     word_totals: Integers

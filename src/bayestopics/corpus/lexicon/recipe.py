@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -18,8 +18,7 @@ from bayestopics.corpus.lexicon.senses import Drop, Senses
 from bayestopics.corpus.lexicon.spelling import MAX_WORD_LENGTH, fold, fold_case, tidy
 from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, StoredPhrases, Tokens
 from bayestopics.corpus.lexicon.unspaced import Cutter
-from bayestopics.corpus.migrations import recipe_from_2
-from bayestopics.storage.codec import StoredAs, decode, encode
+from bayestopics.storage.codec import StoredAs
 
 VERSION = 3
 # What a token's neighbours make of it.
@@ -318,15 +317,6 @@ class Recipe:
             elif number >= len(words.MARKS):
                 found[-1] = (found[-1][0], end, found[-1][2])
         return found
-
-    def to_json(self) -> Any:
-        """Return a plain dict that `from_json` turns back."""
-        return encode(self)
-
-    @classmethod
-    def from_json(cls, content: Any) -> Self:
-        """Rebuild a recipe from `to_json`, of any format."""
-        return decode(cls, content if "cutter" in content else recipe_from_2(content))
 
 
 def _failing(test: Callable[[str], bool], words: list[str]) -> Array:

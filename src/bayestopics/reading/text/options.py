@@ -1,12 +1,11 @@
 """A user's choices for turning text into counts, and the defaults behind them."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar
 
 from bayestopics.corpus.lexicon.bilingual import Homographs
 from bayestopics.corpus.lexicon.context import Exceptions, stop_phrases
@@ -24,23 +23,11 @@ from bayestopics.corpus.lexicon.tokens import Phrase, Phrases
 from bayestopics.corpus.lexicon.unspaced import Cutter, is_one_run
 from bayestopics.corpus.lexicon.words import MARKS
 from bayestopics.errors import InputError
-from bayestopics.reading.text import version1
 from bayestopics.reading.text.word_lists import WordList, entries
 from bayestopics.wording import first_few
 
 _KEEPABLE = ("markup", "links", "numbers")
 _LISTS = ("language", "extra_stop_words", "keep", "dictionary")
-_RULES = ContextVar("rules", default=VERSION)
-
-
-@contextmanager
-def counting_as(version: int) -> Iterator[None]:
-    """Make `read` count text by this version of the rules, within a `with` block."""
-    token = _RULES.set(version)
-    try:
-        yield
-    finally:
-        _RULES.reset(token)
 
 
 @dataclass(frozen=True)
@@ -57,6 +44,7 @@ class TextOptions:
     max_share: float | None = None
     max_words: int | None = None
     dictionary: WordList = ()
+    version: ClassVar[int] = VERSION
 
     def __post_init__(self) -> None:
         # A generator could be read only once.
@@ -90,10 +78,7 @@ class TextOptions:
     def plain_recipe(self, texts: Sequence[str], tokenized: bool) -> Recipe:
         """Return as much of the recipe as breaking texts like these into words takes."""
         keep = frozenset(listed(self.keep))
-        recipe = Recipe(keep=keep, tokenized=tokenized, version=_RULES.get())
-        if recipe.version == 1:
-            # Whether there will be phrases bears on how version 1 breaks words.
-            return replace(recipe, phrases=frozenset([("", "")] * self.phrases))
+        recipe = Recipe(keep=keep, tokenized=tokenized, version=self.version)
         if tokenized:
             return recipe
         whole = frozenset(filter(is_one_run, listed(self.dictionary)))
@@ -103,25 +88,34 @@ class TextOptions:
         """Return the recipe for texts like these, and notes on what was chosen for the user."""
         languages, notes = tuple(dict.fromkeys(map(language_code, listed(self.language)))), []
         if not languages and (self.lemmas or not plain.tokenized):
-            is_old = plain.version == 1
-            found = version1.languages_of(samples) if is_old else detect_languages(samples)
+            found = self.languages_of(samples)
             languages = found or ("en",)
             how = "detected" if found else "assumed, as none stood out"
             notes.append(f"Language: {', '.join(languages)} ({how}; --language overrides).")
         if plain.cutter.is_split:
             notes.append("The text has spaces between its words already, and stays as split.")
         recipe = replace(plain, languages=languages, lemmas=self.lemmas, phrases=frozenset())
+        return self.with_lists(recipe, notes), notes
+
+    def languages_of(self, samples: Sequence[str]) -> tuple[str, ...]:
+        """Detect the languages of some texts."""
+        return detect_languages(samples)
+
+    def with_lists(self, recipe: Recipe, notes: list[str]) -> Recipe:
+        """Add the lists of words to a recipe that has its languages."""
         extra = listed(self.extra_stop_words)
-        if recipe.version == 1:
-            return version1.with_stop_words(recipe, extra, self.stop_words), notes
         if phrases := [entry for entry in extra if " " in entry.strip()]:
             some = first_few(f'"{phrase}"' for phrase in phrases)
             notes.append(f"Dropped as whole phrases: {some}.")
         several = (entry for entry in listed(self.dictionary) if not is_one_run(entry))
         compounds = {parts: entry for entry in several if len(parts := recipe.phrase(entry)) > 1}
-        recipe = _with_stop_words(recipe, extra, languages if self.stop_words else ())
+        recipe = _with_stop_words(recipe, extra, recipe.languages if self.stop_words else ())
         letters = Letters.listed() if recipe.joins_letters else Letters()
-        return replace(recipe, compounds=compounds, letters=letters), notes
+        return replace(recipe, compounds=compounds, letters=letters)
+
+
+# To resume a fit of an earlier release, the migrations put a subclass with its rules here.
+RULES = ContextVar("rules", default=TextOptions)
 
 
 def _with_stop_words(recipe: Recipe, extra: list[str], languages: tuple[str, ...]) -> Recipe:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayestopics.corpus.migrations import recipe_from_2
 from bayestopics.families import Family, Settings
 from bayestopics.priors import WordPrior
 from bayestopics.results.fit import Edit, Fit, Stage
@@ -44,7 +45,8 @@ def model(content: Tree) -> Tree:
             "groups": before["groups"],
             "sizes": sizes,
         }
-    return content | {"settings": given, "fitted": old, "fit": fit}
+    recipe = content["recipe"] and recipe_from_2(content["recipe"])
+    return content | {"settings": given, "recipe": recipe, "fitted": old, "fit": fit}
 
 
 def checkpoint(content: Tree) -> Tree:
@@ -85,6 +87,8 @@ def _training(old: Tree) -> Tree:
     digest = old.get("counts_fingerprint") or old["fingerprint"]
     corpora = [*old.get("earlier", ()), (len(old["ids"]), len(old["vocabulary"]), digest)]
     new: Tree = {"learned": {"unmarked": corpora}}
+    if old.get("features"):
+        new["features"] = old["features"] | {"format": 2}  # See `formulas.py`.
     if "Split into passages" in old["summary"]:
         new["n_parents"] = len({id.rpartition("#")[0] for id in old["ids"]})
     return _fields(Training, old) | new
