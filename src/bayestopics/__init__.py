@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from bayestopics.analysis import evaluate, select
     from bayestopics.corpus import Corpus
     from bayestopics.models import LDA, Mixture, Unigram, load
+    from bayestopics.models import TopicModel as TopicModel
     from bayestopics.reading import read
     from bayestopics.storage.memory import memory_budget
     from bayestopics.storage.tables import write_table
@@ -38,6 +39,7 @@ _HOMES = dict.fromkeys(("analysis", "datasets", "plots", "report", "simulate"), 
     "Corpus": "corpus",
     "LDA": "models",
     "Mixture": "models",
+    "TopicModel": "models",
     "Unigram": "models",
     "evaluate": "analysis",
     "load": "models",

@@ -8,12 +8,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+import bayestopics as bt
 from bayestopics.cli.folder import corpus_with_columns, is_private, open_corpus, open_model
 from bayestopics.cli.options import NUMBER, Model, Output, Quotes
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.tables import PERCENT, check_output, show, write
 from bayestopics.errors import InputError
+from bayestopics.lazy import pd
 
 _WORDS_SHOWN = 4
 
@@ -28,7 +30,7 @@ def documents(
     number: Annotated[int, NUMBER] = 5,
     quotes: Quotes = None,
     output: Output = None,
-    reading: Reading | None = None,
+    reading: Reading = Reading(),
 ) -> None:
     """Print each topic's most typical documents, or those most like a given one.
 
@@ -51,12 +53,12 @@ def documents(
     if (like is not None) + (topic is not None) + all > 1:
         raise InputError("give --like or --topic or --all, not both")
     if all:
-        return _write_all(model, inputs, reading or Reading(), quotes, output)
-    if not inputs and reading not in (None, Reading()):
+        return _write_all(model, inputs, reading, quotes, output)
+    if not inputs and reading != Reading():
         raise InputError("the options for input need an input, or --all")
     check_output(output, [model], inputs)
     fitted = open_model(model, quotes)
-    corpus = open_corpus(model, inputs, reading, fitted)
+    corpus = open_corpus(model, fitted, inputs, reading)
     privacy = Reporting(quotes=quotes).over(Reporting.of(model))
     if like is not None:
         table = fitted.similar_documents(like, number, corpus=corpus)
@@ -93,7 +95,7 @@ def _write_all(
     if inputs:
         corpus = reading.read(inputs, like=model, with_text=may_quote)
     else:
-        corpus = corpus_with_columns(place, (), replace(reading, where=()), model)
+        corpus = corpus_with_columns(place, model, (), replace(reading, where=()))
     is_own = model.was_fitted_to(corpus)
     rows = model.doc_topic_ if is_own else model.transform(corpus)
     if reading.where and not inputs:
@@ -115,7 +117,7 @@ def cluster(
     labels: str | None = None,
     seed: int = 0,
     output: Output = None,
-    reading: Reading | None = None,
+    reading: Reading = Reading(),
 ) -> None:
     """Cluster the training documents by their topic proportions.
 
@@ -132,22 +134,19 @@ def cluster(
     output
         A table to write each document's cluster to.
     """
-    import pandas as pd
-
-    from bayestopics import analysis
     from bayestopics.analysis.groups import column_of
     from bayestopics.corpus.small_groups import Aliases
 
     check_output(output, [model], inputs)
     fitted, known = open_model(model), None
     if labels is not None or inputs:
-        corpus = corpus_with_columns(model, inputs, reading, fitted)
+        corpus = corpus_with_columns(model, fitted, inputs, reading)
         if not fitted.was_fitted_to(corpus):
             raise InputError("these are not the documents that the model was fitted to")
         known = None if labels is None else column_of(corpus, labels, len(corpus))
         if labels and known is not None and is_private(model):
             known = known.map(partial(Aliases(corpus, [labels]).of, labels), na_action="ignore")
-    result = analysis.cluster(fitted, clusters, known, random_state=seed)
+    result = bt.analysis.cluster(fitted, clusters, known, random_state=seed)
 
     main = result.centres.argmax(axis=1)
     table = pd.DataFrame({"cluster": range(len(main)), "documents": result.sizes})

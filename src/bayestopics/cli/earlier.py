@@ -50,7 +50,7 @@ def _withhold(file: Path, options: Reporting) -> bool:
     with suppress(InputError, OSError):
         if file.name == MODEL:
             model = open_model(file)
-            model.anonymise(open_corpus(file, (), None, model)).save(file)
+            model.anonymise(open_corpus(file, model)).save(file)
         elif file.name == CORPUS:
             models = [open_model(file.parent)] if file.with_name(MODEL).exists() else []
             corpus = StoredCorpus(file).with_arrays(embeddings=None)

@@ -4,21 +4,18 @@ import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
+import bayestopics as bt
 from bayestopics.cli.folder import MODEL, model_file, open_corpus, open_model
 from bayestopics.cli.options import OUTPUT, Model
-from bayestopics.cli.outputs import alone_at, is_lone_model, whole
+from bayestopics.cli.outputs import exclusive_access, is_lone_model, owning_folder
 from bayestopics.cli.results import Results
 from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import print_topics, save_names
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
-    from bayestopics.models import TopicModel
 
 _WHERE = Parameter(
     help="A folder for the results, or a file such as x.topics for the model alone. By default the "
@@ -36,7 +33,7 @@ def merge(model: Model, /, *topics: Topics, output: Destination = None) -> None:
     topics
         Each set to merge, as numbers or names with commas. One set can do without the commas.
     """
-    with alone_at(target := destination(model, output), waits=False):
+    with exclusive_access(target := destination(model, output), waits=False):
         fitted = open_model(model)
         sets = [_topics(entry, fitted) for entry in topics]
         if max(map(len, sets), default=0) <= 1:
@@ -52,7 +49,7 @@ def drop(model: Model, /, *topics: Topics, output: Destination = None) -> None:
     topics
         The topics to drop, by number or name.
     """
-    with alone_at(target := destination(model, output), waits=False):
+    with exclusive_access(target := destination(model, output), waits=False):
         fitted = open_model(model)
         listed = [topic for entry in topics for topic in _topics(entry, fitted)]
         _edit(model, target, fitted, lambda corpus: fitted.drop_topics(listed, corpus=corpus))
@@ -69,7 +66,7 @@ def apply(model: Model, edits: Path, /, *, output: Destination = None) -> None:
     from bayestopics.report.edits import Edits
 
     # It can wait, since the file says which topics it was made for.
-    with alone_at(destination(model, output or model), waits=True):
+    with exclusive_access(destination(model, output or model), waits=True):
         fitted = open_model(model)
         wanted = Edits.read(edits, fitted)
         if wanted.merge or wanted.drop or output is not None:
@@ -79,7 +76,7 @@ def apply(model: Model, edits: Path, /, *, output: Destination = None) -> None:
             save_names(fitted, wanted.names, model)
 
 
-def _topics(entry: str, model: "TopicModel") -> list[int | str]:
+def _topics(entry: str, model: "bt.TopicModel") -> list[int | str]:
     """Split a list of topics at its commas and plus signs, but for those within a topic's name."""
     names = sorted(filter(None, model.topic_names_), key=len, reverse=True)
     known = "|".join([*map(re.escape, names), r"\d+"])
@@ -92,10 +89,10 @@ def _topics(entry: str, model: "TopicModel") -> list[int | str]:
 def _edit(
     place: Path,
     target: Path,
-    model: "TopicModel",
-    change: Callable[["Corpus | None"], "TopicModel"],
+    model: "bt.TopicModel",
+    change: Callable[["bt.Corpus | None"], "bt.TopicModel"],
 ) -> None:
-    own = open_corpus(place, (), None, model)
+    own = open_corpus(place, model)
     edited, results = change(own), Results(target, source=place)
     with (
         nullcontext()
@@ -113,4 +110,4 @@ def destination(place: Path, output: Path | None) -> Path:
     file = model_file(place)
     if output is None and file.name != MODEL:
         raise InputError(f"{file} stays as it is: say with -o where the new model goes")
-    return whole(output or file)
+    return owning_folder(output or file)

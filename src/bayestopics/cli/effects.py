@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+import bayestopics as bt
 from bayestopics.cli.folder import corpus_with_columns, is_private, open_model
 from bayestopics.cli.novelty import warn_of_new_themes
 from bayestopics.cli.options import BARE, OUTPUT, Model, Quotes
@@ -16,12 +17,9 @@ from bayestopics.cli.reading import Reading
 from bayestopics.cli.tables import FIGURES, PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from bayestopics.corpus import Corpus
-    from bayestopics.models import TopicModel
+from bayestopics.lazy import pd
+from bayestopics.storage.latex import paragraph
+from bayestopics.storage.tables import write_table
 
 _PICTURES = (".png", ".svg", ".pdf")
 _WORDS_SHOWN, _MOST_ROWS_SHOWN = 4, 150
@@ -63,11 +61,11 @@ def prevalence(
     bins: int | None = None,
     differences: Annotated[bool, Parameter(negative=())] = False,
     reference: str | None = None,
-    sampling: Sampling | None = None,
+    sampling: Sampling = Sampling(),
     topic: Topics = (),
     output: Outputs = (),
     quotes: Quotes = None,
-    reading: Reading | None = None,
+    reading: Reading = Reading(),
 ) -> None:
     """Print each topic's share of each group or period, with intervals.
 
@@ -86,18 +84,17 @@ def prevalence(
     reference
         Print each group's difference from this one instead.
     """
-    from bayestopics import analysis
     from bayestopics.analysis.shares import group_columns
     from bayestopics.cli.small_groups import without_small_groups
     from bayestopics.covariates import selected
 
     fitted, corpus, options = _opened(model, inputs, reading, sampling, topic, output, quotes)
-    table = analysis.prevalence(fitted, corpus, by or None, period=period, bins=bins, **options)
+    table = bt.analysis.prevalence(fitted, corpus, by or None, period=period, bins=bins, **options)
     n_used = table["documents"][table["topic"] == 0].sum()
     is_chosen = selected(corpus.metadata, options["where"])
     n_left_out = is_chosen.sum() - n_used
     if differences or reference is not None:
-        table = analysis.differences(table, reference)
+        table = bt.analysis.differences(table, reference)
     if by and is_private(model, quotes):
         groups = group_columns(corpus, by, period, bins)
         table = without_small_groups(table, groups, corpus, is_chosen)
@@ -111,11 +108,11 @@ def effects(
     formula: str | None = None,
     over: Annotated[tuple[str, ...], BARE] = (),
     reference: str | None = None,
-    sampling: Sampling | None = None,
+    sampling: Sampling = Sampling(),
     topic: Topics = (),
     output: Outputs = (),
     quotes: Quotes = None,
-    reading: Reading | None = None,
+    reading: Reading = Reading(),
 ) -> None:
     """Regress the topics on the documents' columns, and print the effects.
 
@@ -132,7 +129,6 @@ def effects(
     reference
         With --over: print the differences from this value of the first column.
     """
-    from bayestopics import analysis
     from bayestopics.cli.small_groups import with_stand_ins
     from bayestopics.corpus.small_groups import Aliases
     from bayestopics.covariates import Formula, selected
@@ -151,11 +147,11 @@ def effects(
         for name, _, values in parts
     }
     if reference is not None:
-        table = analysis.contrasts(fitted, corpus, formula, grid, reference, **options)
+        table = bt.analysis.contrasts(fitted, corpus, formula, grid, reference, **options)
     elif grid:
-        table = analysis.predictions(fitted, corpus, formula, grid, **options)
+        table = bt.analysis.predictions(fitted, corpus, formula, grid, **options)
     else:
-        table = analysis.effects(fitted, corpus, formula, **options)
+        table = bt.analysis.effects(fitted, corpus, formula, **options)
     counts = table["documents"][0], table["left_out"][0]
     is_used = (corpus.lengths > 0) & selected(corpus.metadata, options["where"])
     against = (
@@ -171,34 +167,34 @@ def effects(
 def _opened(
     place: Path,
     inputs: Sequence[str],
-    reading: Reading | None,
-    sampling: Sampling | None,
+    reading: Reading,
+    sampling: Sampling,
     topics: Sequence[int],
     outputs: Sequence[Path],
     quotes: bool | None,
-) -> tuple["TopicModel", "Corpus", dict[str, Any]]:
+) -> tuple["bt.TopicModel", "bt.Corpus", dict[str, Any]]:
     """Check the options, and return the model, its documents, and the options for the library."""
     from bayestopics.arguments import whole_number
     from bayestopics.covariates import selected
 
     for output in outputs:
         check_output(output, [place], inputs, _PICTURES)
-    model, reading = open_model(place, quotes), reading or Reading()
+    model = open_model(place, quotes)
     for topic in topics:
         whole_number(topic, "--topic", 0, len(model.topic_word_) - 1)
     # Estimates are best on all the training documents, of which --where then picks some.
-    corpus = corpus_with_columns(place, inputs, replace(reading, where=()), model)
+    corpus = corpus_with_columns(place, model, inputs, replace(reading, where=()))
     if inputs and reading.where:
         part = corpus.take(selected(corpus.metadata, reading.where))
         if model.was_fitted_to(part):
             corpus, reading = part, replace(reading, where=())
     warn_of_new_themes(place, model, corpus)
-    return model, corpus, asdict(sampling or Sampling()) | {"where": reading.where}
+    return model, corpus, asdict(sampling) | {"where": reading.where}
 
 
 def _deliver(
-    model: "TopicModel",
-    corpus: "Corpus",
+    model: "bt.TopicModel",
+    corpus: "bt.Corpus",
     table: "pd.DataFrame",
     options: dict[str, Any],
     counts: tuple[int, int],
@@ -240,9 +236,6 @@ def _deliver(
 
 def _typeset(table: "pd.DataFrame", caption: str, path: Path) -> None:
     """Write LaTeX for a page: each topic is described once, and what all rows share is below."""
-    from bayestopics.storage.latex import paragraph
-    from bayestopics.storage.tables import write_table
-
     table = table.sort_values("topic", kind="stable").drop(columns="weighting")
     if "p_value" in table:
         table = table.drop(columns="documents", errors="ignore")
@@ -255,7 +248,7 @@ def _typeset(table: "pd.DataFrame", caption: str, path: Path) -> None:
     print(plain(f"Wrote {path}"))
 
 
-def _for_print(model: "TopicModel", table: "pd.DataFrame") -> "pd.DataFrame":
+def _for_print(model: "bt.TopicModel", table: "pd.DataFrame") -> "pd.DataFrame":
     """Leave out what would make a table too wide for a page, and tell its reader the topics."""
     table = table.filter(regex=f"^(?!(?:{_INNER})$)")
     if "name" not in table:
@@ -264,7 +257,7 @@ def _for_print(model: "TopicModel", table: "pd.DataFrame") -> "pd.DataFrame":
     return table
 
 
-def _show(model: "TopicModel", table: "pd.DataFrame", level: float) -> list[str]:
+def _show(model: "bt.TopicModel", table: "pd.DataFrame", level: float) -> list[str]:
     """Print the table, and return the notes that explain it."""
     from bayestopics.analysis.runs import is_doubtful
     from bayestopics.covariates.functions import label
@@ -321,15 +314,13 @@ def _p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _draw(model: "TopicModel", table: "pd.DataFrame", topics: Sequence[int], path: Path) -> None:
+def _draw(model: "bt.TopicModel", table: "pd.DataFrame", topics: Sequence[int], path: Path) -> None:
     import matplotlib
 
     matplotlib.use("agg")
     from matplotlib import pyplot
 
-    from bayestopics import plots
-
-    plot = plots.prevalence if "prevalence" in table else plots.effects
+    plot = bt.plots.prevalence if "prevalence" in table else bt.plots.effects
     figure: Any = plot(model, table, topics=topics or None)[0].figure
     # Publishers refuse the Type 3 fonts that Matplotlib embeds by default.
     with safely(path) as scratch, matplotlib.rc_context({"pdf.fonttype": 42}):
@@ -340,6 +331,4 @@ def _draw(model: "TopicModel", table: "pd.DataFrame", topics: Sequence[int], pat
 
 def methods(model: Model, /) -> None:
     """Print a paragraph for a paper: the corpus, its preparation, the fit, and what to cite."""
-    from bayestopics import analysis
-
-    print(plain(analysis.methods(open_model(model))))
+    print(plain(bt.analysis.methods(open_model(model))))

@@ -2,11 +2,11 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from bayestopics.cli.folder import MODEL, open_knowing
+from bayestopics.cli.folder import MODEL, open_with_learned
 from bayestopics.cli.options import OUTPUT, Jobs
 from bayestopics.cli.outputs import protect_inputs, safely
 from bayestopics.cli.reading import Reading
@@ -15,9 +15,8 @@ from bayestopics.cli.resources import Memory
 from bayestopics.cli.tables import FIGURES, PERCENT, show
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bayestopics.lazy import pd
+from bayestopics.storage.tables import write_table
 
 
 def evaluate(
@@ -25,8 +24,8 @@ def evaluate(
     method: Literal["whole", "completion"] = "whole",
     output: Annotated[Path | None, OUTPUT] = None,
     jobs: Jobs = -1,
-    reading: Reading | None = None,
-    memory: Memory | None = None,
+    reading: Reading = Reading(),
+    memory: Memory = Memory(),
 ) -> None:
     """Print models' held-out perplexities on the same tokens, with the unigram as the baseline.
 
@@ -43,15 +42,13 @@ def evaluate(
     if len(paths) < 2 or paths[-1].endswith(".topics") or Path(paths[-1], MODEL).exists():
         raise InputError("name one or more models, and then the documents to score")
     from bayestopics.analysis.evaluation import Evaluation
-    from bayestopics.storage.tables import write_table
 
     *places, data = paths
-    memory = memory or Memory()
     if output is not None:
         output = output / "scores.csv" if output.is_dir() or not output.suffix else output
         protect_inputs([*paths, *(Path(place, MODEL) for place in places)], [output])
     with memory.applied(output and output.parent):
-        models = {place: open_knowing(Path(place)).set_params(n_jobs=jobs) for place in places}
+        models = {place: open_with_learned(Path(place)).set_params(n_jobs=jobs) for place in places}
         evaluation = Evaluation(models, method)
         privacy = Reporting().over(*(Reporting.of(Path(place)) for place in places if output))
         with (

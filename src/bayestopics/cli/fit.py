@@ -3,14 +3,16 @@
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+import bayestopics as bt
 from bayestopics.cli.folder import open_model
 from bayestopics.cli.judging import show_selection
 from bayestopics.cli.modelling import Modelling
-from bayestopics.cli.outputs import alone_at, whole
+from bayestopics.cli.options import BARE, OUTPUT, TOPICS
+from bayestopics.cli.outputs import exclusive_access, owning_folder
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of
@@ -20,24 +22,21 @@ from bayestopics.cli.update import print_moves
 from bayestopics.errors import InputError
 from bayestopics.wording import with_options
 
-if TYPE_CHECKING:
-    from bayestopics.models import TopicModel
-
 _SHORT = 10  # Tokens.
 
 
 def fit(
     *inputs: str,
-    topics: Annotated[int | Literal["auto"] | None, Parameter(name=["--topics", "-k"])] = None,
-    output: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("out"),
+    topics: Annotated[int | Literal["auto"] | None, TOPICS] = None,
+    output: Annotated[Path, OUTPUT] = Path("out"),
     documents: Literal["csv", "parquet"] = "csv",
     report: bool = True,
-    go_on: Annotated[bool, Parameter(name="--continue", negative=(), show_default=False)] = False,
+    go_on: Annotated[bool, Parameter(name="--continue"), BARE] = False,
     start: Annotated[Path | None, Parameter(name="--from")] = None,
-    modelling: Modelling | None = None,
-    reading: Reading | None = None,
-    reporting: Reporting | None = None,
-    memory: Memory | None = None,
+    modelling: Modelling = Modelling(),
+    reading: Reading = Reading(),
+    reporting: Reporting = Reporting(),
+    memory: Memory = Memory(),
     scheduler: Scheduler = None,
 ) -> None:
     """Fit a topic model, print its topics, and write the results to a folder.
@@ -62,15 +61,13 @@ def fit(
     start
         An earlier model to start from. Its topics keep their numbers and names.
     """
-    from bayestopics.analysis.selection import select
     from bayestopics.fitting.checkpoint import Checkpoint
     from bayestopics.fitting.resume import rules_to_try, was_begun
     from bayestopics.results.migrations.text import as_counted_then
 
-    modelling, memory = modelling or Modelling(), memory or Memory()
     if start and go_on:
         raise InputError("give either --from or --continue")
-    with alone_at(output := whole(output), waits=True) as waited:
+    with exclusive_access(output := owning_folder(output), waits=True) as waited:
         first = open_model(start) if start else None
         modelling.check(reading, first)
         model = modelling.build(None if topics == "auto" else topics, first)
@@ -99,7 +96,7 @@ def fit(
             results.admitting(counted, model) as corpus,
         ):
             if topics == "auto":
-                selection = select(corpus, "auto", model, client=client)
+                selection = bt.select(corpus, "auto", model, client=client)
                 show_selection(selection)
                 print()
                 model.set_params(n_components=selection.recommended)
@@ -116,7 +113,7 @@ def fit(
     print(results)
 
 
-def _on_short_texts(model: "TopicModel") -> str:
+def _on_short_texts(model: "bt.TopicModel") -> str:
     lengths = model.doc_lengths_[model.doc_lengths_ > 0]
     if model.encoder_ or not model.recipe_ or (typical := median(lengths)) > _SHORT:
         return ""
@@ -126,7 +123,7 @@ def _on_short_texts(model: "TopicModel") -> str:
     )
 
 
-def _continuing(fitted: "TopicModel", wanted: "TopicModel") -> "TopicModel":
+def _continuing(fitted: "bt.TopicModel", wanted: "bt.TopicModel") -> "bt.TopicModel":
     """Return the fitted model, set to run on to the wanted number of iterations."""
     settings = wanted.get_params()
     if type(fitted) is not type(wanted) or "warm_start" not in settings:

@@ -4,16 +4,12 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import bayestopics as bt
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.ledger import Ledger, recover
-
-if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
-    from bayestopics.models import TopicModel
 
 MODEL = "model.topics"
 TOPICS = "topics.csv"
@@ -43,54 +39,50 @@ def is_private(place: Path, quotes: bool | None = None) -> bool:
     return lacks_quotes(folder / CORPUS)
 
 
-def open_model(place: Path, quotes: bool | None = None) -> "TopicModel":
+def open_model(place: Path, quotes: bool | None = None) -> "bt.TopicModel":
     """Load a model from its file or its folder. Under --no-quotes it is anonymous."""
     file = model_file(place)
-    from bayestopics.models import load
-
-    model = load(file)
+    model = bt.load(file)
     if not is_private(file, quotes) or (quotes is None and file.name != MODEL):
         return model
     if model.result_.training.word_sources is None:
         with suppress(InputError):  # A damaged corpus must not cost the command.
-            return model.anonymise(open_corpus(place, (), None, model))
+            return model.anonymise(open_corpus(place, model))
     return model.anonymise()
 
 
-def open_knowing(place: Path, quotes: bool | None = None) -> "TopicModel":
+def open_with_learned(place: Path, quotes: bool | None = None) -> "bt.TopicModel":
     """Load a model that knows its documents. An old one learns them from the corpus beside it."""
     model = open_model(place, quotes)
     if not model.result_.training.learned.lots:
         with suppress(InputError):  # A damaged corpus must not cost the command.
-            if (own := open_corpus(place, (), None, model)) is not None:
+            if (own := open_corpus(place, model)) is not None:
                 model.remember(own)
     return model
 
 
 def open_corpus(
-    place: Path, inputs: Sequence[str], reading: Reading | None, model: "TopicModel"
-) -> "Corpus | None":
+    place: Path, model: "bt.TopicModel", inputs: Sequence[str] = (), reading: Reading = Reading()
+) -> "bt.Corpus | None":
     """Read the given inputs for a model or, with none, the corpus that `fit` left beside it."""
-    from bayestopics.reading import read
-
     if inputs:
-        return (reading or Reading()).read(inputs, like=model)
+        return reading.read(inputs, like=model)
     file = (place if place.is_dir() else place.parent) / CORPUS
-    corpus = read(file) if file.exists() else None
+    corpus = bt.read(file) if file.exists() else None
     if corpus is None or not model.was_fitted_to(corpus):
         return None
-    if reading and reading.metadata:
+    if reading.metadata:
         n_notes = len(corpus.notes)
-        corpus = read(corpus, metadata=reading.metadata, id=reading.id)
+        corpus = bt.read(corpus, metadata=reading.metadata, id=reading.id)
         print(plain("\n".join(corpus.notes[n_notes:])), file=sys.stderr)
-    return read(corpus, where=reading.where) if reading and reading.where else corpus
+    return bt.read(corpus, where=reading.where) if reading.where else corpus
 
 
 def corpus_with_columns(
-    place: Path, inputs: Sequence[str], reading: Reading | None, model: "TopicModel"
-) -> "Corpus":
+    place: Path, model: "bt.TopicModel", inputs: Sequence[str], reading: Reading
+) -> "bt.Corpus":
     """Like `open_corpus`, for a command that can't do without the documents."""
-    corpus = open_corpus(place, inputs, reading, model)
+    corpus = open_corpus(place, model, inputs, reading)
     if corpus is None:
         raise InputError("a model file holds no columns of its documents: name their file after it")
     return corpus

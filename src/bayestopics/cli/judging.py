@@ -1,8 +1,9 @@
 """`bayestopics diagnose`, `compare` and `select`: how far to believe a fit, and which K to use."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
+import bayestopics as bt
 from bayestopics.cli.folder import CORPUS, open_corpus, open_model
 from bayestopics.cli.modelling import Modelling
 from bayestopics.cli.options import TOPICS, Model, Output
@@ -13,14 +14,11 @@ from bayestopics.cli.topics import print_keywords
 from bayestopics.errors import InputError
 from bayestopics.wording import with_options
 
-if TYPE_CHECKING:
-    from bayestopics.analysis.selection import Selection
-
 _WORDS_SHOWN = 5
 
 
 def diagnose(
-    model: Model, /, *inputs: str, output: Output = None, reading: Reading | None = None
+    model: Model, /, *inputs: str, output: Output = None, reading: Reading = Reading()
 ) -> None:
     """Print each topic's quality, and say whether the fit converged and its chains agree.
 
@@ -29,12 +27,10 @@ def diagnose(
     inputs
         The documents to measure coherence on. By default, those that fit kept in the folder.
     """
-    from bayestopics.analysis import quality
-
     check_output(output, [model], inputs)
     fitted = open_model(model)
-    corpus = open_corpus(model, inputs, reading, fitted)
-    table = quality(fitted, corpus)
+    corpus = open_corpus(model, fitted, inputs, reading)
+    table = bt.analysis.quality(fitted, corpus)
     words = fitted.overview(_WORDS_SHOWN, as_written=True)["words"]
     shown = table.drop(columns="empty").assign(words=words)
     show(shown, {"size": PERCENT})
@@ -60,12 +56,11 @@ def compare(first: Model, second: Path, /, *, output: Output = None) -> None:
     second
         Another, of any kind, number of topics or vocabulary.
     """
-    from bayestopics import analysis
     from bayestopics.posterior.alignment import STABLE_FROM
 
     check_output(output, [first, second])
     a, b = open_model(first), open_model(second)
-    table = analysis.compare(a, b)
+    table = bt.analysis.compare(a, b)
 
     def with_words(as_written: bool) -> Any:
         ours, theirs = (m.overview(_WORDS_SHOWN, as_written=as_written)["words"] for m in (a, b))
@@ -82,8 +77,8 @@ def select(
     topics: Annotated[str, TOPICS] = "5,10,20,40",
     held_out: float | None = None,
     output: Output = None,
-    modelling: Modelling | None = None,
-    reading: Reading | None = None,
+    modelling: Modelling = Modelling(),
+    reading: Reading = Reading(),
     scheduler: Scheduler = None,
 ) -> None:
     """Fit several numbers of topics, score held-out documents, and recommend one.
@@ -97,9 +92,6 @@ def select(
     held_out
         The share of the documents to score. By default a fifth, and at most 5,000 documents.
     """
-    from bayestopics import analysis
-
-    modelling = modelling or Modelling()
     try:
         numbers = [] if topics == "auto" else [int(number) for number in topics.split(",")]
     except ValueError:
@@ -113,15 +105,15 @@ def select(
     inputs = tuple(str(kept) if (kept := Path(name, CORPUS)).exists() else name for name in inputs)
     check_output(output, [], inputs)
     with client_of(scheduler) as client:
-        corpus = (reading or Reading()).read(inputs, n_jobs=modelling.jobs, client=client)
-        selection = analysis.select(
+        corpus = reading.read(inputs, n_jobs=modelling.jobs, client=client)
+        selection = bt.analysis.select(
             corpus, numbers or "auto", model, test_size=held_out, client=client
         )
     show_selection(selection)
     write(selection.table, output)
 
 
-def show_selection(selection: "Selection") -> None:
+def show_selection(selection: "bt.analysis.Selection") -> None:
     """Print the numbers of topics that were tried, and the advice."""
     formats = dict.fromkeys(("perplexity", "perplexity_se"), "{:,.1f}") | {"stable": "{:.0%}"}
     formats |= dict.fromkeys(("gap", "gap_se"), "{:.4f}") | {"coherence": "{:.3f}"}

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+import bayestopics as bt
 from bayestopics.cli.folder import MODEL, open_model
+from bayestopics.cli.options import Jobs
+from bayestopics.cli.reading import Reading
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    from bayestopics.cli.reading import Reading
-    from bayestopics.models import TopicModel
 
 _INHERITED = ("n_components", "keywords", "method", "covariates")
 
@@ -19,56 +18,38 @@ _INHERITED = ("n_components", "keywords", "method", "covariates")
 @Parameter(name="*", group=Group("Model", sort_key=0))
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
-    """Which model to fit, and how.
-
-    Parameters
-    ----------
-    model
-        With lda (the default), a document mixes topics; with mixture, it has one; unigram is the
-        baseline.
-    keywords
-        A codebook (CSV, spreadsheet, JSON or YAML) of the first topics' names and keywords, or a
-        .topics file whose model had one.
-    method
-        How to fit LDA. The default is gibbs.
-    covariates
-        A formula, such as "party + bs(date, df=4)", that each document's prior depends on.
-    alpha
-        The prior on topic proportions: a number, or K with commas. By default it is learned.
-    beta
-        The prior on word probabilities. By default it is learned.
-    max_iter
-        The most iterations.
-    tol
-        The trend at which the fit stops; 0 runs exactly --max-iter iterations.
-    blocks
-        The groups that documents and words are cut into, which caps the threads.
-    search
-        Start from the topics that recur in short pilot runs. --no-search makes one start.
-    chains
-        The runs from that start. A sampler pools 4 by default; with --no-search, others only judge
-        the first.
-    seed
-        The seed. One seed gives one result, on any number of cores.
-    jobs
-        The cores to use; -1 is all.
-    """
+    """Which model to fit, and how."""
 
     model: Literal["lda", "mixture", "unigram"] | None = None
+    """With lda (the default), a document mixes topics; with mixture, it has one; unigram is the
+    baseline."""
     keywords: Path | None = None
+    """A codebook (CSV, spreadsheet, JSON or YAML) of the first topics' names and keywords, or a
+    .topics file whose model had one."""
     method: Literal["gibbs", "blocked", "vb", "online"] | None = None
+    """How to fit LDA. The default is gibbs."""
     covariates: str | None = None
+    """A formula, such as "party + bs(date, df=4)", that each document's prior depends on."""
     alpha: str | None = None
+    """The prior on topic proportions: a number, or K with commas. By default it is learned."""
     beta: float | None = None
+    """The prior on word probabilities. By default it is learned."""
     max_iter: int | None = None
+    """The most iterations."""
     tol: float | None = None
+    """The trend at which the fit stops; 0 runs exactly --max-iter iterations."""
     blocks: int | None = None
+    """The groups that documents and words are cut into, which caps the threads."""
     search: Annotated[bool | None, Parameter(show_default=False)] = None
+    """Start from the topics that recur in short pilot runs. --no-search makes one start."""
     chains: int | None = None
+    """The runs from that start. A sampler pools 4 by default; with --no-search, others only judge
+    the first."""
     seed: int = 0
-    jobs: int = -1
+    """The seed. One seed gives one result, on any number of cores."""
+    jobs: Jobs = -1
 
-    def build(self, n_topics: int | None, start: "TopicModel | None" = None) -> "TopicModel":
+    def build(self, n_topics: int | None, start: "bt.TopicModel | None" = None) -> "bt.TopicModel":
         """Return the unfitted model. An option that it has no use for is an error.
 
         What kind of model it is, and its topics, are by default as in the one that it starts from.
@@ -101,16 +82,15 @@ class Modelling:
         model.check_settings()
         return model
 
-    def check(self, reading: "Reading | None", start: "TopicModel | None" = None) -> None:
+    def check(self, reading: Reading, start: "bt.TopicModel | None" = None) -> None:
         """Refuse, before any text is embedded, embeddings that the model would not use."""
-        if reading and reading.has_embeddings and not self._estimator(start).family.uses_embeddings:
+        if reading.has_embeddings and not self._estimator(start).family.uses_embeddings:
             raise InputError("only the mixture uses embeddings: add --model mixture")
 
-    def _estimator(self, start: "TopicModel | None") -> "TopicModel":
-        from bayestopics.models import LDA, Mixture, Unigram
-
-        kinds: dict[str, type[TopicModel]] = {"lda": LDA, "mixture": Mixture, "unigram": Unigram}
-        return (kinds[self.model] if self.model else type(start) if start else LDA)()
+    def _estimator(self, start: "bt.TopicModel | None") -> "bt.TopicModel":
+        if self.model is None:
+            return type(start)() if start else bt.LDA()
+        return {"lda": bt.LDA, "mixture": bt.Mixture, "unigram": bt.Unigram}[self.model]()
 
     def _codebook(self) -> Any:
         from bayestopics.reading.codebook import as_codebook

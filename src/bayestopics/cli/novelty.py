@@ -2,21 +2,17 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from bayestopics.cli.folder import open_corpus, open_knowing
+import bayestopics as bt
+from bayestopics.cli.folder import open_corpus, open_with_learned
 from bayestopics.cli.options import NUMBER, Input, Jobs, Model, Output, Quotes
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory
 from bayestopics.cli.tables import PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from bayestopics.corpus import Corpus
-    from bayestopics.models import TopicModel
+from bayestopics.lazy import pd
 
 
 def novelty(
@@ -27,8 +23,8 @@ def novelty(
     output: Output = None,
     quotes: Quotes = None,
     jobs: Jobs = -1,
-    reading: Reading | None = None,
-    memory: Memory | None = None,
+    reading: Reading = Reading(),
+    memory: Memory = Memory(),
 ) -> None:
     """Print the new documents that a model explains worst, and the words that they share.
 
@@ -44,8 +40,8 @@ def novelty(
 
     whole_number(number, "--number", 0)
     check_output(output, [model], inputs)
-    memory, privacy = memory or Memory(), Reporting(quotes=quotes).over(Reporting.of(model))
-    fitted = open_knowing(model).set_params(n_jobs=jobs)
+    privacy = Reporting(quotes=quotes).over(Reporting.of(model))
+    fitted = open_with_learned(model).set_params(n_jobs=jobs)
     with (
         memory.applied(output and output.parent),
         memory.corpus(reading, inputs, like=fitted, n_jobs=jobs) as read,
@@ -75,7 +71,7 @@ def novelty(
 
 
 def scores_if_possible(
-    place: Path, model: "TopicModel", corpus: "Corpus", client: Any = None
+    place: Path, model: "bt.TopicModel", corpus: "bt.Corpus", client: Any = None
 ) -> "pd.DataFrame | None":
     """Return `novelty` and `is_novel`, unless the model has nothing to compare with."""
     from bayestopics.analysis import new_themes
@@ -87,7 +83,7 @@ def scores_if_possible(
     return table[["novelty", "is_novel"]].reset_index(drop=True)
 
 
-def warn_of_new_themes(place: Path, model: "TopicModel", corpus: "Corpus") -> None:
+def warn_of_new_themes(place: Path, model: "bt.TopicModel", corpus: "bt.Corpus") -> None:
     """Warn that shares mislead, if many of these documents are on themes that the model lacks."""
     from bayestopics.analysis import new_themes
 
@@ -97,5 +93,5 @@ def warn_of_new_themes(place: Path, model: "TopicModel", corpus: "Corpus") -> No
         warnings.warn(f"{note} See `bayestopics novelty`.", stacklevel=1)
 
 
-def _own_if_needed(place: Path, model: "TopicModel") -> "Corpus | None":
-    return open_corpus(place, (), None, model) if model.result_.baseline is None else None
+def _own_if_needed(place: Path, model: "bt.TopicModel") -> "bt.Corpus | None":
+    return open_corpus(place, model) if model.result_.baseline is None else None

@@ -42,13 +42,13 @@ def is_lone_model(place: Path) -> bool:
     return place.suffix.lower() == Path(MODEL).suffix and not place.is_dir()
 
 
-def whole(place: Path) -> Path:
+def owning_folder(place: Path) -> Path:
     """Return the folder in place of its model's file: they only change together."""
     return place.parent if place.name == MODEL and place.is_file() else place
 
 
 @contextmanager
-def alone_at(place: Path, *, waits: bool) -> Iterator[bool]:
+def exclusive_access(place: Path, *, waits: bool) -> Iterator[bool]:
     """Be the one command that changes a model, from before reading it until all is written.
 
     A command that names topics must not wait, since the other one may renumber them. Yields

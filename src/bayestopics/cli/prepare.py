@@ -19,7 +19,7 @@ def prepare(
     output: Annotated[Path, OUTPUT],
     export: Literal["uci", "ldac", "mm"] | None = None,
     jobs: Jobs = -1,
-    reading: Reading | None = None,
+    reading: Reading = Reading(),
     scheduler: Scheduler = None,
 ) -> None:
     """Count a corpus once and save it, for many fits or for other tools.
@@ -35,7 +35,6 @@ def prepare(
     from bayestopics.corpus.exports import export_format
     from bayestopics.reading.formats.registry import FORMAT_OF_SUFFIX
 
-    reading = reading or Reading()
     if output.is_dir():
         raise InputError(f"{output} is a folder: name a file, such as {output / 'my.corpus'}")
     format = export or export_format(output)

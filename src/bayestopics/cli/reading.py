@@ -4,17 +4,15 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+import bayestopics as bt
 from bayestopics.cli.options import BARE
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.ledger import recover
-
-if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
 
 EXAMPLE = "example:scipy"
 
@@ -95,9 +93,8 @@ class Reading:
         n_jobs: int = -1,
         with_text: bool = False,
         client: Any = None,
-    ) -> "Corpus":
+    ) -> "bt.Corpus":
         """Read the inputs as `bayestopics.read` does, and print the summary to standard error."""
-        from bayestopics.reading import read
         from bayestopics.reading.text.word_lists import entries
 
         if not inputs:
@@ -119,6 +116,6 @@ class Reading:
                 raise InputError("--embed takes one encoder, or none: name the inputs before it")
             options["embed"] = self.embed[0] if self.embed else True
         options |= {"with_text": with_text, "like": like, "out": out}
-        corpus = read(source, **options, n_jobs=n_jobs, client=client)
+        corpus = bt.read(source, **options, n_jobs=n_jobs, client=client)
         print(plain(str(corpus.summary)), file=sys.stderr)
         return corpus

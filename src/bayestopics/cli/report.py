@@ -6,20 +6,17 @@ import zlib
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from bayestopics.cli.folder import CORPUS, MODEL, REPORT, model_file, open_corpus, open_knowing
+import bayestopics as bt
+from bayestopics.cli.folder import CORPUS, MODEL, REPORT, model_file, open_corpus, open_with_learned
 from bayestopics.cli.options import OUTPUT, Model
-from bayestopics.cli.outputs import alone_at, protect_inputs, safely
+from bayestopics.cli.outputs import exclusive_access, protect_inputs, safely
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.results import Results
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
-    from bayestopics.models import TopicModel
 
 _LONGEST_NAME = 50
 
@@ -29,8 +26,8 @@ def report(
     /,
     *inputs: str,
     output: Annotated[Path | None, OUTPUT] = None,
-    reporting: Reporting | None = None,
-    reading: Reading | None = None,
+    reporting: Reporting = Reporting(),
+    reading: Reading = Reading(),
 ) -> None:
     """Write the report of a saved model: one HTML file that needs no server.
 
@@ -53,20 +50,19 @@ def report(
     is_own = is_fits and file.name == MODEL and file.parent.samefile(page.parent)
     # In a read-only folder no other command is at work, and the page may yet go elsewhere.
     is_locked = is_own and os.access(file.parent, os.W_OK)
-    with alone_at(file.parent, waits=True) if is_locked else nullcontext():
-        given = reporting or Reporting()
-        fitted = open_knowing(model, given.quotes)
-        corpus = open_corpus(model, inputs, reading, fitted)
+    with exclusive_access(file.parent, waits=True) if is_locked else nullcontext():
+        fitted = open_with_learned(model, reporting.quotes)
+        corpus = open_corpus(model, fitted, inputs, reading)
         is_other = corpus is not None and not fitted.was_fitted_to(corpus)
         if (is_fits and (is_other or not is_own)) or (is_other and output is None):
             if not is_folder:
                 raise InputError(f"{page} is the report of the fit beside it: name another output")
-            name = _page_of(model, inputs if is_other else (), reading.where if reading else ())
+            name = _page_of(model, inputs if is_other else (), reading.where)
             page, is_own = (output or Path()) / name, False
             protect_inputs(inputs, [page])
         is_old = inputs and fitted.result_.baseline is None
-        training = open_corpus(model, (), None, fitted) if is_old else None
-        _write(file, fitted, corpus, given, None if is_own else page, training)
+        training = open_corpus(model, fitted) if is_old else None
+        _write(file, fitted, corpus, reporting, None if is_own else page, training)
 
 
 def _page_of(model: Path, inputs: Sequence[str], where: Sequence[str]) -> str:
@@ -79,11 +75,11 @@ def _page_of(model: Path, inputs: Sequence[str], where: Sequence[str]) -> str:
 
 def _write(
     file: Path,
-    model: "TopicModel",
-    corpus: "Corpus | None",
+    model: "bt.TopicModel",
+    corpus: "bt.Corpus | None",
     given: Reporting,
     page: Path | None,
-    training: "Corpus | None",
+    training: "bt.Corpus | None",
 ) -> None:
     """Write a page or, with none named, the report of the model's folder."""
     from bayestopics.report.groupings import check_columns

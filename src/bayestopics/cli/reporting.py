@@ -10,19 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from cyclopts import Group, Parameter
 
+import bayestopics as bt
 from bayestopics.cli.folder import MODEL, REPORT, is_private
 from bayestopics.cli.options import BARE
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
+from bayestopics.lazy import pd
 from bayestopics.storage.atomic import temporary_path
 from bayestopics.storage.ledger import Ledger, recover
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from bayestopics.corpus import Corpus
     from bayestopics.corpus.withheld import Withheld
-    from bayestopics.models import TopicModel
 
 _AS_GIVEN = ("title", "formula", "cluster")
 
@@ -116,7 +114,7 @@ class Reporting:
         """Return the privacy options as they are typed."""
         return [f"--no-{name}" for name in ("quotes", "groups") if getattr(self, name) is False]
 
-    def withheld(self, corpus: "Corpus", *models: "TopicModel") -> "Withheld":
+    def withheld(self, corpus: "bt.Corpus", *models: "bt.TopicModel") -> "Withheld":
         """Return what --no-quotes leaves of a corpus that these models are to work on."""
         from bayestopics.corpus.withheld import Withheld
 
@@ -124,12 +122,12 @@ class Reporting:
         covariates = [name for prior in priors for name in prior.columns()]
         return Withheld(corpus, replace(self, cluster=None).columns(), self.cluster, covariates)
 
-    def shown(self, corpus: "Corpus", model: "TopicModel") -> "pd.DataFrame | None":
+    def shown(self, corpus: "bt.Corpus", model: "bt.TopicModel") -> "pd.DataFrame | None":
         """Return the columns for a table of a corpus from `applied`, or None for all of them."""
         return self.withheld(corpus, model).shown if self.quotes is False else None
 
     @contextmanager
-    def applied(self, corpus: "Corpus", *models: "TopicModel") -> Iterator["Corpus"]:
+    def applied(self, corpus: "bt.Corpus", *models: "bt.TopicModel") -> Iterator["bt.Corpus"]:
         """Yield the corpus as results may hold it: with --no-quotes, without any of its text."""
         from bayestopics.corpus import StoredCorpus
         from bayestopics.corpus.corpus import stack
@@ -147,7 +145,7 @@ class Reporting:
             write_pieces(path, withheld.chunks(corpus))
             yield StoredCorpus(path)
 
-    def moved(self, corpus: "Corpus", admitted: "Corpus") -> Self:
+    def moved(self, corpus: "bt.Corpus", admitted: "bt.Corpus") -> Self:
         """Return the options for what `applied` made of a corpus: a formula needs its stand-ins."""
         from bayestopics.corpus.checks import found_column
         from bayestopics.corpus.small_groups import Aliases
@@ -159,7 +157,7 @@ class Reporting:
         renamed = [n for n in names if set(after[n].dropna()) - set(before[n].dropna())]
         return replace(self, formula=Aliases(corpus, renamed)(self.formula))
 
-    def within(self, corpus: "Corpus | None") -> Self:
+    def within(self, corpus: "bt.Corpus | None") -> Self:
         """Return the options without the columns that a corpus lacks, as remembered ones may be."""
         from bayestopics.corpus.checks import found_column
         from bayestopics.corpus.privacy import LEFT, STAND_IN, column
@@ -184,8 +182,8 @@ class Reporting:
             warnings.warn(f"leaving out the earlier --{next(iter(lost))}: {error}", stacklevel=1)
         return replace(self, by=by, groups=bool(by) if by != self.by else self.groups, **lost)
 
-    def write(self, model: "TopicModel", path: Path, corpus: "Corpus | None", **more: Any) -> None:
+    def write(
+        self, model: "bt.TopicModel", path: Path, corpus: "bt.Corpus | None", **more: Any
+    ) -> None:
         """Write the report."""
-        from bayestopics.report import write_report
-
-        write_report(model, path, corpus, **self.within(corpus).options(), **more)
+        bt.report.write_report(model, path, corpus, **self.within(corpus).options(), **more)

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
+import bayestopics as bt
 from bayestopics.cli.reading import Reading
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
+from bayestopics.storage.atomic import temporary_path
+from bayestopics.storage.memory import machine_memory, memory_budget
 
 _SCALE = Group("Scale")
 # Counting text takes a few times its size, and more if it is compressed.
@@ -50,8 +50,6 @@ class Memory:
     @contextmanager
     def applied(self, output_folder: Path | None) -> Iterator[None]:
         """Keep to the budget within the block."""
-        from bayestopics.storage.memory import memory_budget
-
         # The output's folder may not exist yet, but its disk does.
         places = [output_folder, *output_folder.absolute().parents] if output_folder else []
         nearest = next((place for place in places if place.is_dir()), None)
@@ -60,14 +58,12 @@ class Memory:
 
     @contextmanager
     def corpus(
-        self, reading: Reading | None, inputs: Sequence[str], *, client: Any = None, **more: Any
-    ) -> Iterator["Corpus"]:
+        self, reading: Reading, inputs: Sequence[str], *, client: Any = None, **more: Any
+    ) -> Iterator["bt.Corpus"]:
         """Read the inputs, into a scratch file if need be. A `client`'s workers can open it."""
         from bayestopics.corpus import StoredCorpus
-        from bayestopics.storage.atomic import temporary_path
         from bayestopics.storage.scratch import scratch_folder
 
-        reading = reading or Reading()
         if _is_prepared(inputs) or not (self.memory or _is_large(inputs)):
             yield reading.read(inputs, client=client, **more)
             return
@@ -92,7 +88,5 @@ def _is_prepared(inputs: Sequence[str]) -> bool:
 
 
 def _is_large(inputs: Sequence[str]) -> bool:
-    from bayestopics.storage.memory import machine_memory
-
     size = sum(Path(name).stat().st_size for name in inputs if Path(name).is_file())
     return size * _MEMORY_PER_INPUT_BYTE > machine_memory()

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import bayestopics as bt
 from bayestopics.cli.earlier import ANONYMOUS, withhold_from_earlier
 from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL, REPORT, TOPICS
 from bayestopics.cli.outputs import is_lone_model, protect_inputs, safely, where_kept
@@ -17,10 +18,7 @@ from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import check_writable
 from bayestopics.storage.ledger import Change, Ledger, Writer, changing, is_users_work
-
-if TYPE_CHECKING:
-    from bayestopics.corpus import Corpus
-    from bayestopics.models import TopicModel
+from bayestopics.storage.tables import write_table
 
 WORDS_IN_FILE = 20
 _TABLES = (DOCUMENTS, "documents.parquet")
@@ -30,7 +28,7 @@ _RESULTS = (MODEL, TOPICS, *_TABLES, REPORT, CORPUS)
 class Results:
     """A folder that a model's results go to. Make it before the work: it refuses a bad one.
 
-    Use it within `alone_at`. Print it afterwards, to say what was written.
+    Use it within `exclusive_access`. Print it afterwards, to say what was written.
 
     Parameters
     ----------
@@ -51,7 +49,7 @@ class Results:
     def __init__(
         self,
         place: Path,
-        reporting: Reporting | None = None,
+        reporting: Reporting = Reporting(),
         *,
         inputs: Sequence[str] = (),
         source: Path | None = None,
@@ -62,7 +60,7 @@ class Results:
         folder = place.parent if self._lone else place
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file, and the results need a folder")
-        self.folder, self._given = folder, reporting or Reporting()
+        self.folder, self._given = folder, reporting
         places = [folder] * folder.is_dir() + [p for p in map(Path, inputs) if p.name == CORPUS]
         earlier = [Reporting.of(other).privacy() for other in places]
         if source is not None:
@@ -92,7 +90,7 @@ class Results:
                 )
 
     @contextmanager
-    def admitting(self, corpus: "Corpus", model: "TopicModel") -> Iterator["Corpus"]:
+    def admitting(self, corpus: "bt.Corpus", model: "bt.TopicModel") -> Iterator["bt.Corpus"]:
         """Check the options against a corpus, and yield it as the results may hold it. Fit that."""
         from bayestopics.covariates import Design, Formula, variables
         from bayestopics.report.groupings import check_columns
@@ -119,8 +117,8 @@ class Results:
 
     def write(
         self,
-        model: "TopicModel",
-        corpus: "Corpus | None",
+        model: "bt.TopicModel",
+        corpus: "bt.Corpus | None",
         *,
         edited: bool = False,
         keep: bool = False,
@@ -173,7 +171,7 @@ class Results:
         if REPORT in self._names:
             self._try_report(model, corpus)
 
-    def refresh(self, model: "TopicModel", corpus: "Corpus | None", *, keep: bool) -> None:
+    def refresh(self, model: "bt.TopicModel", corpus: "bt.Corpus | None", *, keep: bool) -> None:
         """Write the folder's own model again, with those of its results that show names.
 
         With `keep`, the earlier model and its table of topics are kept.
@@ -197,7 +195,7 @@ class Results:
         if has_report:
             self._try_report(model, corpus)
 
-    def write_report(self, model: "TopicModel", corpus: "Corpus | None", **more: Any) -> None:
+    def write_report(self, model: "bt.TopicModel", corpus: "bt.Corpus | None", **more: Any) -> None:
         """Write the folder's report alone, and remember its options."""
         writers = {REPORT: lambda path: self.reporting.write(model, path, corpus, **more)}
         with changing(self.folder, writers) as change:
@@ -218,7 +216,7 @@ class Results:
         self._written += change.names
         return earlier
 
-    def _try_report(self, model: "TopicModel", corpus: "Corpus | None") -> None:
+    def _try_report(self, model: "bt.TopicModel", corpus: "bt.Corpus | None") -> None:
         """Write the report last, so that nothing that befalls it can cost the model."""
         try:
             self.write_report(model, corpus)
@@ -231,10 +229,9 @@ class Results:
             )
 
     def _writers(
-        self, model: "TopicModel", corpus: "Corpus | None", names: Sequence[str]
+        self, model: "bt.TopicModel", corpus: "bt.Corpus | None", names: Sequence[str]
     ) -> dict[str, Writer]:
         from bayestopics.results.document_tables import document_tables
-        from bayestopics.storage.tables import write_table
 
         writers: dict[str, Writer] = {
             MODEL: model.save,
@@ -250,7 +247,7 @@ class Results:
                 writers[CORPUS] = kept.save
         return {name: writer for name, writer in writers.items() if name in names}
 
-    def _holds(self, corpus: "Corpus") -> bool:
+    def _holds(self, corpus: "bt.Corpus") -> bool:
         """Say whether the folder's corpus file is this very corpus."""
         from bayestopics.corpus import StoredCorpus
 

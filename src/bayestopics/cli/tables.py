@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayestopics.cli.folder import CORPUS, DOCUMENTS, MODEL
 from bayestopics.cli.outputs import protect_inputs, safely
 from bayestopics.cli.terminal import plain
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from bayestopics.arrays import Array
+from bayestopics.lazy import pd
+from bayestopics.storage.atomic import check_writable
+from bayestopics.storage.tables import check_ending, write_table
 
 PERCENT = "{:.1%}"
 FIGURES = "{:>}"  # For text that lines up like numbers.
@@ -24,9 +22,6 @@ def check_output(
     pictures: Iterable[str] = (),
 ) -> None:
     """Refuse, before any work, an output that can't be written or would replace what is read."""
-    from bayestopics.storage.atomic import check_writable
-    from bayestopics.storage.tables import check_ending
-
     if output is None:
         return
     kept = [place / name for place in places for name in ("", MODEL, CORPUS, DOCUMENTS)]
@@ -38,8 +33,6 @@ def check_output(
 
 def write(table: "pd.DataFrame | Iterable[pd.DataFrame]", output: Path | None) -> None:
     """Write the table, if the user asked for that."""
-    from bayestopics.storage.tables import write_table
-
     if output is not None:
         with safely(output) as scratch:
             write_table(scratch, table)
@@ -47,7 +40,7 @@ def write(table: "pd.DataFrame | Iterable[pd.DataFrame]", output: Path | None) -
 
 
 def show(
-    table: "pd.DataFrame | Mapping[str, Array]", formats: Mapping[str, str] | None = None
+    table: "pd.DataFrame | Mapping[str, Any]", formats: Mapping[str, str] | None = None
 ) -> None:
     """Print a table with its columns aligned, and without those that are blank throughout."""
     from rich.cells import cell_len

@@ -3,20 +3,18 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+import bayestopics as bt
 from bayestopics.cli.folder import MODEL, is_private, model_file, open_corpus, open_model
 from bayestopics.cli.options import Model, Output
-from bayestopics.cli.outputs import alone_at, safely, whole
+from bayestopics.cli.outputs import exclusive_access, owning_folder, safely
 from bayestopics.cli.results import Results
 from bayestopics.cli.tables import PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
-
-if TYPE_CHECKING:
-    from bayestopics.models import TopicModel
 
 _SUGGESTIONS = 6
 
@@ -74,7 +72,7 @@ def topics(
     write(table, output)
 
 
-def print_topics(model: "TopicModel") -> None:
+def print_topics(model: "bt.TopicModel") -> None:
     """Print a line for each topic in use."""
     is_empty = model.empty_topics_
     show(model.overview(as_written=True)[~is_empty], {"size": PERCENT})
@@ -82,7 +80,7 @@ def print_topics(model: "TopicModel") -> None:
         print(f"Not shown, as they are empty: {is_empty.sum()} of the {len(is_empty)} topics.")
 
 
-def print_keywords(model: "TopicModel") -> None:
+def print_keywords(model: "bt.TopicModel") -> None:
     """Say of each keyword topic whether the text bears it out."""
     if not model.result_.keywords:
         return
@@ -115,18 +113,18 @@ def name(model: Model, /, *names: Annotated[str, Parameter(name="TOPIC=NAME")]) 
         given[int(topic)] = text
     if not given:
         return print_topics(open_model(model))
-    with alone_at(whole(model_file(model)), waits=False):
+    with exclusive_access(owning_folder(model_file(model)), waits=False):
         return save_names(open_model(model), given, model)
 
 
-def save_names(model: "TopicModel", names: Mapping[int, str], place: Path) -> None:
+def save_names(model: "bt.TopicModel", names: Mapping[int, str], place: Path) -> None:
     """Name a saved model's topics, also in the results beside it. A name that goes is kept."""
     file, before = model_file(place), model.topic_names_
     after = model.name_topics(names).topic_names_
     keep = any(was and was != now for was, now in zip(before, after, strict=True))
     if file.name == MODEL:
         results = Results(file.parent, source=file.parent)
-        corpus = open_corpus(file, (), None, model)
+        corpus = open_corpus(file, model)
         with nullcontext() if corpus is None else results.reporting.applied(corpus, model) as shown:
             results.refresh(model, shown, keep=keep)
         written = str(results)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from bayestopics.cli.folder import open_knowing
+from bayestopics.cli.folder import open_with_learned
 from bayestopics.cli.novelty import scores_if_possible
 from bayestopics.cli.options import OUTPUT, Input, Jobs, Model, Quotes
 from bayestopics.cli.reading import Reading
@@ -19,8 +19,8 @@ def transform(
     output: Annotated[Path, OUTPUT] = Path("transformed.csv"),
     quotes: Quotes = None,
     jobs: Jobs = -1,
-    reading: Reading | None = None,
-    memory: Memory | None = None,
+    reading: Reading = Reading(),
+    memory: Memory = Memory(),
     scheduler: Scheduler = None,
 ) -> None:
     """Write the topic proportions of new documents, treating their text as the model's was.
@@ -33,13 +33,12 @@ def transform(
     from bayestopics.analysis.new_themes import novelty_note
     from bayestopics.results.document_tables import document_tables
 
-    memory = memory or Memory()
     if output.is_dir() or not output.suffix:
         output /= "transformed.csv"
     check_output(output, [model], inputs)
     privacy = Reporting(quotes=quotes).over(Reporting.of(model))
     with memory.applied(output.parent), client_of(scheduler) as client:
-        fitted = open_knowing(model).set_params(n_jobs=jobs)
+        fitted = open_with_learned(model).set_params(n_jobs=jobs)
         options = {"like": fitted, "n_jobs": jobs}
         with (
             memory.corpus(reading, inputs, client=client, **options) as read,

@@ -1,14 +1,15 @@
 """`bayestopics update`: a saved model that has also learned from new documents."""
 
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
+import bayestopics as bt
 from bayestopics.cli.editing import Destination, destination
-from bayestopics.cli.folder import open_knowing
-from bayestopics.cli.outputs import alone_at
+from bayestopics.cli.folder import open_with_learned
+from bayestopics.cli.options import Input, Jobs, Model
+from bayestopics.cli.outputs import exclusive_access
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory
@@ -17,41 +18,32 @@ from bayestopics.cli.tables import PERCENT, show
 from bayestopics.cli.terminal import plain
 from bayestopics.wording import with_options
 
-if TYPE_CHECKING:
-    from bayestopics.models import TopicModel
-
 _WORDS_SHOWN = 8
 
 
 def update(
-    model: Path,
+    model: Model,
     /,
-    *inputs: str,
+    *inputs: Input,
     new: Annotated[int, Parameter(name=["--new", "--n-new"])] = 0,
     output: Destination = None,
-    jobs: int = -1,
-    reading: Reading | None = None,
-    reporting: Reporting | None = None,
-    memory: Memory | None = None,
+    jobs: Jobs = -1,
+    reading: Reading = Reading(),
+    reporting: Reporting = Reporting(),
+    memory: Memory = Memory(),
 ) -> None:
     """Teach a model new documents, without the earlier ones. Topics keep their numbers and names.
 
     Parameters
     ----------
-    model
-        A model file, or the folder that holds it.
-    inputs
-        Files, folders, archives or patterns; - for standard input.
     new
         The number of topics to add, for new themes.
-    jobs
-        The cores to use; -1 is all.
     """
     from bayestopics.steering import intake
     from bayestopics.steering.update import check
 
-    with alone_at(target := destination(model, output), waits=True):
-        fitted, memory = open_knowing(model), memory or Memory()
+    with exclusive_access(target := destination(model, output), waits=True):
+        fitted = open_with_learned(model)
         check(fitted.result_, new)
         results = Results(target, reporting, inputs=inputs, source=model)
         with (
@@ -78,7 +70,7 @@ def update(
     print(results)
 
 
-def print_moves(model: "TopicModel") -> None:
+def print_moves(model: "bt.TopicModel") -> None:
     """Print each topic, with its similarity to what it was before a refit or an update."""
     table, moves = model.overview(_WORDS_SHOWN, as_written=True), model.moves_
     table.insert(len(table.columns) - 1, "similarity", moves["similarity"])

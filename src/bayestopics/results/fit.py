@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.errors import InputError
 from bayestopics.families import Family, Settings
 from bayestopics.families.settings import Identity
+from bayestopics.lazy import pd
 from bayestopics.novelty.reference import Baseline, Deferred
 from bayestopics.posterior.history import History, Kind, Snapshot
 from bayestopics.posterior.posterior import Posterior
@@ -23,9 +24,6 @@ from bayestopics.results.keywords import Keyword, codebook_of
 from bayestopics.results.training import Training
 from bayestopics.storage.codec import StoredAs, Tree, decode, encode
 from bayestopics.version import __version__
-
-if TYPE_CHECKING:  # Showing a saved fit does without pandas and Numba.
-    import pandas as pd
 
 _BY_NAME = StoredAs(lambda family: family.name, Family.named)
 _WORKED_OUT = StoredAs(lambda later: encode(later()), lambda tree: Deferred(decode(Baseline, tree)))
@@ -133,8 +131,6 @@ class Fit:
     @property
     def trace(self) -> pd.DataFrame:
         """Each chain's objective by iteration."""
-        import pandas as pd
-
         parts = (
             pd.DataFrame({"chain": chain, "iteration": iterations, "objective": objectives})
             for chain, (_, iterations, objectives, _) in enumerate(self.posterior.runs)
