@@ -213,3 +213,13 @@ def test_an_automatic_choice_narrows_in_on_the_planted_number():
 def test_select_refuses_bad_settings(options, cause):
     with pytest.raises(bt.InputError, match=cause):
         bt.select(planted().corpus, **options)
+
+
+@pytest.mark.parametrize("n_books", [1, 3])
+def test_the_passages_of_a_few_books_are_held_out_singly(n_books):
+    counts, words = planted().corpus.counts.toarray(), planted().corpus.vocabulary
+    pages = np.array([" ".join(np.repeat(words, row)) + ".\n\n" for row in counts], object)
+    books = ["".join(part) for part in np.split(pages, n_books)]
+    corpus = bt.read(books, split=60, max_share=1.0, language="en")
+    assert corpus.sources.max() == n_books - 1
+    assert bt.select(corpus, [1, 3], bt.LDA(**SEEDED), n_chains=1).recommended == 3

@@ -127,3 +127,11 @@ def test_a_report_of_some_training_documents_does_not_call_them_new(run, texts):
     page = Path("part.html").read_text("utf-8")
     assert "3 of the model’s own documents" in page
     assert 'id="new-view"' not in page
+
+
+@pytest.mark.parametrize(("then", "now"), [(20, None), (None, 20), (20, 35)])
+def test_a_document_is_known_however_it_is_cut(texts, then, now):
+    old, new = (texts(THREE, 30, seed, length=60) for seed in (0, 1))
+    model = bt.LDA(3, **QUICK).fit(bt.read(old, split=then, max_share=1.0))
+    assert model.has_learned(bt.read(old[3:5], split=now, like=model)).all()
+    assert not model.has_learned(bt.read(new, split=now, like=model)).any()

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus.batch import Batch, Digest
-from bayestopics.corpus.copies import ByDocument
+from bayestopics.corpus.copies import ByDocument, whole
 from bayestopics.corpus.corpus import Corpus
 from bayestopics.corpus.counts import totals
 from bayestopics.corpus.privacy import FEWEST_SOURCES
@@ -53,6 +53,11 @@ class Learned(NamedTuple):
         last = Lot(word_sources >= FEWEST_SOURCES, np.zeros(0, np.uint64))
         if is_stream and lots and len(lots[-1].marks) < min(n_before / 2, _LARGEST_RUN):
             last = lots.pop()
+        if (parents := corpus.parents) is not None and not is_stream:  # They may come again uncut.
+            n_tokens = np.bincount(parents, corpus.lengths)
+            is_long = (np.bincount(parents) > 1) & (n_tokens >= _LONG_TOKENS)
+            uncut = _uncut_marks(corpus, len(last.is_common), by_document)
+            lots.append(last._replace(marks=np.unique(uncut[is_long[parents]])))
         peaks, limit = topic_word.max(axis=0), np.log(_CHANCE_OF_REPEAT / (n_before + len(corpus)))
         marks = by_document(partial(_own_marks, peaks, limit, last.is_common), corpus)
         marks = np.append(last.marks, np.sort(marks))
@@ -73,6 +78,10 @@ class Learned(NamedTuple):
             return is_held
         lengths = np.concatenate([c.lengths + unknown_tokens(c) for c in corpus.chunks()])
         for lot in self.lots:
+            if corpus.parents is not None:
+                is_held |= np.isin(_uncut_marks(corpus, len(lot.is_common), whole), lot.marks)
+            if is_held.all():
+                break
             runs = zip(corpus.batches(), corpus.chunk_bounds(), strict=True)
             parts = [_marks(run.counts, lengths[a:b], lot.is_common) for run, (a, b) in runs]
             long, short = np.hstack(parts)[:, ~is_held]
@@ -80,8 +89,6 @@ class Learned(NamedTuple):
             marks = np.asarray(np.where(is_sure, long, short))
             is_among = np.isin(marks, lot.marks) if any_repeat else _in_overlap(marks, lot.marks)
             is_held[~is_held] = is_sure | is_among
-            if is_held.all():
-                break
         return is_held
 
 
@@ -94,6 +101,18 @@ def _own_marks(peaks: Floats, limit: float, is_common: Array, corpus: Corpus) ->
         long, short = _marks(chunk.counts, lengths, is_common)
         parts.append(np.where(is_long, long, short))
     return np.concatenate(parts)
+
+
+def _uncut_marks(corpus: Corpus, n_words: int, by_document: ByDocument) -> Array:
+    """Return, for each passage, the long mark of the document that it was cut from."""
+    sums = np.zeros(len(corpus), np.uint64)
+    np.add.at(sums, np.asarray(corpus.parents), by_document(partial(_sums, n_words), corpus))
+    return _hashed(~sums[corpus.parents])
+
+
+def _sums(n_words: int, corpus: Corpus) -> Array:
+    tags = _tags(n_words)[1:]
+    return np.hstack([run.counts[:, :n_words].astype(np.uint64) @ tags for run in corpus.batches()])
 
 
 def _log_chances(counts: sparse.csr_matrix, peaks: Floats) -> Floats:
@@ -113,12 +132,19 @@ def _marks(counts: sparse.csr_matrix, lengths: Integers, is_common: Array) -> Ar
 
     Model files hold them, so they can never change.
     """
-    counts = counts[:, : len(is_common)].astype(np.uint64)
-    tags = _scrambled(np.arange(1, len(is_common) + 2, dtype=np.uint64))
+    counts, tags = counts[:, : len(is_common)].astype(np.uint64), _tags(len(is_common))
     rare = counts @ (tags[1:] * ~is_common) % np.uint64(4)
     short = counts @ (tags[1:] * is_common) + lengths.astype(np.uint64) * tags[0] + rare
-    # Without its last bits, a mark cannot be turned back into the sum.
-    return _scrambled(np.stack([~(counts @ tags[1:]), short])) >> np.uint64(16)
+    return _hashed(np.stack([~(counts @ tags[1:]), short]))
+
+
+def _tags(n_words: int) -> Array:
+    return _scrambled(np.arange(1, n_words + 2, dtype=np.uint64))
+
+
+def _hashed(sums: Array) -> Array:
+    """Without its last bits, a mark cannot be turned back into the sum."""
+    return _scrambled(sums) >> np.uint64(16)
 
 
 def _scrambled(values: Array) -> Array:

@@ -23,13 +23,14 @@ class Intake(NamedTuple):
 
     corpus: Corpus
     n_learned: int
+    waiting: list[int]  # A tag of each word that is still too rare, for each document.
 
 
 def taken_in(training: Training, corpus: Corpus) -> Intake:
     """Return what a model can learn from documents that are in its columns."""
     is_learned = training.learned.holds(corpus)
     if not (n_learned := int(is_learned.sum())):
-        return Intake(_with_new_words(training, corpus), 0)
+        return _intake(_with_new_words(training, corpus), 0)
     new = None if is_learned.all() else _with_new_words(training, corpus.take(~is_learned))
     if new is None or not new.lengths.any():
         raise InputError(
@@ -38,16 +39,19 @@ def taken_in(training: Training, corpus: Corpus) -> Intake:
     note = f"{n_learned:,} of {len(corpus):,} documents, which the model has already learned"
     warnings.warn(f"left out {note}", stacklevel=3)
     new.notes = [*corpus.notes, f"Left out {note}."]
-    return Intake(new, n_learned)
+    return _intake(new, n_learned)
 
 
-def with_waiting(training: Training, before: Training, corpus: Corpus) -> Training:
-    """Return an update's note with a tag of each word that is still too rare, for each document.
+def _intake(corpus: Corpus, n_learned: int) -> Intake:
+    return Intake(corpus, n_learned, sorted(map(_tag, _unknown_words(corpus).elements())))
+
+
+def with_waiting(training: Training, before: Training, tags: list[int]) -> Training:
+    """Return an update's note with the tags of the words that are still too rare.
 
     They count in later updates, or a word that came one document at a time would never be learned.
     """
     earlier = [] if before.waiting is None else before.waiting.tolist()
-    tags = sorted(map(_tag, _unknown_words(corpus).elements()))
     in_documents, n_old, waited = training.word_documents, len(before.vocabulary), Counter(earlier)
     if in_documents is not None:
         more = np.array([waited[_tag(word)] for word in training.vocabulary[n_old:]], np.int64)

@@ -76,14 +76,12 @@ def update(fit: Fit, settings: Settings, new: Intake, n_new: int, runtime: fitti
         topic_word_init=None,
     )
     check_room_to_update(n_topics, corpus.shape[1])
-    return fitting.fit(
-        fitting.Spec(fit.family, settings, _Update(fit, new.n_learned)), corpus, runtime
-    )
+    return fitting.fit(fitting.Spec(fit.family, settings, _Update(fit, new)), corpus, runtime)
 
 
 class _Update(fitting.Origin):
-    def __init__(self, fit: Fit, n_learned: int) -> None:
-        self._fit, self._n_learned, self.baseline = fit, n_learned, fit.baseline
+    def __init__(self, fit: Fit, new: Intake) -> None:
+        self._fit, self._new, self.baseline = fit, new, fit.baseline
         self._random = np.random.default_rng([fit.seed, len(fit.edits)])
         self._seed = int(self._random.integers(2**32))
         self._kept: sparse.csr_matrix | None = None  # The keywords' pseudo-counts.
@@ -116,7 +114,8 @@ class _Update(fitting.Origin):
         if isinstance(docs := posterior.priors.docs, CarriedPrior):
             priors = replace(posterior.priors, docs=DocumentPrior(docs.alpha))
             posterior = replace(posterior, priors=priors)
-        training = with_waiting(fit.training.after(before.training), before.training, corpus)
+        training = fit.training.after(before.training)
+        training = with_waiting(training, before.training, self._new.waiting)
         fit = replace(
             fit,
             settings=replace(fit.settings, keywords=before.present_settings.keywords),
@@ -131,7 +130,7 @@ class _Update(fitting.Origin):
         )
         if before.unedited is not None:
             fit = _edited_likewise(fit, before, before.unedited, corpus)
-        return replace(fit, edits=[*before.edits, _record(before, fit, self._n_learned)])
+        return replace(fit, edits=[*before.edits, _record(before, fit, self._new.n_learned)])
 
 
 def _summary(corpus: Corpus) -> str:
