@@ -172,3 +172,13 @@ def test_the_methods_paragraph_has_the_facts(run):
         assert fact in text
     assert "Griffiths, T. L." in text
     assert "Yin" not in text
+
+
+def test_three_books_get_a_report_and_a_way_to_intervals(run):
+    posts = pd.read_csv("in.csv")
+    books = posts.groupby(posts.index // 80)["text"].agg(". ".join).reset_index(drop=True)
+    books.to_frame().assign(kind=list("aab")).to_csv("books.csv", index=False)
+    run("fit books.csv --split -k 2 --max-share 1 --chains 1 --jobs 1 --formula kind -o books")
+    assert Path("books/report.html").exists()
+    assert "add --cluster id" in run("prevalence books --by parent")
+    assert "add --cluster id" not in run("prevalence books --by parent --cluster id")

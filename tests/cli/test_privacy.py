@@ -293,3 +293,27 @@ def test_passages_that_lost_their_column_of_parents_are_still_one_source(tmp_pat
     bare = corpus.replace(metadata=corpus.metadata.drop(columns="parent"))
     bare.save(tmp_path / "a.corpus", excerpts=False)
     assert np.array_equal(bt.read(tmp_path / "a.corpus").word_sources, corpus.word_sources)
+
+
+def test_the_original_input_is_cut_as_it_was_for_the_fit(run):
+    run("FIT --split 12 -o open")
+    run("FIT --split 12 --no-quotes")
+    run("effects open --formula score --weights weight -o open.csv")
+    run("effects out in.csv --formula score --weights weight -o out.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv("open.csv"))
+
+
+def test_a_word_that_comes_in_two_updates_is_learned_without_quotes_too(run):
+    run("FIT --no-quotes --min-documents 2 --no-report")
+    for text in ["The nurse saw hail", "Hail fell on the parking queue"]:
+        pd.DataFrame({"name": ["x"], "answer": [text]}).to_csv("new.csv", index=False)
+        run("update out new.csv --jobs 1")
+    assert bt.load("out/model.topics").vocabulary_[-1] == "hail"
+
+
+def test_a_small_update_of_an_old_folder_hides_no_common_word(run):
+    released = Path(__file__).parents[1] / "fixtures/version2-released"
+    with zipfile.ZipFile(released / "folder.zip") as archive:
+        archive.extractall("out")
+    run(f"update out '{released / 'third.csv'}' --no-quotes --jobs 1")
+    assert "referee" in run("topics out")

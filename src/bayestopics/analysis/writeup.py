@@ -51,9 +51,8 @@ def _documents(training: Training) -> list[str]:
     n_rows, n_parents, summary = len(training.ids), training.n_parents, training.summary
     what = _counted(n_rows)
     if n_parents is not None:
-        most = re.search(r"^Split into passages( of at most \S+ words)", summary, re.MULTILINE)
-        what = f"{_counted(n_rows, 'passage')}{most[1] if most else ''}, cut from "
-        what += _counted(n_parents)
+        size = f" of at most {most:,} words" if (most := training.passage_words) else ""
+        what = f"{_counted(n_rows, 'passage')}{size}, cut from {_counted(n_parents)}"
     sentences = [f"We analysed {what}."]
     if training.n_earlier:
         step = "The last part of the stream" if training.fingerprint == STREAM else "The update"

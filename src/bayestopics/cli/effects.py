@@ -219,6 +219,12 @@ def _deliver(
     caption = " ".join([*notes, f"Weighting: {options['weighting']}."])
     notes.append(model.family.weighting_notes.get(options["weighting"], ""))
     shown = table[~model.empty_topics_[table["topic"]]].sort_values("topic", kind="stable")
+    is_open = shown["lower"].isna() | (shown["upper"] - shown["lower"] == 1)
+    if corpus.parents is not None and not options["cluster"] and is_open.any():
+        notes.append(
+            "The passages of one text say nothing of other texts. For intervals that speak of "
+            "these texts alone, add --cluster id."
+        )
     if len(shown) <= _MOST_ROWS_SHOWN or not outputs:
         notes += _show(model, shown, options["level"])
     else:
@@ -298,7 +304,8 @@ def _show(model: "bt.TopicModel", table: "pd.DataFrame", level: float) -> list[s
         shown[name] = shown[name].map(_p_value, na_action="ignore")
     form = PERCENT if "prevalence" in table else "{:+.1%}"
     formats = dict.fromkeys(("prevalence", "estimate", "difference", "lower", "upper"), form)
-    if "std_error" in table and 1e-9 < (least := table["std_error"].min()) < 0.002:
+    errors = table["std_error"][table["estimate"].abs() < 0.01] if "term" in table else ()
+    if 0 < (least := min((error for error in errors if error > 1e-9), default=0)) < 0.002:
         digits = min(math.ceil(-math.log10(50 * least)), 6)  # As for a slope by year, or by euro.
         formats = dict.fromkeys(formats, f"{{:+.{max(digits, 2)}%}}")
     formats |= {"std_error": formats["lower"].replace("+", ""), "p_value": FIGURES}

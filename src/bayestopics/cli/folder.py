@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import bayestopics as bt
@@ -66,7 +67,11 @@ def open_corpus(
 ) -> "bt.Corpus | None":
     """Read the given inputs for a model or, with none, the corpus that `fit` left beside it."""
     if inputs:
-        return reading.read(inputs, like=model)
+        given, most = reading.read(inputs, like=model), model.result_.training.passage_words
+        if most and given.parents is None and model.has_learned(given).any():
+            with suppress(InputError):  # Its own documents are cut as they were, if they can be.
+                return replace(reading, split=[most]).read(inputs, like=model)
+        return given
     file = (place if place.is_dir() else place.parent) / CORPUS
     corpus = bt.read(file) if file.exists() else None
     if corpus is None or not model.was_fitted_to(corpus):

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -221,6 +222,11 @@ class Results:
         try:
             self.write_report(model, corpus)
         except Exception as error:
+            if isinstance(error, InputError) and self.reporting.formula:
+                warnings.warn(f"the report leaves out --formula: {error}", stacklevel=1)
+                self.reporting = replace(self.reporting, formula=None)
+                self._try_report(model, corpus)
+                return
             cause = "out of memory" if isinstance(error, MemoryError) else error
             warnings.warn(
                 f"the model and its tables are saved, but the report failed ({cause}): "

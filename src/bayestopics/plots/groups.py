@@ -1,5 +1,6 @@
 """Topic prevalence by group or period, and the effects of the documents' columns on it."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -199,7 +200,8 @@ def _forest(
         place = ax.get_subplotspec()
         ax.tick_params(labelleft=axes is not None or place is None or place.is_first_col())
         _scale(ax, ax.xaxis, value)
-        ax.set_title(shortened(title, 34), loc="left", fontsize="medium", **as_written([title]))
+        wrapped = "\n".join(textwrap.wrap(shortened(title, 56), 28))
+        ax.set_title(wrapped, loc="left", fontsize="medium", **as_written([title]))
     note = "\nGrey: adjusted p ≥ 0.05. " + (
         "Stability was not assessed."
         if stability.isna().all()
@@ -249,7 +251,7 @@ def _draw_line(ax: Axes, places: pd.Series, rows: pd.DataFrame, value: str, look
     ax.fill_between(places, rows["lower"], rows["upper"], **band)
     if len(rows) == 1:  # A band would have no width.
         ax.vlines(places, rows["lower"], rows["upper"], color=look["color"], linewidth=0.8)
-    is_smooth = "left_out" in rows  # Predictions get no dots, which would suggest observations.
+    is_smooth = "left_out" in rows and len(rows) > 1  # Dots on a curve would suggest observations.
     ax.plot(places, rows[value], marker="" if is_smooth else ".", markersize=4, **look)
 
 

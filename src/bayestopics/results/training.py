@@ -1,5 +1,6 @@
 """What a model keeps of the documents that it has learned from."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -91,7 +92,9 @@ class Training:
         sources = corpus.word_sources if self.word_sources is None else self.word_sources
         is_stream = self.fingerprint == STREAM
         learned = self.learned.adding(corpus, topic_word, sources, is_stream, by_document)
-        return replace(self, learned=learned)
+        # A model of format 2 has not counted sources, and these may be all that it has learned.
+        counted = self.word_sources if self.n_earlier else sources
+        return replace(self, learned=learned, word_sources=counted)
 
     @cached_property
     def target(self) -> Target:
@@ -115,6 +118,12 @@ class Training:
     def unit(self) -> str:
         """What a row of the corpus is."""
         return "document" if self.n_parents is None else "passage"
+
+    @property
+    def passage_words(self) -> int | None:
+        """The most words in a passage, if reading cut the documents."""
+        most = re.search(r"^Split into passages of at most (\S+)", self.summary, re.MULTILINE)
+        return int(most[1].replace(",", "")) if most else None
 
     @property
     def word_frequencies(self) -> Floats:
