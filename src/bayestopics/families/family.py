@@ -6,9 +6,8 @@ needs only a `name`, a `method` and a `predictive`.
 
 from __future__ import annotations
 
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, cast
 
@@ -17,10 +16,10 @@ from scipy import sparse
 
 from bayestopics import arguments
 from bayestopics.arrays import Array, Floats, Integers
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.execution.threads import Threads
 from bayestopics.families.settings import Settings
-from bayestopics.posterior import alignment, pooling
+from bayestopics.posterior import alignment
 from bayestopics.posterior.history import Kind
 from bayestopics.posterior.intervals import Bounds, row_intervals, weighted_mean_intervals
 from bayestopics.posterior.posterior import Posterior
@@ -92,7 +91,7 @@ class Family(ABC):
         raise InputError(f"the model is of a kind that this bayestopics does not know: {name!r}")
 
     def describe(self, settings: Settings) -> Description:
-        """Return its names."""
+        """Return what to call the model and its algorithm."""
         return Description(self.name, f"{self.name} with {{}} topics")
 
     @abstractmethod
@@ -104,14 +103,8 @@ class Family(ABC):
         return arguments.prior(beta, "topic_word_prior", n_words, "word")
 
     def planned(self, plan: Plan, settings: Settings, threads: Threads) -> Plan:
-        """Return a plain plan with what the family adds to it."""
+        """Return the plan with the family's own start and priors."""
         return plan
-
-    def pooled(
-        self, chains: Sequence[Posterior], background: Floats, may_rename: bool
-    ) -> Posterior:
-        """Return several chains as one posterior."""
-        return pooling.pooled(chains, background, may_rename, self.mixes_topics)
 
     @abstractmethod
     def predictive(self, fitted: Fitted) -> Predictive:
@@ -121,9 +114,8 @@ class Family(ABC):
         """Return documents' shares of the topics, from their words alone."""
         from bayestopics.posterior.fold_in import mean_proportions
 
-        return mean_proportions(
-            counts, posterior.topic_word, posterior.priors.docs.alpha, Threads(1)
-        )
+        alpha = posterior.priors.docs.alpha
+        return mean_proportions(counts, posterior.topic_word, alpha, Threads(1))
 
     def process(self, posterior: Posterior, sizes: Floats) -> Callable[..., Simulation]:
         """Return the generative process, with its fitted mixing parameters."""
@@ -148,14 +140,13 @@ class Family(ABC):
     ) -> Bounds:
         """Return the credible intervals of the sizes."""
         prior, draws, weights = posterior.priors.docs, posterior.draws, lengths / lengths.sum()
+        none = 0 * prior.alpha  # For tables that include their prior.
         if not draws:
-            return weighted_mean_intervals(
-                [_dirichlets(posterior)], 0 * prior.alpha, weights, level
-            )
+            return weighted_mean_intervals([_dirichlets(posterior)], none, weights, level)
         if prior.patterns is None:
             return weighted_mean_intervals(draws.doc_tables(), prior.alpha, weights, level)
         tables = (_WithPrior(draw.doc_counts, prior).runs() for draw in draws)
-        return weighted_mean_intervals(tables, 0 * prior.alpha, weights, level)
+        return weighted_mean_intervals(tables, none, weights, level)
 
     def drawn_sizes(
         self, dirichlet: Callable[[Floats], Floats], counts: Any, alpha: Floats, lengths: Integers
@@ -182,7 +173,7 @@ class Family(ABC):
         values[in_use] = alignment.stability(topics, others.topics, background, matches)
         if not matches:
             return values
-        # Halves share their pilots with the fit. A rerun would stray as far again.
+        # Squared, as halves share pilots with the fit: a fresh run would differ twice as much.
         values = np.minimum(values / others.median_similarity, 1) ** 2
         return np.asarray(values * (1 if posterior.agreement is None else posterior.agreement))
 
@@ -210,10 +201,9 @@ def weighted_sum(doc_topic: Floats, weights: Array) -> Floats:
 def warn_of_variational_intervals(posterior: Posterior) -> None:
     """Warn if intervals have to come from q."""
     if posterior.doc_dirichlet is not None:
-        warnings.warn(
+        warn(
             "these intervals are VB's own, and too narrow: the model has no sampler's draws, as it "
-            "is from a stream, from version 0.1.0, or from a corpus too large to sample",
-            stacklevel=5,
+            "is from a stream, from version 0.1.0, or from a corpus too large to sample"
         )
 
 

@@ -17,12 +17,13 @@ from bayestopics.fitting.placement import Placement
 from bayestopics.inference.chain import Chain, Job, Outcome
 from bayestopics.posterior.history import History, Snapshot
 
-# Chains on threads of their own never wait for each other. That is no gain where a sweep is
-# mostly Python, and where it is long the threads share it well, and Ctrl-C would have to wait.
+# The sizes of problem at which each chain gets threads of its own, and never waits for another.
+# Below them a sweep is mostly Python, which threads cannot share. Above them one sweep fills all
+# the threads well, and Ctrl-C would have to wait for several.
 CELLS_FOR_OWN_THREADS = range(2_000_000, 1_000_000_000)
-_TURN = 0.4  # Seconds between looks at chains that run so.
-SHORTEST_TASK = 5.0  # Seconds that a worker takes a chain on for.
-_TASK_PER_START = 30  # So that taking a chain up again costs a few percent of the time.
+_TURN = 0.4  # Seconds that such chains run between checkpoints and displays.
+SHORTEST_TASK = 5.0  # Seconds that a worker runs a chain for, at least.
+_TASK_PER_START = 30  # So that restoring a chain costs a few percent of the time.
 
 Turns = Generator[dict[int, History], None, None]
 
@@ -101,7 +102,7 @@ class ChainsHere(Chains):
 class ChainsOnWorkers(Chains):
     """Side by side, each on one worker at a time.
 
-    A task takes a chain on for some seconds, and hands its state back. So a lost worker costs one
+    A task runs a chain for some seconds, and hands its state back. So a lost worker costs one
     task, and the client has something to show and to save.
     """
 
@@ -120,19 +121,16 @@ class ChainsOnWorkers(Chains):
                 else:
                     self.snapshots[number] = result
                     self._start(number)
-            yield {
-                n: own.history for n in sorted(self._tasks.running) if (own := self.snapshots[n])
-            }
+            running = sorted(self._tasks.running)
+            yield {n: own.history for n in running if (own := self.snapshots[n])}
 
     def take_snapshots(self) -> None:
         """They are as the last tasks left them."""
 
     def _start(self, number: int) -> None:
-        job, n_threads = (
-            self.jobs[number],
-            self._tasks.threads_each(len(self.jobs) - len(self.outcomes)),
-        )
+        job, n_left = self.jobs[number], len(self.jobs) - len(self.outcomes)
         bare = replace(job, problem=job.problem.unplaced())
+        n_threads = self._tasks.threads_each(n_left)
         self._tasks.start(number, bare, self.snapshots[number], n_threads, SHORTEST_TASK)
 
 

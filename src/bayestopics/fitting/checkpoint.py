@@ -5,7 +5,6 @@ import json
 import signal
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
 
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.families.settings import Identity
 from bayestopics.inference.search import PilotResult
 from bayestopics.posterior.history import Snapshot
@@ -35,9 +34,7 @@ class Header(NamedTuple):
 
     identity: Identity
     max_iter: int
-    implied: (
-        Identity  # If an earlier release began it: the settings that stand in for its defaults.
-    )
+    implied: Identity  # If an earlier release began it: its defaults, where ours differ.
 
 
 @dataclass
@@ -60,7 +57,7 @@ class Checkpoint:
         self._files: list[Path] = []
         self._signal: int | None = None
         self._due, self._saving = 0.0, False
-        self._impatience: threading.Timer | None = None
+        self._timer: threading.Timer | None = None
 
     def headers(self) -> dict[Path, Header]:
         """Return what each checkpoint in this place says of itself, without its arrays."""
@@ -79,7 +76,7 @@ class Checkpoint:
         name = f"{digest[:12]}-{header.max_iter}.checkpoint"
         self._files = [self.place / name if self.place.is_dir() else self.place, *earlier]
         check_writable(self._files[0])
-        # Of one that is there and was not found, reading will say what is wrong.
+        # A file at our name whose header was unreadable is read too, to report its damage.
         states = (_read(file)["state"] for file in self._files if file.exists())
         return decode(FitState, next(states, None))
 
@@ -95,7 +92,7 @@ class Checkpoint:
         except ConnectionError:  # The state was on a cluster, which has failed.
             raise
         except OSError as error:
-            warnings.warn(f"the checkpoint could not be saved: {error}", stacklevel=2)
+            warn(f"the checkpoint could not be saved: {error}")
         finally:
             self._saving = False
         now = time.monotonic()
@@ -129,16 +126,16 @@ class Checkpoint:
         if is_second:
             self._pass_signal_on()
         else:
-            self._impatience = threading.Timer(_PATIENCE, self._insist, [number])
-            self._impatience.start()
+            self._timer = threading.Timer(_PATIENCE, self._stop_waiting, [number])
+            self._timer.start()
 
-    def _insist(self, number: int) -> None:
+    def _stop_waiting(self, number: int) -> None:
         if not self._saving:
             signal.raise_signal(number)
 
     def _pass_signal_on(self) -> None:
-        if self._impatience is not None:
-            self._impatience.cancel()
+        if self._timer is not None:
+            self._timer.cancel()
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
         held, self._signal = self._signal, None

@@ -1,7 +1,6 @@
 """From a codebook to a prior on words, and to a start that puts its topics in their places."""
 
 import re
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +10,9 @@ from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.counts import totals
 from bayestopics.corpus.target import Target
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.inference.plan import Plan
+from bayestopics.inference.start import smoothed
 from bayestopics.reading.codebook import Codebook
 from bayestopics.results.keywords import Keyword, marks
 
@@ -25,7 +25,7 @@ _NO_PHRASE = "it is no phrase of the corpus"
 
 
 def found_in(corpus: Corpus, codebook: Codebook | None) -> list[Keyword]:
-    """Look each keyword up as the text was read. Warn of the missing, and refuse a bare topic."""
+    """Look each keyword up as the text was read. Warn of missing ones; refuse a topic with none."""
     if codebook is None:
         return []
     if not corpus.has_words:
@@ -37,7 +37,7 @@ def found_in(corpus: Corpus, codebook: Codebook | None) -> list[Keyword]:
             raise InputError(f"the topic {name!r} is left with no keyword: {_notes(own)}")
         keywords += own
     if noted := [keyword for keyword in keywords if keyword.note]:
-        warnings.warn(f"not every keyword could be used as it is: {_notes(noted)}", stacklevel=4)
+        warn(f"not every keyword could be used as it is: {_notes(noted)}")
     return keywords
 
 
@@ -70,7 +70,7 @@ class _Finder:
         self._lines = "\n".join(self._words | self._phrases)
 
     def find(self, text: str) -> tuple[list[str], str]:
-        """Return the words that a keyword stands for, and a note unless that is as it was meant."""
+        """Return the words that a keyword stands for, and a note if they may not be those meant."""
         loose = _loose(self._recipe.fold(text))
         if "*" in text:
             return self._fitting(loose)
@@ -153,6 +153,5 @@ def starting_topics(corpus: Corpus, is_keyword: sparse.csr_matrix) -> Floats:
     own, usual = (sums / np.maximum(sums.sum(axis=0), 1e-300)).T, usual / usual.sum()
     # Rounded, so that it does not depend on how the corpus was cut into batches.
     excess = np.maximum(own - usual, 0).round(9) + 1e-12 * is_keyword[:, :n_pinned].T.toarray()
-    background = (corpus.word_totals + 0.01) / (corpus.word_totals + 0.01).sum()
     excess /= excess.sum(axis=1, keepdims=True)
-    return np.asarray(_BACKGROUND * background + (1 - _BACKGROUND) * excess)
+    return np.asarray(_BACKGROUND * smoothed(corpus.word_totals) + (1 - _BACKGROUND) * excess)

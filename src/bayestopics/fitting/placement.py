@@ -30,7 +30,7 @@ _BYTES_TO_STREAM = 200_000_000
 _WORD_COPIES = 2  # Rankings and summaries take as much again as the tables of words.
 _COPIES_TO_UPDATE = 17  # To put the earlier counts and the new ones together.
 _ADVICE = "allow more, or use fewer topics, words or chains"
-# Text has a few tokens for each non-zero count. With far more, a file is not large but its counts.
+# Text has a few tokens for each non-zero count. Far more means that the counts are not of text.
 _MOST_TOKENS_PER_ENTRY = 50
 
 
@@ -79,7 +79,7 @@ def place(
         groups = np.add.reduceat(sizes, footprint.layout(problem).doc_starts[:-1])
         least = min(docs, MEMORY_PARTS * float(groups.max()))
         advice += ", or more blocks (n_blocks)" * (least > fixed)
-    # After the fit, its tables may still take one room, and the sample has the others.
+    # After the fit, its tables may still hold one part of the memory. The sample needs the rest.
     require_memory(fixed + max(least, sample * MEMORY_PARTS / (MEMORY_PARTS - 1)), job, advice)
     if docs > spare:
         require_disk(docs, job, "make room there, or use fewer topics or chains")
@@ -90,7 +90,7 @@ def place(
 
 
 def pilots_at_once(bytes_each: float) -> int:
-    """Return how many of a search's pilots there is room for. One at least takes a chain's room."""
+    """Return how many of a search's pilots there is room for. One always fits, as a chain does."""
     return max(1, int((memory_limit() - used_memory() - RESERVE) // bytes_each))
 
 

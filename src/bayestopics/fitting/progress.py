@@ -24,8 +24,7 @@ def say(message: str) -> None:
 
 
 class _CompileNotice(event.Listener):
-    def __init__(self) -> None:
-        self._told = False
+    _told = False
 
     def on_start(self, compilation: Any) -> None:
         if not self._told:
@@ -69,17 +68,11 @@ class _Lines:
 
 @contextmanager
 def _bar(label: str) -> Iterator[Display]:
-    columns = (
-        TextColumn(label),
-        BarColumn(16),
-        TimeElapsedColumn(),
-        TextColumn("{task.description}"),
-    )
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+    columns = TextColumn(label), BarColumn(16), TimeElapsedColumn()
+    status = TextColumn("{task.description}")
+    with Progress(*columns, status, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("starting", total=None)
-        yield lambda status, done, total: progress.update(
-            task, description=status, completed=done, total=total
-        )
+        yield lambda text, done, n: progress.update(task, description=text, completed=done, total=n)
 
 
 @contextmanager

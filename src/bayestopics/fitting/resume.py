@@ -22,12 +22,13 @@ def resume_checkpoint(
 ) -> tuple[Spec, FitState | None]:
     """Tie a checkpoint to a fit, and return what that fit has saved.
 
-    If an earlier release began it, the spec takes on the settings that mean what that one did.
+    If an earlier release began it, the spec gets that release's defaults.
     """
     own, max_iter = {}, spec.method.max_iter
     for file, header in checkpoint.headers().items():
-        differs = differences(_as_begun(spec, header).identity(fingerprint), header.identity)
-        if not (differs := differs + ["max_iter"] * (header.max_iter > max_iter)):
+        differs = _differences(spec, fingerprint, header)
+        differs += ["max_iter"] * (header.max_iter > max_iter)
+        if not differs:
             own[file] = header
         elif file == checkpoint.place:
             raise InputError(
@@ -41,14 +42,14 @@ def resume_checkpoint(
 
 def rules_to_try(checkpoint: Checkpoint, spec: Spec) -> list[int]:
     """Return the versions of the rules for text that may have begun a fit, latest first."""
-    own = _but_for_the_data(checkpoint, spec)
+    own = _with_same_settings(checkpoint, spec)
     oldest = 1 if any(header.implied for header in own) else 2 if own else VERSION
     return list(range(VERSION, oldest - 1, -1))
 
 
 def was_begun(checkpoint: Checkpoint, spec: Spec, corpus: Corpus) -> bool:
     """Tell whether a checkpoint is of this fit to this corpus, from whatever start."""
-    begun = {data_of(header.identity) for header in _but_for_the_data(checkpoint, spec)}
+    begun = {data_of(header.identity) for header in _with_same_settings(checkpoint, spec)}
     return bool(begun) and spec.plan(corpus, Threads(-1)).fingerprint in begun
 
 
@@ -57,11 +58,13 @@ def data_of(identity: Identity) -> str:
     return str(identity["corpus"]).partition("+")[0]
 
 
-def _but_for_the_data(checkpoint: Checkpoint, spec: Spec) -> list[Header]:
+def _with_same_settings(checkpoint: Checkpoint, spec: Spec) -> list[Header]:
     headers = checkpoint.headers().values()
-    return [
-        h for h in headers if differences(_as_begun(spec, h).identity(""), h.identity) == ["corpus"]
-    ]
+    return [h for h in headers if _differences(spec, "", h) == ["corpus"]]
+
+
+def _differences(spec: Spec, fingerprint: str, header: Header) -> list[str]:
+    return differences(_as_begun(spec, header).identity(fingerprint), header.identity)
 
 
 def _as_begun(spec: Spec, header: Header) -> Spec:

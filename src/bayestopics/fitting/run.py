@@ -1,6 +1,5 @@
 """From a spec and a corpus to a `Fit`."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -10,9 +9,10 @@ from os import PathLike
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.copies import whole
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.execution.cluster.chunks import on_workers
 from bayestopics.families import Family
 from bayestopics.fitting import keywords as seeding
@@ -29,6 +29,7 @@ from bayestopics.inference.search import Search, effort
 from bayestopics.inference.start import Topics
 from bayestopics.inference.stopping import FixedRule
 from bayestopics.posterior.history import Snapshot
+from bayestopics.posterior.pooling import pooled
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.results import keyword_support
 from bayestopics.results.baseline import baseline_of
@@ -75,7 +76,7 @@ def fit(spec: Spec, corpus: Corpus, runtime: Runtime | None = None) -> Fit:
     result = keyword_support.with_support(keywords, result, corpus) if keywords else result
     by_document = whole if runtime.cluster is None else partial(on_workers, runtime.cluster)
     training = result.training.remembering(corpus, result.as_fitted.topic_word, by_document)
-    if checkpoint is not None and checkpoint is not given:  # Whoever made it clears it.
+    if checkpoint is not None and checkpoint is not given:  # A caller's own is left to it.
         checkpoint.clear()
     return replace(result, training=training, baseline=baseline_of(result, corpus, origin.baseline))
 
@@ -83,35 +84,26 @@ def fit(spec: Spec, corpus: Corpus, runtime: Runtime | None = None) -> Fit:
 def _run(plan: Plan, family: Family, driver: Driver) -> tuple[Posterior, Sequence[Snapshot]]:
     """Run the search, and then the chains."""
     method, state, runtime = plan.method, driver.state, driver.runtime
-    problem = replace(
-        plan.problem(state.seed, runtime.threads), n_pooled=plan.n_chains * plan.pools
-    )
-    # Only the chains that are reported need draws.
-    jobs = [
-        plan.job(
-            replace(problem, stream=(state.seed, number), keeps_draws=plan.pools or not number)
-        )
-        for number in range(plan.n_chains)
-    ]
+    jobs = plan.jobs(state.seed, runtime.threads)
+    problem, background = jobs[0].problem, plan.corpus.word_totals / plan.corpus.word_totals.sum()
     placement = place(method.footprint, problem, plan.n_chains, runtime.threads, runtime.cluster)
     with runtime.threads, runtime.cluster or nullcontext(), driver.saving():
         if plan.search:
             jobs = _searched(plan.search, jobs, driver)
         chains, snapshots = zip(*driver.chains(state.snapshots, jobs, placement), strict=True)
-        posterior = _combined(plan, chains, family)
+        posterior = _combined(plan, chains, family, background)
         del chains
         if plan.search:
-            totals, others = plan.corpus.word_totals, posterior.replicates.topics
-            replicates = state.halves.matched(posterior.topic_word, totals / totals.sum(), others)
+            others = posterior.replicates.topics
+            replicates = state.halves.matched(posterior.topic_word, background, others)
             posterior = replace(posterior, replicates=replicates)
         if method.calibration is not None:
             posterior = _calibrated(posterior, method.calibration(plan.corpus), problem, driver)
     if method.tol > 0 and not all(run.history.converged for run in posterior.runs):
-        warnings.warn(
+        warn(
             f"the fit reached max_iter={method.max_iter} before its stopping rule was met: "
             "raise max_iter",
             ConvergenceWarning,
-            stacklevel=4,
         )
     return posterior, snapshots
 
@@ -127,18 +119,19 @@ def _searched(search: Search, jobs: list[Job], driver: Driver) -> list[Job]:
     return [replace(job, start=start) for job, start in zip(jobs, found.starts, strict=True)]
 
 
-def _combined(plan: Plan, chains: Sequence[Posterior], family: Family) -> Posterior:
-    """Pool the chains if they can be. If not, one is reported and the others judge it."""
+def _combined(
+    plan: Plan, chains: Sequence[Posterior], family: Family, background: Floats
+) -> Posterior:
+    """Pool the chains if they can be. If not, one is reported and the others are its replicates."""
     if plan.pools:
-        totals, may_rename = plan.corpus.word_totals, plan.priors.is_exchangeable
-        result = family.pooled(chains, totals / totals.sum(), may_rename)
-        # From a given start, the chains are all the other runs that there are.
-        others = [] if plan.search else chains[1:]
-        return result.with_replicates([chain.topic_word.astype(np.float32) for chain in others])
-    best = 0
-    if plan.has_shared_start:
-        best = int(np.argmax([chain.runs[0].objectives[-1] for chain in chains]))
-    return chains[best].judged_by([*chains[:best], *chains[best + 1 :]])
+        result = pooled(chains, background, plan.priors.is_exchangeable, family.mixes_topics)
+        others = [] if plan.search else [*chains[1:]]  # A search has better ones, in its halves.
+    else:
+        objectives = [chain.runs[0].objectives[-1] for chain in chains]
+        others = list(chains)
+        result = others.pop(int(np.argmax(objectives)) if plan.has_shared_start else 0)
+        result = replace(result, runs=[chain.runs[0] for chain in (result, *others)])
+    return result.with_replicates([chain.topic_word.astype(np.float32) for chain in others])
 
 
 def _calibrated(found: Posterior, sampler: Method, problem: Problem, driver: Driver) -> Posterior:
@@ -146,17 +139,13 @@ def _calibrated(found: Posterior, sampler: Method, problem: Problem, driver: Dri
 
     A corpus that the sampler cannot take gets none, and its intervals come with a warning.
     """
-    stream, n_sweeps = (problem.stream[0], "intervals"), _CALIBRATION.max_iter
-    problem = replace(problem, priors=found.priors, stream=stream, max_iter=n_sweeps)
+    runtime, stream = driver.runtime, (problem.stream[0], "intervals")
+    problem = replace(problem, priors=found.priors, stream=stream, max_iter=_CALIBRATION.max_iter)
     try:
         sampler.schedule(problem, 0)
-        placement = place(
-            sampler.footprint, problem, 1, driver.runtime.threads, driver.runtime.cluster
-        )
+        placement = place(sampler.footprint, problem, 1, runtime.threads, runtime.cluster)
     except InputError:  # The fit itself could be done, and must not be lost.
         return found
     job = Job(sampler.algorithm, problem, _CALIBRATION, start=Topics(found.topic_word))
-    [(sampled, _)] = driver.chains(
-        driver.state.calibration, [job], placement, "Sampling for intervals"
-    )
-    return replace(found, draws=sampled.draws)
+    [sampled] = driver.chains(driver.state.calibration, [job], placement, "Sampling for intervals")
+    return replace(found, draws=sampled.posterior.draws)

@@ -37,7 +37,7 @@ class Origin:
         return plan.starting_at(seeded, anchored.around(seeded, widens=False)) if keywords else plan
 
     def state(self, settings: Settings, identity: Identity) -> FitState:
-        """Return how far the fit has come, unless a checkpoint knows better."""
+        """Return the state to set out from, if there is no checkpoint."""
         return FitState(arguments.seed(settings.random_state))
 
     def recorded(self, fit: Fit, plan: Plan) -> Fit:
@@ -64,13 +64,10 @@ class Spec:
     def plan(self, corpus: Corpus, threads: Threads) -> Plan:
         """Check the settings against a corpus."""
         given, method, n_words = self.settings, self.method, corpus.shape[1]
-        alpha = arguments.prior(
-            given.doc_topic_prior, "doc_topic_prior", given.n_components, "topic"
-        )
+        n_topics = int(given.n_components)
+        alpha = arguments.prior(given.doc_topic_prior, "doc_topic_prior", n_topics, "topic")
         beta = self.family.word_prior(given.word_prior(corpus.vocabulary), n_words)
-        priors = Priors(
-            DocumentPrior.of(alpha, int(given.n_components)), WordPrior.of(beta, n_words)
-        )
+        priors = Priors(DocumentPrior.of(alpha, n_topics), WordPrior.of(beta, n_words))
         chains = given.n_chains, bool(given.search), given.n_blocks
         plan = Plan(corpus, method, priors, None, *chains, corpus.fingerprint)
         return self.family.planned(plan, given, threads)

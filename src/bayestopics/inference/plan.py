@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Array, Floats
@@ -20,7 +19,7 @@ from bayestopics.inference.start import Start, Topics
 from bayestopics.priors import Priors
 from bayestopics.storage.codec import Tree
 
-# So many tokens leave little sampling error, and make each further chain dear.
+# A huge corpus, in tokens, gets fewer chains: it has little sampling error, and each costs much.
 _POOLED_CHAINS, _CHAINS_IF_HUGE, _HUGE = 4, 2, 20_000_000
 
 
@@ -60,17 +59,31 @@ class Plan:
     @property
     def n_chains(self) -> int:
         """The chains that were asked for, or else enough to assess stability."""
-        needs_judge = (
-            self.wants_search and not self.search and isinstance(self.start, Topics | None)
-        )
+        lacks_halves = self.wants_search and not self.search  # A second chain stands in for them.
+        needs_second = lacks_halves and isinstance(self.start, Topics | None)
         n_pooled = _POOLED_CHAINS if self.corpus.lengths.sum() < _HUGE else _CHAINS_IF_HUGE
-        return self.given_chains or (n_pooled if self.pools else 1 + needs_judge)
+        return self.given_chains or (n_pooled if self.pools else 1 + needs_second)
 
-    def job(self, problem: Problem) -> Job:
-        """Return the job of one chain."""
-        method = self.method
-        warmup, rule = method.schedule(problem, method.tol)
-        return Job(method.algorithm, problem, rule, warmup, self.start, method.evaluate_every)
+    def jobs(self, seed: int, threads: Threads) -> list[Job]:
+        """Return the job of each chain, in this process's memory."""
+        method, grid, n_pooled = (
+            self.method,
+            partial(LocalGrid, threads),
+            self.n_chains * self.pools,
+        )
+        corpus = self.corpus.with_arrays(**self.arrays) if self.arrays else self.corpus
+        shared = Problem(
+            corpus, self.priors, method.max_iter, grid, n_blocks=self.n_blocks, n_pooled=n_pooled
+        )
+        warmup, rule = method.schedule(shared, method.tol)
+        problems = (  # Only the chains that are reported need draws.
+            replace(shared, stream=(seed, number), keeps_draws=self.pools or not number)
+            for number in range(self.n_chains)
+        )
+        return [
+            Job(method.algorithm, own, rule, warmup, self.start, method.evaluate_every)
+            for own in problems
+        ]
 
     def with_pseudo(self, pseudo: sparse.csr_matrix | None) -> "Plan":
         """Return the plan with these counts in its prior on words."""
@@ -78,15 +91,8 @@ class Plan:
         return replace(self, priors=replace(self.priors, words=words))
 
     def starting_at(self, topics: Floats, search: Search) -> "Plan":
-        """Return the plan whose first topics start as these: by this search, if it has LDA's."""
+        """Return the plan whose first topics start as these. `search` replaces LDA's own."""
         if self.search is consensus.SEARCH:
             return replace(self, method=replace(self.method, search=search))
-        totals, n_free = self.corpus.word_totals + 0.01, len(self.priors.docs.alpha) - len(topics)
-        rows = np.vstack([topics, np.tile(totals / totals.sum(), (n_free, 1))])
-        return replace(self, start=self.start or Topics(rows))
-
-    def problem(self, seed: int, threads: Threads) -> Problem:
-        """Return a chain's problem, in memory."""
-        grid, max_iter = partial(LocalGrid, threads), self.method.max_iter
-        corpus = self.corpus.with_arrays(**self.arrays) if self.arrays else self.corpus
-        return Problem(corpus, self.priors, max_iter, grid, (seed, 0), self.n_blocks)
+        start = Topics.filled(topics, len(self.priors.docs.alpha), self.corpus.word_totals)
+        return replace(self, start=self.start or start)

@@ -2,7 +2,14 @@
 
 from dataclasses import dataclass
 
-from bayestopics.arrays import Array, Floats
+import numpy as np
+
+from bayestopics.arrays import Array, Floats, Integers
+
+
+def smoothed(word_totals: Integers) -> Floats:
+    """Return the words' shares of the tokens, none of which is 0."""
+    return np.asarray((word_totals + 0.01) / (word_totals + 0.01).sum())
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,11 @@ class Topics:
     """Topics found before, in the corpus's columns. Each document's share of them is worked out."""
 
     topic_word: Floats  # K × V, with rows that sum to 1 and no column of zeros.
+
+    @staticmethod
+    def filled(first: Floats, n_topics: int, word_totals: Integers) -> "Topics":
+        """Start with some topics, and with the corpus's own frequencies for the others."""
+        return Topics(np.vstack([first, *[smoothed(word_totals)] * (n_topics - len(first))]))
 
 
 @dataclass(frozen=True, eq=False)

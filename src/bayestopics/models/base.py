@@ -1,6 +1,6 @@
 """The base of the estimators. One turns its parameters into a `Spec`, and holds the `Fit`."""
 
-import warnings
+import inspect
 from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
@@ -18,7 +18,7 @@ from bayestopics import arguments, fitting
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.encoder import Encoder
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.execution.threads import Threads
 from bayestopics.families import Family, Settings
 from bayestopics.families.settings import DEFAULTS
@@ -51,11 +51,9 @@ from bayestopics.storage.scratch import stacked
 
 # New text always has a few unknown words. Past this share, a score says little about the text.
 _UNKNOWN_WORTH_A_WARNING = 0.2
-# The parameters that an edit or an update makes follow the topics.
-_FOLLOWING = (
-    *("n_components", "keywords", "doc_topic_prior", "topic_word_prior"),
-    *("init", "doc_topic_init", "topic_word_init"),
-)
+# An edit or an update changes these parameters, and any array, to suit the new topics.
+_FOLLOW_THE_TOPICS = ("n_components", "keywords", "init")
+ESTIMATORS: dict[str, type["TopicModel"]] = {}  # By the name of the family that each declares.
 
 
 def _part(path: str) -> Any:
@@ -113,6 +111,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     """
 
     family: ClassVar[Family]
+    mixes_topics: ClassVar[bool]
     n_jobs: int | None
     _result: Fit
 
@@ -135,15 +134,25 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     recipe_: Recipe | None = _part("training.recipe")
     encoder_: Encoder | None = _part("training.encoder")
     empty_topics_: Array = _part("empty_topics")
-    mixes_topics: bool = property(attrgetter("family.mixes_topics"))  # type: ignore[assignment]
     _n_features_out: int = _part("n_topics")
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "family" in vars(cls):
+            cls.mixes_topics = cls.family.mixes_topics
+            ESTIMATORS.setdefault(cls.family.name, cls)
+
+    def _params(self) -> dict[str, Any]:
+        """Return the parameters of the family's estimator. A subclass may list other ones."""
+        names = inspect.signature(ESTIMATORS[self.family.name]).parameters
+        return {name: getattr(self, name) for name in sorted(names)}
 
     # Fitting
 
     @property
     def spec(self) -> fitting.Spec:
         """The parameters that decide the result, as `fitting.fit` takes them."""
-        given = {name: value for name, value in self.get_params().items() if name in DEFAULTS}
+        given = {name: value for name, value in self._params().items() if name in DEFAULTS}
         return fitting.Spec(self.family, Settings(**given | dict(self.family.fixed)))
 
     def _runtime(self, **more: Any) -> fitting.Runtime:
@@ -208,9 +217,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def save(self, path: StrPath) -> None:
         """Write the fitted model to one file, atomically. `bayestopics.load` opens it."""
-        fit, given = self.result_, self.get_params()
-        # A file holds what the fit made of a generator, a Series or a codebook's path. Or the fit
-        # may have gone on from a checkpoint of 0.1.0, which had no search.
+        fit, given = self.result_, self._params()
+        # A file cannot hold a generator, a Series or a codebook's path, so it has what the fit made
+        # of them. And a fit that went on from a checkpoint of 0.1.0 had no search.
         made = {
             "random_state": hasattr(given.get("random_state"), "bytes"),
             "topic_word_prior": hasattr(given.get("topic_word_prior"), "loc"),
@@ -229,12 +238,11 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _with(self, fit: Fit) -> Self:
         """Return another model, with a fit that was made from this one's."""
-        changes = {name: getattr(fit.present_settings, name) for name in _FOLLOWING}
-        other, given = copy(self), self.get_params()
+        other, settings = copy(self), vars(fit.present_settings) | {"warm_start": False}
+        for name, value in self._params().items():
+            if name in (*_FOLLOW_THE_TOPICS, "warm_start") or np.ndim(value):
+                setattr(other, name, settings.get(name, value))
         other._result = fit
-        other.set_params(
-            **{n: v for n, v in (changes | {"warm_start": False}).items() if n in given}
-        )
         return other
 
     def __sklearn_tags__(self) -> Any:
@@ -289,7 +297,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def fitted_params_(self) -> dict[str, Any]:
         """The settings that the fit ran with, before any merge or drop changed them."""
         ran_with = vars(self.result_.settings) | {"random_state": self.seed_}
-        return {name: ran_with.get(name, value) for name, value in self.get_params().items()}
+        return {name: ran_with.get(name, value) for name, value in self._params().items()}
 
     @property
     def moves_(self) -> pd.DataFrame:
@@ -481,10 +489,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return matched(X, self.result_.training.target, self.n_jobs or 1, client)
 
     def has_learned(self, X: Any) -> Array:
-        """Tell which of these documents the model has learned from, in any order or company.
+        """Tell which of these documents the model has learned from, in whatever order they come.
 
-        A short text that someone else might write too counts only beside others that were learned
-        with it.
+        Someone else might write the same short text. So one counts as learned only if it comes with
+        other documents that were learned at the same time.
         """
         return self.result_.training.learned.holds(self.match(X))
 
@@ -533,9 +541,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def _rows(self, function: applying.RowFunction, corpus: Corpus) -> Array:
         """Stack a function's rows for a matched corpus, which is never in memory all at once."""
         corpus = self.with_covariates(corpus)
-        return stacked(
-            applying.rows_of(function, corpus, self.topic_word_, self.n_jobs), len(corpus)
-        )
+        runs = applying.rows_of(function, corpus, self.topic_word_, self.n_jobs)
+        return stacked(runs, len(corpus))
 
     def typical_documents(self, n: int = 5, *, corpus: Corpus | None = None) -> pd.DataFrame:
         """Return each topic's `n` documents with the largest proportions; of equals, the longest.
@@ -569,9 +576,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
         So more nats are better, and fewer bits. A document with no token to score gets NaN.
         """
-        scale = {"nats": 1, "bits": -1 / np.log(2)}[
-            arguments.choice(unit, "unit", ("nats", "bits"))
-        ]
+        arguments.choice(unit, "unit", ("nats", "bits"))
+        scale = 1 if unit == "nats" else -1 / np.log(2)
         scores, tokens = self._scores(X, method)
         per_word: Floats = scale * scores / np.where(tokens > 0, tokens, np.nan)
         return per_word
@@ -604,10 +610,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         corpus = self.match(X)
         lost, lengths = 0 if corpus.unknown is None else int(corpus.unknown.sum()), corpus.lengths
         if lost > _UNKNOWN_WORTH_A_WARNING * (lost + lengths.sum()):
-            warnings.warn(
+            warn(
                 f"{lost:,} tokens ({lost / (lost + lengths.sum()):.0%}) are words that the model "
-                "does not know, and are not scored",
-                stacklevel=3,
+                "does not know, and are not scored"
             )
         scores = self._rows(partial(self.predictive_.scores, method=method), corpus)
         return scores, tokens_scored(lengths, method)

@@ -19,23 +19,22 @@ class Cooccurrence:
     products: sparse.csr_matrix
 
     @classmethod
-    def of(cls, theta: Floats) -> Self:
-        """Count these documents."""
-        shares = sparse.csr_matrix(_clear(theta))
-        return cls(sparse.csr_matrix(shares.T @ shares))
-
-    def after(self, earlier: Self) -> Self:
-        """Add documents that may have had fewer topics."""
+    def of(cls, theta: Floats, earlier: Self | None = None) -> Self:
+        """Count these documents, and any earlier ones, which may have had fewer topics."""
+        shares = sparse.csr_matrix(_without_traces(theta))
+        products = sparse.csr_matrix(shares.T @ shares)
+        if earlier is None:
+            return cls(products)
         before = earlier.products.copy()
-        before.resize(self.products.shape)
-        return type(self)(self.products + before)
+        before.resize(products.shape)
+        return cls(products + before)
 
     def around(self, theta: Floats, counted_as: Floats | None = None) -> Floats:
         """Spread each share over the topics that go with its own, itself among them.
 
-        A document that was counted gives the shares that it had then, and is left out.
+        For documents that were counted, `counted_as` has their shares then, to leave them out.
         """
-        own = np.zeros(theta.shape) if counted_as is None else _clear(counted_as)
+        own = np.zeros(theta.shape) if counted_as is None else _without_traces(counted_as)
         table, scale = self._table, self._scale
         shares = theta / (table @ scale - own * np.sum(own * scale, axis=1, keepdims=True))
         spread = shares @ table - own * np.sum(shares * own, axis=1, keepdims=True)
@@ -43,14 +42,14 @@ class Cooccurrence:
 
     @cached_property
     def _table(self) -> sparse.csr_matrix:
-        """One more document on each topic alone speaks for those that few others have."""
+        """The products, smoothed for rare topics by one more document on each topic alone."""
         return self.products + sparse.identity(self.products.shape[0], format="csr")
 
     @cached_property
     def _scale(self) -> Floats:
-        """A large topic goes with every other, which says less."""
+        """A weight for each topic: less for a large one, which occurs with every other."""
         return np.asarray(np.ravel(self._table.sum(axis=1)) ** -0.5)
 
 
-def _clear(theta: Floats) -> Floats:
+def _without_traces(theta: Floats) -> Floats:
     return np.where(theta >= _LEAST_SHARE, theta, 0)

@@ -1,7 +1,7 @@
 """The draws that a sampler keeps for intervals: the non-zeros of its tables of counts."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ _FIRST_SPACING = 5
 _MOST_DRAWS, _FEWEST_DRAWS = 48, 8
 _MOST_BYTES = 400_000_000
 _CELLS_PER_RUN = 1_000_000
+_Change = Callable[[sparse.csr_matrix], sparse.csr_matrix]
 
 
 class Nonzeros(NamedTuple):
@@ -87,6 +88,15 @@ class Draws:
         most = np.clip(_MOST_BYTES // size, _FEWEST_DRAWS, _MOST_DRAWS)
         if len(self.kept) > max(1, most // n_chains):
             self.kept, self.spacing = self.kept[::2], self.spacing * 2
+
+    def mapped(self, docs: _Change, words: _Change) -> "Draws":
+        """Return the draws with one function applied to their counts by document, one by word."""
+        result, by_row = replace(self, kept=[]), np.argsort(self.word_rows)
+        for runs, table in zip(self.doc_tables(), self.word_tables(), strict=True):
+            table = words(table)[by_row]
+            result.n_topics = table.shape[1]
+            result.keep((Nonzeros.of(docs(run)) for run in runs), [Nonzeros.of(table)])
+        return result
 
     def _join(self, parts: Iterable[Nonzeros]) -> list[Any]:
         kept = [[self._spool.keep(array) for array in part] for part in parts]

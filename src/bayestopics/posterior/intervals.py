@@ -143,6 +143,8 @@ def widened(bounds: Bounds, estimates: Floats, by_half: Sequence[Array], level: 
     Halves of a search, which come in pairs, scatter as much as whole searches would. That gives a
     t interval, which adds to each side in quadrature, on the scale of logarithms.
     """
+    if not by_half:
+        return bounds
     values = np.array(by_half, np.float64)
     scatter = values.std(axis=0) / np.maximum(values.mean(axis=0), 1e-300)
     reach = stdtrit(len(values) // 2, 1 - tail_of(level)) * scatter

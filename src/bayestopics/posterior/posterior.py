@@ -69,9 +69,3 @@ class Posterior:
     def with_replicates(self, topics: Sequence[Array]) -> Self:
         """Return these results, with other topics to be judged against."""
         return replace(self, replicates=replace(self.replicates, topics=topics))
-
-    def judged_by(self, others: Sequence["Posterior"]) -> Self:
-        """Return these results, with other runs' topics to measure their stability by."""
-        runs = [*self.runs, *(run for other in others for run in other.runs)]
-        topics = [other.topic_word.astype(np.float32) for other in others]
-        return replace(self, runs=runs).with_replicates([*self.replicates.topics, *topics])

@@ -14,7 +14,6 @@ from scipy import sparse
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.corpus.counts import regroup
 from bayestopics.posterior.alignment import best_matching, similarities
-from bayestopics.posterior.draws import Draws, Nonzeros
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.storage.scratch import Lazy, pieces, stacked
 
@@ -65,20 +64,21 @@ def regrouped(posterior: Posterior, groups: Integers, background: Floats) -> Pos
     weights, dirichlets = posterior.class_weights, posterior.doc_dirichlet
     others, sizes = posterior.replicates, posterior.replicates.half_sizes
 
+    def counts(table: sparse.csr_matrix) -> sparse.csr_matrix:
+        return regroup(table, groups, len(topic_word))
+
     def averaged(values: Floats | None) -> Floats | None:
         return None if values is None else (values * tokens) @ into / (tokens @ into)
 
-    priors = posterior.priors
+    priors, sums = posterior.priors, posterior.embedding_sums
     return replace(
         posterior,
         topic_word=topic_word,
         concentration=concentration,
         doc_means=_doc_means(posterior.doc_means, groups, posterior.topic_word, topic_word),
         priors=replace(priors, docs=priors.docs.regrouped(into), words=words.regrouped(into)),
-        embedding_sums=None
-        if posterior.embedding_sums is None
-        else into.T @ posterior.embedding_sums,
-        draws=posterior.draws and _draws(posterior.draws, groups),
+        embedding_sums=None if sums is None else into.T @ sums,
+        draws=posterior.draws and posterior.draws.mapped(counts, counts),
         class_weights=None if weights is None else regrouped_shares(weights, groups),
         doc_dirichlet=None if dirichlets is None else _summed(dirichlets, into),
         runs=[r if r.sizes is None else r._replace(sizes=r.sizes @ into) for r in posterior.runs],
@@ -122,19 +122,6 @@ def _doc_means(means: Floats | Lazy, groups: Integers, old: Floats, new: Floats)
         return result
 
     return stacked(map(shares, pieces(means)), means.shape[0])
-
-
-def _draws(draws: Draws, groups: Integers) -> Draws:
-    n_topics = int(groups.max()) + 1
-
-    def nonzeros(table: sparse.csr_matrix) -> Nonzeros:
-        return Nonzeros.of(regroup(table, groups, n_topics))
-
-    result = Draws(n_topics, draws.word_rows, draws.spacing)
-    by_row = np.argsort(draws.word_rows)
-    for docs, words in zip(draws.doc_tables(), draws.word_tables(), strict=True):
-        result.keep(map(nonzeros, docs), [nonzeros(words[by_row])])
-    return result
 
 
 def _edited_likewise(

@@ -93,6 +93,5 @@ def _runs(
     with Threads(n_jobs) as threads:
         for batch in batches:
             for start in range(0, len(batch), step):
-                yield function(
-                    batch if step >= len(batch) else batch[start : start + step], threads
-                )
+                run = batch if step >= len(batch) else batch[start : start + step]
+                yield function(run, threads)

@@ -63,7 +63,7 @@ def _scored(
     earlier: Cooccurrence | None = None,
 ) -> Baseline:
     counts, unknown, is_known, by_meaning = sample
-    full, random = totals(counts, 1) + unknown, deepcopy(random)  # A call may be interrupted.
+    full, random = totals(counts, 1) + unknown, deepcopy(random)  # So a retry draws the same.
 
     # Some documents are scored again, on a random share of their tokens.
     is_cut = np.arange(len(full)) % _CUT_EVERY == 0
@@ -73,16 +73,13 @@ def _scored(
     lengths = np.append(full, totals(cut, 1) + random.binomial(unknown, shares))
 
     theta = explainer.proportions(counts)
-    cooccurrence = (
-        Cooccurrence.of(theta) if earlier is None else Cooccurrence.of(theta).after(earlier)
-    )
+    cooccurrence = Cooccurrence.of(theta, earlier)
     shown = [table.data * is_known for table in (counts, cut)]
     marks, runs = np.arange(0, counts.nnz, max(1, _CELLS_AT_ONCE // theta.shape[1])), []
     for start, stop in pairwise(np.unique([0, *counts.indptr.searchsorted(marks), len(full)])):
         own = [amounts[slice(*counts.indptr[[start, stop]])] for amounts in shown]
-        runs.append(
-            explainer.held_out_sums(cooccurrence, counts[start:stop], theta[start:stop], own)
-        )
+        run = slice(start, stop)
+        runs.append(explainer.held_out_sums(cooccurrence, counts[run], theta[run], own))
     sums = np.hstack(runs).reshape(len(lengths), -1)  # The whole documents, then the cut ones.
     known = np.hstack([np.add.reduceat(amounts, counts.indptr[:-1]) for amounts in shown])
     fits = explainer.fits(sums, lengths - known) + np.tile(by_meaning, 2)

@@ -74,13 +74,8 @@ def _reasons(fit: Fit, stability: Floats) -> dict[int, str]:
     if not unstable:
         return {}
     topics, background = posterior.topic_word[in_use], fit.training.word_frequencies
-    fates = dict(
-        zip(
-            in_use.tolist(),
-            alignment.fates(topics, posterior.replicates.topics, background),
-            strict=True,
-        )
-    )
+    found = alignment.fates(topics, posterior.replicates.topics, background)
+    fates = dict(zip(in_use.tolist(), found, strict=True))
     reasons = {}
     for topic in unstable:
         fate, partner = fates[topic]

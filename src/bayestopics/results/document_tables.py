@@ -36,9 +36,7 @@ def document_tables(
         if more is not None:
             results = pd.concat([more[run].reset_index(drop=True), results], axis=1)
         is_blank, weights = chunk.lengths == 0, fit.posterior.class_weights
-        if (
-            fit.posterior.embedding_sums is not None
-        ):  # Its meaning places a text that has no known word.
+        if fit.posterior.embedding_sums is not None:  # A text with no known word may have a class.
             is_blank &= np.isclose(rows, np.asarray(weights), atol=1e-4).all(axis=1)
         top_topic = pd.Series(rows.argmax(axis=1), dtype="Int64").mask(is_blank)
         if any(names):
@@ -46,7 +44,7 @@ def document_tables(
         results.insert(0, "top_topic", top_topic)
         results.insert(0, "tokens", chunk.lengths)
         columns = (chunk.metadata if own is None else own[run]).reset_index(drop=True)
-        columns = columns.set_axis(_beside(columns.columns, ["id", *results]), axis=1)
+        columns = columns.set_axis(_renamed_if_taken(columns.columns, ["id", *results]), axis=1)
         yield pd.concat([pd.DataFrame({"id": chunk.ids}), columns, results], axis=1)
 
 
@@ -71,7 +69,7 @@ def _paired(chunks: Iterator[Corpus], runs: Iterator[Floats]) -> Iterator[tuple[
             rows, start = rows[size:], start + size
 
 
-def _beside(names: pd.Index, ours: list[str]) -> list[str]:
+def _renamed_if_taken(names: pd.Index, ours: list[str]) -> list[str]:
     """Mark the input's columns that have the same name as one of ours."""
     taken, result = {*ours, *map(str, names)}, []
     for name in map(str, names):

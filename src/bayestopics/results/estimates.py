@@ -11,12 +11,7 @@ from bayestopics import arguments
 from bayestopics.arrays import Array, Integers
 from bayestopics.execution.threads import Threads
 from bayestopics.families.family import warn_of_variational_intervals
-from bayestopics.posterior.intervals import (
-    Bounds,
-    pared,
-    row_intervals,
-    widened,
-)
+from bayestopics.posterior.intervals import Bounds, pared, row_intervals, widened
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.results.fit import Fit
 
@@ -66,7 +61,7 @@ def word_bounds(
         return table if columns is None else np.take_along_axis(table, columns, axis=1)
 
     by_half = [wanted(half) for half in posterior.replicates.halves]
-    return widened(bounds, wanted(posterior.topic_word), by_half, level) if by_half else bounds
+    return widened(bounds, wanted(posterior.topic_word), by_half, level)
 
 
 def topic_sizes(fit: Fit, level: float | None) -> pd.DataFrame:
@@ -74,12 +69,10 @@ def topic_sizes(fit: Fit, level: float | None) -> pd.DataFrame:
     sizes = fit.sizes
     table = pd.DataFrame({"topic": range(fit.n_topics), "size": sizes})
     if level is not None:
-        bounds = fit.family.size_bounds(
-            fit.posterior, fit.training.doc_lengths, level, fit.unedited
-        )
-        by_half = fit.posterior.replicates.half_sizes
-        halves = [] if by_half is None else list(by_half)
-        lower, upper = widened(bounds, sizes, halves, level) if halves else bounds
+        lengths = fit.training.doc_lengths
+        bounds = fit.family.size_bounds(fit.posterior, lengths, level, fit.unedited)
+        halves = fit.posterior.replicates.half_sizes
+        lower, upper = bounds if halves is None else widened(bounds, sizes, list(halves), level)
         if fit.kind == "optimiser":  # VB's own estimate may lie beside the sampler's interval.
             lower, upper = np.minimum(lower, sizes), np.maximum(upper, sizes)
         table["lower"], table["upper"] = lower, upper

@@ -65,10 +65,10 @@ def read_model(path: StrPath, *, with_chains: bool = True) -> Saved:
 
 @contextmanager
 def as_damaged_file_error(path: StrPath) -> Iterator[None]:
-    """Put a missing or ill-shaped part down to the file."""
+    """Report a missing or ill-shaped part as damage to the file."""
     try:
         yield
-    except (AttributeError, KeyError, TypeError) as error:
+    except (AttributeError, LookupError, TypeError) as error:
         raise InputError(f"{path} is a damaged model file ({error!r})") from None
 
 

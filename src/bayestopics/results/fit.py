@@ -26,7 +26,7 @@ from bayestopics.storage.codec import StoredAs, Tree, decode, encode
 from bayestopics.version import __version__
 
 _BY_NAME = StoredAs(lambda family: family.name, Family.named)
-_WORKED_OUT = StoredAs(lambda later: encode(later()), lambda tree: Deferred(decode(Baseline, tree)))
+_EVALUATED = StoredAs(lambda later: encode(later()), lambda tree: Deferred(decode(Baseline, tree)))
 Names = Mapping[int, str | None] | Iterable[str | None]
 
 
@@ -74,7 +74,7 @@ class Fit:
     keywords: Sequence[Keyword] = ()
     edits: Sequence[Edit] = ()
     unedited: Unedited | None = None  # After a merge or a drop.
-    baseline: Annotated[Deferred | None, _WORKED_OUT] = None  # For novelty. Format 1 has none.
+    baseline: Annotated[Deferred | None, _EVALUATED] = None  # For novelty. Format 1 has none.
     # The limits of the first run and of each continuation. None if format 2 did not keep them.
     stages: Sequence[Stage | None] = ()
     tried: Sequence[int] = ()  # The numbers of topics that `select` chose this one from.
@@ -169,10 +169,8 @@ class Fit:
 
     def ranked_words(self, n_words: int, by: str, weight: float | None) -> tuple[Integers, Floats]:
         """Return the columns of each topic's best words, and their scores."""
-        n_words, by = (
-            arguments.whole_number(n_words, "n_words"),
-            arguments.choice(by, "by", RANKINGS),
-        )
+        n_words = arguments.whole_number(n_words, "n_words")
+        arguments.choice(by, "by", RANKINGS)
         frequencies, among = self.training.word_frequencies, self.training.shown_words
         return ranked_words(self.posterior.topic_word, frequencies, n_words, by, weight, among)
 

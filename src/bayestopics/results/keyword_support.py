@@ -5,7 +5,6 @@ documents that have it, and the words around it say which topic it belongs to. R
 may belong to a topic that is mostly about something else, so they must also be prominent in it.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,7 +15,7 @@ from scipy import sparse
 from bayestopics import arguments
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.posterior.rankings import top_columns
 from bayestopics.results.fit import Fit
 from bayestopics.results.keywords import Keyword, marks
@@ -36,32 +35,30 @@ def with_support(keywords: Sequence[Keyword], fit: Fit, corpus: Corpus) -> Fit:
     chances = [wanted / max(1, corpus.word_documents[own].sum()) for own in columns]
     samples: list[list[sparse.csr_matrix]] = [[] for _ in keywords]
     for batch in corpus.batches():
-        by_word, lots = batch.counts.tocsc(), random.random(len(batch))
+        by_word, uniforms = batch.counts.tocsc(), random.random(len(batch))
         for own, chance, sample in zip(columns, chances, samples, strict=True):
             rows = np.unique(by_word[:, own].indices)
-            sample.append(batch.counts[rows[lots[rows] < chance]])
+            sample.append(batch.counts[rows[uniforms[rows] < chance]])
     sizes, measured = fit.sizes, []
     for keyword, own, sample in zip(keywords, columns, samples, strict=True):
         counts = sparse.vstack(sample, format="csr")
         counts.data[np.isin(counts.indices, own)] = 0
         counts.eliminate_zeros()
         theta = fit.family.proportions(fit.posterior, counts) if counts.nnz else sizes[None]
-        support = float(_owners(theta, sizes)[keyword.topic]) if own else None
-        measured.append(
-            keyword._replace(tokens=int(corpus.word_totals[own].sum()), support=support)
-        )
+        support = float(_topic_shares(theta, sizes)[keyword.topic]) if own else None
+        tokens = int(corpus.word_totals[own].sum())
+        measured.append(keyword._replace(tokens=tokens, support=support))
     fit = replace(fit, keywords=measured)
     table = by_topic(fit, 1)
     if weak := table["name"][~table["is_supported"]].tolist():
-        warnings.warn(
+        warn(
             f"the text does not bear out {', '.join(map(repr, weak))}: only the prior ties "
-            "such a topic to its keywords, and it may be about something else",
-            stacklevel=4,
+            "such a topic to its keywords, and it may be about something else"
         )
     return fit
 
 
-def _owners(theta: Floats, sizes: Floats) -> Floats:
+def _topic_shares(theta: Floats, sizes: Floats) -> Floats:
     """Return the likeliest shares of a word's tokens by topic, given the documents that have it."""
     lifts, shares = theta / (sizes + 1e-12) + 1e-12, sizes + 1e-12
     for _ in range(_EM_STEPS):
@@ -86,7 +83,7 @@ def by_topic(fit: Fit, n_words: int) -> pd.DataFrame:
         raise InputError("the model has no keyword topic")
     n_words, keywords = arguments.whole_number(n_words, "n_words"), by_keyword(fit)
     sizes, rows = fit.sizes, []
-    vocabulary, is_empty = np.array(fit.training.vocabulary, object), fit.empty_topics
+    vocabulary, is_used = np.array(fit.training.vocabulary, object), ~fit.empty_topics
     is_keyword = marks(fit.keywords, fit.training.vocabulary, fit.n_topics).getnnz(axis=1) > 0
     for topic, own in keywords[keywords["tokens"] > 0].groupby("topic"):
         # A common keyword tells more than a rare one, but must not speak for all the others.
@@ -101,8 +98,6 @@ def by_topic(fit: Fit, n_words: int) -> pd.DataFrame:
         others *= 1 if fit.training.shown_words is None else fit.training.shown_words
         best = top_columns(others, n_words)
         words = ", ".join(vocabulary[best[others[best] > 0]])
-        rows.append(
-            (topic, sizes[topic], support, rank, is_supported and not is_empty[topic], words)
-        )
+        rows.append((topic, sizes[topic], support, rank, is_supported and is_used[topic], words))
     columns = ["topic", "size", "support", "rank", "is_supported", "suggestions"]
     return fit.with_names(pd.DataFrame(rows, columns=columns))

@@ -13,12 +13,11 @@ from scipy import sparse
 from bayestopics.arrays import Array, Floats
 from bayestopics.families import Family
 from bayestopics.posterior.alignment import aligned
-from bayestopics.posterior.draws import Draws, Nonzeros
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.reallocation import CountBatch, with_totals
 from bayestopics.posterior.replicates import Replicates
 
-_LEAST_COUNT = 0.3
+_LEAST_COUNT = 0.3  # A fraction from this up is rounded up.
 
 
 def enlarged(table: Array, shape: tuple[int, int]) -> Array:
@@ -53,7 +52,7 @@ def updated(
     topic_word += prior
     concentration = topic_word.sum(axis=1)
     topic_word /= concentration[:, None]
-    change = history - run.priors.words.pseudo
+    change = history - run.priors.words.pseudo + (0 if kept is None else kept)
     replicates = _replicates(before, run, topic_word)
     median = min(own.replicates.median_similarity for own in (before, run))
     return replace(
@@ -61,7 +60,7 @@ def updated(
         topic_word=topic_word,
         concentration=concentration,
         priors=replace(run.priors, words=words),
-        draws=run.draws and _shifted(run.draws, change if kept is None else change + kept),
+        draws=run.draws and run.draws.mapped(lambda docs: docs, lambda words: words + change),
         replicates=Replicates(replicates, run.replicates.half_sizes, median),
         agreement=_agreement(before, run),
         support=_support(before, run) if replicates else None,
@@ -83,14 +82,6 @@ def _counts(
     return counts, _whole(row + random.random(len(row)) for row in earlier)
 
 
-def _shifted(draws: Draws, change: sparse.csr_matrix) -> Draws:
-    """Return the draws with a table added to their counts by word."""
-    result = Draws(draws.n_topics, np.arange(len(draws.word_rows)), draws.spacing)
-    for docs, words in zip(draws.doc_tables(), draws.word_tables(), strict=True):
-        result.keep(map(Nonzeros.of, docs), [Nonzeros.of(words + change)])
-    return result
-
-
 def _replicates(before: Posterior, run: Posterior, topics: Floats) -> list[Array]:
     """Let each replicate differ from the topics as one did before, and as one did in the new run.
 
@@ -98,15 +89,12 @@ def _replicates(before: Posterior, run: Posterior, topics: Floats) -> list[Array
     does not fade, since the earlier topics also decided where the new tokens went.
     """
     background = before.concentration @ before.topic_word
-    earlier, replicates = (
-        aligned(before.topic_word, before.replicates.topics, background / background.sum()),
-        [],
-    )
+    earlier = aligned(before.topic_word, before.replicates.topics, background / background.sum())
     centre, n_old, own = run.topic_word.copy(), len(before.topic_word), run.replicates.topics
-    if (
-        run.replicates.half_sizes is not None
-    ):  # Pilots are all smoothed otherwise, which would add up.
+    # Pilots smooth their topics otherwise than chains do, and that gap would grow with each update.
+    if run.replicates.half_sizes is not None:
         centre[:n_old] = sum(replicate[:n_old] for replicate in own) / len(own)
+    replicates = []
     for number in range(len(own) or len(before.replicates.topics)):
         replicate = topics.copy()
         if own:
@@ -127,7 +115,7 @@ def _agreement(before: Posterior, run: Posterior) -> Floats | None:
 
 
 def _support(before: Posterior, run: Posterior) -> Floats:
-    """Either set of documents may bear a topic out. One that had no replicate stays unassessed."""
+    """Take the better support of the two runs. A topic that was not assessed before stays so."""
     n_old = len(before.topic_word)
     support = np.full(len(run.topic_word), np.nan) if run.support is None else run.support.copy()
     earlier = np.ones(n_old) if before.support is None else before.support

@@ -1,6 +1,5 @@
 """Going on with a finished fit's chains: on the same corpus, or on the next part of a stream."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +8,7 @@ import numpy as np
 from bayestopics import arguments
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.families import Settings
 from bayestopics.families.settings import Identity
 from bayestopics.fitting import Origin, Spec
@@ -22,11 +21,12 @@ from bayestopics.posterior.alignment import STABLE_FROM, similarities
 from bayestopics.results.fit import Fit
 from bayestopics.results.keywords import Keyword
 from bayestopics.results.training import STREAM
+from bayestopics.steering.edit import named
 from bayestopics.steering.refit import Refit
 
 
 class Continuation(Origin):
-    """The same fit, taken further. A `max_iter` that is asked for is run to its end."""
+    """The same fit, taken further. Unless `tol` is given, it runs all the way to `max_iter`."""
 
     def __init__(self, fit: Fit, corpus: Corpus, spec: Spec) -> None:
         _require_chains(fit)
@@ -44,10 +44,8 @@ class Continuation(Origin):
         return FitState(fit.seed, fit.effort, None, fit.posterior.replicates, list(fit.snapshots))
 
     def planned(self, plan: Plan, keywords: list[Keyword], seeded: Floats) -> Plan:
-        if (
-            self._settings.tol is None
-            and (self._settings.max_iter or 0) > self._fit.history.iteration
-        ):
+        given = self._settings
+        if given.tol is None and (given.max_iter or 0) > self._fit.history.iteration:
             plan = replace(plan, method=replace(plan.method, tol=0.0))
         return self._origin.planned(plan, keywords, seeded)
 
@@ -56,10 +54,8 @@ class Continuation(Origin):
         stages, edits = [*before.stages, *fit.stages], before.edits or fit.edits
         topics = fit.posterior.topic_word, before.posterior.topic_word
         is_same = similarities(*topics, fit.training.word_frequencies).diagonal() >= STABLE_FROM
-        if lost := [
-            name for name, same in zip(before.names, is_same, strict=True) if name and not same
-        ]:
-            warnings.warn(f"these topics have changed, and lose their names: {lost}", stacklevel=4)
+        if lost := named(before, ~is_same):
+            warn(f"these topics have changed, and lose their names: {lost}")
         fit = replace(fit, stages=stages, edits=edits, tried=before.tried)
         return fit.renamed({k: before.names[k] for k in np.flatnonzero(is_same).tolist()})
 
@@ -104,10 +100,8 @@ class Stream(Origin):
         return plan.with_pseudo(self._fit.posterior.priors.words.pseudo)
 
     def recorded(self, fit: Fit, plan: Plan) -> Fit:
-        training, identity = (
-            replace(fit.training, fingerprint=STREAM),
-            fit.identity | {"corpus": STREAM},
-        )
+        training = replace(fit.training, fingerprint=STREAM)
+        identity = fit.identity | {"corpus": STREAM}
         if (before := self._fit) is None:
             return replace(fit, training=training, identity=identity, stages=())
         return replace(

@@ -51,19 +51,17 @@ def drop(fit: Fit, topics: Any, corpus: Corpus | None, n_jobs: int | None) -> Fi
     groups = np.where(is_kept, np.cumsum(is_kept) - 1, -1)
     moved = displaced(fit, groups)
     call = f"drop_topics({topics}{', corpus=corpus' * (moved is not None and corpus is not None)})"
-    after = _edited(
-        fit, groups, Edit("drop", f"Dropped {labels(fit, topics)}.", call, fit.n_topics)
-    )
+    edit = Edit("drop", f"Dropped {labels(fit, topics)}.", call, fit.n_topics)
+    after = _edited(fit, groups, edit)
     if moved is None:
         return after
     if corpus is not None and not fit.training.is_of(corpus):
         raise InputError("the corpus is not the one that the model was fitted to")
     if corpus is not None and len(moved):
-        rows = rows_of(
-            proportions_of(after), corpus.take(moved), after.posterior.topic_word, n_jobs
-        )
+        documents, topic_word = corpus.take(moved), after.posterior.topic_word
+        rows = rows_of(proportions_of(after), documents, topic_word, n_jobs)
         after.posterior.doc_topic[moved] = np.concatenate(list(rows))
-    return _with_heirs(fit, after, groups)
+    return _with_sizes_passed_on(fit, after, groups)
 
 
 def displaced(fit: Fit, groups: Integers) -> Integers | None:
@@ -93,13 +91,16 @@ def _edited(fit: Fit, groups: Integers, edit: Edit) -> Fit:
     )
 
 
-def _with_heirs(before: Fit, after: Fit, groups: Integers) -> Fit:
+def _with_sizes_passed_on(before: Fit, after: Fit, groups: Integers) -> Fit:
     """Give the dropped classes' sizes to the classes that their documents went to."""
     into, dropped = regrouping.membership(groups), np.flatnonzero(groups < 0)
     gained = np.maximum(class_members(after) - class_members(before) @ into, 0)
-    # Those from before an update go the same way, or if none is left to the most similar class.
-    heirs = regrouping.most_alike(before.posterior.topic_word[dropped], after.posterior.topic_word)
-    np.add.at(gained, heirs, before.sizes[dropped] / 100)
+    # Documents from before an update are taken to move likewise. A small share goes to the most
+    # similar class, which so gets all if no document at hand has moved.
+    similar = regrouping.most_alike(
+        before.posterior.topic_word[dropped], after.posterior.topic_word
+    )
+    np.add.at(gained, similar, before.sizes[dropped] / 100)
     sizes = before.sizes @ into + before.sizes[dropped].sum() * gained / gained.sum()
     return replace(after, unedited=after.unedited and after.unedited._replace(sizes=sizes))
 
@@ -112,6 +113,12 @@ def labels(fit: Fit, topics: list[int]) -> str:
         for topic, row in zip(topics, top, strict=True)
     )
     return f"topics {', '.join(others)} and {last}" if others else f"topic {last}"
+
+
+def named(fit: Fit, is_chosen: Iterable[bool]) -> str:
+    """List those of some topics that have names, as in "2 (food), 5 (sport)"."""
+    topics = enumerate(zip(fit.names, is_chosen, strict=True))
+    return ", ".join(f"{topic} ({name})" for topic, (name, chosen) in topics if name and chosen)
 
 
 def _is_list(value: Any) -> bool:

@@ -1,6 +1,5 @@
 """What an update takes in: the documents that are new to a model, and the words that recur."""
 
-import warnings
 import zlib
 from collections import Counter
 from dataclasses import replace
@@ -10,12 +9,12 @@ import numpy as np
 
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.target import UNKNOWN_WORDS, Target
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.reading.reader import conform
 from bayestopics.reading.text.limits import default_min_documents
 from bayestopics.results.training import Training
 
-_TAGS, _MOST_WAITING = 2**22, 20_000  # So one word in 200 at most is taken in a document early.
+_TAGS, _MOST_WAITING = 2**22, 20_000  # So at most one word in 200 shares a waiting tag.
 
 
 class Intake(NamedTuple):
@@ -37,7 +36,7 @@ def taken_in(training: Training, corpus: Corpus) -> Intake:
             "the model has already learned from these documents, and would count them twice"
         )
     note = f"{n_learned:,} of {len(corpus):,} documents, which the model has already learned"
-    warnings.warn(f"left out {note}", stacklevel=3)
+    warn(f"left out {note}")
     new.notes = [*corpus.notes, f"Left out {note}."]
     return _intake(new, n_learned)
 
@@ -47,7 +46,7 @@ def _intake(corpus: Corpus, n_learned: int) -> Intake:
 
 
 def with_waiting(training: Training, before: Training, tags: list[int]) -> Training:
-    """Return an update's note with the tags of the words that are still too rare.
+    """Return an update's record with the tags of the words that are still too rare.
 
     They count in later updates, or a word that came one document at a time would never be learned.
     """

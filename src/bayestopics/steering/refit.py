@@ -1,7 +1,6 @@
 """A new fit that starts from an earlier model's topics, and keeps their numbers and names."""
 
 import hashlib
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
@@ -12,10 +11,11 @@ from scipy import sparse
 from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.target import Target
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.fitting import Origin, Spec
 from bayestopics.inference.lda import anchored
 from bayestopics.inference.plan import Plan
+from bayestopics.inference.start import smoothed
 from bayestopics.posterior.alignment import STABLE_FROM, aligned, similarities
 from bayestopics.results.diagnostics import with_support
 from bayestopics.results.fit import Edit, Fit, Moves
@@ -23,8 +23,8 @@ from bayestopics.results.keywords import Keyword
 from bayestopics.results.training import Training
 
 _MOST_REPLICATES = 4
-_LEAST_SHARED = 0.1  # Of the new tokens.
-_MOST_DROPPED = 0.1  # Of the earlier ones.
+_LEAST_SHARED = 0.1  # The share of the new tokens that the earlier model must know.
+_MOST_DROPPED = 0.1  # The share of the earlier tokens in dropped topics that earns a warning.
 
 
 class Refit(Origin):
@@ -33,7 +33,7 @@ class Refit(Origin):
     def __init__(self, fit: Fit, corpus: Corpus, spec: Spec) -> None:
         if spec.method.kind == "exact":
             raise InputError("the unigram is computed exactly, and takes no start")
-        old, totals, n_topics = fit.training, corpus.word_totals + 0.01, spec.settings.n_components
+        old, n_topics = fit.training, spec.settings.n_components
         if n_topics < fit.n_topics:
             raise InputError(
                 f"the earlier model has {fit.n_topics} topics, and they keep their numbers: "
@@ -45,23 +45,24 @@ class Refit(Origin):
             columns = Target.like(corpus).project(each_word).counts
         elif corpus.shape[1] != len(old.vocabulary):
             raise InputError("counts with no words must have the earlier model's columns")
-        self.fit, self.background = fit, totals / totals.sum()
+        self.fit, self.background = fit, smoothed(corpus.word_totals)
         self.columns = columns  # A 1 for each earlier word, in the column that it has now.
         self.is_shared: Array = old.word_totals @ columns > 0
         if (share := self.background @ self.is_shared) < _LEAST_SHARED:
             raise InputError(
                 f"the earlier model knows only {share:.0%} of this text, too little to start from"
             )
-        _note_other_reading(old, fit.posterior.priors.embeddings is not None, corpus)
+        _warn_of_other_reading(old, fit.posterior.priors.embeddings is not None, corpus)
         if fit.unedited is not None and n_topics == fit.n_topics:
             tokens = fit.unedited.posterior.tokens
             if (share := tokens[fit.unedited.groups < 0].sum() / tokens.sum()) > _MOST_DROPPED:
-                warnings.warn(
+                warn(
                     f"the topics that were dropped held {share:.0%} of the text. Unless their "
-                    "words are gone, the others must take them in: raise n_components for room",
-                    stacklevel=3,
+                    "words are gone, the others must take them in: raise n_components for room"
                 )
-        self.digest = hashlib.sha256(self.carried(fit.posterior.topic_word).tobytes()).hexdigest()
+        self.digest = hashlib.sha256(
+            self.in_new_columns(fit.posterior.topic_word).tobytes()
+        ).hexdigest()
 
     def planned(self, plan: Plan, keywords: list[Keyword], seeded: Floats) -> Plan:
         if plan.start is not None:
@@ -70,7 +71,7 @@ class Refit(Origin):
             self._require_in_place(keywords, seeded)
         before, added = self.fit.posterior, seeded[self.fit.n_topics :]
         topics, *replicates = (
-            np.vstack([self.carried(rows), added])
+            np.vstack([self.in_new_columns(rows), added])
             for rows in (before.topic_word, *before.replicates.topics[:_MOST_REPLICATES])
         )
         tokens = np.append(before.tokens, np.full(len(added), before.tokens.mean())).clip(0)
@@ -79,19 +80,17 @@ class Refit(Origin):
         return plan.starting_at(topics, search)
 
     def recorded(self, fit: Fit, plan: Plan) -> Fit:
-        # A search that stands in for the start has taken the earlier replicates on already.
-        return self._handed_on(
-            fit if plan.start is None else self._judged_as_before(fit, plan.corpus)
-        )
+        if plan.start is not None:  # Else LDA's search has made its replicates from those.
+            fit = self._with_earlier_replicates(fit, plan.corpus)
+        return self._with_earlier_names(fit)
 
-    def _judged_as_before(self, fit: Fit, corpus: Corpus) -> Fit:
+    def _with_earlier_replicates(self, fit: Fit, corpus: Corpus) -> Fit:
         """Use the earlier fit's replicates: chains with one start overstate stability."""
         before, own, n_old = self.fit.posterior, fit.posterior.replicates.topics, self.fit.n_topics
-        theirs = aligned(
-            before.topic_word, before.replicates.topics, self.fit.training.word_frequencies
-        )
+        background = self.fit.training.word_frequencies
+        theirs = aligned(before.topic_word, before.replicates.topics, background)
         replicates = [
-            np.vstack([self.carried(old), new[n_old:]]).astype(np.float32)
+            np.vstack([self.in_new_columns(old), new[n_old:]]).astype(np.float32)
             for old, new in zip(cycle(theirs), own or [fit.posterior.topic_word] * len(theirs))
         ]
         posterior = with_support(fit.posterior.with_replicates(replicates or own), corpus)
@@ -100,8 +99,8 @@ class Refit(Origin):
             posterior = replace(posterior, support=np.where(is_assessed, posterior.support, np.nan))
         return replace(fit, posterior=posterior)
 
-    def carried(self, topics: Array) -> Floats:
-        """Return topics in the new columns. A new word is as likely in each."""
+    def in_new_columns(self, topics: Array) -> Floats:
+        """Return topics over the corpus's words. Each gives a new word its share of the corpus."""
         rows, is_new = np.asarray(topics, np.float64) @ self.columns, ~self.is_shared
         rows[:, is_new] = 0
         rows *= (1 - self.background @ is_new) / np.maximum(rows.sum(axis=1, keepdims=True), 1e-300)
@@ -110,7 +109,7 @@ class Refit(Origin):
 
     def _require_in_place(self, keywords: Sequence[Keyword], starts: Floats) -> None:
         """Refuse keyword topics that would take the numbers of other topics."""
-        fit, topics = self.fit, self.carried(self.fit.posterior.topic_word)
+        fit, topics = self.fit, self.in_new_columns(self.fit.posterior.topic_word)
         nearest = similarities(starts, topics, self.background).argmax(axis=1)
         known = {(one.topic, one.name) for one in fit.keywords} | set(enumerate(fit.names))
         for topic, name in sorted({(one.topic, one.name) for one in keywords} - known):
@@ -120,28 +119,23 @@ class Refit(Origin):
                     "about something else: give that topic this name first, or fit without a start"
                 )
 
-    def _handed_on(self, fit: Fit) -> Fit:
+    def _with_earlier_names(self, fit: Fit) -> Fit:
         """Return the new fit with the earlier names, where their topics are still the same."""
         before, n_old, shared = self.fit, self.fit.n_topics, self.is_shared
         topics, background = fit.posterior.topic_word[:n_old], fit.training.word_frequencies
-        alike = similarities(
-            topics,
-            self.carried(before.posterior.topic_word),
-            background * shared / (background @ shared),
-        )
+        earlier = self.in_new_columns(before.posterior.topic_word)
+        alike = similarities(topics, earlier, background * shared / (background @ shared))
         # Likeness in the old words means little for a topic that is now mostly new ones.
         alike = alike.diagonal() * np.minimum(1, 2 * (topics @ shared) / (background @ shared))
         alike[fit.empty_topics[:n_old] != before.empty_topics] = 0
         is_same = (alike >= STABLE_FROM) | (fit.empty_topics[:n_old] & before.empty_topics)
-        # The fit has its codebook's names. One that is new there is the latest word on its topic.
+        # A name that is new in the codebook wins over its topic's earlier name.
         given = {(topic, name) for topic, name in enumerate(fit.names) if name}
         anew = {topic for topic, _ in given - {(one.topic, one.name) for one in before.keywords}}
         named = {k: name for k, name in enumerate(before.names) if name and k not in anew}
         fit = fit.renamed({topic: name for topic, name in named.items() if is_same[topic]})
         if lost := [f"{k} ({name})" for k, name in named.items() if fit.names[k] != name]:
-            warnings.warn(
-                f"these topics have changed, and lose their names: {', '.join(lost)}", stacklevel=5
-            )
+            warn(f"these topics have changed, and lose their names: {', '.join(lost)}")
         added = f", and added {fit.n_topics - n_old}" * (fit.n_topics > n_old)
         text = f"Refitted from {n_old} earlier topics, of which {is_same.sum()} stayed the same"
         steering = [name for name in ("keywords", "covariates") if name in before.identity]
@@ -150,19 +144,17 @@ class Refit(Origin):
         return replace(fit, edits=[*before.edits, edit])
 
 
-def _note_other_reading(old: Training, has_embeddings: bool, corpus: Corpus) -> None:
+def _warn_of_other_reading(old: Training, has_embeddings: bool, corpus: Corpus) -> None:
     was, now = old.recipe, corpus.recipe
     if not (was and now):
         return
     back = sorted(set(was.options.get("extra_stop_words", ())).intersection(corpus.vocabulary))
     lacks = [f"{len(back):,} more stop words, such as {back[0]!r}"] if back else []
-    lacks += ["lemmas"] * (was.lemmas > now.lemmas) + ["phrases"] * bool(
-        was.phrases and not now.phrases
-    )
+    lacks += ["lemmas"] * (was.lemmas > now.lemmas)
+    lacks += ["phrases"] * bool(was.phrases and not now.phrases)
     lacks += ["embeddings"] * (has_embeddings and "embeddings" not in corpus.array_names)
     if lacks:
-        warnings.warn(
+        warn(
             f"the earlier text was read with {' and '.join(lacks)}, and this was not: give those "
-            "options again to keep them",
-            stacklevel=4,
+            "options again to keep them"
         )

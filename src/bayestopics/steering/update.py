@@ -1,6 +1,5 @@
 """Updating a fit with new documents alone: what it has counted so far becomes the prior."""
 
-import warnings
 from collections import Counter
 from dataclasses import replace
 from typing import Any
@@ -14,7 +13,7 @@ from bayestopics.corpus import Corpus
 from bayestopics.corpus.rows import unknown_tokens
 from bayestopics.corpus.target import UNKNOWN_WORDS
 from bayestopics.covariates import Features
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.families import Settings
 from bayestopics.families.settings import MAX_TOPICS, Identity
 from bayestopics.fitting.checkpoint import FitState
@@ -28,10 +27,12 @@ from bayestopics.priors.carried import CarriedPrior
 from bayestopics.results.fit import Edit, Fit, Moves
 from bayestopics.results.keywords import Keyword
 from bayestopics.steering.combining import as_prior, enlarged, updated
-from bayestopics.steering.edit import class_members, displaced
+from bayestopics.steering.edit import class_members, displaced, named
 from bayestopics.steering.intake import Intake, with_waiting
 
-_TOKENS_FOR_BETA = 2000  # Fewer may have no surprising word, and take β to 0 for the whole model.
+# β is learned again only from this many tokens. Fewer may hold no surprising word, which would
+# take it to 0 for the whole model.
+_TOKENS_FOR_BETA = 2000
 
 
 def check(fit: Fit, n_new: int) -> None:
@@ -60,7 +61,7 @@ def update(fit: Fit, settings: Settings, new: Intake, n_new: int, runtime: fitti
                 f"an update learns the covariates' effects from the new documents alone: {error}"
             ) from None
 
-    def longer(given: Any, values: Floats, size: int) -> Any:
+    def padded(given: Any, values: Floats, size: int) -> Any:
         return np.pad(values, (0, size - len(values)), "median") if np.ndim(given) else given
 
     # The run has the topics as they were fitted, and its keywords are in the earlier counts.
@@ -69,8 +70,8 @@ def update(fit: Fit, settings: Settings, new: Intake, n_new: int, runtime: fitti
         settings,
         n_components=n_topics,
         keywords=None,
-        doc_topic_prior=longer(settings.doc_topic_prior, priors.docs.alpha, n_topics),
-        topic_word_prior=longer(settings.topic_word_prior, priors.words.rows, corpus.shape[1]),
+        doc_topic_prior=padded(settings.doc_topic_prior, priors.docs.alpha, n_topics),
+        topic_word_prior=padded(settings.topic_word_prior, priors.words.rows, corpus.shape[1]),
         init="auto",
         doc_topic_init=None,
         topic_word_init=None,
@@ -116,9 +117,10 @@ class _Update(fitting.Origin):
             posterior = replace(posterior, priors=priors)
         training = fit.training.after(before.training)
         training = with_waiting(training, before.training, self._new.waiting)
+        settings = replace(fit.settings, keywords=before.present_settings.keywords)
         fit = replace(
             fit,
-            settings=replace(fit.settings, keywords=before.present_settings.keywords),
+            settings=replace(settings, random_state=before.settings.random_state),
             posterior=posterior,
             training=replace(training, summary=_summary(corpus)),
             names=[*before.names, *[None] * (fit.n_topics - len(before.as_fitted.topic_word))],
@@ -152,12 +154,9 @@ def _edited_likewise(fit: Fit, before: Fit, edits: Unedited, corpus: Corpus) -> 
     if edits.sizes is None:
         return fit
     # The new documents add to the classes' sizes, which hold those of dropped classes too.
-    n_before = edits.posterior.priors.docs.alpha.sum() + np.count_nonzero(
-        before.training.doc_lengths
-    )
-    members = np.pad(edits.sizes * n_before, (0, fit.n_topics - before.n_topics)) + class_members(
-        fit
-    )
+    alpha, lengths = edits.posterior.priors.docs.alpha, before.training.doc_lengths
+    earlier = edits.sizes * (alpha.sum() + np.count_nonzero(lengths))
+    members = np.pad(earlier, (0, fit.n_topics - before.n_topics)) + class_members(fit)
     return replace(fit, unedited=unedited._replace(sizes=members / members.sum()))
 
 
@@ -166,13 +165,8 @@ def _record(before: Fit, after: Fit, n_learned: int) -> Edit:
     topics = after.posterior.topic_word[:n_old]
     earlier = enlarged(before.posterior.topic_word, topics.shape)
     alike = similarities(topics, earlier, after.training.word_frequencies).diagonal()
-    if moved := [
-        f"{k} ({name})" for k, name in enumerate(before.names) if name and alike[k] < STABLE_FROM
-    ]:
-        warnings.warn(
-            f"these topics have changed much, so check their names: {', '.join(moved)}",
-            stacklevel=6,
-        )
+    if moved := named(before, alike < STABLE_FROM):
+        warn(f"these topics have changed much, so check their names: {moved}")
     n_words = topics.shape[1] - len(before.training.vocabulary)
     was, now = before.training.unit, after.training.unit
     text = (
@@ -182,6 +176,5 @@ def _record(before: Fit, after: Fit, n_learned: int) -> Edit:
         f"and {n_new} topic{'s' * (n_new != 1)}."
     )
     text += f" Left out {n_learned:,} that it had learned before." * bool(n_learned)
-    return Edit(
-        "update", text, f"update(corpus, n_new={n_new})", n_old, Moves(alike, list(before.names))
-    )
+    moves = Moves(alike, list(before.names))
+    return Edit("update", text, f"update(corpus, n_new={n_new})", n_old, moves)

@@ -24,7 +24,7 @@ from bayestopics.priors import DocumentPrior, Priors, WordPrior
 
 # Each pilot takes its own sample of a larger corpus, from a pool of a few times that size.
 MOST_TOKENS, _SAMPLES_IN_POOL = 1_000_000, 4
-# A sample has room for this many documents, however long: more of them say more than more of each.
+# Long documents are thinned so that this many fit in a sample: more documents beat longer ones.
 _DOCUMENTS = 2500
 _ROUNDS, _SWEEPS_PER_ROUND = 4, 10
 _SHORT = 20  # Words.
@@ -37,11 +37,9 @@ _ANCHORED_BETA = 0.1  # Words must be free to move between topics that have not 
 def prepare(problem: Problem) -> Problem:
     """Return the pool of documents that the pilots draw on."""
     pool = _sample(problem, _SAMPLES_IN_POOL * MOST_TOKENS)
-    priors = replace(problem.priors, docs=problem.priors.docs.shared)
-    priors = replace(priors, words=replace(priors.words, pseudo=_pseudo_for(pool, problem)))
-    return replace(
-        problem, corpus=pool, priors=priors, n_blocks=None, keeps_draws=False, n_pooled=0
-    )
+    words = replace(problem.priors.words, pseudo=_pseudo_for(pool, problem))
+    problem = replace(problem, corpus=pool, priors=Priors(problem.priors.docs.shared, words))
+    return replace(problem, n_blocks=None, keeps_draws=False, n_pooled=0)
 
 
 def _pseudo_for(sample: Corpus, problem: Problem) -> sparse.csr_matrix | None:
@@ -99,14 +97,12 @@ def pilot(
     """
     n_pinned = 0 if anchors is None else len(anchors)
     corpus, n_topics = _sample(problem, MOST_TOKENS), problem.n_topics
-    width, share = (
-        n_pinned + _first_width(n_topics - n_pinned) if widens else n_topics,
-        effort(problem.max_iter),
-    )
+    width = n_pinned + _first_width(n_topics - n_pinned) if widens else n_topics
+    share = effort(problem.max_iter)
     # Topics form slowly in very short documents, which get more sweeps while those are cheap.
     n_tokens = int(corpus.lengths.sum())
     stretch = np.clip(min(_SHORT * len(corpus), MOST_TOKENS) / n_tokens, 1, 4)
-    # Beside the chains of a large corpus, longer pilots cost little.
+    # On a large corpus the chains take most of the time, so longer pilots add little to it.
     stretch = max(stretch, 2 * problem.corpus.lengths.sum() / (_SAMPLES_IN_POOL * MOST_TOKENS))
     n_sweeps = max(1, round(share * stretch * _SWEEPS_PER_ROUND))
     alpha_sum = max(_ALPHA_PER_WORD * min(n_tokens / len(corpus), _LONGEST), _LEAST_ALPHA)
@@ -161,5 +157,4 @@ def _first_topics(sampler: Gibbs, anchors: Floats | None) -> Start:
     if anchors is None:
         rng = np.random.default_rng(sampler.problem.key("clusters"))
         return Assignments(clustered_topics(corpus.counts, sampler.token_docs(), width, rng))
-    plain = (corpus.word_totals + 0.01) / (corpus.word_totals + 0.01).sum()
-    return Topics(np.vstack([anchors, np.tile(plain, (width - len(anchors), 1))]))
+    return Topics.filled(anchors, width, corpus.word_totals)

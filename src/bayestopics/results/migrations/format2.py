@@ -17,7 +17,7 @@ from bayestopics.storage.codec import Tree, encode
 def model(content: Tree) -> Tree:
     """Return a model file's content as format 3 has it.
 
-    It has no marks of single documents, and so knows a corpus only if that comes again whole.
+    It kept no record of single documents, so it recognises only a whole corpus that it learned.
     """
     old, given = content["fitted"], _without_moves(content["settings"])
     edits, ran_with = old.get("edits", []), dict(given)
@@ -25,6 +25,7 @@ def model(content: Tree) -> Tree:
         if moves is not None:
             break
         ran_with |= changed or {}
+    ran_with["method"] = old["identity"].get("method", "gibbs")  # Whatever was set since.
     stage = {name: ran_with.get(name) for name in Stage._fields}
     was_continued = any(own and own.get("warm_start") for own in [given, *(e[4] for e in edits)])
     fit = _fields(Fit, old) | {
@@ -40,11 +41,12 @@ def model(content: Tree) -> Tree:
     }
     if before := old.get("unedited"):
         sizes = None if old["class_weights"] is None else _class_sizes(old, before)
-        fit["unedited"] = {
-            "posterior": _posterior(before),
-            "groups": before["groups"],
-            "sizes": sizes,
-        }
+        groups, alpha = before["groups"], ran_with.get("doc_topic_prior")
+        fit["unedited"] = {"posterior": _posterior(before), "groups": groups, "sizes": sizes}
+        # An update ran with the topics as they were fitted, but noted the edited ones' settings.
+        fit["settings"]["n_components"] = len(groups)
+        if np.ndim(alpha) and np.size(alpha) != len(groups):
+            fit["settings"]["doc_topic_prior"] = before["doc_topic_prior"]
     recipe = content["recipe"] and recipe_from_2(content["recipe"])
     return content | {"settings": given, "recipe": recipe, "fitted": old, "fit": fit}
 
@@ -59,15 +61,14 @@ def checkpoint(content: Tree) -> Tree:
         state["halves"] = {"topics": topics, "half_sizes": np.array(sizes)}
     if "pilots" in content:
         n_topics = content["identity"].get("n_components", Settings.n_components)
-        state["pilots"] = [
-            {
-                "table": _table(own.get("words") or own["memberships"], n_topics),
-                "beta": own.get("beta", 0),
-            }
-            for own in content["pilots"]
-        ]
+        state["pilots"] = [_pilot(own, n_topics) for own in content["pilots"]]
     header = {name: _without_moves(content[name]) for name in ("identity", "implied")}
     return {"header": header | {"max_iter": content["max_iter"]}, "state": state}
+
+
+def _pilot(old: Tree, n_topics: int) -> Tree:
+    table = _table(old.get("words") or old["memberships"], n_topics)
+    return {"table": table, "beta": old.get("beta", 0)}
 
 
 def _without_moves(settings: Tree) -> Tree:
