@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayestopics.analysis.findings import against_the_rest, by_topic, on_all_topics, with_runs
 from bayestopics.analysis.grids import Grid
-from bayestopics.analysis.inputs import fitted, in_columns_of
+from bayestopics.analysis.inputs import fitted
 from bayestopics.analysis.proportions import Proportions
 from bayestopics.analysis.regression import Regression
 from bayestopics.analysis.runs import holds
@@ -101,8 +101,7 @@ def predictions(
     has_data, (rows,) = study.grid.mean_rows(grid)
     found, errors = study.estimates(rows)
     study.check(errors.variance)
-    shares, overall = found.clip(0, 1), study.proportions.overall
-    trial = errors.pooled_variance.sum(axis=1, keepdims=True) / (overall @ (1 - overall) + 1e-9)
+    shares, trial = found.clip(0, 1), errors.over_one_token(study.proportions.overall)[:, None]
     bounds = share_intervals(shares, *errors[:2], trial, errors.freedom, study.level)
     parts = shares, *np.where(np.isnan(errors.variance), np.nan, bounds)
     names = "prevalence", "lower", "upper"
@@ -161,7 +160,7 @@ class _Study:
         """A caller with many questions may share the `proportions`, and spare the other runs."""
         tail_of(level)
         self.level, self._in_runs, names = level, in_runs, Formula(formula).columns
-        corpus = in_columns_of(fitted(model), corpus)
+        corpus = fitted(model).match(corpus)
         columns, is_chosen = variables(corpus.metadata, names), selected(corpus.metadata, where)
         sample = Sample.of(corpus, columns.notna().all(axis=1) & is_chosen, cluster, weights)
         self._sample, self._columns = sample, columns.iloc[sample.rows]

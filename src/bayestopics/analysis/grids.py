@@ -93,7 +93,7 @@ class Grid:
                 f"the documents never have these values of {' and '.join(names + partners)} "
                 "together, so there is nothing to predict or to compare: choose others"
             )
-        # What the stand-ins miss of the whole, which is all of it for terms that do not interact.
+        # The stand-ins represent the partners only. An offset restores the other terms' means.
         first = grids[0][has_data][:1]
         whole = np.average(self._design.matrix(rows(first, others.index)), 0, self._weights)
         matrix = self._design.matrix(rows(first, some))
@@ -113,16 +113,11 @@ class Grid:
     def _partners(self, names: list[str]) -> list[str]:
         """Return the other columns that share a term with any of these."""
         formula = self._design.formula
-        terms = (
-            {
-                c
-                for f in term.factors
-                if f.expr in formula.factors
-                for c in formula.factors[f.expr].columns
-            }
-            for term in formula.syntax.terms
-        )
-        shared = set().union(*(term for term in terms if term.intersection(names)))
+        shared: set[str] = set()
+        for term in formula.syntax.terms:
+            factors = [formula.factors[f.expr] for f in term.factors if f.expr in formula.factors]
+            if (columns := {name for f in factors for name in f.columns}).intersection(names):
+                shared |= columns
         return [name for name in self._columns if name in shared and name not in names]
 
     def _stand_ins(self, partners: list[str], n_points: int) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from bayestopics.analysis.findings import (
     with_runs,
 )
 from bayestopics.analysis.groups import MOST_GROUPS, grouping_column, groups_of
-from bayestopics.analysis.inputs import fitted, in_columns_of
+from bayestopics.analysis.inputs import fitted
 from bayestopics.analysis.proportions import Proportions
 from bayestopics.analysis.regression import Scatter, summing
 from bayestopics.analysis.runs import holds
@@ -78,7 +78,7 @@ def prevalence(
         `interval_level`, and the columns of errors after it, are for `differences`.
     """
     tail_of(level)
-    corpus = in_columns_of(fitted(model), corpus)
+    corpus = fitted(model).match(corpus)
     columns = group_columns(corpus, by, period, bins)
     is_complete = columns.notna().all(axis=1).to_numpy()
     if where is not None:
@@ -109,7 +109,7 @@ def group_prevalence(
         shares, lower, upper, errors = means.intervals(level)
         rest = np.eye(len(sizes)) - sizes.to_numpy() / sizes.sum()
         known = errors._replace(variance=np.nan_to_num(errors.variance)).combined(rest)
-        known = known.plus(0 * errors.variance)  # A lone cluster is tested against nothing.
+        known = known.plus(0 * errors.variance)  # NaN, and so no test, for a lone cluster.
         differs = against_the_rest(rest @ shares, known, level)
         offset = shares - means.of(proportions.values)
         found = proportions.in_other_runs(means.of) if in_runs else ()
@@ -208,8 +208,7 @@ class GroupMeans:
         lengths = self._proportions.corpus.lengths[self._sample.rows]
         strength = self._proportions.strength
         clumping = (lengths + strength) / (lengths * (strength + 1))
-        overall = self._proportions.overall
-        clustered = errors.pooled_variance.sum(axis=1) / (overall @ (1 - overall) + 1e-9)
+        clustered = errors.over_one_token(self._proportions.overall)
         expected = np.maximum(np.bincount(self._codes, self._pulls**2 * clumping), clustered)
         n_others = np.where(np.isnan(errors.variance), 0, errors.freedom).min(axis=1)
         most_scatter = n_others * np.sum(shares * (1 - shares), axis=1)

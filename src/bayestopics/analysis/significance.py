@@ -35,6 +35,10 @@ class Errors(NamedTuple):
             np.maximum(self.variance, self.pooled_variance).clip(_LEAST_VARIANCE) ** 0.5
         )
 
+    def over_one_token(self, shares: Floats) -> Floats:
+        """Return each row's variance over one token's, pooled over topics of these sizes."""
+        return np.asarray(self.pooled_variance.sum(axis=1) / (shares @ (1 - shares) + 1e-9))
+
     def plus(self, variance: Floats) -> Self:
         """Add a variance of another origin."""
         return self._replace(

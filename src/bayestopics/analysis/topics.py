@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayestopics import arguments
-from bayestopics.analysis.inputs import distributions, fitted, in_columns_of
+from bayestopics.analysis.inputs import distributions, fitted
 from bayestopics.arrays import Floats
 from bayestopics.corpus.checks import checked_vocabulary
 from bayestopics.errors import InputError
@@ -66,7 +66,7 @@ def coherence(model: TopicModel, corpus: Any, *, n_words: int = 10) -> pd.DataFr
     reference lacks is left out, and a topic with no other pair is not assessed: NaN.
     """
     n_words = arguments.whole_number(n_words, "n_words", 2, _MOST_WORDS)
-    blocks = (chunk.counts for chunk in in_columns_of(fitted(model), corpus).chunks())
+    blocks = (chunk.counts for chunk in fitted(model).match(corpus).chunks())
     together, n_documents = cooccurrences(blocks, top_words(model.topic_word_, n_words))
     if not n_documents:
         raise InputError("the reference corpus has none of the model's words")
