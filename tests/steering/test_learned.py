@@ -57,6 +57,13 @@ def test_short_texts_may_recur_but_not_wholesale():
     assert model.has_learned(shuffled([*old[:300], *new])).sum() == pytest.approx(300, rel=0.25)
 
 
+def test_short_texts_that_overlap_in_a_run_of_rows_cost_no_new_one():
+    old, new = answers(600, 0), answers(600, 1)
+    is_learned = bt.Mixture(3, **QUICK).fit(old).has_learned([*old[400:], *new])
+    assert is_learned[:200].all()
+    assert is_learned[200:].sum() < 5
+
+
 def test_closed_answers_are_known_only_as_a_whole():
     old = [["price"]] * 30 + [["service"]] * 20
     model = bt.Mixture(2, **QUICK).fit(old)

@@ -168,6 +168,12 @@ def _in_overlap(marks: Array, lot: Array) -> Array:
     chance = scipy.special.bdtrc(n_apart - 1, n_pairs, apart)
     if n_apart < _FEWEST_MATCHES or chance > _CHANCE_OF_OVERLAP:
         return np.zeros(len(marks), bool)
+    # Exports that overlap share an unbroken run of rows, which says just which are the old ones.
+    is_unique, runs = there[own] == 1, np.cumsum(there[own] == 0)
+    chances = (is_unique.sum() / np.sum(there[own] <= 1)) ** np.bincount(runs, is_unique)[runs]
+    if (is_old := (there[own] > 0) & (len(marks) * chances < _CHANCE_OF_OVERLAP)).any():
+        is_old[~is_old] = _in_overlap(marks[~is_old], lot)
+        return np.asarray(is_old)
     order, ranks = np.argsort(own, kind="stable"), np.empty(len(own), np.int64)
     ranks[order] = np.arange(len(own)) - (here.cumsum() - here)[own[order]]
     is_match = ranks < there[own]
