@@ -15,9 +15,9 @@ from bayestopics.kernels.draw import draw
 from bayestopics.kernels.gammas import draw_log_gammas
 from bayestopics.kernels.machine import at
 from bayestopics.kernels.random import branch, key_of, lane_uniforms, log_gamma_draw, uniform
-from bayestopics.kernels.shares import factors_from
 from bayestopics.kernels.variational import digammas
 from bayestopics.kernels.vectors import load
+from bayestopics.kernels.weighing import factors_from
 
 ALMOST_ONE = np.nextafter(np.float32(1), np.float32(0))
 

@@ -9,8 +9,8 @@ import pytest
 
 import bayestopics as bt
 from bayestopics.cli import main
-from bayestopics.report import documents, write_report
-from bayestopics.report.words import SLIDER_STEPS
+from bayestopics.report import quoting, write_report
+from bayestopics.report.vocabulary import SLIDER_STEPS
 
 
 def test_the_figures_are_the_models_own_rounded_once(model, corpus, written):
@@ -50,7 +50,7 @@ def test_every_step_of_the_slider_has_the_models_own_order(written):
 
 
 def test_past_the_largest_topics_the_page_is_brief(model, corpus, written, monkeypatch):
-    monkeypatch.setattr("bayestopics.report.content.MOST_DETAILED", 2)
+    monkeypatch.setattr("bayestopics.report.gathering.MOST_DETAILED", 2)
     data = written(model, corpus)[1]
     *large, small = (data["topics"][number] for number in data["bySize"])
     assert all(topic["circle"] and len(topic["neighbours"]) == 1 for topic in large)
@@ -228,7 +228,7 @@ def test_after_an_update_a_word_is_set_against_all_the_text(model, corpus, writt
 
 
 def test_a_large_corpus_is_measured_on_a_sample(model, corpus, written, tmp_path, monkeypatch):
-    monkeypatch.setattr(documents, "MOST_DOCUMENTS", 60)
+    monkeypatch.setattr(quoting, "MOST_DOCUMENTS", 60)
     monkeypatch.setattr("bayestopics.corpus.corpus.CHUNK_DOCUMENTS", 25)
     corpus.save(tmp_path / "data.corpus")
     stored = bt.read(tmp_path / "data.corpus")

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bayestopics as bt
 from bayestopics.cli import main
-from bayestopics.report.content import Options, gather
+from bayestopics.report.gathering import Options, gather
 
 QUICK = {"max_iter": 40, "tol": 0, "n_jobs": 1, "n_chains": 2, "random_state": 0}
 FIT = "fit old.csv -k 3 QUICK"

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 import bayestopics as bt
 from bayestopics.cli.folder import corpus_with_columns, is_private, open_corpus, open_model
-from bayestopics.cli.options import NUMBER, Model, Output, Quotes
+from bayestopics.cli.parameters import NUMBER, Model, Output, Quotes
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.tables import PERCENT, check_output, show, write

@@ -10,8 +10,8 @@ from cyclopts import Parameter
 
 import bayestopics as bt
 from bayestopics.cli.folder import MODEL, model_file, open_corpus, open_model
-from bayestopics.cli.options import OUTPUT, Model
 from bayestopics.cli.outputs import exclusive_access, is_lone_model, owning_folder
+from bayestopics.cli.parameters import OUTPUT, Model
 from bayestopics.cli.results import Results
 from bayestopics.cli.terminal import plain
 from bayestopics.cli.topics import print_topics, save_names

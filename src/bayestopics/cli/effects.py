@@ -11,8 +11,8 @@ from cyclopts import Parameter
 import bayestopics as bt
 from bayestopics.cli.folder import corpus_with_columns, is_private, open_model
 from bayestopics.cli.novelty import warn_of_new_themes
-from bayestopics.cli.options import BARE, OUTPUT, Model, Quotes
 from bayestopics.cli.outputs import safely
+from bayestopics.cli.parameters import BARE, OUTPUT, Model, Quotes
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.tables import FIGURES, PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain

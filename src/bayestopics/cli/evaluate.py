@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from bayestopics.cli.folder import MODEL, open_with_learned
-from bayestopics.cli.options import OUTPUT, Jobs
 from bayestopics.cli.outputs import protect_inputs, safely
+from bayestopics.cli.parameters import OUTPUT, Jobs
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory

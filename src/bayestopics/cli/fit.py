@@ -11,8 +11,8 @@ import bayestopics as bt
 from bayestopics.cli.folder import open_model
 from bayestopics.cli.judging import show_selection
 from bayestopics.cli.modelling import Modelling
-from bayestopics.cli.options import BARE, OUTPUT, TOPICS
 from bayestopics.cli.outputs import exclusive_access, owning_folder
+from bayestopics.cli.parameters import BARE, OUTPUT, TOPICS
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of

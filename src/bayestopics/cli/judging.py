@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import bayestopics as bt
 from bayestopics.cli.folder import CORPUS, open_corpus, open_model
 from bayestopics.cli.modelling import Modelling
-from bayestopics.cli.options import TOPICS, Model, Output
+from bayestopics.cli.parameters import TOPICS, Model, Output
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Scheduler, client_of
 from bayestopics.cli.tables import PERCENT, check_output, show, write

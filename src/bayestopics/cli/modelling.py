@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 import bayestopics as bt
 from bayestopics.cli.folder import MODEL, open_model
-from bayestopics.cli.options import Jobs
+from bayestopics.cli.parameters import Jobs
 from bayestopics.cli.reading import Reading
 from bayestopics.errors import InputError
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import bayestopics as bt
 from bayestopics.cli.folder import open_corpus, open_with_learned
-from bayestopics.cli.options import NUMBER, Input, Jobs, Model, Output, Quotes
+from bayestopics.cli.parameters import NUMBER, Input, Jobs, Model, Output, Quotes
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory

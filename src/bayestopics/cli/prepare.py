@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
-from bayestopics.cli.options import OUTPUT, Input, Jobs
 from bayestopics.cli.outputs import protect_inputs, safely, safely_together
+from bayestopics.cli.parameters import OUTPUT, Input, Jobs
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.resources import Scheduler, client_of
 from bayestopics.cli.terminal import plain

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 import bayestopics as bt
-from bayestopics.cli.options import BARE
+from bayestopics.cli.parameters import BARE
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.storage.ledger import recover

@@ -10,8 +10,8 @@ from typing import Annotated
 
 import bayestopics as bt
 from bayestopics.cli.folder import CORPUS, MODEL, REPORT, model_file, open_corpus, open_with_learned
-from bayestopics.cli.options import OUTPUT, Model
 from bayestopics.cli.outputs import exclusive_access, protect_inputs, safely
+from bayestopics.cli.parameters import OUTPUT, Model
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.results import Results

@@ -12,7 +12,7 @@ from cyclopts import Group, Parameter
 
 import bayestopics as bt
 from bayestopics.cli.folder import MODEL, REPORT, is_private
-from bayestopics.cli.options import BARE
+from bayestopics.cli.parameters import BARE
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
 from bayestopics.lazy import pd

@@ -9,8 +9,8 @@ from cyclopts import Parameter
 
 import bayestopics as bt
 from bayestopics.cli.folder import MODEL, is_private, model_file, open_corpus, open_model
-from bayestopics.cli.options import Model, Output
 from bayestopics.cli.outputs import exclusive_access, owning_folder, safely
+from bayestopics.cli.parameters import Model, Output
 from bayestopics.cli.results import Results
 from bayestopics.cli.tables import PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain

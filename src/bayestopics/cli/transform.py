@@ -5,7 +5,7 @@ from typing import Annotated
 
 from bayestopics.cli.folder import open_with_learned
 from bayestopics.cli.novelty import scores_if_possible
-from bayestopics.cli.options import OUTPUT, Input, Jobs, Model, Quotes
+from bayestopics.cli.parameters import OUTPUT, Input, Jobs, Model, Quotes
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory, Scheduler, client_of

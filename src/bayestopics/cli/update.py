@@ -8,8 +8,8 @@ from cyclopts import Parameter
 import bayestopics as bt
 from bayestopics.cli.editing import Destination, destination
 from bayestopics.cli.folder import open_with_learned
-from bayestopics.cli.options import Input, Jobs, Model
 from bayestopics.cli.outputs import exclusive_access
+from bayestopics.cli.parameters import Input, Jobs, Model
 from bayestopics.cli.reading import Reading
 from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.resources import Memory

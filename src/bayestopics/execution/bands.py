@@ -11,7 +11,7 @@ from bayestopics.arrays import Array, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.errors import InputError
 from bayestopics.execution.layout import Layout
-from bayestopics.kernels.tables import fill_blocks
+from bayestopics.kernels.counting import fill_blocks
 
 # What an array has one row for. A "row" is a document or a word, and an "entry" is a token or a
 # non-zero count, whichever the algorithm works on.

@@ -7,14 +7,15 @@ from functools import cached_property
 from threading import Event
 from typing import Self, TypeVar
 
-import joblib
 import numpy as np
 
 from bayestopics.errors import InputError
+from bayestopics.lazy import Library
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+joblib = Library("joblib")
 _GLANCE = 0.1  # Seconds.
 
 

@@ -9,8 +9,8 @@ from bayestopics.kernels.doubles import at_most, count_at_most, splat, transpose
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at, on_stack, opaque, prefetch, trailing_zeros
 from bayestopics.kernels.random import Key, branch, log_gamma_draw, uniform
-from bayestopics.kernels.shares import RELIABLE, Entries, Factors, exponentiate, weigh
 from bayestopics.kernels.vectors import DOUBLES, Vector, last, load, running_total, store
+from bayestopics.kernels.weighing import RELIABLE, Entries, Factors, exponentiate, weigh
 
 _FEW = 24  # Up to this many trials are cheaper one by one.
 _RUN = 56  # Entries that go through each stage together: their bits fit in a positive int64.

@@ -10,8 +10,7 @@ from numba.core import types
 
 from bayestopics.kernels.jit import Site, instruction
 from bayestopics.kernels.machine import call
-from bayestopics.kernels.vectors import DOUBLES as DOUBLES
-from bayestopics.kernels.vectors import FOUR_DOUBLES, spread
+from bayestopics.kernels.vectors import DOUBLES, FOUR_DOUBLES, spread
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VALUES = ir.VectorType(ir.DoubleType(), DOUBLES)

@@ -7,9 +7,9 @@ from bayestopics.kernels.block_queue import ALL_DONE, BlockQueue, claimed, relea
 from bayestopics.kernels.doubles import splat
 from bayestopics.kernels.jit import helper, kernel
 from bayestopics.kernels.machine import Pointer, at, on_stack, opaque
-from bayestopics.kernels.shares import Entries, Factors, weigh
 from bayestopics.kernels.special import digamma_and_log_gamma, log
 from bayestopics.kernels.vectors import DOUBLES, load, store
+from bayestopics.kernels.weighing import Entries, Factors, weigh
 
 _RUN = 256  # Entries whose logarithms are taken together.
 _run = on_stack(_RUN)

@@ -4,12 +4,12 @@ Each function draws on the axes that it is given, or on those of a new figure, a
 None calls `show` or changes a global setting.
 """
 
-from bayestopics.plots.chains import class_weights, trace
-from bayestopics.plots.comparisons import scores, selection
+from bayestopics.plots.bars import top_words
 from bayestopics.plots.groups import effects, prevalence
 from bayestopics.plots.maps import topic_map
+from bayestopics.plots.model_choice import scores, selection
+from bayestopics.plots.traces import class_weights, trace
 from bayestopics.plots.triangle import simplex, simplices
-from bayestopics.plots.words import top_words
 
 __all__ = [
     "class_weights",

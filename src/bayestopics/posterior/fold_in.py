@@ -10,9 +10,9 @@ from scipy.special import digamma
 from bayestopics.arrays import Array, Floats
 from bayestopics.execution.threads import Threads
 from bayestopics.kernels.fold_in import LEAST_FACTOR, SETTLED, expected_counts, fit_documents
-from bayestopics.kernels.shares import Factors, factors_from
 from bayestopics.kernels.variational import digammas
 from bayestopics.kernels.vectors import padded
+from bayestopics.kernels.weighing import Factors, factors_from
 
 _CELLS_PER_PIECE = 1_000_000
 

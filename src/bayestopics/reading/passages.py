@@ -12,7 +12,7 @@ import regex
 
 from bayestopics.corpus.copies import PARENT, PASSAGE
 from bayestopics.corpus.corpus import CHUNK_DOCUMENTS, Corpus
-from bayestopics.corpus.lexicon.words import blank_markup
+from bayestopics.corpus.lexicon.scanning import blank_markup
 from bayestopics.corpus.rows import take_rows
 from bayestopics.errors import InputError
 from bayestopics.reading.raw import Documents

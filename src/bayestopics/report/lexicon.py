@@ -11,7 +11,7 @@ from bayestopics.corpus import Recipe
 from bayestopics.corpus.lexicon.languages import clitic_patterns
 from bayestopics.corpus.privacy import FEWEST_SOURCES
 from bayestopics.models import TopicModel
-from bayestopics.report.words import MOST_SEARCHABLE
+from bayestopics.report.vocabulary import MOST_SEARCHABLE
 from bayestopics.results.migrations.text import own_stop_words
 from bayestopics.results.training import Training
 from bayestopics.storage.codec import encode

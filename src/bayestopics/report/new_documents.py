@@ -10,8 +10,8 @@ from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.privacy import row_ids
 from bayestopics.models import TopicModel
-from bayestopics.report.documents import Quoter
 from bayestopics.report.figures import measure, percent
+from bayestopics.report.quoting import Quoter
 
 _MOST_LISTED = 20
 

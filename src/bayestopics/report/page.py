@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bayestopics.corpus import Corpus
 from bayestopics.models import TopicModel
-from bayestopics.report.content import Options, gather
+from bayestopics.report.gathering import Options, gather
 from bayestopics.storage.atomic import StrPath, replacing
 
 _MADE_WITH = re.compile('<meta name="bayestopics" content="([^"]*)">')

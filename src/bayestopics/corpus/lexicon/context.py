@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from bayestopics.corpus.lexicon.languages import exceptions, spelled_out, strip_clitics
+from bayestopics.corpus.lexicon.scanning import END
 from bayestopics.corpus.lexicon.spelling import fold, tidy
 from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, StoredPhrases, Tokens
-from bayestopics.corpus.lexicon.words import END
 
 
 @dataclass(frozen=True)

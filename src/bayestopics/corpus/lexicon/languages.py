@@ -10,8 +10,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from bayestopics.corpus.lexicon.scanning import find_words
 from bayestopics.corpus.lexicon.spelling import fold, tidy
-from bayestopics.corpus.lexicon.words import find_words
 from bayestopics.errors import InputError
 
 _LISTS = Path(__file__).with_name("function_words")

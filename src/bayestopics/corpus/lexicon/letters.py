@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 
 from bayestopics.corpus.lexicon.languages import exceptions
+from bayestopics.corpus.lexicon.scanning import END, MARKS
 from bayestopics.corpus.lexicon.senses import Drop, Senses
 from bayestopics.corpus.lexicon.tokens import Tokens
-from bayestopics.corpus.lexicon.words import END, MARKS
 
 _ADDED = re.compile(r"^\w[ -](?=\D)|[ -]\w$|-\d\w*$|[&+#].*")
 _TAKEN = (None, Drop.STOP_PHRASE, Drop.NON_ANSWER)  # By a longer run of words.

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from bayestopics.corpus.lexicon.languages import spelled_out, table
+from bayestopics.corpus.lexicon.scanning import MARKS
 from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, StoredPhrases, Tokens
-from bayestopics.corpus.lexicon.words import MARKS
 
 _MAX_TOKENS = 24
 

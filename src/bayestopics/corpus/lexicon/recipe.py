@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from bayestopics.arrays import Array, Integers
-from bayestopics.corpus.lexicon import words
+from bayestopics.corpus.lexicon import scanning
 from bayestopics.corpus.lexicon.bilingual import Homographs
 from bayestopics.corpus.lexicon.context import Exceptions
 from bayestopics.corpus.lexicon.languages import lemma, look_up, strip_clitics
@@ -135,16 +135,16 @@ class Recipe:
             if word.isdecimal() and "numbers" not in self.keep:  # The commonest case by far.
                 return Drop.NUMBER
             if not word.isalpha():
-                if words.is_link(word):
+                if scanning.is_link(word):
                     return word if "links" in self.keep else Drop.LINK
                 word = strip_clitics(word, languages) if "'" in word else word
-                if words.is_number(word):
+                if scanning.is_number(word):
                     return word if word and "numbers" in self.keep else Drop.NUMBER
             if len(word) > MAX_WORD_LENGTH:
                 return Drop.OVERLONG
             if word in self.stop_words and not is_content:
                 return Drop.STOP_WORD
-            if words.is_fragment(word):
+            if scanning.is_fragment(word):
                 return Drop.FRAGMENT
         if not self.lemmas:
             return word
@@ -182,7 +182,7 @@ class Recipe:
 
     def prepare(self, text: str) -> str:
         """Return the text in which to look for words. Positions are as in `text`."""
-        return text if "markup" in self.keep else words.blank_markup(text)
+        return text if "markup" in self.keep else scanning.blank_markup(text)
 
     def paragraphs(self, text: str) -> list[str]:
         """Return the parts of a prepared text that stand alone, and had `_BREAK` between them."""
@@ -193,15 +193,15 @@ class Recipe:
     def tokens(self, text: str) -> Iterator[tuple[int, int, str]]:
         """Yield the start, end and spelling of each word and punctuation mark of a paragraph."""
         if self.tokenized:
-            return words.find_tokens(text)
-        cut = words.uncut if self.cutter.keeps_whole(text) else self.cutter.cut
-        return words.punctuated(text, words.find_words(text, cut, self.joins_letters))
+            return scanning.find_tokens(text)
+        cut = scanning.uncut if self.cutter.keeps_whole(text) else self.cutter.cut
+        return scanning.punctuated(text, scanning.find_words(text, cut, self.joins_letters))
 
     def phrase(self, text: str) -> Phrase:
         """Return a text as a list of phrases holds it: folded, and with no outer punctuation."""
         tie = "-" * self.joins_letters
         found = self._unclitic([self.fold(word.strip(tie)) for *_, word in self.tokens(text)])
-        inner = [place for place, word in enumerate(found) if word not in words.MARKS]
+        inner = [place for place, word in enumerate(found) if word not in scanning.MARKS]
         return tuple(found[inner[0] : inner[-1] + 1]) if inner else ()
 
     def _unclitic(self, folded: list[str]) -> list[str]:
@@ -229,7 +229,7 @@ class Recipe:
         terms: list[str | Drop | None] = list(found)
         for number in unusual.tolist():
             terms[number] = self._term(found[number], spellings[number], self.languages)
-        terms[: len(words.MARKS)] = [None] * len(words.MARKS)
+        terms[: len(scanning.MARKS)] = [None] * len(scanning.MARKS)
         folded = spelled.renamed(self._unclitic(found))
         senses = Senses(spelled.sequence.astype(np.int32), spelled.starts, spellings, found, terms)
         self._reconsider(senses, self._cases(spelled, folded))
@@ -258,7 +258,7 @@ class Recipe:
     def _reconsider(self, senses: Senses, cases: Integers) -> None:
         """Give a sense of its own to each word that is not as usual, or in a later language."""
         places = np.flatnonzero(cases)
-        places = places[senses.sequence[places] >= len(words.MARKS)]
+        places = places[senses.sequence[places] >= len(scanning.MARKS)]
         if not places.size:
             return
         n_words = len(senses.terms)
@@ -306,7 +306,7 @@ class Recipe:
         tokens, lists, offset = [], [], 0
         for paragraph in self.paragraphs(text):
             own = [(offset + a, offset + b, word) for a, b, word in self.tokens(paragraph)]
-            tokens += [(offset, offset, words.END), *own]
+            tokens += [(offset, offset, scanning.END), *own]
             lists.append([word for *_, word in own])
             offset += len(paragraph) + len(_BREAK)
         senses = self.senses(Tokens.from_lists(lists).in_documents([len(lists)]))
@@ -314,7 +314,7 @@ class Recipe:
         for (start, end, _), number in zip(tokens, senses.sequence.tolist(), strict=True):
             if (term := senses.terms[number]) is not None:
                 found.append((start, end, term))
-            elif number >= len(words.MARKS):
+            elif number >= len(scanning.MARKS):
                 found[-1] = (found[-1][0], end, found[-1][2])
         return found
 

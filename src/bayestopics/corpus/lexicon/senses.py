@@ -7,9 +7,9 @@ from enum import Enum
 import numpy as np
 
 from bayestopics.arrays import Integers
+from bayestopics.corpus.lexicon.scanning import END, PAUSE, join
 from bayestopics.corpus.lexicon.spelling import MAX_WORD_LENGTH
 from bayestopics.corpus.lexicon.tokens import Phrase, Phrases, Tokens
-from bayestopics.corpus.lexicon.words import END, PAUSE, join
 
 
 class Drop(Enum):

@@ -10,7 +10,7 @@ from typing import Annotated, Self
 import numpy as np
 
 from bayestopics.arrays import Array, Integers
-from bayestopics.corpus.lexicon.words import MARKS
+from bayestopics.corpus.lexicon.scanning import MARKS
 from bayestopics.storage.codec import StoredAs
 
 Phrase = tuple[str, ...]

@@ -7,11 +7,11 @@ from functools import cached_property
 
 import regex
 
-from bayestopics.corpus.lexicon import words
+from bayestopics.corpus.lexicon import scanning
 from bayestopics.corpus.lexicon.languages import stop_list
 
-_RUN = regex.compile(words.UNSPACED_RUN, regex.VERSION1)
-_SPACE_INSIDE = regex.compile(rf"{words.UNSPACED}\s++(?={words.UNSPACED})", regex.VERSION1)
+_RUN = regex.compile(scanning.UNSPACED_RUN, regex.VERSION1)
+_SPACE_INSIDE = regex.compile(rf"{scanning.UNSPACED}\s++(?={scanning.UNSPACED})", regex.VERSION1)
 _SAMPLE_TEXTS, _SAMPLE_LENGTH = 300, 1000
 # Users' own words seldom hold a function word, while clauses with spaces for commas mostly do.
 _MAX_CLAUSE_SHARE = 0.15
@@ -44,7 +44,7 @@ class Cutter:
         seen = Counter(
             run for text in texts if not _is_raw(text) for run in set(_RUN.findall(text))
         )
-        own = (run for run, n in seen.items() if n > 1 and len(list(words.cut(run))) > 1)
+        own = (run for run, n in seen.items() if n > 1 and len(list(scanning.cut(run))) > 1)
         return cls(dictionary.union(own), is_split=True)
 
     def keeps_whole(self, text: str) -> bool:
@@ -63,12 +63,12 @@ class Cutter:
         while self.dictionary and place < len(run):
             fitting = (run[place : place + n] for n in self._lengths.get(run[place], ()))
             if word := next((word for word in fitting if word in self.dictionary), None):
-                yield from words.cut(run[done:place])
+                yield from scanning.cut(run[done:place])
                 yield word
                 done = place = place + len(word)
             else:
                 place += 1
-        yield from words.cut(run[done:])
+        yield from scanning.cut(run[done:])
 
     @cached_property
     def _lengths(self) -> dict[str, list[int]]:
@@ -95,7 +95,7 @@ def _are_split(text: str) -> bool:
     if len(_SPACE_INSIDE.findall(text)) <= len(runs) / 3:
         return False
     function_words = stop_list("zh") | stop_list("ja") | stop_list("th")
-    pieces = [list(words.cut(run)) for run in runs]
+    pieces = [list(scanning.cut(run)) for run in runs]
     clauses = sum(len(found) > 1 and not function_words.isdisjoint(found) for found in pieces)
     is_short = sum(map(len, pieces)) <= _MAX_PIECES * len(runs)
     return is_short and clauses <= _MAX_CLAUSE_SHARE * len(runs)

@@ -27,10 +27,10 @@ from bayestopics.inference.lda.sampler import CountSampler
 from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.start import Assignments, Parameters, Random, Start, Topics
 from bayestopics.kernels.blocked import add_prior, draw_counts, sum_exponentials
-from bayestopics.kernels.doubles import DOUBLES
 from bayestopics.kernels.gammas import draw_log_gammas
 from bayestopics.kernels.random import Key
-from bayestopics.kernels.shares import scale_rows
+from bayestopics.kernels.vectors import DOUBLES
+from bayestopics.kernels.weighing import scale_rows
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
 from bayestopics.storage.codec import Tree

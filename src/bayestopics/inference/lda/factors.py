@@ -9,7 +9,7 @@ from bayestopics.arrays import Floats
 from bayestopics.execution.bands import Band
 from bayestopics.execution.grid import Grid
 from bayestopics.kernels.doubles import padded_doubles
-from bayestopics.kernels.shares import Entries, Factors
+from bayestopics.kernels.weighing import Entries, Factors
 
 
 def create_factors(grid: Grid, n_topics: int) -> None:

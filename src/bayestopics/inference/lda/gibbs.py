@@ -25,12 +25,12 @@ from bayestopics.inference.method import Footprint, Method
 from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.inference.stopping import FixedRule
 from bayestopics.inference.warmup import Cooling, Learning
+from bayestopics.kernels.counting import count_tokens, draw_topics
 from bayestopics.kernels.dense_burst import MAX_TOPICS, STREAMS
 from bayestopics.kernels.gibbs import Counts, Given, Tokens, draw_masses
 from bayestopics.kernels.gibbs_dense import sweep_dense
 from bayestopics.kernels.gibbs_sparse import CHUNK, Lists, make_lists, sweep_sparse
 from bayestopics.kernels.random import Key
-from bayestopics.kernels.tables import count_tokens, draw_topics
 from bayestopics.kernels.vectors import padded
 from bayestopics.posterior.fold_in import folded_in, padded_prior, padded_rows
 from bayestopics.posterior.posterior import Posterior

@@ -15,9 +15,9 @@ from bayestopics.inference.algorithm import Problem, Sampler
 from bayestopics.inference.averages import Averages
 from bayestopics.inference.stopping import BriefRule, Rule, SamplerRule
 from bayestopics.inference.warmup import COOLING, Cooling, Learning, Warmup
+from bayestopics.kernels.counting import add_scaled, list_nonzeros
 from bayestopics.kernels.dense_burst import MAX_TOPICS
 from bayestopics.kernels.gibbs_sparse import Lists
-from bayestopics.kernels.tables import add_scaled, list_nonzeros
 from bayestopics.posterior.convergence import FEWEST_CHECKS
 from bayestopics.posterior.cores import one_core
 from bayestopics.posterior.draws import Nonzeros

@@ -30,8 +30,8 @@ from bayestopics.inference.warmup import Warmup
 from bayestopics.kernels.doubles import padded_doubles
 from bayestopics.kernels.gammas import draw_log_gammas
 from bayestopics.kernels.random import Key
-from bayestopics.kernels.shares import scale_rows
 from bayestopics.kernels.variational import digammas, share_out, sum_groups, sum_terms
+from bayestopics.kernels.weighing import scale_rows
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors import Priors
 from bayestopics.storage.codec import Tree

@@ -9,7 +9,7 @@ from email.headerregistry import HeaderRegistry, UnstructuredHeader
 from functools import partial
 from typing import Any
 
-from bayestopics.corpus.lexicon.words import blank_markup
+from bayestopics.corpus.lexicon.scanning import blank_markup
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.raw import encodable

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayestopics.corpus.checks import found_column, listed
-from bayestopics.corpus.lexicon.words import blank_markup, find_words, is_link, is_number
+from bayestopics.corpus.lexicon.scanning import blank_markup, find_words, is_link, is_number
 from bayestopics.errors import InputError
 from bayestopics.reading.file_options import FileOptions
 from bayestopics.reading.raw import Document, as_text, is_missing

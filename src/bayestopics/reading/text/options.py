@@ -18,10 +18,10 @@ from bayestopics.corpus.lexicon.languages import (
 from bayestopics.corpus.lexicon.letters import Letters
 from bayestopics.corpus.lexicon.non_answers import NonAnswers
 from bayestopics.corpus.lexicon.recipe import VERSION, Recipe
+from bayestopics.corpus.lexicon.scanning import MARKS
 from bayestopics.corpus.lexicon.spelling import fold
 from bayestopics.corpus.lexicon.tokens import Phrase, Phrases
 from bayestopics.corpus.lexicon.unspaced import Cutter, is_one_run
-from bayestopics.corpus.lexicon.words import MARKS
 from bayestopics.errors import InputError
 from bayestopics.reading.text.word_lists import WordList, entries
 from bayestopics.wording import first_few

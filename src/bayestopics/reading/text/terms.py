@@ -12,9 +12,9 @@ from scipy import sparse
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus.lexicon.recipe import Recipe
+from bayestopics.corpus.lexicon.scanning import MARKS
 from bayestopics.corpus.lexicon.senses import Drop, Senses
 from bayestopics.corpus.lexicon.tokens import Phrase, Tokens
-from bayestopics.corpus.lexicon.words import MARKS
 from bayestopics.corpus.rows import Leftover
 from bayestopics.corpus.target import Target
 from bayestopics.reading.text.spellings import Votes

@@ -12,8 +12,7 @@ import regex
 
 from bayestopics.arrays import Integers
 from bayestopics.corpus.lexicon.recipe import Recipe
-from bayestopics.corpus.lexicon.tokens import Tokens, numbered
-from bayestopics.corpus.lexicon.words import (
+from bayestopics.corpus.lexicon.scanning import (
     CODE,
     END,
     MARKS,
@@ -26,6 +25,7 @@ from bayestopics.corpus.lexicon.words import (
     punctuated,
     uncut,
 )
+from bayestopics.corpus.lexicon.tokens import Tokens, numbered
 
 # In ASCII with none of these there is no link or abbreviation, and a far quicker pattern will do.
 _NOT_SIMPLE = re.compile(r"[.@:](?i:(?<=\.)[a-z]|(?<=@)|(?<=www\.)|//|(?<=mailto:))")

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from bayestopics.corpus.lexicon.words import is_unspaced
+from bayestopics.corpus.lexicon.scanning import is_unspaced
 from bayestopics.errors import InputError
 from bayestopics.reading.source import Source
 

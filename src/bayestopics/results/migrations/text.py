@@ -10,8 +10,8 @@ from typing import Any
 
 from bayestopics.corpus import Corpus, Recipe
 from bayestopics.corpus.lexicon.languages import identify
+from bayestopics.corpus.lexicon.scanning import find_words
 from bayestopics.corpus.lexicon.spelling import fold_case
-from bayestopics.corpus.lexicon.words import find_words
 from bayestopics.errors import InputError
 from bayestopics.reading.text.options import RULES, TextOptions, listed
 

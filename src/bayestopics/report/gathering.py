@@ -15,7 +15,6 @@ from bayestopics.corpus.privacy import FEWEST_SOURCES
 from bayestopics.errors import InputError
 from bayestopics.models import TopicModel
 from bayestopics.posterior.alignment import STABLE_FROM
-from bayestopics.report.documents import Quoter, sample_of
 from bayestopics.report.edits import fit_mark
 from bayestopics.report.figures import figures, percent_text
 from bayestopics.report.findings import CONFIDENCE, Groupings, regression
@@ -24,8 +23,9 @@ from bayestopics.report.lexicon import absences, reading_rules
 from bayestopics.report.new_documents import described_new, proportions_of
 from bayestopics.report.privacy import large_groups, private_columns, with_stand_ins
 from bayestopics.report.provenance import provenance
+from bayestopics.report.quoting import Quoter, sample_of
 from bayestopics.report.topics import add_keywords, described_topics
-from bayestopics.report.words import (
+from bayestopics.report.vocabulary import (
     SLIDER_STEPS,
     Ranking,
     indexed_words,
