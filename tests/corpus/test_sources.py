@@ -76,3 +76,11 @@ def test_one_text_that_was_copied_is_no_stable_topic(kind):
     stability, own = model.stability()["stability"], model.doc_topic_[-1].argmax()
     assert stability[own] < 0.1
     assert (stability.drop(own) > 0.7).all()
+
+
+def test_a_short_retweet_is_a_copy(distinct):
+    tweet, others = "Ferry strike delays island mail", texts_of(distinct)
+    texts = [tweet, f"RT {tweet}", f"RT @isle_news: {tweet}", f"RT @a: RT @b: {tweet}"]
+    corpus = bt.read([*texts, "RT-PCR tests", *others], min_documents=1)
+    assert corpus.sources[:5].tolist() == [0, 0, 0, 0, 1]
+    assert corpus.lengths[4] == 3

@@ -182,7 +182,9 @@ class Recipe:
 
     def prepare(self, text: str) -> str:
         """Return the text in which to look for words. Positions are as in `text`."""
-        return text if "markup" in self.keep else scanning.blank_markup(text)
+        if "markup" in self.keep:
+            return text
+        return scanning.blank_markup(scanning.blank_retweet(text) if self.version > 2 else text)
 
     def paragraphs(self, text: str) -> list[str]:
         """Return the parts of a prepared text that stand alone, and had `_BREAK` between them."""

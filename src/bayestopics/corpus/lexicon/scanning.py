@@ -21,6 +21,7 @@ _MARKUP = re.compile(
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;]*+[A-Za-z]")
 _ENTITY = re.compile(r"&(?:amp;)?(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});")
+_RETWEET = re.compile(r"(?:\s*+RT(?: @\w++)?:?\s)++")
 _WORD_JOINER = "\u2060"
 
 # What may stand around a word or a link, and is no part of it.
@@ -66,6 +67,11 @@ def blank_markup(text: str) -> str:
     if "<" in text:
         text = _MARKUP.sub(_blank, text)
     return _COLOUR.sub(_blank, text) if "\x1b" in text else text
+
+
+def blank_retweet(text: str) -> str:
+    """Blank out an opening "RT @name:", which would hide that a text is a copy."""
+    return _blank(found) + text[found.end() :] if (found := _RETWEET.match(text)) else text
 
 
 def _blank(found: re.Match[str]) -> str:
