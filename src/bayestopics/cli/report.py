@@ -46,15 +46,15 @@ def report(
     protect_inputs([model, file.parent / MODEL, file.parent / CORPUS, *inputs], [page])
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report is a web page: end {page} in .html")
-    is_fits = page.name == REPORT and page.with_name(MODEL).exists()
-    is_own = is_fits and file.name == MODEL and file.parent.samefile(page.parent)
+    is_beside_model = page.name == REPORT and page.with_name(MODEL).exists()
+    is_own = is_beside_model and file.name == MODEL and file.parent.samefile(page.parent)
     # In a read-only folder no other command is at work, and the page may yet go elsewhere.
     is_locked = is_own and os.access(file.parent, os.W_OK)
     with exclusive_access(file.parent, waits=True) if is_locked else nullcontext():
         fitted = open_with_learned(model, reporting.quotes)
         corpus = open_corpus(model, fitted, inputs, reading)
         is_other = corpus is not None and not fitted.was_fitted_to(corpus)
-        if (is_fits and (is_other or not is_own)) or (is_other and output is None):
+        if (is_beside_model and (is_other or not is_own)) or (is_other and output is None):
             if not is_folder:
                 raise InputError(f"{page} is the report of the fit beside it: name another output")
             name = _page_of(model, inputs if is_other else (), reading.where)

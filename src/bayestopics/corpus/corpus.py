@@ -152,8 +152,7 @@ class Corpus:
 
         `format` is "uci", "ldac" or "mm" (Matrix Market); by default the suffix tells.
         """
-        words = self.vocabulary if self.has_words else None
-        export(path, format, self.batches, self.shape, self.ids, words)
+        export(self, path, format)
 
     @staticmethod
     def assemble(**parts: Any) -> Corpus:

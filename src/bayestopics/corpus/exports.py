@@ -10,12 +10,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
-from bayestopics.corpus.batch import Batch
 from bayestopics.errors import InputError
 from bayestopics.storage.atomic import StrPath, drafting, swap
 from bayestopics.storage.locks import locked
-
-Batches = Callable[[], Iterator[Batch]]
 
 SUFFIXES = {"uci": (".uci",), "ldac": (".ldac", ".lda-c", ".blei"), "mm": (".mm", ".mtx")}
 _OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -30,27 +27,20 @@ def export_format(path: StrPath) -> str | None:
     return next((f for f, ends in SUFFIXES.items() if name.suffix.lower() in ends), None)
 
 
-def export(
-    path: StrPath,
-    format: str | None,
-    batches: Batches,
-    shape: tuple[int, int],
-    ids: list[str],
-    words: list[str] | None,
-) -> None:
+def export(corpus: Any, path: StrPath, format: str | None) -> None:
     """Write the counts, and the words and ids beside them: all three files or none."""
     format = format or export_format(path)
     if format not in SUFFIXES:
         raise InputError(f"cannot export {path}: the formats are {', '.join(SUFFIXES)}")
-    ids = [" ".join(name.splitlines()) for name in ids]
+    ids = [" ".join(name.splitlines()) for name in corpus.ids]
+    words = corpus.vocabulary if corpus.has_words else None
     lists = {".ids": ids} | ({".vocab": _on_lines(words)} if words else {})
     paths = [path, *(f"{path}{suffix}" for suffix in lists)]
     with drafting(paths) as drafts:
         scratch, *beside = drafts.values()
         opener = _OPENERS.get(scratch.suffix, open)
         with opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
-            lines = _ldac(batches) if format == "ldac" else _triples(batches, shape, format)
-            file.writelines(lines)
+            file.writelines(_ldac(corpus) if format == "ldac" else _triples(corpus, format))
         for list_file, names in zip(beside, lists.values(), strict=True):
             list_file.write_bytes("".join(f"{name}\n" for name in names).encode())
         with locked(Path(path).parent):
@@ -68,21 +58,21 @@ def _on_lines(words: list[str]) -> list[str]:
     ]
 
 
-def _triples(batches: Batches, shape: tuple[int, int], format: str) -> Iterator[str]:
-    sizes = (*shape, sum(batch.counts.nnz for batch in batches()))
+def _triples(corpus: Any, format: str) -> Iterator[str]:
+    sizes = (*corpus.shape, int(corpus.distinct_words.sum()))
     # The counts are whole, but gensim opens no field other than "real".
     banner = "%%MatrixMarket matrix coordinate real general\n"
     yield ("{}\n{}\n{}\n" if format == "uci" else banner + "{} {} {}\n").format(*sizes)
     first = 1
-    for batch in batches():
+    for batch in corpus.batches():
         entries = batch.counts.tocoo()
         columns = (entries.row.astype(int) + first, entries.col + 1, entries.data)
         yield "".join(map("{} {} {}\n".format, *(column.tolist() for column in columns)))
         first += len(batch)
 
 
-def _ldac(batches: Batches) -> Iterator[str]:
-    for batch in batches():
+def _ldac(corpus: Any) -> Iterator[str]:
+    for batch in corpus.batches():
         counts = batch.counts
         pairs = list(map(" {}:{}".format, counts.indices.tolist(), counts.data.tolist()))
         for start, stop in pairwise(counts.indptr.tolist()):

@@ -55,8 +55,8 @@ class Threads:
         """Return the function's results in the order of the items."""
         if len(items) <= 1 or self.count == 1:
             return [function(item) for item in items]
-        own = items[: len(items) <= self.count]  # This thread is awake already.
-        # The memory budget goes with the work.
+        own = items[: len(items) <= self.count]  # The caller takes the first item itself.
+        # A copy of the context gives each thread the memory budget.
         others = [
             self._pool.submit(copy_context().run, function, item) for item in items[len(own) :]
         ]

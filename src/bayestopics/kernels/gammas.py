@@ -1,7 +1,7 @@
 """Gamma draws for whole tables. They are those of `random.log_gamma_draw`, many at a time.
 
 Every cell of a tile makes an attempt, in a loop with no branch, which vectorises. The cells that
-failed then close ranks, and try again.
+failed are then packed together, and try again.
 """
 
 import math

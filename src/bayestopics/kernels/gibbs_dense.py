@@ -1,7 +1,7 @@
 """Collapsed Gibbs that weighs every topic for every token, which is fastest while K is small.
 
 A thread works on up to eight blocks at once, as streams that it feeds from the queue. The blocks
-share nothing, so their company changes no result.
+share nothing, so running them together changes no result.
 """
 
 import numpy as np

@@ -231,7 +231,7 @@ def _resample(
         word, old = block.word_row + words[position], assigned[position]
         start = word * width
         row = _Row(at(lists.topics, start), at(counts.words, start), at(lists.lengths, word))
-        if start + old != weighed:  # The twin of a token that has just stayed has its odds.
+        if start + old != weighed:  # The same word and topic as the last token have its odds.
             factor = factor_of(weights, old, weights.group_counts[old] - 1)
             own_g = g_of(weights, old, factor, doc_row[old] - 1)
             sum_without = sum_of_g - g[old] + own_g

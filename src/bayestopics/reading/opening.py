@@ -142,7 +142,7 @@ def _from_files(
 ) -> Corpus | Raw:
     (first, format), known = peek(((f, format_of(f, options)) for f in files), "found no file")
     notes: list[str] = []
-    contents = (_like(format, *entry).read(entry[0], options, notes) for entry in known)
+    contents = (_same_kind(format, *entry).read(entry[0], options, notes) for entry in known)
     if format.holds == "counts":
         pieces = list(contents)
         if any(piece.vocabulary != pieces[0].vocabulary for piece in pieces):
@@ -178,7 +178,7 @@ def table_in(source: Source, options: FileOptions) -> Table:
     return table
 
 
-def _like(first: Format, file: Source, format: Format) -> Format:
+def _same_kind(first: Format, file: Source, format: Format) -> Format:
     if format.holds == "document":
         raise InputError(f"{file.name} is one document, and has no columns")
     if format.holds != first.holds:
@@ -230,7 +230,7 @@ def _from_frame(frame: pd.DataFrame, options: FileOptions) -> Corpus | Raw:
     columns = TextColumns.choose(sample, options, notes)
     texts = (document.text for document in columns.documents(row for _, row in table.records))
     ids = frame.index if columns.id is None else map(as_text, frame[columns.id])
-    metadata = frame.drop(columns=[*columns.text, *filter(None, [columns.spent_id])])
+    metadata = frame.drop(columns=[*columns.text, *filter(None, [columns.dropped_id])])
     return Raw(from_python(texts, ids, metadata), lambda piece: _of_table(piece, columns, notes))
 
 

@@ -10,7 +10,7 @@ from bayestopics.reading.raw import Documents
 
 
 class RepeatedIds:
-    """It is shown all the ids first, and then adds its note to the first piece with a repeat."""
+    """Collects all the ids, and then adds a note to the first piece that has a repeated one."""
 
     def __init__(self, ids: Iterable[str] = ()) -> None:
         self._seen, self._repeated = [_hashes(ids)], _hashes(())

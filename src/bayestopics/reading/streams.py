@@ -14,7 +14,7 @@ def peek(items: Iterable[Item], if_none: str) -> tuple[Item, Iterator[Item]]:
     """Return the first item, and all the items, that one included. There must be one."""
     stream = iter(items)
     for first in stream:
-        return first, chain(iter([first]), stream)  # A spent iterator lets go of its list.
+        return first, chain(iter([first]), stream)  # With `iter`, the item is freed once used.
     raise InputError(if_none)
 
 

@@ -19,7 +19,7 @@ from bayestopics.execution.cluster.roster import (
 
 _GLANCE = 0.2  # Seconds between looks at anything else, while waiting for tasks.
 # An adaptive cluster starts a thread for each 5 s of waiting work, and guesses 0.5 s for a task.
-_WISHES_PER_THREAD = 10
+_PLACEHOLDERS_PER_THREAD = 10
 MOST_LOSSES = 4  # Of workers, in a row, with no progress between them.
 
 
@@ -61,7 +61,7 @@ class Cluster:
         self.client, self.roster = client, Roster(client)
         self._job = secrets.token_hex(8)
         self._n_tasks = 0
-        self._wishes: list[Any] = []
+        self._placeholders: list[Any] = []
 
     def __enter__(self) -> Self:
         self.workers()
@@ -73,12 +73,12 @@ class Cluster:
         if ours and self.client.status == "running":
             with suppress(OSError):
                 self.client.cancel([_distributed().Future(key, self.client) for key in ours])
-        self._wishes = []
+        self._placeholders = []
         self.roster.stop_asking()
 
     def workers(self) -> list[Worker]:
         """Return the workers that are fit, once there is one and all that answer are checked."""
-        self.wish_for(1)
+        self.request_threads(1)
         try:
             self.roster.look(every=0)
             while not self.roster.fit or set(self.roster.unchecked) - self.roster.frozen:
@@ -89,16 +89,16 @@ class Cluster:
             raise
         return list(self.roster.fit.values())
 
-    def wish_for(self, n_threads: int) -> None:
+    def request_threads(self, n_threads: int) -> None:
         """Have an adaptive cluster start this many threads, and keep them until the job ends.
 
-        It goes by the tasks that wait, so it is given some that no worker can take.
+        It scales by the tasks that wait, so it gets placeholder tasks that no worker can take.
         """
-        n_more = _WISHES_PER_THREAD * (n_threads - 1) + 1 - len(self._wishes)
+        n_more = _PLACEHOLDERS_PER_THREAD * (n_threads - 1) + 1 - len(self._placeholders)
         if n_more > 0:
-            names = [self.new_name("wish") for _ in range(n_more)]
-            never = {"bayestopics-wish": 1}
-            self._wishes += self.client.map(str, names, key=names, resources=never)
+            names = [self.new_name("placeholder") for _ in range(n_more)]
+            never = {"bayestopics-placeholder": 1}
+            self._placeholders += self.client.map(str, names, key=names, resources=never)
 
     def new_name(self, kind: str) -> str:
         """Return a name that nothing else on the cluster has. Dask times each kind of task."""
@@ -114,7 +114,7 @@ class Cluster:
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.client.submit(function, *arguments, key=self.new_name(kind), **options)
 
-    def glance(self, futures: Collection[Any]) -> None:
+    def wait_briefly(self, futures: Collection[Any]) -> None:
         """Wait until any of the futures is done, but only for a moment."""
         deadline = time.monotonic() + _GLANCE
         while not any(future.done() for future in futures) and time.monotonic() < deadline:

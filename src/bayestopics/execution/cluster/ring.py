@@ -23,7 +23,7 @@ class HostRing:
     def __init__(self, cluster: Cluster, sides: dict[SideName, Band]) -> None:
         self._n_blocks = n_blocks = sides["docs"].n_groups
         self._cluster = cluster
-        cluster.wish_for(n_blocks // _BLOCKS_PER_THREAD)
+        cluster.request_threads(n_blocks // _BLOCKS_PER_THREAD)
         workers = cluster.workers()
         if len(workers) > n_blocks:
             warnings.warn(
@@ -51,7 +51,7 @@ class HostRing:
     def open(self, corpus: Corpus, layout: Layout, as_tokens: bool) -> None:
         """Have each host read its documents: from the corpus's file, if it has one."""
         while waiting := [actor for actor in self._actors if not actor.done()]:
-            self._cluster.glance(waiting)
+            self._cluster.wait_briefly(waiting)
             self._check_present()
         source: Corpus | Excerpt
         orders = {}
@@ -125,7 +125,7 @@ class HostRing:
         """A task that is tied to a lost worker would wait for ever."""
         roster = self._cluster.roster
         roster.look()
-        # With no other to turn to, the best hope is that the frozen recover.
+        # With no other worker, wait for the frozen ones to recover.
         if lost := set(self._addresses) - set(roster.fit or roster.frozen):
             raise HostLost(min(lost))
 

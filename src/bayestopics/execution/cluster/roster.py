@@ -14,7 +14,7 @@ from bayestopics.execution.cluster.worker import USABLE_SHARE, platform
 # Seconds. A worker reports to the scheduler twice a second, and Dask gives it five minutes.
 _SILENCE = 15.0
 _PATIENCE = 120.0  # To wait for a first worker, or for one to replace the last.
-_LONGEST_GAP = 1.0  # Between looks. After a longer one, it may be we who were stopped.
+_LONGEST_GAP = 1.0  # A longer gap between looks may be a pause of our own, so it counts as this.
 
 
 class ClusterFailure(ConnectionError):

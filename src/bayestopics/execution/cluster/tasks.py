@@ -20,7 +20,7 @@ class _Task(NamedTuple):
 
 
 class _Stranded(Exception):
-    """Tasks may be waiting for something that Dask will not give them."""
+    """A worker that tasks depend on is lost or frozen, so they must all be started again."""
 
 
 class Tasks(Generic[Name, Result]):
@@ -65,7 +65,7 @@ class Tasks(Generic[Name, Result]):
 
     def finished(self) -> Iterator[tuple[Name, Result]]:
         """Wait for a moment at most, and yield the calls that have ended, with their results."""
-        self._cluster.glance([task.future for task in self.running.values()])
+        self._cluster.wait_briefly([task.future for task in self.running.values()])
         try:
             self._look()
             for name in [name for name, task in self.running.items() if task.future.done()]:
@@ -91,7 +91,7 @@ class Tasks(Generic[Name, Result]):
     def _look(self) -> None:
         roster = self._cluster.roster
         roster.look()
-        if not roster.fit:  # The best hope is then that the frozen recover.
+        if not roster.fit:  # With no other worker, wait for the frozen ones to recover.
             return
         lost = (self._workers.keys() - roster.fit) | (roster.frozen - self._passed_over)
         self._workers, self._passed_over = roster.fit, self._passed_over | roster.frozen

@@ -39,7 +39,7 @@ _SETTING = (
 )
 _MARKUP = re.compile(rf"{_SETTING}|{_ACCENTED}|\\[A-Za-z]+\s*|\\.|[{{}}$~]|--+|``|''")
 _SYNTAX = re.compile(r'(?m)\\.|[{}"#]|(?<![^\s,{}"])%|^[ \t]*@(?=\w+\s*\{)|^[ \t]*@\w+\s*\(')
-_MAX_STRING = 10_000  # Each may be twice the one before.
+_MAX_STRING = 10_000  # Each @string can double the last, so their size needs a limit.
 _OWN_FIELDS = ("title", "abstract", "doi")  # A part does not inherit these from its whole.
 
 logging.getLogger("bibtexparser").addHandler(logging.NullHandler())  # We raise what it logs.

@@ -85,7 +85,7 @@ def _hidden_styles(name: str, archive: zipfile.ZipFile, part: str | None) -> set
 
 def _pieces(name: str, archive: zipfile.ZipFile, part: str, styles: set[str]) -> Iterator[str]:
     """Yield what is seen: no hidden text, nor the prompt in a form's empty field."""
-    is_hidden, n_unseen = [False] * 3, 0  # The first has an entry for each open tag.
+    is_hidden, n_unseen = [False] * 3, 0  # `is_hidden` has an entry for each open tag.
     for opens, tag, element in tags(name, archive, part):
         if tag in _UNSEEN:
             n_unseen += 1 if opens else -1

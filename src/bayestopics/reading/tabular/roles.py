@@ -274,11 +274,11 @@ class TextColumns:
             # A text that spans rows is one document, and counts once.
             cells = [record.pop(key, "") for key in self.text]
             texts = (text_of(cell) for cell in cells if not isinstance(cell, Spanned))
-            record.pop(self.spent_id or "", None)
+            record.pop(self.dropped_id or "", None)
             yield Document("\n\n".join(filter(None, texts)), name, record)
 
     @property
-    def spent_id(self) -> str | None:
+    def dropped_id(self) -> str | None:
         """The id column, if it is called "id". One of another name stays among the columns too."""
         return self.id if self.id and column_key(self.id) == "id" else None
 

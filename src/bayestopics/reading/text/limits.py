@@ -33,7 +33,7 @@ def default_min_documents(n_documents: int) -> int:
     return 1 if n_documents < _FEW_DOCUMENTS else max(2, round(n_documents**0.25 / 2))
 
 
-def _affordable(counts: Mapping[str, int], usual: int) -> int:
+def _lowered_minimum(counts: Mapping[str, int], usual: int) -> int:
     """Lower the usual minimum where it would cost much of the text, as it does with tweets."""
     frequencies = np.fromiter(counts.values(), np.int64)
     for minimum in range(usual, 1, -1):
@@ -50,7 +50,7 @@ def select_words(
     """Apply the limits to batches of document frequencies. The vocabulary comes sorted."""
     counts, minimum = tally(frequencies, options.min_documents or 1)
     if options.min_documents is None:
-        minimum = max(minimum, _affordable(counts, default_min_documents(n_documents)))
+        minimum = max(minimum, _lowered_minimum(counts, default_min_documents(n_documents)))
         counts = {word: n for word, n in counts.items() if n >= minimum}
     is_small = n_documents < _FEW_DOCUMENTS or len(counts) < _FEW_WORDS
     share = options.max_share or (1 if is_small else _MAX_SHARE)

@@ -24,7 +24,7 @@ from bayestopics.reading.text.tally import tally
 _MIN_PHRASE_COUNT = 5
 _MIN_PHRASE_NPMI = 0.5
 _FEW_TOKENS = 1000
-# These went for where they stood, so no model may take them back as words.
+# These were dropped for their context, so they are not kept as leftover words.
 _GONE = (Drop.STOP_PHRASE, Drop.NON_ANSWER)
 
 
@@ -47,7 +47,7 @@ class Terms:
 def to_terms(tokens: Tokens, recipe: Recipe) -> Terms:
     """Apply a recipe."""
     senses = recipe.senses(tokens)
-    totals, targets, terms, aside, left, dropped = _sorted_out(senses)
+    totals, targets, terms, aside, left, dropped = _split_senses(senses)
     return Terms(
         _narrow(_by_word(senses, targets, len(terms))),
         terms,
@@ -67,7 +67,7 @@ def _narrow(counts: Any) -> Any:
 def to_columns(tokens: Tokens, recipe: Recipe, target: Target) -> dict[str, Any]:
     """Apply a recipe, and return the parts of a corpus in a model's columns."""
     senses = recipe.senses(tokens)
-    totals, targets, terms, aside, left, dropped = _sorted_out(senses)
+    totals, targets, terms, aside, left, dropped = _split_senses(senses)
     found, words = target.columns(terms, left, recipe), terms + left
     among_unknown, unknown = target.missing(words, found, recipe)
     # Each sense's place among the words, or one past them if it has none.
@@ -85,7 +85,7 @@ def to_columns(tokens: Tokens, recipe: Recipe, target: Target) -> dict[str, Any]
     }
 
 
-class _Sorted(NamedTuple):
+class _Split(NamedTuple):
     """Each sense's tokens, and its place among the terms or the words left out, or -1."""
 
     totals: Integers
@@ -96,7 +96,7 @@ class _Sorted(NamedTuple):
     dropped: Counter[str]
 
 
-def _sorted_out(senses: Senses) -> _Sorted:
+def _split_senses(senses: Senses) -> _Split:
     totals = np.bincount(senses.sequence, minlength=len(senses.terms))
     present = [term if n else None for term, n in zip(senses.terms, totals.tolist(), strict=True)]
     terms, left = (defaultdict[str, int](count().__next__) for _ in range(2))
@@ -106,7 +106,7 @@ def _sorted_out(senses: Senses) -> _Sorted:
         if isinstance(reason := present[sense], Drop):
             dropped[reason.value] += int(totals[sense])
             aside[sense] = -1 if reason in _GONE else left[senses.words[sense]]
-    return _Sorted(totals, targets, list(terms), aside, list(left), dropped)
+    return _Split(totals, targets, list(terms), aside, list(left), dropped)
 
 
 def _inflections(senses: Senses, targets: Integers) -> Counter[tuple[str, str]]:

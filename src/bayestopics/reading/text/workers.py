@@ -50,7 +50,7 @@ def spread(
             path = Path(folder, str(number))
             if sum(not future.done() for future in pending) < 2 * n_workers:
                 pending.append(pool.submit(_run, function, item, path))
-            else:  # The workers have enough to do, so this process lends a hand.
+            else:  # The workers have enough to do, so this process runs the item.
                 pending.append(Future())
                 pending[-1].set_result(_run(function, item, path))
             while pending and (pending[0].done() or len(pending) > 4 * n_workers):
