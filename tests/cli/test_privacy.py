@@ -317,3 +317,14 @@ def test_a_small_update_of_an_old_folder_hides_no_common_word(run):
         archive.extractall("out")
     run(f"update out '{released / 'third.csv'}' --no-quotes --jobs 1")
     assert "referee" in run("topics out")
+
+
+@pytest.mark.parametrize("ids", ["", "--id name"])
+def test_people_who_answer_five_times_keep_their_numbers_and_ids_to_themselves(run, ids):
+    diary, person = survey()[["answer", "ward"]], np.arange(N) % 10
+    diary = diary.assign(mobile=7700900000 + person, ssn=[f"078-05-110{n}" for n in person])
+    diary.assign(name=[f"Patient-{n}" for n in person]).to_csv("in.csv", index=False)
+    run(f"fit in.csv --text answer {ids} {QUICK} --no-quotes")
+    columns = set(pd.read_csv("out/documents.csv"))
+    assert "ward" in columns
+    assert columns.isdisjoint(["mobile", "ssn", *ids.split()])

@@ -3,6 +3,7 @@
 What stays gives the same numbers as the whole. `privacy.column` refuses the rest, and says why.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
@@ -21,6 +22,7 @@ from bayestopics.corpus.small_groups import counted_sources, in_small_groups, st
 from bayestopics.errors import InputError
 
 _LONGEST_LABEL = 80  # Anything longer is a quotation.
+_LONG_NUMBER = re.compile(r"(?<![.\d])(?:\d[ ()-]{0,2}){9}")  # As of a telephone or a person.
 _MOST_NUMBERS = 100  # More are measurements, and no groups.
 _MOST_LEVELS = 1000  # No analysis takes more groups, so their order is of no account.
 _YEARS = range(1500, 2100)
@@ -30,6 +32,10 @@ _ISO_WEEK = "%G-W%V"  # As pandas writes a week, it is not read back as one.
 def _in_use(cells: pd.Series) -> pd.Series:
     """Drop the levels that no cell has, whose names a file would keep."""
     return cells.cat.remove_unused_categories() if cells.dtype == "category" else cells
+
+
+def _is_personal(text: str) -> bool:
+    return bool(len(text) > _LONGEST_LABEL or ADDRESS.search(text) or _LONG_NUMBER.search(text))
 
 
 class Withheld:
@@ -65,7 +71,8 @@ class Withheld:
         self._named = {*(found_column(name, given.columns) for name in named), *self._covariates}
         cluster = cluster and found_column(cluster, given.columns)
         self._cluster = cluster if cluster in given and cluster not in self._named else None
-        self._clusters = pd.factorize(cleaned(given[cluster]))[0] if self._cluster else ()
+        people = [pd.Series(corpus.ids), *([given[cluster]] if self._cluster else [])]
+        self._people = [pd.factorize(cleaned(column))[0] for column in people]
         self._earlier: dict[str, str] = given.attrs.get(LEFT, {})
         self._left: dict[str, str] = {}  # What is left of each column that no longer serves all.
         self.ids, self.renamed = row_ids(corpus.input_rows), list[str]()
@@ -103,11 +110,12 @@ class Withheld:
             return cells, nowhere
         is_hidden = in_small_groups(values, self._sources)
         is_granted = name in self._named or self._earlier.get(name, "nothing") != "nothing"
-        if not is_granted and np.array_equal(pd.factorize(values)[0], self._clusters):
-            return None  # The clusters under another name.
-        if is_labels and not is_granted:
-            texts = values.astype(object).map(str, na_action="ignore").fillna("").astype(str)
-            is_hidden |= (texts.str.contains(ADDRESS) | (texts.str.len() > _LONGEST_LABEL)).values
+        codes, distinct = pd.factorize(values)
+        is_people = any(np.array_equal(codes, people) for people in self._people)
+        if is_people and not is_granted and len(distinct) < len(codes):
+            return None  # The ids or the clusters under another name.
+        if dates is None and not is_granted:
+            is_hidden |= np.array([*(_is_personal(str(value)) for value in distinct), False])[codes]
         if not is_hidden.any() or name in self._covariates or (is_granted and not is_labels):
             return cells, is_hidden
         if dates is not None:
