@@ -1,8 +1,10 @@
 """Calling from Python what only kernels call."""
 
+import mmap
 from functools import cache
 
 import numba
+import numpy as np
 
 
 @cache
@@ -12,3 +14,10 @@ def _caller(helper):
 
 def call(helper, *arguments):
     return _caller(helper)(arguments)
+
+
+def is_mapped(array):
+    """Tell whether an array's memory is a file's."""
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)

@@ -1,4 +1,3 @@
-import copy
 import json
 from dataclasses import replace
 from functools import cache
@@ -129,9 +128,8 @@ def test_a_pooled_chain_that_holds_other_topics_spoils_nothing(kind):
     model, corpus, _ = fitted(kind)
     posterior = model.result_.posterior
     astray = regrouped(posterior, np.array([1, 0, 2]), model.word_frequencies_)
-    mixed = copy.copy(model)
     both = replace(posterior, draws=Draws.pooled([posterior.draws, astray.draws]), n_pooled=2)
-    mixed._result = replace(model.result_, posterior=both)
+    mixed = kind.holding(replace(model.result_, posterior=both), **model.get_params())
     found, wanted = (effects(m, corpus, "treated") for m in (mixed, model))
     np.testing.assert_allclose(found["estimate"], wanted["estimate"], atol=0.005)
     np.testing.assert_allclose(found["std_error"], wanted["std_error"], rtol=0.2)

@@ -23,7 +23,7 @@ RESULTS = ["data.corpus", "documents.csv", "model.topics", "report.html", "topic
 SHORT = ["--max-iter", "30", "--tol", "0", "--chains", "1"]
 # A process that saves after every iteration spends most of its time writing checkpoints.
 EAGER = (
-    "from bayestopics.fitting import checkpoint as c; c._SHORTEST_WAIT = c._WAIT_PER_SAVE = 0\n"
+    "from bayestopics.fitting import checkpoint as c; c.SHORTEST_WAIT = c.WAIT_PER_SAVE = 0\n"
     "from bayestopics.cli import main; main()"
 )
 PLAIN = "from bayestopics.cli import main; main()"

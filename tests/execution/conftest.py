@@ -26,8 +26,8 @@ def stored(corpus, tmp_path, monkeypatch):
 @pytest.fixture
 def lda(monkeypatch):
     """Makes a model whose fit is short, but passes through every phase."""
-    monkeypatch.setattr(variational, "_WARM_UP_SWEEPS", 2)
-    monkeypatch.setattr(fitting, "_CALIBRATION", FixedRule(3, 2))
+    monkeypatch.setattr(variational, "WARM_UP_SWEEPS", 2)
+    monkeypatch.setattr(fitting, "CALIBRATION", FixedRule(3, 2))
     settings = {
         "search": False,
         "max_iter": 4,

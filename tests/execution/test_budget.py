@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from probes import is_mapped
 
 import bayestopics as bt
 from bayestopics.cli import main
@@ -33,7 +34,7 @@ def cramp(monkeypatch):
 
         monkeypatch.setattr(fitting, "place", place)
         monkeypatch.setattr(scratch, "spare_memory", lambda: 1)
-        monkeypatch.setattr(spool, "_SMALL_BYTES", 100)
+        monkeypatch.setattr(spool, "SMALL_BYTES", 100)
         for module in (archive, scratch):
             monkeypatch.setattr(module, "PIECE_BYTES", 2000)
 
@@ -77,7 +78,7 @@ def test_scratch_files_change_no_bit(corpus, stored, lda, assert_same, cramp, se
     expected = lda(**settings).fit(corpus)
     cramp(room)
     model = lda(**settings, n_jobs=1 if settings.get("method") == "online" else 2).fit(stored)
-    assert scratch._mapping(model.doc_topic_) is not None
+    assert is_mapped(model.doc_topic_)
     assert_same(model, expected)
     assert np.array_equal(model.transform(stored), expected.transform(corpus))
     pd.testing.assert_frame_equal(model.typical_documents(), expected.typical_documents())
@@ -101,7 +102,7 @@ def test_a_large_model_is_read_only_as_needed(corpus, lda, assert_same, cramp, t
 
 def test_draws_come_in_runs(corpus, lda, monkeypatch):
     kept = lda(max_iter=14).fit(corpus).draws_
-    monkeypatch.setattr(draws, "_CELLS_PER_RUN", 200)
+    monkeypatch.setattr(draws, "CELLS_PER_RUN", 200)
     for draw, runs, words in zip(kept, kept.doc_tables(), kept.word_tables(), strict=True):
         assert np.array_equal(np.vstack([run.toarray() for run in runs]), draw.doc_counts.toarray())
         assert np.array_equal(words.toarray(), draw.word_counts.toarray())
@@ -117,7 +118,7 @@ def test_a_fit_too_large_for_the_machine_goes_to_disk_if_there_is_room(lda, monk
     tall = bt.simulate.lda(40_000, 2, n_components=2, n_words=50, random_state=0).corpus
     model = lda(n_components=200, max_iter=2, n_blocks=48)
     machine_with(monkeypatch, 350_000_000)
-    assert scratch._mapping(model.fit(tall).doc_topic_) is not None
+    assert is_mapped(model.fit(tall).doc_topic_)
     machine_with(monkeypatch, 350_000_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**6))
     with pytest.raises(bt.InputError, match=r"0\.19 GB of disk space"):

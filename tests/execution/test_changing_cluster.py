@@ -20,23 +20,23 @@ from bayestopics.fitting import chains, checkpoint, driver
 
 pytestmark = pytest.mark.filterwarnings("ignore:the cluster has no worker")
 
-# A kind of work: the settings that call for it, and the function that does it on a worker.
+# A kind of work: the settings that call for it, and a function that only its tasks call.
 WORK = {
-    "shared chain": ({"max_iter": 12}, host.Host, "_side"),
+    "shared chain": ({"max_iter": 12}, host, "usable_memory"),
     "whole chains": ({"max_iter": 12, "n_chains": 2}, chains, "Chain"),
-    "pilots": ({"max_iter": 50, "search": True, "n_chains": 2}, driver, "_pilot"),
+    "pilots": ({"max_iter": 50, "search": True, "n_chains": 2}, driver, "Threads"),
 }
 
 
 @pytest.fixture(autouse=True)
 def _eager(monkeypatch):
     monkeypatch.setattr(chains, "SHORTEST_TASK", 0)
-    monkeypatch.setattr(chains, "_TASK_PER_START", 0)
-    monkeypatch.setattr(grid, "_WAIT_PER_MOVE", 0)
-    monkeypatch.setattr(checkpoint, "_SHORTEST_WAIT", 0)
-    monkeypatch.setattr(checkpoint, "_WAIT_PER_SAVE", 0)
-    monkeypatch.setattr(roster, "_SILENCE", 1000)
-    monkeypatch.setattr(roster, "_PATIENCE", 30)
+    monkeypatch.setattr(chains, "TASK_PER_START", 0)
+    monkeypatch.setattr(grid, "WAIT_PER_MOVE", 0)
+    monkeypatch.setattr(checkpoint, "SHORTEST_WAIT", 0)
+    monkeypatch.setattr(checkpoint, "WAIT_PER_SAVE", 0)
+    monkeypatch.setattr(roster, "MAX_SILENCE", 1000)
+    monkeypatch.setattr(roster, "MAX_WAIT", 30)
 
 
 @contextmanager
@@ -108,7 +108,7 @@ def test_a_shared_chain_asks_for_a_thread_for_every_four_blocks(corpus, lda):
 
 
 def test_waiting_for_a_worker_ends(corpus, lda, monkeypatch):
-    monkeypatch.setattr(roster, "_PATIENCE", 0)
+    monkeypatch.setattr(roster, "MAX_WAIT", 0)
     with started(0) as client, pytest.raises(ConnectionError, match="no worker for 0 s"):
         lda().fit(corpus, client=client)
 
@@ -123,7 +123,7 @@ def test_the_only_worker_is_awaited_while_it_is_paused(corpus, lda, assert_same,
             worker.loop.add_callback(setattr, worker, "status", Status.running)
 
     expected = lda().fit(corpus)
-    monkeypatch.setattr(roster, "_SILENCE", 1)
+    monkeypatch.setattr(roster, "MAX_SILENCE", 1)
     spy_on(monkeypatch, "shared chain", pause)
     with started(1) as client, pytest.warns(UserWarning, match="paused") as told:
         assert_same(lda().fit(corpus, client=client), expected)
@@ -177,7 +177,7 @@ def test_a_lost_scheduler_is_named(corpus, lda, monkeypatch, kind):
 def test_an_automatic_choice_looks_ahead_and_chooses_alike(corpus, lda, monkeypatch):
     expected = bt.select(corpus, "auto", lda(max_iter=10))
     together = threading.Barrier(3, timeout=60)  # Alone, it would try two numbers at first.
-    spy(monkeypatch, trials, "_trial", lambda n_calls: n_calls <= 3 and together.wait())
+    spy(monkeypatch, trials, "quality", lambda n_calls: n_calls <= 3 and together.wait())
     with started(3) as client:
         found = bt.select(corpus, "auto", lda(max_iter=10), client=client)
     pd.testing.assert_frame_equal(found.table, expected.table, check_exact=True)

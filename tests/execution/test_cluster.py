@@ -1,5 +1,6 @@
 """Real worker processes on loopback. All the tests share one cluster."""
 
+import gc
 import os
 import signal
 import socket
@@ -17,6 +18,7 @@ import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.corpus.shards import Shards
 from bayestopics.execution.cluster import grid, roster
+from bayestopics.execution.cluster.host import Host
 from bayestopics.execution.cluster.worker import platform
 from bayestopics.fitting import chains, run
 from bayestopics.fitting.checkpoint import Checkpoint
@@ -39,12 +41,10 @@ def shared_client():
 @pytest.fixture
 def client(shared_client, monkeypatch):
     """After each test, however its work ended, the cluster must hold nothing of it."""
-    monkeypatch.setattr(roster, "_SILENCE", 1000)  # A busy machine starts workers slowly.
+    monkeypatch.setattr(roster, "MAX_SILENCE", 1000)  # A busy machine starts workers slowly.
 
     def on_worker(dask_worker):
-        from bayestopics.execution.cluster.host import _HOSTS
-
-        return len(_HOSTS) + len(dask_worker.state.tasks)
+        return sum(type(thing) is Host for thing in gc.get_objects()) + len(dask_worker.state.tasks)
 
     shared_client.wait_for_workers(N_WORKERS, timeout=60)
     yield shared_client
@@ -91,11 +91,15 @@ def test_a_fit_has_the_bits_of_the_local_one(client, corpus, lda, assert_same, s
 
 
 def test_workers_read_their_own_shards(client, corpus, stored, lda, assert_same, monkeypatch):
-    expected = lda().fit(corpus)
+    def without_counts(shards, number, name):
+        assert name not in ("counts", "leftover"), "the client read counts"
+        return part(shards, number, name)
+
+    expected, part = lda().fit(corpus), Shards.part
     # For novelty the client scores a sample, whose size is bounded.
     monkeypatch.setattr(run, "baseline_of", lambda *_: expected.result_.baseline)
-    monkeypatch.setattr(Shards, "_counts", lambda *_: pytest.fail("the client read counts"))
-    monkeypatch.setattr(grid, "_BYTES_PER_TRIP", 6000)
+    monkeypatch.setattr(Shards, "part", without_counts)
+    monkeypatch.setattr(grid, "BYTES_PER_TRIP", 6000)
     model = lda().fit(stored, client=client)
     assert_same(model, expected)
     assert np.array_equal(model.transform(stored, client=client), expected.transform(corpus))
@@ -144,8 +148,8 @@ def test_select_runs_its_fits_on_the_workers(client, corpus, lda, monkeypatch):
 
 
 def test_the_scheduler_and_the_journal_stay_bounded(client, corpus, lda, tmp_path, monkeypatch):
-    monkeypatch.setattr(grid, "_SHORTEST_WAIT", 0)
-    monkeypatch.setattr(grid, "_WAIT_PER_COPY", 0)
+    monkeypatch.setattr(grid, "SHORTEST_WAIT", 0)
+    monkeypatch.setattr(grid, "WAIT_PER_COPY", 0)
     tasks, lengths, add = [], [], Backlog.append
 
     def noting_length(journal, *call):
@@ -222,7 +226,7 @@ def test_a_frozen_worker_is_named_and_passed_over(
 ):
     def freeze(call):
         if call == 1:
-            monkeypatch.setattr(roster, "_SILENCE", 3)
+            monkeypatch.setattr(roster, "MAX_SILENCE", 3)
             os.kill(pid, signal.SIGSTOP)
 
     monkeypatch.setattr(chains, "SHORTEST_TASK", 0)
@@ -242,15 +246,15 @@ def test_a_frozen_worker_is_named_and_passed_over(
 def test_killed_workers_cost_only_time(client, corpus, lda, assert_same, tmp_path, monkeypatch):
     def trouble(iteration):
         # The tables are copied once, before the fourth sweep.
-        monkeypatch.setattr(grid, "_SHORTEST_WAIT", 0 if iteration == 3 else 1000)
+        monkeypatch.setattr(grid, "SHORTEST_WAIT", 0 if iteration == 3 else 1000)
         if iteration == 1:  # In mid-sweep, with the whole history to play again.
             threading.Timer(0.03, os.kill, [pids[0], signal.SIGKILL]).start()
         if iteration == 5:
             for pid in pids[1:]:
                 os.kill(pid, signal.SIGKILL)
 
-    monkeypatch.setattr(grid, "_WAIT_PER_COPY", 0)
-    monkeypatch.setattr(grid, "_SHORTEST_WAIT", 1000)
+    monkeypatch.setattr(grid, "WAIT_PER_COPY", 0)
+    monkeypatch.setattr(grid, "SHORTEST_WAIT", 1000)
     pids = list(client.run(os.getpid).values())
     with pytest.warns(UserWarning, match="a worker was lost"):
         model = lda(max_iter=8).fit(corpus, checkpoint=Hook(tmp_path, trouble), client=client)

@@ -43,7 +43,7 @@ def iterations(monkeypatch):
         done, breaks = 0, ()
 
     offer = checkpoint.Checkpoint.offer
-    monkeypatch.setattr(fitting, "_CALIBRATION", FixedRule(CALIBRATION, 5))
+    monkeypatch.setattr(fitting, "CALIBRATION", FixedRule(CALIBRATION, 5))
 
     def counting(self, content):
         Iterations.done += 1
@@ -120,7 +120,7 @@ def test_a_failed_save_does_not_cost_the_fit(tmp_path, monkeypatch):
     def full(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(checkpoint, "_SHORTEST_WAIT", 0)
+    monkeypatch.setattr(checkpoint, "SHORTEST_WAIT", 0)
     monkeypatch.setattr(checkpoint, "write_archive", full)
     with pytest.warns(UserWarning, match="No space"):
         assert_same(make("gibbs").fit(COUNTS, checkpoint=tmp_path), make("gibbs").fit(COUNTS))

@@ -1,6 +1,7 @@
 """The samplers of LDA against the enumerated posterior, and against slow twins."""
 
 import importlib.util
+import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -130,8 +131,8 @@ def test_the_check_catches_a_kernel_that_leaves_the_own_count_in(tmp_path, monke
         source.replace(taken, "").replace(put, late + put), encoding="utf-8"
     )
     monkeypatch.setattr(dense_burst, "burst", fresh_module(tmp_path / "planted.py").burst)
-    planted = fresh_module(gibbs_dense.__file__)
-    planted.sweep_dense._cache.disable()
+    # A copy, so that the sound kernel's cache is neither read nor written.
+    planted = fresh_module(shutil.copy(gibbs_dense.__file__, tmp_path))
     monkeypatch.setattr(gibbs, "sweep_dense", planted.sweep_dense)
 
     docs, words = chain(gibbs.Gibbs(problem(TINY, ALPHA, BETA, 2)))

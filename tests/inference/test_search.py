@@ -15,6 +15,7 @@ from bayestopics.inference import plan
 from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda import pilots, sampler
 from bayestopics.inference.lda.clusters import clustered_topics
+from bayestopics.inference.lda.gibbs import Gibbs
 from bayestopics.inference.lda.merging import merge_costs
 from bayestopics.inference.stopping import BriefRule
 from bayestopics.posterior.alignment import fates
@@ -83,11 +84,16 @@ def test_a_broken_search_resumes_without_repeating_a_pilot(method, tmp_path, mon
             signal.raise_signal(signal.SIGINT)
         offer(self, content)
 
+    def watched(problem, *layout):
+        if not layout:  # A pilot's later samplers take the layout of its first.
+            seen.append(problem.stream[1:])
+        return Gibbs(problem, *layout)
+
     monkeypatch.setattr(checkpoint.Checkpoint, "offer", breaking)
     with pytest.raises(KeyboardInterrupt):
         bt.LDA(3, method=method, **SHORT).fit(COUNTS, checkpoint=tmp_path)
-    whole, sample = bt.LDA(3, method=method, **SHORT).fit(COUNTS), pilots._sample
-    monkeypatch.setattr(pilots, "_sample", lambda *a: seen.append(a[0].stream[1:]) or sample(*a))
+    whole = bt.LDA(3, method=method, **SHORT).fit(COUNTS)
+    monkeypatch.setattr(pilots, "Gibbs", watched)
     assert_same(bt.LDA(3, method=method, **SHORT).fit(COUNTS, checkpoint=tmp_path), whole)
     assert sorted(stream[1] for stream in seen[1:] if stream[0] == "pilot") == [2, 3]
 
@@ -115,11 +121,11 @@ def test_a_start_of_ones_own_skips_the_search(settings, monkeypatch):
 
 
 def test_the_pilots_of_a_large_corpus_see_only_samples(monkeypatch):
-    seen, gibbs = {}, pilots.Gibbs
+    seen = {}
 
     def watched(problem, *layout):
         seen[problem.corpus.fingerprint] = problem.corpus
-        return gibbs(problem, *layout)
+        return Gibbs(problem, *layout)
 
     monkeypatch.setattr(pilots, "MOST_TOKENS", 600)
     monkeypatch.setattr(pilots, "_DOCUMENTS", 20)
@@ -135,10 +141,12 @@ def test_a_huge_corpus_gets_two_chains_unless_more_are_asked_for(monkeypatch):
     assert len(bt.LDA(3, n_chains=4, **SHORT).fit(COUNTS).chains_) == 4
 
 
-def test_a_sample_has_a_part_of_every_long_document_and_all_of_a_short_one():
+def test_a_sample_has_a_part_of_every_long_document_and_all_of_a_short_one(monkeypatch):
+    monkeypatch.setattr(pilots, "MOST_TOKENS", 1100)  # The pool has room for four times as many.
     counts = np.vstack([np.full((9, 500), 4), np.eye(500, dtype=int)[:1], np.zeros((1, 500), int)])
-    problem = Problem(bt.Corpus(counts), None, 100, None, (0, 0), None)
-    sample = pilots._sample(problem, 4400)
+    priors = Priors(DocumentPrior.of(1, 3), WordPrior.of(1, 500))
+    problem = Problem(bt.Corpus(counts), priors, 100, None, (0, 0), None)
+    sample = pilots.prepare(problem).corpus
     assert sample.lengths[-1] == 1
     np.testing.assert_allclose(sample.lengths[:-1], [200] * 9, atol=4 * 200**0.5)
 
@@ -154,16 +162,20 @@ def test_a_pilot_starts_with_most_tokens_of_like_documents_in_one_topic():
 
 def test_chains_that_drift_while_they_average_go_back_to_burn_in(monkeypatch):
     """Their results are then those of a chain whose burn-in was that long from the start."""
-    drifts, settings = BriefRule._drifts, {"doc_topic_prior": 0.1, "topic_word_prior": 0.1}
+
+    def scripted(rule, history):
+        """Show the rule a value that is level, but for one step up while the chain averages."""
+        real = history.monitored
+        history.monitored = [float(check >= 20) for check in range(len(real))]
+        review(rule, history)
+        history.monitored = real
+
+    review, settings = BriefRule.review, {"doc_topic_prior": 0.1, "topic_word_prior": 0.1}
     settings |= {"random_state": 0, "max_iter": 400, "tol": 0}
-    monkeypatch.setattr(sampler, "_SMALL", 0)
-    monkeypatch.setattr(BriefRule, "_is_level", lambda *_: True)
-    monkeypatch.setattr(
-        BriefRule, "_drifts", lambda _, past, limit: past.burn_in == 80 or not limit
-    )
+    monkeypatch.setattr(sampler, "SMALL_CORPUS", 0)
+    monkeypatch.setattr(BriefRule, "review", scripted)
     again = bt.LDA(3, **settings).fit(COUNTS)
     assert again.convergence().burn_in == 170
-    monkeypatch.setattr(BriefRule, "_drifts", drifts)
     monkeypatch.setattr(
         sampler, "BriefRule", lambda **r: BriefRule(**r | {"shortest_burn_in": 170})
     )

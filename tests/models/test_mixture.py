@@ -166,8 +166,8 @@ def test_an_interrupted_fit_ends_on_the_same_bits(tmp_path, monkeypatch, last):
         step(self, iteration, averaging)
 
     monkeypatch.setattr(MixtureGibbs, "step", fragile_step)
-    monkeypatch.setattr(checkpoint, "_SHORTEST_WAIT", 0)
-    monkeypatch.setattr(checkpoint, "_WAIT_PER_SAVE", 0)
+    monkeypatch.setattr(checkpoint, "SHORTEST_WAIT", 0)
+    monkeypatch.setattr(checkpoint, "WAIT_PER_SAVE", 0)
     model = bt.Mixture(**whole.get_params())
     with pytest.raises(KeyboardInterrupt):
         model.fit(SHORT, checkpoint=tmp_path)

@@ -103,8 +103,8 @@ def test_threads_interruptions_and_files_change_no_bit(model, tmp_path, monkeypa
         step(self, iteration, averaging)
 
     monkeypatch.setattr(MixtureGibbs, "step", fragile_step)
-    monkeypatch.setattr(checkpoint, "_SHORTEST_WAIT", 0)
-    monkeypatch.setattr(checkpoint, "_WAIT_PER_SAVE", 0)
+    monkeypatch.setattr(checkpoint, "SHORTEST_WAIT", 0)
+    monkeypatch.setattr(checkpoint, "WAIT_PER_SAVE", 0)
     again = bt.Mixture(**model.get_params() | {"n_jobs": 3})
     with pytest.raises(KeyboardInterrupt):
         again.fit(CORPUS, checkpoint=tmp_path)

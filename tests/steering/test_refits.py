@@ -101,7 +101,7 @@ def test_a_checkpoint_belongs_to_one_start(texts, tmp_path, monkeypatch):
     corpus, file = bt.read(texts(THREE, 60)), tmp_path / "fit.checkpoint"
     first = bt.LDA(3, **QUICK).fit(corpus)
     kept, clear = tmp_path / "kept", checkpoint.Checkpoint.clear
-    monkeypatch.setattr(checkpoint, "_SHORTEST_WAIT", 0)
+    monkeypatch.setattr(checkpoint, "SHORTEST_WAIT", 0)
     monkeypatch.setattr(
         checkpoint.Checkpoint, "clear", lambda c: (shutil.copy(file, kept), clear(c))
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from probes import is_mapped
 
 import bayestopics as bt
 from bayestopics.storage import archive, scratch
@@ -72,15 +73,17 @@ def test_a_temporary_folder_in_memory_is_avoided(tmp_path, monkeypatch):
     disk = namedtuple("disk", "mountpoint fstype")
     disks = [disk("/", "ext4"), disk(str(tmp_path / "ram"), "tmpfs")]
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: disks)
-    assert scratch._on_disk(tmp_path / "ram" / "tmp") == Path("/var/tmp")
-    assert scratch._on_disk(tmp_path / "disk") == tmp_path / "disk"
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "ram" / "tmp"))
+    assert scratch.scratch_folder() == Path("/var/tmp")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "disk"))
+    assert scratch.scratch_folder() == tmp_path / "disk"
 
 
 @pytest.mark.usefixtures("small_pieces")
 def test_work_in_pieces_equals_work_on_the_whole(monkeypatch):
     monkeypatch.setattr(scratch, "spare_memory", lambda: 40_000)
     mapped = scratch.by_rows(np.sqrt, TABLE)
-    assert scratch._mapping(mapped) is not None
+    assert is_mapped(mapped)
     assert np.array_equal(mapped, np.sqrt(TABLE))
     assert np.array_equal(list(scratch.columns(mapped)), np.sqrt(TABLE).T)
     runs = list(scratch.recut(TABLE, [0, 3, 40, 0, 57, 0]))

@@ -23,7 +23,7 @@ from bayestopics.posterior.history import History, Snapshot
 CELLS_FOR_OWN_THREADS = range(2_000_000, 1_000_000_000)
 _TURN = 0.4  # Seconds that such chains run between checkpoints and displays.
 SHORTEST_TASK = 5.0  # Seconds that a worker runs a chain for, at least.
-_TASK_PER_START = 30  # So that restoring a chain costs a few percent of the time.
+TASK_PER_START = 30  # So that restoring a chain costs a few percent of the time.
 
 Turns = Generator[dict[int, History], None, None]
 
@@ -142,7 +142,7 @@ def _advance(
         problem = replace(job.problem.on(threads), corpus=corpus)
         chain = Chain(replace(job, problem=problem), saved).advance(1)
         start_up = (time.monotonic() - began) * (saved is not None)
-        due = began + max(shortest, _TASK_PER_START * start_up)
+        due = began + max(shortest, TASK_PER_START * start_up)
         while not chain.is_done and time.monotonic() < due:
             stop_if_cancelled()
             chain.advance(1)

@@ -24,9 +24,9 @@ from bayestopics.storage.codec import Tree, decode, encode
 
 FORMAT_VERSION = 3
 _KIND = "checkpoint"
-_SHORTEST_WAIT = 2.0  # Seconds between saves.
+SHORTEST_WAIT = 2.0  # Seconds between saves.
 _PATIENCE = 1.0  # Seconds that a signal waits for the iteration to end.
-_WAIT_PER_SAVE = 30  # So that saving takes about 3% of the time.
+WAIT_PER_SAVE = 30  # So that saving takes about 3% of the time.
 
 
 class Header(NamedTuple):
@@ -71,7 +71,7 @@ class Checkpoint:
 
     def open(self, header: Header, earlier: list[Path]) -> FitState | None:
         """Tie the checkpoint to a fit, and return what the first of its earlier files holds."""
-        self._header, self._due = header, time.monotonic() + _SHORTEST_WAIT
+        self._header, self._due = header, time.monotonic() + SHORTEST_WAIT
         digest = hashlib.sha256(json.dumps(header.identity, sort_keys=True).encode()).hexdigest()
         name = f"{digest[:12]}-{header.max_iter}.checkpoint"
         self._files = [self.place / name if self.place.is_dir() else self.place, *earlier]
@@ -96,7 +96,7 @@ class Checkpoint:
         finally:
             self._saving = False
         now = time.monotonic()
-        self._due = now + max(_SHORTEST_WAIT, _WAIT_PER_SAVE * (now - started))
+        self._due = now + max(SHORTEST_WAIT, WAIT_PER_SAVE * (now - started))
         if self._signal is not None:
             self._pass_signal_on()
 

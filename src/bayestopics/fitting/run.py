@@ -37,7 +37,7 @@ from bayestopics.results.diagnostics import with_support
 from bayestopics.results.fit import Fit, Stage
 from bayestopics.results.training import Training
 
-_CALIBRATION = FixedRule(160, n_averaged=120)
+CALIBRATION = FixedRule(160, n_averaged=120)  # The sweeps that give VB its intervals.
 
 
 def fit(spec: Spec, corpus: Corpus, runtime: Runtime | None = None) -> Fit:
@@ -140,12 +140,12 @@ def _calibrated(found: Posterior, sampler: Method, problem: Problem, driver: Dri
     A corpus that the sampler cannot take gets none, and its intervals come with a warning.
     """
     runtime, stream = driver.runtime, (problem.stream[0], "intervals")
-    problem = replace(problem, priors=found.priors, stream=stream, max_iter=_CALIBRATION.max_iter)
+    problem = replace(problem, priors=found.priors, stream=stream, max_iter=CALIBRATION.max_iter)
     try:
         sampler.schedule(problem, 0)
         placement = place(sampler.footprint, problem, 1, runtime.threads, runtime.cluster)
     except InputError:  # The fit itself could be done, and must not be lost.
         return found
-    job = Job(sampler.algorithm, problem, _CALIBRATION, start=Topics(found.topic_word))
+    job = Job(sampler.algorithm, problem, CALIBRATION, start=Topics(found.topic_word))
     [sampled] = driver.chains(driver.state.calibration, [job], placement, "Sampling for intervals")
     return replace(found, draws=sampled.posterior.draws)

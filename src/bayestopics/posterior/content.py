@@ -15,7 +15,7 @@ from bayestopics.corpus.counts import canonical, regroup, totals
 from bayestopics.kernels.heldout import choose_tokens, content_keys
 from bayestopics.kernels.random import Key, key_of
 
-_WORK_PER_RUN = 50_000_000
+WORK_PER_RUN = 50_000_000  # The size of the runs that documents are scored in.
 
 
 def halves(
@@ -75,6 +75,6 @@ def split_tokens(
 
 def runs_of(work: Integers) -> list[slice]:
     """Cut documents into runs short enough to share among threads, and to let Ctrl-C through."""
-    before = (np.cumsum(work, dtype=np.float64) - work) // _WORK_PER_RUN
+    before = (np.cumsum(work, dtype=np.float64) - work) // WORK_PER_RUN
     starts = np.flatnonzero(np.diff(before, prepend=-1)).tolist()
     return [slice(start, stop) for start, stop in pairwise([*starts, len(work)])]

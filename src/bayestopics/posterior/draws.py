@@ -14,7 +14,7 @@ from bayestopics.storage.spool import Spool
 _FIRST_SPACING = 5
 _MOST_DRAWS, _FEWEST_DRAWS = 48, 8
 _MOST_BYTES = 400_000_000
-_CELLS_PER_RUN = 1_000_000
+CELLS_PER_RUN = 1_000_000  # A draw's table is handed out in runs of rows of this size.
 _Change = Callable[[sparse.csr_matrix], sparse.csr_matrix]
 
 
@@ -118,7 +118,7 @@ class Draws:
         return (self._runs(*docs) for docs, _ in self.kept)
 
     def _runs(self, sizes: Any, topics: Any, counts: Any) -> Iterator[sparse.csr_matrix]:
-        step = max(1, _CELLS_PER_RUN // self.n_topics)
+        step = max(1, CELLS_PER_RUN // self.n_topics)
         runs = np.split(np.asarray(sizes), range(step, sizes.shape[0], step))
         cells = [int(run.sum()) for run in runs]
         return map(self._matrix, runs, recut(topics, cells), recut(counts, cells))

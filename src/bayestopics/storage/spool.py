@@ -11,7 +11,7 @@ import numpy as np
 from bayestopics.arrays import Array
 from bayestopics.storage.scratch import Lazy, pieces, scratch_file
 
-_SMALL_BYTES = 256_000
+SMALL_BYTES = 256_000  # An array up to this size stays in memory.
 
 
 class Spool:
@@ -28,7 +28,7 @@ class Spool:
 
     def keep(self, array: Array) -> "Array | Spooled":
         """Return a copy of a small array, and a stand-in for a large one."""
-        if array.nbytes <= _SMALL_BYTES:
+        if array.nbytes <= SMALL_BYTES:
             return array.copy()  # A view would hold on to all of its base.
         with self._lock:
             offset = self._file.seek(0, 2)

@@ -26,11 +26,11 @@ from bayestopics.storage.scratch import Lazy, allocate, fill, pieces, scratch_fo
 
 Result = TypeVar("Result")
 
-_BYTES_PER_TRIP = 16_000_000
-_SHORTEST_WAIT = 10.0  # Seconds between copies of the tables.
-_WAIT_PER_COPY = 30  # So that copying takes about 3% of the time.
+BYTES_PER_TRIP = 16_000_000  # The most that is fetched from a worker at a time.
+SHORTEST_WAIT = 10.0  # Seconds between copies of the tables.
+WAIT_PER_COPY = 30  # So that copying takes about 3% of the time.
 _GUESSED_SPEED = 200e6  # Bytes a second, until the first copy has been timed.
-_WAIT_PER_MOVE = 3  # So that workers who trickle in leave most of the time for sweeps.
+WAIT_PER_MOVE = 3  # So that workers who trickle in leave most of the time for sweeps.
 
 
 Journal = Backlog[tuple[Any, ...]]  # Calls of a ring's methods, each followed by its arguments.
@@ -156,7 +156,7 @@ class ClusterSide:
 
 def _trips(length: int, size: int) -> list[slice]:
     """Cut `length` rows or groups, of `size` bytes in all, into spans to fetch one at a time."""
-    n_trips = min(length, size // _BYTES_PER_TRIP + 1)
+    n_trips = min(length, size // BYTES_PER_TRIP + 1)
     return [slice(*ends) for ends in pairwise(even_cuts(length, max(1, n_trips)))]
 
 
@@ -172,7 +172,7 @@ class ClusterGrid:
     def sweep(self, visit: Callable[..., None], *arguments: Any) -> None:
         size, started = self.docs.nbytes + self.words.nbytes, time.monotonic()
         moves = started > self._next_move and self._manager.could_grow
-        wait = max(_SHORTEST_WAIT, _WAIT_PER_COPY * size / self._speed)
+        wait = max(SHORTEST_WAIT, WAIT_PER_COPY * size / self._speed)
         if moves or started - self._copied_at > wait:
             journal = Journal(scratch_folder())
             self.docs.copy_to(journal)
@@ -181,5 +181,5 @@ class ClusterGrid:
             self._speed = size / (self._copied_at - started)
         if moves:
             self._manager.move()
-            self._next_move = time.monotonic() + _WAIT_PER_MOVE * (time.monotonic() - started)
+            self._next_move = time.monotonic() + WAIT_PER_MOVE * (time.monotonic() - started)
         self._manager.change(HostRing.sweep, visit, arguments)

@@ -12,8 +12,8 @@ from bayestopics.errors import InputError
 from bayestopics.execution.cluster.worker import USABLE_SHARE, platform
 
 # Seconds. A worker reports to the scheduler twice a second, and Dask gives it five minutes.
-_SILENCE = 15.0
-_PATIENCE = 120.0  # To wait for a first worker, or for one to replace the last.
+MAX_SILENCE = 15.0
+MAX_WAIT = 120.0  # To wait for a first worker, or for one to replace the last.
 _LONGEST_GAP = 1.0  # A longer gap between looks may be a pause of our own, so it counts as this.
 
 
@@ -83,12 +83,12 @@ class Roster:
                 is_alive = about["last_seen"] != seen and about["status"] != "paused"
                 silence = 0.0 if is_alive else silence + gap
             self._heard[address] = about["last_seen"], silence
-        frozen = {address for address, (_, silence) in self._heard.items() if silence > _SILENCE}
+        frozen = {address for address, (_, silence) in self._heard.items() if silence > MAX_SILENCE}
         for address in sorted(frozen - self.frozen):
             is_paused = found[address]["status"] == "paused"
             state = "has been paused for lack of memory" if is_paused else "has not answered"
             warnings.warn(
-                f"the worker at {address} {state} for {_SILENCE:.0f} s"
+                f"the worker at {address} {state} for {MAX_SILENCE:.0f} s"
                 + ": going on without it" * (len(frozen) < len(found)),
                 stacklevel=2,
             )
@@ -101,12 +101,10 @@ class Roster:
         elif self._empty_since is None:
             self._empty_since = time.monotonic()
             warnings.warn(f"the cluster has {lack}: waiting for one", stacklevel=2)
-        elif time.monotonic() - self._empty_since > _PATIENCE:
+        elif time.monotonic() - self._empty_since > MAX_WAIT:
             manager = self._client.cluster  # A job queue may take hours to start what it was told.
             if manager is None or manager.requested <= manager.observed:
-                raise ClusterFailure(
-                    f"the cluster has had {lack} for {_PATIENCE:.0f} s: start some"
-                )
+                raise ClusterFailure(f"the cluster has had {lack} for {MAX_WAIT:.0f} s: start some")
 
     def _ask(self, present: set[str]) -> None:
         """Ask newcomers what they run, and check the answers that have come."""

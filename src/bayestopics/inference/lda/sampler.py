@@ -30,7 +30,7 @@ from bayestopics.storage.scratch import pieces, stacked
 
 # Only topics with fewer tokens than this can trade places, and looking costs a table of words.
 _MOST_SWAPPING_TOKENS, _MOST_CELLS_COMPARED = 1000, 50_000
-_SMALL = 100_000  # Tokens.
+SMALL_CORPUS = 100_000  # Tokens. Below this, chains run for longer and β is not smoothed.
 # Real documents repeat their words more than LDA expects, which makes topics look sparser than
 # they are. A β this many times the likeliest predicts new documents better, and mixes faster.
 # A small corpus goes without, since there the prior weighs enough to shift intervals.
@@ -56,7 +56,7 @@ def _pooled(rule: SamplerRule, problem: Problem) -> tuple[Warmup, Rule]:
     least = int(np.clip(1500 * np.count_nonzero(lengths) / lengths.sum(), 80, 300))
     n_checks = max(FEWEST_CHECKS, rule.fewest_averaged // problem.n_pooled)
     rule = replace(rule, shortest_burn_in=least, fewest_averaged=n_checks)
-    if lengths.sum() < _SMALL:  # It needs more sweeps for as precise a result, and they are cheap.
+    if lengths.sum() < SMALL_CORPUS:  # It needs more sweeps, and they are cheap.
         return Learning(), replace(rule, window=6, burn_in_trend=0.02)
     rule = replace(rule, check_every=5, window=11, burn_in_trend=0.05)
     return Learning(_SMOOTHING), BriefRule(**vars(rule))

@@ -37,7 +37,7 @@ from bayestopics.priors import Priors
 from bayestopics.storage.codec import Tree
 from bayestopics.storage.scratch import by_rows
 
-_WARM_UP_SWEEPS = 100
+WARM_UP_SWEEPS = 100  # Of the Gibbs sampler, whose topics VB starts from.
 _RANDOM_SHAPE = 100.0  # A random start is Gamma with this shape and mean 1.
 
 
@@ -70,7 +70,7 @@ class Variational(Algorithm):
             if isinstance(start, Parameters) and start.topic_word is not None:
                 words.scatter("dirichlet", start.topic_word.T[order])
         else:  # From a random start, VB stops in a poor optimum.
-            found = short_run(self.problem, start, _WARM_UP_SWEEPS)
+            found = short_run(self.problem, start, WARM_UP_SWEEPS)
             self.priors = found.priors
             docs.scatter("dirichlet", found.doc_topic)
             docs.map(_scale_docs, self.problem.corpus.lengths + self.priors.docs.alpha.sum())
