@@ -48,8 +48,8 @@ def topics(
         A table to write a row for each word to.
     """
     from bayestopics.results.anonymity import anonymous
+    from bayestopics.results.display import overview_of
     from bayestopics.results.files import read_model
-    from bayestopics.results.overview import overview_of
 
     check_output(output, [model])
     saved = read_model(model_file(model), with_chains=level is not None)

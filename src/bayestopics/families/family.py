@@ -25,8 +25,7 @@ from bayestopics.posterior.intervals import Bounds, row_intervals, weighted_mean
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.posterior.reallocation import CountBatch, reallocate_counts
 from bayestopics.posterior.regrouping import Unedited
-from bayestopics.priors import DocumentPrior
-from bayestopics.priors.carried import CarriedPrior
+from bayestopics.priors import CarriedPrior, DocumentPrior
 from bayestopics.storage.scratch import rows_per_piece, with_weights
 
 if TYPE_CHECKING:

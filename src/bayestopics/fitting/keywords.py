@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -120,8 +121,8 @@ def seeded(plan: Plan, keywords: Sequence[Keyword], weight: float) -> tuple[Plan
     if not keywords:
         return plan, np.zeros((0, corpus.shape[1]))
     is_keyword = marks(keywords, corpus.vocabulary, len(plan.priors.docs.alpha))
-    pseudo = pseudo_counts(corpus, is_keyword, weight)
-    return plan.with_pseudo(pseudo), starting_topics(corpus, is_keyword)
+    priors = plan.priors.with_pseudo(pseudo_counts(corpus, is_keyword, weight))
+    return replace(plan, priors=priors), starting_topics(corpus, is_keyword)
 
 
 def pseudo_counts(

@@ -36,12 +36,12 @@ class Outcome(NamedTuple):
 
 
 def goes_on(job: Job, saved: Snapshot | None) -> bool:
-    """Say whether there is a snapshot, and it lies on a job's way."""
+    """Say whether there is a snapshot, and a fresh run of the job would have passed through it."""
     return saved is not None and job.rule.continues(saved.history)
 
 
 class Chain:
-    """A job under way. It goes on from a snapshot, if that lies on its way."""
+    """A job under way. It starts from the snapshot if it can: see `goes_on`."""
 
     def __init__(self, job: Job, saved: Snapshot | None = None) -> None:
         self.job, self._n_tokens = job, int(job.problem.corpus.lengths.sum())
@@ -87,7 +87,6 @@ class Chain:
         trace = dict(zip(iterations, history.objectives, strict=True))
         trace[history.iteration] = self.algorithm.objective()
         posterior, state = self.algorithm.finish()
-        run = Run(
-            history, np.array(list(trace)), np.array(list(trace.values())), state.get("sizes")
-        )
+        objectives = np.array(list(trace.values()))
+        run = Run(history, np.array(list(trace)), objectives, state.get("sizes"))
         return Outcome(replace(posterior, runs=[run]), Snapshot(history, state))

@@ -20,7 +20,7 @@ class Footprint:
     bytes_per_cell: int  # Of the D × K and K × V tables, all told.
     bytes_per_token: int = 0
     bytes_per_entry: int = 0  # A non-zero count.
-    # Its documents can leave memory if it streams them, or if it cuts them thus for a grid.
+    # The documents need not fit in memory if it streams them, or has a grid's layout for them.
     streams: bool = False
     layout: Callable[[Problem], Layout] | None = None
 

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from scipy import sparse
-
 from bayestopics.arrays import Array, Floats
 from bayestopics.corpus import Corpus
 from bayestopics.execution.grid import LocalGrid
@@ -84,11 +82,6 @@ class Plan:
             Job(method.algorithm, own, rule, warmup, self.start, method.evaluate_every)
             for own in problems
         ]
-
-    def with_pseudo(self, pseudo: sparse.csr_matrix | None) -> "Plan":
-        """Return the plan with these counts in its prior on words."""
-        words = replace(self.priors.words, pseudo=pseudo)
-        return replace(self, priors=replace(self.priors, words=words))
 
     def starting_at(self, topics: Floats, search: Search) -> "Plan":
         """Return the plan whose first topics start as these. `search` replaces LDA's own."""

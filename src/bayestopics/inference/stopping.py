@@ -19,9 +19,6 @@ class Rule(Protocol):
     def max_iter(self) -> int: ...
 
     @property
-    def tol(self) -> float: ...
-
-    @property
     def check_every(self) -> int: ...
 
     def review(self, history: History) -> None:
@@ -95,7 +92,7 @@ class BriefRule(SamplerRule):
 
     def review(self, history: History) -> None:
         super().review(history)
-        if history.iteration != self._trial_of(history):
+        if history.iteration != self._first_stop(history):
             return
         if not self._drifts(history, NEGLIGIBLE_DRIFT):
             history.converged = not self._drifts(history, _DRIFT_PER_TOL * self.tol)
@@ -103,13 +100,14 @@ class BriefRule(SamplerRule):
             history.burn_in, history.converged = None, False
 
     def continues(self, history: History) -> bool:
-        trial = self._trial_of(history)
-        is_too_late = trial <= history.iteration and trial < self.max_iter // 2
+        stop = self._first_stop(history)
+        is_too_late = stop <= history.iteration and stop < self.max_iter // 2
         return super().continues(history) and not (
             is_too_late and self._drifts(history, NEGLIGIBLE_DRIFT)
         )
 
-    def _trial_of(self, history: History) -> float:
+    def _first_stop(self, history: History) -> float:
+        """Return the iteration at which the fewest checks have been averaged."""
         if history.burn_in is None or history.cut_short:
             return np.inf
         return history.burn_in + self.fewest_averaged * self.check_every
@@ -151,7 +149,6 @@ class FixedRule:
 
     max_iter: int
     n_averaged: int = 1
-    tol: float = 0.0
 
     @property
     def check_every(self) -> int:

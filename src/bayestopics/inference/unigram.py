@@ -42,10 +42,10 @@ class WordCounting(Algorithm):
         return log_rising(table, prior.rows) - log_rising(total, prior.total)
 
     def state(self) -> Tree:
-        return {"beta": self.priors.words.beta}
+        return self.priors.learned()
 
     def restore(self, state: Tree) -> None:
-        self.priors = replace(self.priors, words=self.priors.words.moved_to(state["beta"]))
+        self.priors = self.priors.restored(state)
 
     def finish(self) -> tuple[Posterior, Tree]:
         corpus = self.problem.corpus

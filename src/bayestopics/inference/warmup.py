@@ -53,7 +53,6 @@ class Cooling(Warmup):
     """Cool the learned priors over some sweeps, and from then on refit them."""
 
     sweeps: int
-    coolest: float = _COOL
 
     @staticmethod
     def within(max_iter: int) -> "Cooling":
@@ -61,14 +60,14 @@ class Cooling(Warmup):
         return Cooling(min(COOLING, max_iter // 4))
 
     def first_priors(self, problem: Problem) -> Priors:
-        return _cooled(problem, self.coolest, 0)
+        return _cooled(problem, _COOL, 0)
 
     def adapt(self, algorithm: Sampler, iteration: int) -> None:
         every = min(_ADAPT_EVERY, max(1, self.sweeps // 5))  # Sooner in a short fit.
         if not algorithm.priors.is_learned or iteration == 1 or (iteration - 1) % every:
             return
         if iteration <= self.sweeps:
-            algorithm.use_priors(_cooled(algorithm.problem, self.coolest, iteration / self.sweeps))
+            algorithm.use_priors(_cooled(algorithm.problem, _COOL, iteration / self.sweeps))
         else:
             algorithm.use_priors(algorithm.likelier_priors())
 

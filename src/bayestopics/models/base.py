@@ -39,9 +39,8 @@ from bayestopics.results import (
     typical,
 )
 from bayestopics.results.anonymity import anonymous
-from bayestopics.results.files import Saved, write_model
+from bayestopics.results.files import Saved, as_damaged_file_error, read_model, write_model
 from bayestopics.results.fit import Fit, Moves, Names
-from bayestopics.results.overview import overview_of
 from bayestopics.simulate import Simulation
 from bayestopics.steering import edit, intake, update
 from bayestopics.steering.continuing import Continuation
@@ -53,7 +52,7 @@ from bayestopics.storage.scratch import stacked
 _UNKNOWN_WORTH_A_WARNING = 0.2
 # An edit or an update changes these parameters, and any array, to suit the new topics.
 _FOLLOW_THE_TOPICS = ("n_components", "keywords", "init")
-ESTIMATORS: dict[str, type["TopicModel"]] = {}  # By the name of the family that each declares.
+_ESTIMATORS: dict[str, type["TopicModel"]] = {}  # By the name of the family that each declares.
 
 
 def _part(path: str) -> Any:
@@ -140,11 +139,11 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         super().__init_subclass__(**options)
         if "family" in vars(cls):
             cls.mixes_topics = cls.family.mixes_topics
-            ESTIMATORS.setdefault(cls.family.name, cls)
+            _ESTIMATORS.setdefault(cls.family.name, cls)
 
     def _params(self) -> dict[str, Any]:
         """Return the parameters of the family's estimator. A subclass may list other ones."""
-        names = inspect.signature(ESTIMATORS[self.family.name]).parameters
+        names = inspect.signature(_ESTIMATORS[self.family.name]).parameters
         return {name: getattr(self, name) for name in sorted(names)}
 
     # Fitting
@@ -193,12 +192,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         self.check_settings()
         spec, runtime = self.spec, self._runtime(client=client, checkpoint=checkpoint)
         corpus = runtime.corpus_of(X)
-        if start is not None:
-            if not (isinstance(start, TopicModel) and start.__sklearn_is_fitted__()):
-                raise InputError(
-                    "start must be a fitted model: `bayestopics.load` opens a saved one"
-                )
+        if isinstance(start, TopicModel) and start.__sklearn_is_fitted__():
             spec = replace(spec, origin=Refit(start.result_, corpus, spec))
+        elif start is not None:
+            raise InputError("start must be a fitted model: `bayestopics.load` opens a saved one")
         if getattr(self, "warm_start", False) and self.__sklearn_is_fitted__():
             spec = replace(spec, origin=Continuation(self._result, corpus, spec))
         self._result = fitting.fit(spec, corpus, runtime)
@@ -256,7 +253,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     @property
     def result_(self) -> Fit:
-        if not self.__sklearn_is_fitted__():  # Far quicker than the check that words the error.
+        if not self.__sklearn_is_fitted__():  # Far quicker than scikit-learn's own check.
             check_is_fitted(self)
         return self._result
 
@@ -399,7 +396,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         `by` and `weight` choose the words, as in `topics`. They are folded ("nhs") unless you ask
         for them `as_written` in the corpus ("NHS").
         """
-        return pd.DataFrame(overview_of(self.result_, n_words, as_written, **ranking))
+        return pd.DataFrame(display.overview_of(self.result_, n_words, as_written, **ranking))
 
     def stability(self) -> pd.DataFrame:
         """Return `topic` and `stability`: how closely other runs found each topic too.
@@ -687,3 +684,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         training `corpus`; without it, the class most like the dropped one stands in.
         """
         return self._with(edit.drop(self.result_, topics, corpus, self.n_jobs))
+
+
+def load(path: StrPath) -> TopicModel:
+    """Open a model that `save` wrote, in this version or an earlier one."""
+    params, fit = read_model(path)
+    with as_damaged_file_error(path):
+        return _ESTIMATORS[fit.family.name].holding(fit, **params)

@@ -33,14 +33,14 @@ from bayestopics.posterior.heldout import class_probabilities
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.priors.embeddings import EmbeddingPrior, embeddings_in
 
-_LEAST_INFORMATION = 0.05  # With one topic, no word has any.
+_LEAST_INFORMATION = 0.05  # A floor, since with one topic no word tells anything.
 _COVER_WEIGHT, _LEAST_COVER = 2, 0.02  # Then cover and gain vary about as much as each other.
-_NATS_PER_COSINE = 30  # And so do meaning and words.
+_NATS_PER_COSINE = 30  # Then meaning and words vary about as much as each other.
 
 
 @dataclass(frozen=True, eq=False)
 class Explainer:
-    """The little of a model that a document's fit needs."""
+    """The part of a model that it takes to say how well a document is explained: its fit."""
 
     topic_word: Floats
     sizes: Floats  # The topics' concentrations.
@@ -53,9 +53,8 @@ class Explainer:
         """Take it from a posterior."""
         classes, alpha = posterior.class_weights, posterior.priors.docs.alpha
         weights, is_known = alpha if classes is None else classes, word_totals > 0
-        return cls(
-            posterior.topic_word, posterior.concentration, weights, classes is None, is_known
-        )
+        sizes = posterior.concentration
+        return cls(posterior.topic_word, sizes, weights, classes is None, is_known)
 
     def proportions(self, counts: sparse.csr_matrix) -> Floats:
         """Return documents' shares of the topics."""
@@ -100,7 +99,7 @@ class Explainer:
     def _without_own(self, whole: sparse.csr_matrix, theta: Floats) -> Array:
         """Return the topics' row for each cell, as it would be without the cell's document."""
         counts, used = used_words(whole)
-        topics, least = self._topics(used), self._least_chances * self.sizes  # β, as a rule.
+        topics, least = self._topics(used), self._least_chances * self.sizes  # About β.
         left = np.maximum(self.sizes - theta * totals(whole, 1)[:, None], least * whole.shape[1])
         by_cell = np.zeros((whole.nnz, topics.shape[1]), np.float32)
         leave_out(
@@ -182,7 +181,7 @@ class Closeness:
         return None if prior is None or embedding_sums is None else cls(prior, embedding_sums)
 
     def gains(self, batch: Batch, threads: Threads, own: Integers | None = None) -> Floats:
-        """Return it for new documents, or for training documents given their classes."""
+        """Return the gain of new documents, or of training documents given their classes."""
         cosines = self.prior.cosines(embeddings_in(batch), self.embedding_sums, own)
         return np.asarray(_NATS_PER_COSINE * cosines.max(axis=1))
 

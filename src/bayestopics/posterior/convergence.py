@@ -22,12 +22,13 @@ NEGLIGIBLE_DRIFT = 0.01  # Nats per token between a chain's halves: 1% in a toke
 NEGLIGIBLE_RISE = 1e-5  # Nats per token in one update of an optimiser.
 _RECENT_UPDATES = 10
 _MOST_LISTED = 12
+_ANOTHER_SEED = "; another seed may differ more"
 
 # From best to worst. The first two count as settled.
 _STATES = ("level", "creeping", "too short", "moving")
 
 
-def judge_sampler(monitored: Sequence[float], has_stopped: bool) -> dict[str, Any]:
+def judge_sampler(monitored: Sequence[float], has_stopped: bool) -> dict[str, float | str]:
     """Judge one chain by its objective per token at the checks after burn-in."""
     from arviz_stats.base import array_stats
 
@@ -55,7 +56,7 @@ def judge_sampler(monitored: Sequence[float], has_stopped: bool) -> dict[str, An
     return {"r_hat": r_hat, "ess": ess, "drift": drift, "state": state}
 
 
-def judge_optimiser(monitored: Sequence[float], has_stopped: bool) -> dict[str, Any]:
+def judge_optimiser(monitored: Sequence[float], has_stopped: bool) -> dict[str, float | str]:
     """Judge one run by its objective per token after each update."""
     recent = monitored[-_RECENT_UPDATES - 1 :]
     rise = (recent[-1] - recent[0]) / (len(recent) - 1) if len(recent) > 1 else np.nan
@@ -201,7 +202,7 @@ class Convergence:
         if np.isnan(r_hat):
             return f"Settled. {settled}, but too little is on record to judge the mixing."
         # Rounded away from the standard, so that the figures never seem to say otherwise.
-        # It has no bound where chains hold a small class still, at different sizes.
+        # R-hat is infinite if a small class has a constant size in each chain, but not the same.
         most = f"up to {np.ceil(r_hat * 100 - 1e-9) / 100:.2f}" if r_hat <= 10 else "more than 10"
         figures = (
             f"the topics' sizes have an R-hat of {most} "
@@ -216,14 +217,10 @@ class Convergence:
         ]
         if reliable.any():
             kind = "stable " * bool((self.stability < STABLE_FROM).any())
+            ending = ", which their intervals include" if n_chains > 1 else _ANOTHER_SEED
             words.append(
                 f"Sampling leaves the sizes of {kind}topics uncertain by up to "
-                f"±{200 * reliable.max():.2f} points"
-                + (
-                    ", which their intervals include."
-                    if n_chains > 1
-                    else "; another seed may differ more."
-                )
+                f"±{200 * reliable.max():.2f} points{ending}."
             )
         if r_hat > _R_HAT_BEYOND_CHANCE:
             words.append(

@@ -40,8 +40,8 @@ def by_pieces(
     return np.concatenate(threads.map(run, list(pairwise(cuts)) or [(0, 0)]))
 
 
-def alike(docs: slice, alpha: Array) -> Iterator[tuple[slice, Array]]:
-    """Yield a run of documents with its α or, if that has a row for each, them one by one."""
+def runs_by_prior(docs: slice, alpha: Array) -> Iterator[tuple[slice, Array]]:
+    """Yield documents with their α: all at once if they share it, and otherwise one by one."""
     if alpha.ndim == 1:
         yield docs, alpha
     else:
@@ -97,7 +97,7 @@ def folded_in(
         room = np.empty((np.diff(indptr).max(initial=0) + 3, width), np.float32)
         out = np.zeros((len(indptr) - 1, width), np.float32)
         scales = np.zeros(len(room), np.float32)
-        for docs, prior in alike(slice(0, len(out)), priors):
+        for docs, prior in runs_by_prior(slice(0, len(out)), priors):
             bounds = indptr[docs.start : docs.stop + 1]
             expected_counts(bounds, words, amounts, topics, prior, settled, room, scales, out[docs])
         return out[:, :n_topics]

@@ -19,7 +19,7 @@ from bayestopics.kernels.heldout import sequential_estimates
 from bayestopics.kernels.random import key_of
 from bayestopics.kernels.vectors import padded
 from bayestopics.posterior.content import document_keys, runs_of, split_tokens
-from bayestopics.posterior.fold_in import alike, mean_proportions, padded_prior, used_words
+from bayestopics.posterior.fold_in import mean_proportions, padded_prior, runs_by_prior, used_words
 
 _CELLS_AT_ONCE = 2_000_000
 _LONGEST_SEQUENCE = 100_000
@@ -100,9 +100,8 @@ def lda_log_likelihood(
     counts, rest = split_tokens(counts, np.minimum(lengths, _LONGEST_SEQUENCE), keys)
     result = _sequential(counts, topic_word, alpha, seed, n_particles, threads)
     long = long[np.isfinite(result[long])]
-    theta = mean_proportions(
-        counts[long], topic_word, alpha[long] if alpha.ndim > 1 else alpha, threads
-    )
+    alpha = alpha[long] if alpha.ndim > 1 else alpha
+    theta = mean_proportions(counts[long], topic_word, alpha, threads)
     result[long] += predictive_log_likelihood(rest[long], topic_word, theta)
     return result
 
@@ -163,7 +162,7 @@ def _sequential(
             np.empty((n_particles, width), np.float32),
             np.empty(n_particles),
         )
-        for run, prior in alike(docs, priors):
+        for run, prior in runs_by_prior(docs, priors):
             entries = indptr[run.start : run.stop + 1], words, amounts
             sequential_estimates(*entries, keys[run], sizes[run], topics, prior, room, result[run])
 

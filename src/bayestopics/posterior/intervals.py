@@ -60,7 +60,7 @@ def row_intervals(
     return out[0], out[1]
 
 
-def pared(table: sparse.spmatrix, columns: Integers) -> sparse.csr_matrix:
+def cells_and_rest(table: sparse.spmatrix, columns: Integers) -> sparse.csr_matrix:
     """Keep only the given cells of each row, and the sum of the others in a new last column."""
     rows = np.arange(len(columns)).repeat(columns.shape[1])
     is_wanted = sparse.csr_matrix((np.ones(len(rows), bool), (rows, columns.ravel())), table.shape)

@@ -68,7 +68,7 @@ def _pooled_words(
 ) -> Floats:
     """Add up the chains' counts. Those of a topic that is left out go to one that is akin to it.
 
-    It is often a part that its chain has split off, whose words would else be lost.
+    Such a topic is often a part that its chain has split off, whose words would be lost.
     """
     weights = is_same * [chain.concentration for chain in chains]
     counts = np.zeros(chains[0].topic_word.shape)

@@ -23,7 +23,7 @@ _SETTLED = 1e-5  # The share of a new document's tokens that a last VB pass may 
 
 @dataclass(frozen=True, eq=False)
 class Predictive(ABC):
-    """The little of a model that new documents need, and so all that workers are sent."""
+    """The part of a model that new documents need. Workers are sent only this."""
 
     vocabulary: Sequence[str]
     topic_word: Floats
@@ -109,13 +109,8 @@ class MixedTopics(Predictive):
         return fold_in.mean_proportions(batch.counts, self.topic_word, alpha, threads)
 
     def log_likelihoods(self, batch: Batch, threads: Threads) -> Floats:
-        return heldout.lda_log_likelihood(
-            batch.counts,
-            self.topic_word,
-            self.alpha_of(batch.arrays),
-            seed=self.seed,
-            threads=threads,
-        )
+        given = batch.counts, self.topic_word, self.alpha_of(batch.arrays)
+        return heldout.lda_log_likelihood(*given, seed=self.seed, threads=threads)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ import numpy as np
 from bayestopics.arrays import Floats
 
 _ROUNDS = 8
-_COMPETITION = 2  # A document's proportions would follow its tokens, and so move more of them.
+_COMPETITION = 2  # Scales α, since a document's proportions would follow its tokens as they move.
 
 
 class CountBatch(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from bayestopics.arrays import Array, Floats
 from bayestopics.posterior.alignment import best_matching, similarities
 
-_ROUGHEST = 0.8  # If the median topic matches less than this, the topics are in real doubt.
+_LEAST_MEDIAN = 0.8  # A lower similarity is real doubt, and not just the halves being rough.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +29,11 @@ class Replicates:
         self, topic_word: Floats, background: Floats, others: Sequence[Array]
     ) -> "Replicates":
         """Return a search's halves in the order of a fit's topics, and then some other runs."""
-        matches = [
-            best_matching(similarities(topic_word, half, background)) for half in self.halves
-        ]
-        orders, alike = [order for order, _ in matches], [values for _, values in matches]
+        if self.half_sizes is None or not self.halves:
+            return Replicates(list(others), np.zeros(0))
+        matches = (best_matching(similarities(topic_word, own, background)) for own in self.halves)
+        orders, alike = zip(*matches, strict=True)
         # Rounded, so that it does not depend on the order in which the halves came.
-        median = round(float(np.median(np.mean(alike, axis=0))), 4) if alike else 1.0
-        sizes = np.array(
-            list(map(getitem, () if self.half_sizes is None else self.half_sizes, orders))
-        )
-        return Replicates(
-            [*map(getitem, self.halves, orders), *others], sizes, max(_ROUGHEST, median)
-        )
+        median = max(_LEAST_MEDIAN, round(float(np.median(np.mean(alike, axis=0))), 4))
+        sizes = np.array(list(map(getitem, self.half_sizes, orders)))
+        return Replicates([*map(getitem, self.halves, orders), *others], sizes, median)

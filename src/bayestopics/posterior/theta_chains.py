@@ -13,7 +13,7 @@ from bayestopics.kernels.doubles import padded_doubles
 from bayestopics.kernels.random import key_of
 from bayestopics.kernels.theta_chain import extend_chains
 from bayestopics.posterior.content import document_keys, runs_of
-from bayestopics.posterior.fold_in import alike, used_words
+from bayestopics.posterior.fold_in import runs_by_prior, used_words
 from bayestopics.storage.memory import require_memory
 
 _STEPS_AT_ONCE = 100  # Ctrl-C gets through between calls.
@@ -44,7 +44,7 @@ def theta_chains(
     )
 
     def extend(docs: slice, steps: tuple[int, int]) -> None:
-        for run, prior in alike(docs, alpha):
+        for run, prior in runs_by_prior(docs, alpha):
             bounds, room = indptr[run.start : run.stop + 1], np.zeros((3, padded_doubles(n_topics)))
             extend_chains(
                 bounds, words, amounts, keys[run], topics, prior, room, chains[run], *steps

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from bayestopics.arrays import Floats
 from bayestopics.priors.dirichlet import Table
-from bayestopics.priors.documents import DocumentPrior
+from bayestopics.priors.document_prior import CarriedPrior, DocumentPrior
 from bayestopics.priors.embeddings import EmbeddingPrior
 from bayestopics.priors.regression import RegressionPrior
-from bayestopics.priors.words import WordPrior
+from bayestopics.priors.word_prior import WordPrior
+from bayestopics.storage.codec import Tree
 
-__all__ = ["DocumentPrior", "Priors", "RegressionPrior", "WordPrior"]
+__all__ = ["CarriedPrior", "DocumentPrior", "Priors", "RegressionPrior", "WordPrior"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +36,23 @@ class Priors:
         docs, is_plain = self.docs, self.docs.patterns is None and self.words.pseudo is None
         return is_plain and bool(docs.is_learned or np.ptp(docs.alpha) == 0)
 
-    def moved_to(self, alpha: Any, beta: Any) -> "Priors":
+    def with_pseudo(self, pseudo: sparse.csr_matrix | None) -> "Priors":
+        """Return the priors with these pseudo-counts by word and topic."""
+        return replace(self, words=replace(self.words, pseudo=pseudo))
+
+    def moved_to(self, alpha: Floats, beta: Floats) -> "Priors":
         """Return the priors with these values for those that are learned."""
         return replace(self, docs=self.docs.moved_to(alpha), words=self.words.moved_to(beta))
+
+    def learned(self) -> Tree:
+        """Return what every algorithm's state holds of them."""
+        embeddings = self.embeddings and self.embeddings.learned()
+        return self.docs.learned() | {"betas": self.words.values, "embeddings": embeddings}
+
+    def restored(self, state: Tree) -> "Priors":
+        """Return the priors with the learned values in a state."""
+        embeddings = self.embeddings and replace(self.embeddings, **state["embeddings"])
+        return Priors(self.docs.restored(state), self.words.moved_to(state["betas"]), embeddings)
 
     def averaged(self, chains: Sequence["Priors"]) -> "Priors":
         """Return the mean of what several chains have learned."""

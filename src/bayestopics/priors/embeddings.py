@@ -16,7 +16,7 @@ _AXES_FOR_NEIGHBOURS = 128
 _MOST_SAMPLED = 6000  # Documents.
 # In a smaller sample, a document's neighbours would often be of other classes.
 _LEAST_PER_CLASS = 20
-# With fewer landmarks than documents, and several in each, no document's embedding can be read off.
+# Each landmark averages several documents, and they are fewer, so no one embedding is revealed.
 _LANDMARK_EVERY, _PER_LANDMARK = 2, 5
 _NEAREST = 3  # Landmarks.
 # The power of the points' likelihood. Their axes are not independent, and repeat the words.
@@ -49,14 +49,14 @@ def _directions(rows: Array) -> Floats:
     return on_grid(rows / np.where(lengths > 0, lengths, 1))
 
 
-def _coarse(directions: Floats) -> Array:
+def _on_coarse_grid(directions: Floats) -> Array:
     """Return directions whose products are exact in float32 too."""
     return on_grid(directions, 11).astype(np.float32)
 
 
 def _nearest(directions: Floats, others: Array, n_nearest: int) -> Iterator[tuple[Array, Array]]:
     """Yield the nearest of some coarse directions to each row, with its cosine; then the next."""
-    cosines, rows = _coarse(directions) @ others.T, np.arange(len(directions))
+    cosines, rows = _on_coarse_grid(directions) @ others.T, np.arange(len(directions))
     for _ in range(n_nearest):
         best = cosines.argmax(axis=1)
         yield others[best], cosines[rows, best]
@@ -105,11 +105,11 @@ class EmbeddingPrior:
         prior = cls(centre, axes, 0.5 / min(axes.shape[1], MOST_AXES))
         if len(rows) < _LEAST_PER_CLASS * n_classes:
             return prior
-        sample = _in_runs(lambda part: _coarse(_directions(part @ axes)), rows, each)
+        sample = _in_runs(lambda part: _on_coarse_grid(_directions(part @ axes)), rows, each)
 
         def landmarks(part: Array) -> Array:
             total = np.sum([near for near, _ in _nearest(part, sample, _PER_LANDMARK)], axis=0)
-            return _coarse(_directions(total))
+            return _on_coarse_grid(_directions(total))
 
         return replace(prior, landmarks=_in_runs(landmarks, sample[::_LANDMARK_EVERY], each))
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bayestopics.arrays import Floats, Integers
 from bayestopics.priors.dirichlet import LEARNED_RANGE, Table, Tally, log_rising
-from bayestopics.priors.documents import DocumentPrior
+from bayestopics.priors.document_prior import DocumentPrior
 from bayestopics.storage.codec import Tree
 
 COVARIATES = "covariates"  # The name of the documents' array.

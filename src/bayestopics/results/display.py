@@ -1,16 +1,36 @@
 """How a fitted model shows itself: its topics, as plain text or as a table in a notebook."""
 
+from __future__ import annotations
+
 from html import escape
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from bayestopics.arrays import Array
+from bayestopics.lazy import pd
 from bayestopics.results.fit import Fit
-from bayestopics.results.overview import overview_of
 
 _MOST_TOPICS = 50
 _JOINERS = "\u200c\u200d"  # Invisible, but part of the spelling of Persian and Indic words.
+
+
+def overview_of(
+    fit: Fit,
+    n_words: int = 10,
+    as_written: bool = False,
+    by: str = "probability",
+    weight: float | None = None,
+) -> dict[str, Array]:
+    """Return the columns of `TopicModel.overview`. Printing them needs no pandas."""
+    vocabulary, spelled = fit.training.vocabulary, fit.training.shown if as_written else str
+    top, _ = fit.ranked_words(n_words, by, weight)
+    words = np.array([", ".join(spelled(vocabulary[word]) for word in row) for row in top], object)
+    words[fit.empty_topics] = "(empty)"
+    columns = {"topic": np.arange(fit.n_topics)}
+    if any(fit.names):
+        columns["name"] = np.array([name or "" for name in fit.names], object)
+    return columns | {"size": fit.sizes, "stability": fit.stability, "words": words}
 
 
 def as_text(fit: Fit, heading: str) -> str:

@@ -11,7 +11,7 @@ from bayestopics import arguments
 from bayestopics.arrays import Array, Integers
 from bayestopics.execution.threads import Threads
 from bayestopics.families.family import warn_of_variational_intervals
-from bayestopics.posterior.intervals import Bounds, pared, row_intervals, widened
+from bayestopics.posterior.intervals import Bounds, cells_and_rest, row_intervals, widened
 from bayestopics.posterior.posterior import Posterior
 from bayestopics.results.fit import Fit
 
@@ -50,7 +50,9 @@ def word_bounds(
     if posterior.draws:
         tables, prior = [], np.append(posterior.priors.words.rows, [0] * (columns is not None))
         for counts in posterior.draws.word_tables():
-            tables.append(counts.T.tocsr() if columns is None else pared(counts.T, columns))
+            tables.append(
+                counts.T.tocsr() if columns is None else cells_and_rest(counts.T, columns)
+            )
     else:
         warn_of_variational_intervals(posterior)
         tables, prior = [posterior.components], np.zeros(posterior.topic_word.shape[1])

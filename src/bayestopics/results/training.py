@@ -47,7 +47,7 @@ class Training:
 
     @classmethod
     def of(cls, corpus: Corpus, uses_embeddings: bool, features: Tree | None) -> Self:
-        """Take note of a corpus."""
+        """Return the record of a corpus."""
         return cls(
             vocabulary=list(corpus.vocabulary),
             has_words=corpus.has_words,
@@ -68,7 +68,7 @@ class Training:
         )
 
     def after(self, earlier: Self) -> Self:
-        """Return the note of the latest documents, with the totals so far of all their words."""
+        """Return the record of the latest documents, with the totals so far of all their words."""
         room = 0, len(self.vocabulary) - len(earlier.vocabulary)
 
         def total(own: Integers | None, before: Integers | None) -> Integers | None:
@@ -88,7 +88,7 @@ class Training:
     def remembering(
         self, corpus: Corpus, topic_word: Floats, by_document: ByDocument = whole
     ) -> Self:
-        """Return the note with a record of the latest documents, to know them again by."""
+        """Return the record with a sketch of each of the latest documents, to recognise it by."""
         sources = corpus.word_sources if self.word_sources is None else self.word_sources
         is_stream = self.fingerprint == STREAM
         learned = self.learned.adding(corpus, topic_word, sources, is_stream, by_document)

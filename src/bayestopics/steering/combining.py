@@ -46,8 +46,7 @@ def updated(
     random: np.random.Generator,
 ) -> Posterior:
     """Return the new posterior, whose prior has only the `kept` pseudo-counts."""
-    words = replace(run.priors.words, pseudo=kept)
-    prior = words.rows + (0 if kept is None else kept.T.toarray())
+    prior = run.priors.words.rows + (0 if kept is None else kept.T.toarray())
     topic_word, history = _counts(family, before, run, prior, random)
     topic_word += prior
     concentration = topic_word.sum(axis=1)
@@ -59,7 +58,7 @@ def updated(
         run,
         topic_word=topic_word,
         concentration=concentration,
-        priors=replace(run.priors, words=words),
+        priors=run.priors.with_pseudo(kept),
         draws=run.draws and run.draws.mapped(lambda docs: docs, lambda words: words + change),
         replicates=Replicates(replicates, run.replicates.half_sizes, median),
         agreement=_agreement(before, run),

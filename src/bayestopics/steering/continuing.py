@@ -97,7 +97,8 @@ class Stream(Origin):
         plan = replace(plan, method=method, wants_search=False, given_chains=1)
         if self._fit is None:
             return super().planned(plan, keywords, seeded)
-        return plan.with_pseudo(self._fit.posterior.priors.words.pseudo)
+        pseudo = self._fit.posterior.priors.words.pseudo
+        return replace(plan, priors=plan.priors.with_pseudo(pseudo))
 
     def recorded(self, fit: Fit, plan: Plan) -> Fit:
         training = replace(fit.training, fingerprint=STREAM)

@@ -76,7 +76,7 @@ class Refit(Origin):
         )
         tokens = np.append(before.tokens, np.full(len(added), before.tokens.mean())).clip(0)
         n_topics = len(plan.priors.docs.alpha)
-        search = anchored.onward_from(topics, tokens / tokens.sum(), replicates, n_topics)
+        search = anchored.of_refit(topics, tokens / tokens.sum(), replicates, n_topics)
         return plan.starting_at(topics, search)
 
     def recorded(self, fit: Fit, plan: Plan) -> Fit:

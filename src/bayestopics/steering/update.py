@@ -22,8 +22,7 @@ from bayestopics.inference.lda import anchored
 from bayestopics.inference.plan import Plan
 from bayestopics.posterior.alignment import STABLE_FROM, similarities
 from bayestopics.posterior.regrouping import Unedited, regrouped
-from bayestopics.priors import DocumentPrior
-from bayestopics.priors.carried import CarriedPrior
+from bayestopics.priors import CarriedPrior, DocumentPrior
 from bayestopics.results.fit import Edit, Fit, Moves
 from bayestopics.results.keywords import Keyword
 from bayestopics.steering.combining import as_prior, enlarged, updated

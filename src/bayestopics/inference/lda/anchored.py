@@ -32,20 +32,18 @@ def around(anchors: Floats, *, widens: bool) -> Search:
     )
 
 
-def onward_from(
-    topics: Floats, sizes: Floats, replicates: Sequence[Array], n_topics: int
-) -> Search:
+def of_refit(topics: Floats, sizes: Floats, replicates: Sequence[Array], n_topics: int) -> Search:
     """Return the search of a refit, whose chains start from `topics`.
 
-    Chains that start alike would agree on any topic. So the first pilots take the earlier model's
-    replicates on to the new corpus, or start afresh if it had none, and they are the new
+    Chains that start alike would agree on any topic. So the first pilots refit the earlier model's
+    replicates to the new corpus, or start afresh if it had none, and they are the new
     replicates. Only if topics are added do further pilots look for those.
     """
     return replace(
         SEARCH,
         n_pilots=partial(_n_pilots, len(topics), _FEWEST_PILOTS * (n_topics > len(topics))),
-        pilot=partial(_onward_pilot, topics, sizes, replicates),
-        consensus=partial(_onward_consensus, topics),
+        pilot=partial(_refit_pilot, topics, sizes, replicates),
+        consensus=partial(_refit_consensus, topics),
     )
 
 
@@ -55,7 +53,7 @@ def _n_pilots(n_pinned: int, n_more: int, problem: Problem) -> int:
     return n_more + _FEWEST_PILOTS * max(1, round(usual / _FEWEST_PILOTS))
 
 
-def _onward_pilot(
+def _refit_pilot(
     topics: Floats,
     sizes: Floats,
     replicates: Sequence[Array],
@@ -72,16 +70,14 @@ def _onward_pilot(
         counts = topics.T * sizes * problem.corpus.lengths.sum()
         held = sparse.csr_matrix(counts.round().astype(np.int64))
         held.resize(len(counts), problem.n_topics)
-        problem = replace(
-            problem, priors=replace(problem.priors, words=replace(words, pseudo=held))
-        )
+        problem = replace(problem, priors=problem.priors.with_pseudo(held))
     return pilot(problem, between_sweeps, topics)
 
 
-def _onward_consensus(
+def _refit_consensus(
     topics: Floats, problem: Problem, results: Sequence[PilotResult], n_chains: int
 ) -> Consensus:
-    alone = [[number] for number in range(_FEWEST_PILOTS)]  # Each has taken on a half already.
+    alone = [[number] for number in range(_FEWEST_PILOTS)]  # Each is one replicate by itself.
     found = consensus(problem, results[:_FEWEST_PILOTS], 0, problem.n_topics, alone)
     starts = [Topics(topics)] * n_chains
     if added := results[_FEWEST_PILOTS:]:

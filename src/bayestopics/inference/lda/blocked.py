@@ -82,8 +82,7 @@ class Blocked(CountSampler):
         self.grid.words.map(_normalise_phi, _log_sum(np.concatenate(parts), axis=0))
 
     def topic_totals(self) -> Integers:
-        totals: Integers = np.sum(self.grid.words.map(_topic_totals), axis=0)
-        return totals
+        return np.asarray(np.sum(self.grid.words.map(_topic_totals), axis=0))
 
     def objective(self) -> float:
         """Return the fully normalised ln p(W, Z, Θ, Φ)."""
@@ -182,8 +181,7 @@ def _normalise_phi(words: Band, log_sums: Floats) -> None:
 
 
 def _topic_totals(words: Band) -> Integers:
-    totals: Integers = words["counts"].sum(axis=0, dtype=np.int64)
-    return totals
+    return np.asarray(words["counts"].sum(axis=0, dtype=np.int64))
 
 
 def _doc_terms(docs: Band, alpha: Floats) -> list[float]:

@@ -101,10 +101,8 @@ def _similarities(words: sparse.csr_matrix, chosen: Array) -> tuple[Floats, Floa
     """Return `alignment.similarities` of some columns, unclipped, and how much each stands out."""
     sizes, totals = np.ravel(words.sum(axis=0))[chosen], np.ravel(words.sum(axis=1))
     words, roots = words[totals > 0][:, chosen], np.sqrt(totals[totals > 0] / totals.sum())[:, None]
-    products, step = (
-        np.zeros((len(sizes), len(sizes))),
-        max(1, _CELLS_AT_ONCE // max(1, len(sizes))),
-    )
+    products = np.zeros((len(sizes), len(sizes)))
+    step = max(1, _CELLS_AT_ONCE // max(1, len(sizes)))
     for first in range(0, len(roots), step):
         run = slice(first, first + step)
         apart = (words[run].toarray() / sizes / roots[run] - roots[run]).astype(np.float32)
@@ -120,10 +118,8 @@ def _soft_clusters(similarity: Floats, strengths: Floats, n_wanted: Integers) ->
     distances = squareform(np.sqrt(np.maximum(2 - 2 * similarity, 0)), checks=False)
     labels = fcluster(linkage(distances, "ward"), int(np.median(n_wanted)), "maxclust") - 1
     memberships = np.eye(labels.max() + 1, dtype=np.float32)[labels]
-    similarity, strengths = (
-        similarity.astype(np.float32),
-        (strengths / strengths.max(initial=1e-30)).astype(np.float32),
-    )
+    similarity = similarity.astype(np.float32)
+    strengths = (strengths / strengths.max(initial=1e-30)).astype(np.float32)
     for _ in range(_ITERATIONS):
         centres = memberships * strengths[:, None]
         products = similarity @ centres

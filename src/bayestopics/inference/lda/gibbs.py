@@ -39,7 +39,7 @@ from bayestopics.storage.codec import Tree
 from bayestopics.storage.spool import Spool
 
 _MOST_TOKENS_PER_ENTRY = 10
-ROUGHLY = 0.03  # How far a start folds documents in. The first sweeps do the rest.
+ROUGHLY = 0.03  # The tolerance to which a start folds documents in. The first sweeps do the rest.
 # Tables of this size go to disk when a fit ends. Smaller ones hardly matter, and larger ones are
 # slow to copy.
 _SET_ASIDE_BYTES = range(8_000_000, 64_000_000)
@@ -83,7 +83,8 @@ class Gibbs(CountSampler):
         super()._set_priors(priors)
         self._group_beta = np.add.reduceat(self.beta.rows, self.layout.word_starts[:-1])
         alpha = np.pad(priors.docs.by_pattern, ((0, 0), (0, self._width - len(self.alpha)))).ravel()
-        self._given = [x.astype(np.float32) for x in (alpha, self.beta.rows, self._group_beta)]
+        rows, beta, sums = (x.astype(np.float32) for x in (alpha, self.beta.rows, self._group_beta))
+        self._given = rows, beta, sums
 
     def start(self, start: Start) -> None:
         key, docs = self.problem.key("start"), self.grid.docs
@@ -104,13 +105,11 @@ class Gibbs(CountSampler):
         masses = np.zeros(totals.shape, np.float32)
         key, n_topics = self.problem.key("masses", iteration), self.problem.n_topics
         draw_masses(key, n_topics, totals, self._group_beta, np.empty(len(totals)), masses)
-        given = Given(
-            self._given[0], self._given[1], self._given[2], masses, self.priors.docs.patterns
-        )
+        given = Given(*self._given, masses, self.priors.docs.patterns)
         self.grid.sweep(_resample, self.problem.key("tokens", iteration), given)
 
     def finish(self) -> tuple[Posterior, Tree]:
-        """Let go of the tokens and tables first, so that they and the estimates never add up."""
+        """Free the tokens and tables first, so that they never share memory with the estimates."""
         state, spool = self.state(), Spool()
         sums = state["docs"]["sums"], state["words"]["sums"]
         del self.grid
@@ -145,7 +144,7 @@ def excess_of(corpus: Corpus) -> float:
     return float(corpus.lengths.sum() / (_MOST_TOKENS_PER_ENTRY * corpus.distinct_words.sum()))
 
 
-def affordable(corpus: Corpus) -> Corpus:
+def scaled_down(corpus: Corpus) -> Corpus:
     """Return the corpus, with very large counts scaled down."""
     excess = excess_of(corpus)
     return corpus if excess <= 1 else Corpus((corpus.counts / excess).ceil())
@@ -153,7 +152,7 @@ def affordable(corpus: Corpus) -> Corpus:
 
 def short_run(problem: Problem, start: Start, n_sweeps: int) -> Posterior:
     """Return the last state of a short run, for another method to start from."""
-    corpus, n_tokens = affordable(problem.corpus), problem.corpus.lengths.sum()
+    corpus, n_tokens = scaled_down(problem.corpus), problem.corpus.lengths.sum()
     problem = replace(problem, corpus=corpus, max_iter=n_sweeps, keeps_draws=False, n_pooled=0)
     warmup = Cooling.within(2 * n_sweeps) if start is None else Learning()
     found = Chain(Job(Gibbs, problem, FixedRule(n_sweeps), warmup, start)).advance().finish()[0]
@@ -205,9 +204,8 @@ def _resample(share: ThreadShare, docs: Band, words: Band, key: Key, given: Give
     )
     lists = lists_of(words)
     if lists is None:
-        sweep_dense(
-            share.queue, share.home, min(share.most_held, STREAMS), key, tokens, counts, given
-        )
+        n_held = min(share.most_held, STREAMS)
+        sweep_dense(share.queue, share.home, n_held, key, tokens, counts, given)
     else:
         size = counts.docs.shape[1] + CHUNK
         room = np.zeros((5, size), np.float32), np.zeros(size, np.int32)

@@ -72,10 +72,10 @@ class Online(Algorithm):
         self.words = near_ones(problem.key("beta*"), 0, (problem.corpus.shape[1], problem.n_topics))
         if not isinstance(start, Random):
             sample = self._sample()
-            affordable = _WARM_UP_SWEEPS[0] * _WARM_UP_TOKENS // sample.lengths.sum()
-            n_sweeps = int(np.clip(affordable, *_WARM_UP_SWEEPS))
+            n_affordable = _WARM_UP_SWEEPS[0] * _WARM_UP_TOKENS // sample.lengths.sum()
+            n_sweeps = int(np.clip(n_affordable, *_WARM_UP_SWEEPS))
             found = short_run(replace(problem, corpus=sample, n_blocks=None), start, n_sweeps)
-            # The ones keep topics open to the words of the documents that the sample left out.
+            # Values near 1 keep topics open to the words of the documents that the sample left out.
             if self._stream_size is None:
                 self.words *= 1 - len(sample) / len(problem.corpus)
             self.priors = found.priors
@@ -148,17 +148,16 @@ class Online(Algorithm):
         return float(logs.sum() + terms.sum() + n_topics * norm - gammaln(sizes).sum() + own)
 
     def objective(self) -> float:
-        """Return the ELBO as the last pass met it: each document's part is from its own update."""
+        """Return the last pass's ELBO, in which each document's part dates from its own update."""
         return self._bound
 
     def state(self) -> Tree:
-        priors = {"alpha": self.priors.docs.alpha, "beta": self.priors.words.beta}
         counts = {"n_updates": self.n_updates, "n_seen": self.n_seen}
-        return {"words": self.words, "bound": self._bound} | priors | counts
+        return {"words": self.words, "bound": self._bound} | self.priors.learned() | counts
 
     def restore(self, state: Tree) -> None:
         self.words, self._bound = np.array(state["words"]), state["bound"]
-        self.priors = self.priors.moved_to(state["alpha"], state["beta"])
+        self.priors = self.priors.restored(state)
         self.n_updates, self.n_seen = state["n_updates"], state["n_seen"]
 
     def finish(self) -> tuple[Posterior, Tree]:

@@ -15,7 +15,7 @@ from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
 from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda.clusters import clustered_topics
-from bayestopics.inference.lda.gibbs import Gibbs, affordable
+from bayestopics.inference.lda.gibbs import Gibbs, scaled_down
 from bayestopics.inference.lda.merging import cheapest_merges, merge_costs
 from bayestopics.inference.search import PilotResult, effort
 from bayestopics.inference.start import Assignments, Start, Topics
@@ -82,7 +82,7 @@ def _sample(problem: Problem, n_tokens: int) -> Corpus:
             part = corpus.rows(start, stop)[own > 0]
             part.data = rng.binomial(part.data, own[own > 0].repeat(np.diff(part.indptr)))
             parts.append(part)
-    return affordable(Corpus(sparse.vstack(parts, format="csr")))
+    return scaled_down(Corpus(sparse.vstack(parts, format="csr")))
 
 
 def pilot(

@@ -72,7 +72,7 @@ def consensus(
 ) -> Consensus:
     """Start every chain from the pilots' vote. Each half of the pilots also votes by itself."""
     members, tables = Members(prepare(problem).corpus), [found.table for found in results]
-    # The moves know nothing of points, and would not spare a kept class.
+    # Splits and merges ignore embeddings, and could dissolve a class that must be kept.
     may_move = not n_kept and problem.priors.embeddings is None
     is_frozen = may_move and members.docs.lengths[members.in_order].mean() >= _FROZEN_FROM
     n_tries = _TRIES if is_frozen else 1
@@ -88,9 +88,8 @@ def consensus(
     outcomes = problem.threads.map(settled, range(len(voters)))
     partition, ballots = outcomes[0]
     if is_frozen:
-        partition = max(
-            (own for own, _ in outcomes[:n_tries]), key=partial(_mass, key=problem.key("mass"))
-        )
+        tries = [own for own, _ in outcomes[:n_tries]]
+        partition = max(tries, key=partial(_mass, key=problem.key("mass")))
     halves = [half for half, _ in outcomes[n_tries:]]
     sizes = np.array([half.classes.sizes / len(members.in_order) for half in halves])
     temperature = _temperature(partition, ballots / len(tables), problem)
@@ -103,9 +102,8 @@ def consensus(
     names[by_size] = by_alpha
     labels = np.full(len(problem.corpus), NO_CLASS)
     labels[_sample(problem)] = np.where(of == NO_CLASS, NO_CLASS, names[of])
-    return Consensus(
-        [Agreed(labels, temperature)] * n_chains, Replicates(list(map(_topics, halves)), sizes)
-    )
+    replicates = Replicates(list(map(_topics, halves)), sizes)
+    return Consensus([Agreed(labels, temperature)] * n_chains, replicates)
 
 
 def votes(tables: Sequence[sparse.csr_matrix], n_kept: int = 0) -> sparse.csr_matrix:
@@ -155,7 +153,7 @@ def _topics(partition: Partition) -> Array:
 
 
 def _temperature(partition: Partition, shares: sparse.csr_matrix, problem: Problem) -> float:
-    """Return that at which a document's best class is as probable as the pilots' votes for it."""
+    """Return the temperature that makes the best classes as probable as their share of votes."""
     prior, members = partition.priors.embeddings, partition.members.in_order
     if prior is None:
         return 1.0
@@ -175,7 +173,7 @@ def _temperature(partition: Partition, shares: sparse.csr_matrix, problem: Probl
 
 
 def from_start(start: Start, priors: Priors) -> Search | None:
-    """Return the search for a start's free classes: its last, which nothing sets apart."""
+    """Return the search for a start's free classes: the last ones, which all start alike."""
     if not isinstance(start, Topics):
         return None
     topics, is_held = start.topic_word, priors.words.pseudo_totals > 0

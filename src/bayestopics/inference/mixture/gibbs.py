@@ -22,7 +22,7 @@ from bayestopics.storage.codec import Tree
 
 # Classes form better under a smooth β, so learned priors start high and are held for a while.
 HOLD_PRIORS, LEARN_EVERY = 10, 5
-_ALL_EVERY = 5  # Sweeps. Draws are kept as often, so each has visited every document afresh.
+_ALL_EVERY = 5  # Sweeps between visits to every document. Each kept draw follows such a visit.
 
 
 class MixtureGibbs(Sampler):
@@ -68,23 +68,21 @@ class MixtureGibbs(Sampler):
             random_labels(self.problem.key("start"), n_classes, labels)
         self.partition.assign(labels)
         if isinstance(start, Agreed):
-            self._take_over(start)
+            self._start_from_pilots(start)
         elif isinstance(start, Topics):
             self.partition.fit_priors()
             self.priors = self.partition.priors
 
-    def _take_over(self, start: Agreed) -> None:
+    def _start_from_pilots(self, start: Agreed) -> None:
         """Fit the priors to the pilots' classes, and place the documents that they did not see."""
         partition, members = self.partition, self.partition.members.in_order
         partition.fit_priors()
         unseen = members[partition.classes.of[members] == NO_CLASS]
         partition.sweep(self.problem.key("start"), which=unseen)
         partition.fit_priors()
-        self._use_embeddings(partition.priors, {"temperature": start.temperature})
-
-    def _use_embeddings(self, priors: Priors, learned: Tree) -> None:
-        embeddings = priors.embeddings and replace(priors.embeddings, **learned)
-        self.use_priors(replace(priors, embeddings=embeddings))
+        prior = partition.priors.embeddings
+        embeddings = prior and replace(prior, temperature=start.temperature)
+        self.use_priors(replace(partition.priors, embeddings=embeddings))
 
     def step(self, iteration: int, averaging: bool) -> None:
         partition, key = self.partition, self.problem.key("sweep", iteration)
@@ -112,9 +110,8 @@ class MixtureGibbs(Sampler):
         add_scaled_counts(classes, scales, self._sums["words"])
         self._sums["weights"] += self._class_weights()
         if "embedding_sums" in self._sums:
-            self._sums["embedding_sums"] += np.column_stack(
-                [classes.embedding_sums.sums, classes.sizes]
-            )
+            sums = classes.embedding_sums.sums
+            self._sums["embedding_sums"] += np.column_stack([sums, classes.sizes])
         self._averages.add(scales, lambda: ([partition.doc_counts()], [partition.word_counts()]))
 
     def objective(self) -> float:
@@ -125,9 +122,7 @@ class MixtureGibbs(Sampler):
             "labels": self.partition.classes.of,
             "pivot": self._pivot,
             "visited": self._visited,
-            "alpha": self.priors.docs.alpha,
-            "betas": self.priors.words.values,
-            "embeddings": self.priors.embeddings and self.priors.embeddings.learned(),
+            **self.priors.learned(),
             "sums": self._sums if self._averages.count else {},
             "record": self._record.state(),
         }
@@ -135,13 +130,12 @@ class MixtureGibbs(Sampler):
     def restore(self, state: Tree) -> None:
         self.partition.assign(np.asarray(state["labels"]))
         self._pivot = np.asarray(state["pivot"])
-        self._visited = np.array(state.get("visited", self._visited))
+        self._visited = np.array(state.get("visited", self._visited))  # Format 1 visited all.
         for name, sums in state["sums"].items():
             self._sums[name][:] = sums
         self._averages.restore(state)
         self._record.restore(state["record"])
-        priors = self.priors.moved_to(state["alpha"], state["betas"])
-        self._use_embeddings(priors, state.get("embeddings", {}))
+        self.use_priors(self.priors.restored(state))
 
     def finish(self) -> tuple[Posterior, Tree]:
         sums, draws = self._sums, self._averages.draws

@@ -76,10 +76,10 @@ class Partition:
             np.zeros(len(room), np.int32),
             np.zeros(room.sum(), np.uint16),
             np.zeros(room.sum(), np.int32),
-            _clouds(np.zeros((n_classes, n_axes)), np.zeros(n_classes)),
+            _embedding_sums(np.zeros((n_classes, n_axes)), np.zeros(n_classes)),
         )
         self.workspace = _workspace(n_docs, n_classes)
-        self._word_totals = members.word_totals if pseudo is None else self._seat(pseudo)
+        self._word_totals = members.word_totals if pseudo is None else self._count_pseudo(pseudo)
         if self._word_totals.max() >= 2**31:
             raise InputError(
                 f"a word has {self._word_totals.max():,} tokens, and the mixture counts up to "
@@ -89,13 +89,12 @@ class Partition:
         work = (len(self.docs.words) + self.docs.points.size) * n_classes
         self._per_call = BATCH * max(1, WORK_PER_CALL * n_docs // max(1, BATCH * work))
 
-    def _seat(self, pseudo: sparse.csr_matrix) -> Integers:
+    def _count_pseudo(self, pseudo: sparse.csr_matrix) -> Integers:
         """Count the prior's tokens, which no document owns. Return the words' totals with them."""
         pseudo, classes = pseudo.sorted_indices(), self.classes
         classes.list_lengths[:] = lengths = np.diff(pseudo.indptr)
-        places = np.arange(pseudo.nnz) + np.repeat(
-            classes.list_starts - pseudo.indptr[:-1], lengths
-        )
+        shifts = np.repeat(classes.list_starts - pseudo.indptr[:-1], lengths)
+        places = np.arange(pseudo.nnz) + shifts
         classes.listed[places], classes.counts[places] = pseudo.indices, pseudo.data
         classes.totals[:] = np.ravel(pseudo.sum(axis=0))
         return np.asarray(self.members.word_totals + np.ravel(pseudo.sum(axis=1)))
@@ -104,12 +103,13 @@ class Partition:
         """Drop the other classes, which are empty, and close up the numbers of the rest."""
         old, names = self.classes, np.full(len(self.classes.sizes) + 1, NO_CLASS, np.int32)
         names[kept] = np.arange(len(kept))
+        points = old.embedding_sums
         self.classes = old._replace(
             of=names[old.of],
             sizes=old.sizes[kept],
             totals=old.totals[kept],
             listed=names.astype(np.uint16).take(old.listed, mode="clip"),
-            embedding_sums=_clouds(old.embedding_sums.sums[kept], old.embedding_sums.squares[kept]),
+            embedding_sums=_embedding_sums(points.sums[kept], points.squares[kept]),
         )
         self.workspace = _workspace(len(old.of), len(kept))
         self.use_priors(priors)
@@ -190,7 +190,7 @@ class Partition:
     def fit_priors(self, least_alpha: float = LEARNED_RANGE[0]) -> None:
         """Take the priors that suit the present state, however far off those in use were.
 
-        Fixed points creep where a prior is large, so α is picked from a grid, and β doubled.
+        Fixed-point steps are slow for a large prior, so α is picked from a grid, and β doubled.
         """
         sizes = self.classes.sizes
         alphas = np.geomspace(least_alpha, LEARNED_RANGE[1], 81)
@@ -250,7 +250,7 @@ def nearest_classes(corpus: Corpus, topic_word: Floats) -> Integers:
     return labels
 
 
-def _clouds(sums: Floats, squares: Floats) -> EmbeddingSums:
+def _embedding_sums(sums: Floats, squares: Floats) -> EmbeddingSums:
     blocks = np.split(np.pad(sums, ((0, -len(sums) % STRIDE), (0, 0))), -(-len(sums) // STRIDE))
     columns = aligned_zeros((len(blocks), sums.shape[1], STRIDE), np.float32)
     columns[:] = np.transpose(blocks, (0, 2, 1))

@@ -22,7 +22,7 @@ from bayestopics.priors import Priors
 
 _PLAIN_SWEEPS, _FIRST_SWEEPS, _SWEEPS_PER_ROUND, _LAST_SWEEPS = 3, 5, 3, 5
 _ROUNDS, _FEWEST_SPARE, _MOST_SPARE = 6, 4, 200
-# If α is learned. Spare classes drive it down, and then it would empty others that are forming.
+# A learned α is kept high: spare classes would drive it down, and so empty those that are forming.
 _FIRST_ALPHA, _LEAST_ALPHA = 10.0, 1.0
 # Embeddings say so much that the plain sweeps can form the classes from some of the documents.
 _FIRST_SHARE, _FIRST_PER_CLASS = 0.25, 12
@@ -85,14 +85,10 @@ class Pilot:
     def _resized(self, priors: Priors, n_classes: int) -> Priors:
         kept, free = np.split(priors.docs.alpha, [self._n_kept])
         alpha = np.append(kept, np.full(n_classes - len(kept), free.mean()))
-        docs, words = replace(priors.docs, alpha=alpha), priors.words
-        if (pseudo := words.pseudo) is not None:
-            cells, shape = (
-                (pseudo.data, pseudo.indices, pseudo.indptr),
-                (pseudo.shape[0], n_classes),
-            )
-            words = replace(words, pseudo=sparse.csr_matrix(cells, shape))
-        return replace(priors, docs=docs, words=words)
+        if (pseudo := priors.words.pseudo) is not None:
+            cells = pseudo.data, pseudo.indices, pseudo.indptr
+            priors = priors.with_pseudo(sparse.csr_matrix(cells, (pseudo.shape[0], n_classes)))
+        return replace(priors, docs=replace(priors.docs, alpha=alpha))
 
     def _run(self, which: Integers, n_sweeps: int) -> None:
         """Sweep over some documents, and then over those in doubt. Refit the priors."""

@@ -28,7 +28,8 @@ def model(content: Tree) -> Tree:
     ran_with["method"] = old["identity"].get("method", "gibbs")  # Whatever was set since.
     stage = {name: ran_with.get(name) for name in Stage._fields}
     was_continued = any(own and own.get("warm_start") for own in [given, *(e[4] for e in edits)])
-    fit = _fields(Fit, old) | {
+    fit: Tree = _fields(Fit, old)
+    fit |= {
         "settings": _fields(Settings, ran_with | dict(Family.named(content["model"]).fixed)),
         "posterior": _posterior(old),
         "training": _training(old),
@@ -41,7 +42,7 @@ def model(content: Tree) -> Tree:
     }
     if before := old.get("unedited"):
         sizes = None if old["class_weights"] is None else _class_sizes(old, before)
-        groups, alpha = before["groups"], ran_with.get("doc_topic_prior")
+        groups, alpha = before["groups"], ran_with["doc_topic_prior"]
         fit["unedited"] = {"posterior": _posterior(before), "groups": groups, "sizes": sizes}
         # An update ran with the topics as they were fitted, but noted the edited ones' settings.
         fit["settings"]["n_components"] = len(groups)
@@ -119,6 +120,8 @@ def _posterior(old: Tree) -> Tree:
 def _snapshot(old: Tree) -> Tree:
     if "clouds" in (sums := old["state"].get("sums", {})):
         sums["embedding_sums"] = sums.pop("clouds")
+    if "beta" in old["state"]:  # The samplers already had today's name.
+        old["state"]["betas"] = old["state"]["beta"]
     return old
 
 

@@ -7,7 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics.arrays import Floats, Integers
-from bayestopics.priors.dirichlet import Table, learn_prior, likeliest_prior, log_rising
+from bayestopics.priors.dirichlet import (
+    LEARNED_RANGE,
+    Table,
+    learn_prior,
+    likeliest_prior,
+    log_rising,
+)
 from bayestopics.storage.codec import Tree
 
 _FIRST_GUESS = 0.1
@@ -68,3 +74,21 @@ class DocumentPrior:
     def fitted_to_logs(self, mean_logs: Floats) -> Self:
         """Return the prior that better fits VB's mean of ln θ."""
         return self.moved_to(likeliest_prior(mean_logs, self.alpha, 1)) if self.is_learned else self
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CarriedPrior(DocumentPrior):
+    """An update's prior: α is a weighted mean of the earlier one and of what suits the new text."""
+
+    earlier: Floats  # 0 for a new topic.
+    weight: float  # The new documents' share of them all.
+
+    def fitted_to(self, counts: Table) -> Self:
+        return self._blended(super().fitted_to(counts))
+
+    def fitted_to_logs(self, mean_logs: Floats) -> Self:
+        return self._blended(super().fitted_to_logs(mean_logs))
+
+    def _blended(self, own: DocumentPrior) -> Self:
+        alpha = self.weight * own.alpha + (1 - self.weight) * self.earlier
+        return self.moved_to(alpha.clip(*LEARNED_RANGE))
