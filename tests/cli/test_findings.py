@@ -174,6 +174,11 @@ def test_the_methods_paragraph_has_the_facts(run):
     assert "Yin" not in text
 
 
+def test_too_few_clusters_cost_a_fit_no_report(run):
+    run("fit in.csv -k 2 --max-share 1 --chains 1 --jobs 1 --cluster party -o few")
+    assert Path("few/report.html").exists()
+
+
 def test_three_books_get_a_report_and_a_way_to_intervals(run):
     posts = pd.read_csv("in.csv")
     books = posts.groupby(posts.index // 80)["text"].agg(". ".join).reset_index(drop=True)

@@ -222,9 +222,10 @@ class Results:
         try:
             self.write_report(model, corpus)
         except Exception as error:
-            if isinstance(error, InputError) and self.reporting.formula:
-                warnings.warn(f"the report leaves out --formula: {error}", stacklevel=1)
-                self.reporting = replace(self.reporting, formula=None)
+            asked = [name for name in ("formula", "cluster") if getattr(self.reporting, name)]
+            if isinstance(error, InputError) and asked:
+                warnings.warn(f"the report leaves out --{asked[0]}: {error}", stacklevel=1)
+                self.reporting = replace(self.reporting, **dict.fromkeys(asked[:1]))
                 self._try_report(model, corpus)
                 return
             cause = "out of memory" if isinstance(error, MemoryError) else error
