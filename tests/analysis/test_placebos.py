@@ -145,6 +145,18 @@ def test_a_group_is_predicted_only_where_it_has_data(formula):
     )
 
 
+@pytest.mark.parametrize("as_dates", [False, True])
+def test_a_group_between_two_steps_is_still_predicted(as_dates):
+    model, corpus = fitted()
+    year = 1800 + np.arange(800) // 4
+    party = np.where((year == 1802) | (year == 1803), "brief", "lasting")
+    when = pd.to_datetime(year.astype(str)) if as_dates else year
+    corpus = with_columns(corpus, when=when, party=party)
+    table = predictions(model, corpus, "party + when", ["party", "when"])
+    assert set(table.query("party == 'brief'")["when"]) == {when[8]}
+    assert as_dates or (table["when"] % 1 == 0).all()
+
+
 def test_predicting_over_many_levels_takes_no_more_memory_than_the_regression():
     model, corpus = fitted()
     corpus = with_columns(corpus, g=[f"g{n % 200}" for n in range(800)], x=np.arange(800.0) ** 2)

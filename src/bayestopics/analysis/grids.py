@@ -35,6 +35,13 @@ class Grid:
         axes = [self.values(name, given) for name, given in over.items()]
         if math.prod(map(len, axes)) > _MOST_POINTS:
             raise InputError(f"the grid has over {_MOST_POINTS:,} points: give fewer values")
+        groups = [name for name in over if self._is_group(name)]
+        for n, name in enumerate(over):
+            if groups and name not in groups and over[name] is None:
+                # A group whose documents all fall between two steps gets a step of its own.
+                own, steps = self._columns.groupby(groups, observed=True)[name], axes[n]
+                is_missed = steps.searchsorted(own.min()) == steps.searchsorted(own.max(), "right")
+                axes[n] = steps.union(own.min()[is_missed].unique())
         return pd.MultiIndex.from_product(axes, names=list(over)).to_frame(index=False)
 
     def reference(self, over: Any, points: pd.DataFrame) -> Any:
@@ -60,7 +67,8 @@ class Grid:
             if is_dated:
                 steps = pd.date_range(low, high, _GRID_STEPS)
                 return steps.floor("D" if (high - low).days > _GRID_STEPS else "s")
-            return pd.Index(np.linspace(low, high, _GRID_STEPS))
+            numbers = np.linspace(low, high, _GRID_STEPS)
+            return pd.Index(numbers.round() if (column % 1 == 0).all() else numbers).unique()
         try:
             dates = list(map(label, given))
             values = pd.to_datetime(dates, format="ISO8601") if is_dated else pd.Index(given, float)
