@@ -1,4 +1,4 @@
-"""What the analyses accept: fitted models or bare arrays, and corpora in a model's columns."""
+"""What the analyses accept: fitted models or bare arrays."""
 
 from typing import Any
 
@@ -18,11 +18,6 @@ def fitted(model: Any) -> TopicModel:
         raise InputError(f"expected a fitted LDA, Mixture or Unigram, not a {type(model).__name__}")
     check_is_fitted(model)
     return model
-
-
-def in_columns_of(model: TopicModel, X: Any) -> Corpus:
-    """Return documents of any accepted kind as a corpus with the model's vocabulary."""
-    return model.match(X)
 
 
 def in_order_of(documents: Any, values: Any, what: str) -> Any:

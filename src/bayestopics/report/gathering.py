@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayestopics.analysis.captions import objective_name
-from bayestopics.analysis.inputs import fitted, in_columns_of
+from bayestopics.analysis.inputs import fitted
 from bayestopics.arrays import Array, Integers
 from bayestopics.corpus import Corpus
 from bayestopics.corpus.privacy import FEWEST_SOURCES
@@ -64,7 +64,7 @@ def gather(
 ) -> dict[str, Any]:
     """Return the template's variables. The scripts get `data`."""
     fitted(model)
-    corpus, quotes = None if documents is None else in_columns_of(model, documents), options.quotes
+    corpus, quotes = None if documents is None else model.match(documents), options.quotes
     if corpus is None and (options.by or options.formula):
         raise InputError("a column needs the corpus: a model holds no metadata")
     is_other = corpus is not None and not model.was_fitted_to(corpus)
