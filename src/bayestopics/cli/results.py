@@ -225,7 +225,8 @@ class Results:
             asked = [name for name in ("formula", "cluster") if getattr(self.reporting, name)]
             if isinstance(error, InputError) and asked:
                 warnings.warn(f"the report leaves out --{asked[0]}: {error}", stacklevel=1)
-                self.reporting = replace(self.reporting, **dict.fromkeys(asked[:1]))
+                cluster = self.reporting.cluster if self.reporting.formula else None
+                self.reporting = replace(self.reporting, formula=None, cluster=cluster)
                 self._try_report(model, corpus)
                 return
             cause = "out of memory" if isinstance(error, MemoryError) else error
