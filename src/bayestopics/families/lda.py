@@ -14,7 +14,7 @@ from bayestopics.families.family import Description, Family, Fitted
 from bayestopics.families.settings import Settings
 from bayestopics.inference.start import Parameters, Random, Start
 from bayestopics.posterior.cores import one_core
-from bayestopics.priors.regression import COVARIATES, RegressionPrior
+from bayestopics.priors.regression_prior import COVARIATES, RegressionPrior
 from bayestopics.storage.codec import encode
 from bayestopics.storage.memory import require_memory
 

@@ -76,9 +76,10 @@ def fit(spec: Spec, corpus: Corpus, runtime: Runtime | None = None) -> Fit:
     result = keyword_support.with_support(keywords, result, corpus) if keywords else result
     by_document = whole if runtime.cluster is None else partial(on_workers, runtime.cluster)
     training = result.training.remembering(corpus, result.as_fitted.topic_word, by_document)
-    if checkpoint is not None and checkpoint is not given:  # A caller's own is left to it.
+    baseline = baseline_of(result, corpus, origin.baseline)
+    if checkpoint is not None and checkpoint is not given:  # A caller clears its own.
         checkpoint.clear()
-    return replace(result, training=training, baseline=baseline_of(result, corpus, origin.baseline))
+    return replace(result, training=training, baseline=baseline)
 
 
 def _run(plan: Plan, family: Family, driver: Driver) -> tuple[Posterior, Sequence[Snapshot]]:

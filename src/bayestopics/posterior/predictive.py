@@ -15,7 +15,7 @@ from bayestopics.execution.threads import Threads
 from bayestopics.posterior import fold_in, heldout
 from bayestopics.posterior.content import halves
 from bayestopics.priors.embeddings import EmbeddingPrior, embeddings_in
-from bayestopics.priors.regression import COVARIATES, RegressionPrior
+from bayestopics.priors.regression_prior import COVARIATES, RegressionPrior
 
 METHODS = ("whole", "completion")
 _SETTLED = 1e-5  # The share of a new document's tokens that a last VB pass may still move.

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from bayestopics.arrays import Floats
 from bayestopics.priors.dirichlet import Table
 from bayestopics.priors.document_prior import CarriedPrior, DocumentPrior
 from bayestopics.priors.embeddings import EmbeddingPrior
-from bayestopics.priors.regression import RegressionPrior
+from bayestopics.priors.regression_prior import RegressionPrior
 from bayestopics.priors.word_prior import WordPrior
 from bayestopics.storage.codec import Tree
 
@@ -39,10 +38,6 @@ class Priors:
     def with_pseudo(self, pseudo: sparse.csr_matrix | None) -> "Priors":
         """Return the priors with these pseudo-counts by word and topic."""
         return replace(self, words=replace(self.words, pseudo=pseudo))
-
-    def moved_to(self, alpha: Floats, beta: Floats) -> "Priors":
-        """Return the priors with these values for those that are learned."""
-        return replace(self, docs=self.docs.moved_to(alpha), words=self.words.moved_to(beta))
 
     def learned(self) -> Tree:
         """Return what every algorithm's state holds of them."""

@@ -13,7 +13,7 @@ from bayestopics.execution.cluster.connection import Cluster
 from bayestopics.execution.threads import Threads
 from bayestopics.posterior.predictive import Predictive
 from bayestopics.posterior.regrouping import regrouped_shares
-from bayestopics.priors.regression import COVARIATES
+from bayestopics.priors.regression_prior import COVARIATES
 from bayestopics.results.fit import Fit
 from bayestopics.results.migrations.formulas import features_of
 from bayestopics.results.training import Training

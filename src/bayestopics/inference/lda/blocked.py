@@ -7,6 +7,7 @@ small priors make their draws underflow.
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 from scipy.special import gammaln
 
 from bayestopics.arrays import Floats, Integers, aligned_zeros
@@ -55,20 +56,15 @@ class Blocked(CountSampler):
                 self.grid.words.scatter("logs", np.log(start.topic_word.T[self.layout.word_order]))
         self.grid.docs.map(_scale)
         self.grid.words.map(_scale)
-        self._count_pseudo()
+        self.grid.words.map(_reset_counts, self.beta.pseudo)
         if isinstance(start, Random):
             self._draw_parameters(0)
 
     def sweep(self, iteration: int) -> None:
-        self.grid.docs.map(_clear)
-        self.grid.words.map(_clear)
-        self._count_pseudo()
+        self.grid.docs.map(_reset_counts, None)
+        self.grid.words.map(_reset_counts, self.beta.pseudo)
         self.grid.sweep(_draw_counts, self.problem.key("counts", iteration))
         self._draw_parameters(iteration)
-
-    def _count_pseudo(self) -> None:
-        if self.beta.pseudo is not None:
-            self.grid.words.map(add_pseudo, "counts", self.beta.pseudo)
 
     def use_priors(self, priors: Priors) -> None:
         super().use_priors(priors)
@@ -138,8 +134,9 @@ def _scale(band: Band) -> None:
     scale_rows(factors_of(band))
 
 
-def _clear(band: Band) -> None:
+def _reset_counts(band: Band, pseudo: sparse.csr_matrix | None) -> None:
     band["counts"].fill(0)
+    add_pseudo(band, "counts", pseudo)
 
 
 def _draw_counts(share: ThreadShare, docs: Band, words: Band, key: Key) -> None:

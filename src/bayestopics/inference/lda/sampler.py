@@ -28,7 +28,7 @@ from bayestopics.priors.dirichlet import Table, Tally, merge, tally, totals_tall
 from bayestopics.storage.codec import Tree
 from bayestopics.storage.scratch import pieces, stacked
 
-# Only topics with fewer tokens than this can trade places, and looking costs a table of words.
+# Swapped topics are looked for only if the mean topic has few tokens, and K × V is small.
 _MOST_SWAPPING_TOKENS, _MOST_CELLS_COMPARED = 1000, 50_000
 SMALL_CORPUS = 100_000  # Tokens. Below this, chains run for longer and β is not smoothed.
 # Real documents repeat their words more than LDA expects, which makes topics look sparser than
@@ -158,9 +158,8 @@ class CountSampler(Sampler):
 
     def _tables(self) -> tuple[Table, Table]:
         if self._tallied is None:
-            docs = merge(
-                self.grid.docs.map(_tally_docs, self.priors.docs.patterns, len(self.alpha))
-            )
+            patterns, n_topics = self.priors.docs.patterns, len(self.alpha)
+            docs = merge(self.grid.docs.map(_tally_docs, patterns, n_topics))
             words = merge(self.grid.words.map(_tally_words, self.beta.labels))
             sizes = totals_tally(self.topic_totals())
             self._tallied = Table(docs, self._lengths), Table(words, sizes)
@@ -176,20 +175,16 @@ class CountSampler(Sampler):
         return self._log_joint
 
     def state(self) -> Tree:
-        return self.averages.state() | {
-            "docs": {name: self.grid.docs.gather(name) for name in self.doc_state},
-            "words": {name: self.grid.words.gather(name) for name in self.word_state},
-            **self.priors.docs.learned(),
-            "betas": self.beta.values.copy(),
-        }
+        docs = {name: self.grid.docs.gather(name) for name in self.doc_state}
+        words = {name: self.grid.words.gather(name) for name in self.word_state}
+        return self.averages.state() | self.priors.learned() | {"docs": docs, "words": words}
 
     def restore(self, state: Tree) -> None:
         for side, arrays in ((self.grid.docs, state["docs"]), (self.grid.words, state["words"])):
             for name, values in arrays.items():
                 side.scatter(name, values)
         self.averages.restore(state)
-        docs, words = self.priors.docs.restored(state), self.priors.words.moved_to(state["betas"])
-        self._set_priors(replace(self.priors, docs=docs, words=words))
+        self._set_priors(self.priors.restored(state))
 
     def _mean_proportions(self, doc_sums: Array) -> Iterator[Floats]:
         start = 0
@@ -213,10 +208,8 @@ def most_tokens(problem: Problem) -> Integers:
 
 def count_types(problem: Problem) -> tuple[Any, Any]:
     """Return the types that hold the counts by document and by word."""
-    corpus = problem.corpus
-    doc_type = _count_type(int(corpus.lengths.max()), "a document")
-    word_type = _count_type(int(most_tokens(problem).max()), "a word")
-    return doc_type, word_type
+    longest, commonest = int(problem.corpus.lengths.max()), int(most_tokens(problem).max())
+    return _count_type(longest, "a document"), _count_type(commonest, "a word")
 
 
 def _count_type(largest: int, what: str) -> Any:

@@ -111,13 +111,12 @@ class Variational(Algorithm):
 
     def state(self) -> Tree:
         docs, words = self.grid.docs.gather("dirichlet"), self.grid.words.gather("dirichlet")
-        priors = {"alpha": self.priors.docs.alpha, "beta": self.priors.words.beta}
-        return {"docs": docs, "words": words} | priors
+        return {"docs": docs, "words": words} | self.priors.learned()
 
     def restore(self, state: Tree) -> None:
         self.grid.docs.scatter("dirichlet", state["docs"])
         self.grid.words.scatter("dirichlet", state["words"])
-        self.priors = self.priors.moved_to(state["alpha"], state["beta"])
+        self.priors = self.priors.restored(state)
         self._share_out()
 
     def finish(self) -> tuple[Posterior, Tree]:
@@ -189,7 +188,7 @@ def _expect(band: Band, prior: Iterable[Floats], digamma_of_sums: Floats) -> Flo
     Return each group's expected logs by topic, and then its cells' part of -KL.
     """
     dirichlet, logs, room = band["dirichlet"], band["logs"], band["expected"]
-    digammas(dirichlet, logs, room)  # Its ln Γ lie in the room without padding.
+    digammas(dirichlet, logs, room)  # `room` gets their ln Γ, with no padding.
     logs -= digamma_of_sums
     terms = np.zeros((band.n_groups, logs.shape[1]))
     values, log_gammas = (np.broadcast_to(part, logs.shape) for part in prior)

@@ -121,7 +121,7 @@ def _snapshot(old: Tree) -> Tree:
     if "clouds" in (sums := old["state"].get("sums", {})):
         sums["embedding_sums"] = sums.pop("clouds")
     if "beta" in old["state"]:  # The samplers already had today's name.
-        old["state"]["betas"] = old["state"]["beta"]
+        old["state"]["betas"] = old["state"].pop("beta")
     return old
 
 
