@@ -187,3 +187,13 @@ def test_three_books_get_a_report_and_a_way_to_intervals(run):
     assert Path("books/report.html").exists()
     assert "add --cluster id" in run("prevalence books --by parent")
     assert "add --cluster id" not in run("prevalence books --by parent --cluster id")
+
+
+@pytest.mark.parametrize("privacy", ["", "--no-quotes"])
+def test_the_cluster_of_a_folder_is_that_of_its_findings(run, privacy):
+    named = run("effects out --formula party --cluster speaker")
+    assert run("effects out --formula party") != named
+    run(f"report out --formula party --cluster speaker {privacy}")
+    assert run("effects out --formula party") == named
+    assert "clustered by speaker" in run("prevalence out --by party")
+    assert "clustered by id" in run("prevalence out --by party --cluster id")

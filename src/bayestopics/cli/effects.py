@@ -14,6 +14,7 @@ from bayestopics.cli.novelty import warn_of_new_themes
 from bayestopics.cli.outputs import safely
 from bayestopics.cli.parameters import BARE, OUTPUT, Model, Quotes
 from bayestopics.cli.reading import Reading
+from bayestopics.cli.reporting import Reporting
 from bayestopics.cli.tables import FIGURES, PERCENT, check_output, show, write
 from bayestopics.cli.terminal import plain
 from bayestopics.errors import InputError
@@ -43,7 +44,7 @@ class Sampling:
 
     cluster: str | None = None
     """A column whose documents are alike, such as the speaker: the errors allow for that. By
-    default passages go by their parent; with id, each stands alone."""
+    default the folder's, or else passages go by their parent; with id, each stands alone."""
     weights: str | None = None
     """A column of survey weights."""
     weighting: Literal["documents", "tokens"] = "documents"
@@ -189,6 +190,8 @@ def _opened(
         if model.was_fitted_to(part):
             corpus, reading = part, replace(reading, where=())
     warn_of_new_themes(place, model, corpus)
+    if not sampling.cluster and (kept := Reporting.of(place).cluster) in corpus.column_names:
+        sampling = replace(sampling, cluster=kept)
     return model, corpus, asdict(sampling) | {"where": reading.where}
 
 

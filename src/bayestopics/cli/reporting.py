@@ -42,7 +42,7 @@ class Reporting:
     formula: str | None = None
     """Show the effects of these columns, as `effects` does. By default, the model's covariates."""
     cluster: str | None = None
-    """For those effects: a column whose documents are alike, such as the speaker."""
+    """A column whose documents are alike, such as the speaker: all intervals allow for that."""
 
     def __post_init__(self) -> None:
         if (self.by or self.formula) and self.groups is False:
