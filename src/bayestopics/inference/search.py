@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from scipy import sparse
 
+from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.start import Start
 from bayestopics.posterior.replicates import Replicates
@@ -43,6 +45,17 @@ class Search:
     consensus: Callable[[Problem, Sequence[PilotResult], int], Consensus]
     # Returns the search for the topics that a given start leaves free, if there is one.
     from_start: Callable[[Start, Priors], "Search | None"] = lambda start, priors: None
+
+
+def by_size(sizes: Array, alpha: Floats, n_fixed: int) -> Integers:
+    """Return which found topic takes each number. The first `n_fixed` keep theirs.
+
+    The others go from the largest down or, if a given α is uneven, in the order of its values.
+    """
+    order = np.arange(len(alpha))
+    ranked, places = (n_fixed + np.argsort(-own[n_fixed:], kind="stable") for own in (sizes, alpha))
+    order[places] = ranked
+    return order
 
 
 def effort(max_iter: int) -> float:

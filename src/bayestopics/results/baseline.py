@@ -3,7 +3,6 @@
 from copy import deepcopy
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -24,13 +23,6 @@ _CELLS_AT_ONCE = 1_000_000
 _CUT_EVERY = 3
 
 
-class _Sample(NamedTuple):
-    counts: sparse.csr_matrix
-    unknown: Integers  # Tokens, by document.
-    is_known: Array  # By non-zero count.
-    by_meaning: Floats
-
-
 def baseline_of(fit: Fit, corpus: Corpus, earlier: Deferred | None = None) -> Deferred:
     """Take a sample of the fit's own documents, to score each as if it had been held out.
 
@@ -49,20 +41,21 @@ def baseline_of(fit: Fit, corpus: Corpus, earlier: Deferred | None = None) -> De
     # Without the document, some of its words would have been too rare for the vocabulary.
     is_known = in_documents[counts.indices] > max(1, in_documents.min())
     explainer = Explainer.of(fit.as_fitted, fit.training.word_totals)
-    sample = _Sample(counts, unknown, is_known, by_meaning)
-    scored = partial(_scored, sample, explainer, random)
+    scored = partial(_scored, counts, unknown, is_known, by_meaning, explainer, random)
     if earlier is None:
         return Deferred(scored)
     return Deferred(_filled(scored(earlier().cooccurrence), earlier()))
 
 
 def _scored(
-    sample: _Sample,
+    counts: sparse.csr_matrix,
+    unknown: Integers,  # Tokens, by document.
+    is_known: Array,  # By non-zero count.
+    by_meaning: Floats,
     explainer: Explainer,
     random: np.random.Generator,
     earlier: Cooccurrence | None = None,
 ) -> Baseline:
-    counts, unknown, is_known, by_meaning = sample
     full, random = totals(counts, 1) + unknown, deepcopy(random)  # So a retry draws the same.
 
     # Some documents are scored again, on a random share of their tokens.

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from bayestopics.arrays import Array, Floats, Integers
 from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.lda import pilots
-from bayestopics.inference.search import Consensus, PilotResult, Search
+from bayestopics.inference.search import Consensus, PilotResult, Search, by_size
 from bayestopics.inference.start import Topics
 from bayestopics.posterior.cores import one_core
 from bayestopics.posterior.replicates import Replicates
@@ -92,8 +92,7 @@ def consensus(
         starts = problem.threads.map(start_of, list(islice(cycle(parts), n_chains)))
         found = problem.threads.map(replicate_of, halves)
     replicates = Replicates([own for own, _ in found], np.array([row for _, row in found]))
-    alpha, order = problem.priors.docs.alpha, np.arange(n_topics)
-    order[n_pinned:] = n_pinned + _by_size(sizes_of(whole)[n_pinned:], alpha[n_pinned:])
+    order = by_size(sizes_of(whole), problem.priors.docs.alpha, n_pinned)
     return Consensus([Topics(start[order]) for start in starts], replicates)
 
 
@@ -126,12 +125,6 @@ def _soft_clusters(similarity: Floats, strengths: Floats, n_wanted: Integers) ->
         lengths = np.sqrt(np.maximum(np.sum(centres * products, axis=0), 1e-24))
         memberships = softmax(products / lengths / _TEMPERATURE, axis=1)
     return np.asarray(memberships, np.float64)
-
-
-def _by_size(sizes: Floats, alpha: Floats) -> Integers:
-    """Order the topics from the largest down or, if a given α is uneven, as that is ordered."""
-    ranked = np.argsort(-sizes, kind="stable")
-    return np.asarray(ranked[np.argsort(np.argsort(-alpha, kind="stable"))])
 
 
 SEARCH = Search(

@@ -15,7 +15,7 @@ from bayestopics.inference.algorithm import Problem
 from bayestopics.inference.mixture import pilots
 from bayestopics.inference.mixture.moves import make_moves
 from bayestopics.inference.mixture.partition import Members, Partition
-from bayestopics.inference.search import Consensus, PilotResult, Search, effort
+from bayestopics.inference.search import Consensus, PilotResult, Search, by_size, effort
 from bayestopics.inference.start import Assignments, Start, Topics
 from bayestopics.kernels.mixture_counts import NO_CLASS
 from bayestopics.kernels.random import Key, key_of
@@ -93,13 +93,8 @@ def consensus(
     halves = [half for half, _ in outcomes[n_tries:]]
     sizes = np.array([half.classes.sizes / len(members.in_order) for half in halves])
     temperature = _temperature(partition, ballots / len(tables), problem)
-    # Free classes are numbered from the largest down or, if a given α is uneven, as it is ordered.
-    names, of = np.arange(problem.n_topics), partition.classes.of
-    by_size, by_alpha = (
-        n_kept + np.argsort(-values[n_kept:], kind="stable")
-        for values in (partition.classes.sizes, problem.priors.docs.alpha)
-    )
-    names[by_size] = by_alpha
+    names = np.argsort(by_size(partition.classes.sizes, problem.priors.docs.alpha, n_kept))
+    of = partition.classes.of
     labels = np.full(len(problem.corpus), NO_CLASS)
     labels[_sample(problem)] = np.where(of == NO_CLASS, NO_CLASS, names[of])
     replicates = Replicates(list(map(_topics, halves)), sizes)
