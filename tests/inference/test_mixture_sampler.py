@@ -237,7 +237,7 @@ def test_renaming_classes_leaves_the_posterior_of_partitions():
 @pytest.mark.parametrize("most_tabulated", [1 << 20, 40])
 @pytest.mark.parametrize("scale", [1, 50])
 def test_conditional_matches_its_formula(monkeypatch, most_tabulated, scale):
-    monkeypatch.setattr(mixture_partition, "_MOST_TABULATED", most_tabulated)
+    monkeypatch.setattr(mixture_partition, "MOST_TABULATED", most_tabulated)
     random = np.random.default_rng(0)
     counts = random.poisson(scale * np.geomspace(0.1, 2, 12), (30, 12)) + np.eye(30, 12, dtype=int)
     alpha, beta = random.uniform(0.1, 3, 11), random.uniform(0.01, 2, 12)

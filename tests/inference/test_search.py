@@ -128,7 +128,7 @@ def test_the_pilots_of_a_large_corpus_see_only_samples(monkeypatch):
         return Gibbs(problem, *layout)
 
     monkeypatch.setattr(pilots, "MOST_TOKENS", 600)
-    monkeypatch.setattr(pilots, "_DOCUMENTS", 20)
+    monkeypatch.setattr(pilots, "SAMPLE_DOCUMENTS", 20)
     monkeypatch.setattr(pilots, "Gibbs", watched)
     model = bt.LDA(3, **SHORT).fit(COUNTS)
     assert [int(corpus.lengths.sum()) for corpus in seen.values()] == [600] * 4
@@ -136,7 +136,7 @@ def test_the_pilots_of_a_large_corpus_see_only_samples(monkeypatch):
 
 
 def test_a_huge_corpus_gets_two_chains_unless_more_are_asked_for(monkeypatch):
-    monkeypatch.setattr(plan, "_HUGE", 1000)
+    monkeypatch.setattr(plan, "HUGE_CORPUS", 1000)
     assert len(bt.LDA(3, **SHORT).fit(COUNTS).chains_) == 2
     assert len(bt.LDA(3, n_chains=4, **SHORT).fit(COUNTS).chains_) == 4
 

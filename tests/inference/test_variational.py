@@ -86,7 +86,7 @@ def test_newton_finds_the_prior_with_given_mean_logs(truth, repeats):
 
 
 def test_an_online_update_matches_the_slow_twin(monkeypatch):
-    monkeypatch.setattr(online, "_SETTLED", 1e-6)  # The twin runs its documents to the end.
+    monkeypatch.setattr(online, "TOLERANCE", 1e-6)  # The twin runs its documents to the end.
     words, alpha, beta = (
         np.random.default_rng(2).gamma(2, 1, (3, 9)),
         np.full(3, 2.0),

@@ -126,7 +126,7 @@ def test_pieces_and_threads_change_no_bit(monkeypatch):
         ]
 
     expected = results(Threads(1))
-    monkeypatch.setattr(heldout, "_CELLS_AT_ONCE", 30)
+    monkeypatch.setattr(heldout, "CELLS_AT_ONCE", 30)
     monkeypatch.setattr("bayestopics.posterior.content.WORK_PER_RUN", 100_000)
     with Threads(3) as threads:
         assert all(map(np.array_equal, results(threads), expected))

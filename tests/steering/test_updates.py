@@ -72,7 +72,7 @@ def test_early_tokens_follow_what_later_documents_teach(monkeypatch):
         return model.perplexity(corpus[600:], method="completion")
 
     with_moves = perplexity()
-    monkeypatch.setattr(reallocation, "_ROUNDS", 0)
+    monkeypatch.setattr(reallocation, "ROUNDS", 0)
     assert with_moves < 0.99 * perplexity()
 
 

@@ -21,7 +21,7 @@ from bayestopics.kernels.vectors import padded
 from bayestopics.posterior.content import document_keys, runs_of, split_tokens
 from bayestopics.posterior.fold_in import mean_proportions, padded_prior, runs_by_prior, used_words
 
-_CELLS_AT_ONCE = 2_000_000
+CELLS_AT_ONCE = 2_000_000  # Bounds the memory of a step, and changes no result.
 _LONGEST_SEQUENCE = 100_000
 # The error in a document's ln p grows far more slowly than its length, so long ones can do with
 # fewer particles for the same error per token.
@@ -117,7 +117,7 @@ def predictive_log_likelihood(counts: Any, topic_word: Any, doc_topic: Any) -> F
     counts, used = used_words(counts)
     by_word = np.ascontiguousarray(topic_word.T[used])
     docs = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    probabilities, step = np.empty(counts.nnz), max(1, _CELLS_AT_ONCE // len(topic_word))
+    probabilities, step = np.empty(counts.nnz), max(1, CELLS_AT_ONCE // len(topic_word))
     for start in range(0, counts.nnz, step):
         run = slice(start, start + step)
         probabilities[run] = (doc_topic[docs[run]] * by_word[counts.indices[run]]).sum(axis=1)
@@ -179,7 +179,7 @@ def _scaled_joints(
     counts, used = used_words(counts)
     with np.errstate(divide="ignore"):
         log_topics, log_weights = np.log(topic_word.T[used], order="C"), np.log(weights)
-    step = max(1, _CELLS_AT_ONCE // len(weights))
+    step = max(1, CELLS_AT_ONCE // len(weights))
     for start in range(0, max(1, counts.shape[0]), step):
         joint = counts[start : start + step] @ log_topics + log_weights
         largest = joint.max(axis=1)

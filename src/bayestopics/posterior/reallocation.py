@@ -14,7 +14,7 @@ import numpy as np
 
 from bayestopics.arrays import Floats
 
-_ROUNDS = 8
+ROUNDS = 8  # The passes in which tokens may move between topics.
 _COMPETITION = 2  # Scales α, since a document's proportions would follow its tokens as they move.
 
 
@@ -41,7 +41,7 @@ def reallocate_counts(batches: Sequence[CountBatch], prior: Floats) -> Floats:
     totals = [batch.counts[:, words].sum(axis=0) for batch in batches]
     moving = counts[:, words]
     fixed_sizes = prior_sizes + counts.sum(axis=1) - moving.sum(axis=1)
-    for _ in range(_ROUNDS):
+    for _ in range(ROUNDS):
         components, sizes = moving + prior, fixed_sizes + moving.sum(axis=1)
         moving = np.zeros(moving.shape)
         for batch, rates, total in zip(batches, per_claim, totals, strict=True):

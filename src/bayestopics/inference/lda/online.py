@@ -31,7 +31,7 @@ from bayestopics.storage.scratch import stacked
 
 _TOKENS_PER_RUN = 4_000_000  # Documents are shuffled within runs of this size.
 # The share of a document's tokens that its last pass may still move. Updates are noisier than this.
-_SETTLED = 5e-3
+TOLERANCE = 5e-3
 _WARM_UP_TOKENS = 100_000
 _WARM_UP_SWEEPS = 40, 300  # For a sample of that size, and at most for a smaller one.
 
@@ -112,7 +112,7 @@ class Online(Algorithm):
         """Learn from one mini-batch, and return its documents' part of the ELBO."""
         (batch, used), alpha = used_words(batch), self.priors.docs.alpha
         words = expected_logs(self.words[used], self._sizes)
-        dirichlets = variational_dirichlets(batch, words, alpha, _SETTLED, self.problem.threads)
+        dirichlets = variational_dirichlets(batch, words, alpha, TOLERANCE, self.problem.threads)
         sizes = dirichlets.sum(axis=1, keepdims=True)
         docs, expected = expected_logs(dirichlets, sizes), np.zeros(words.logs.shape)
         entries = batch.indptr.astype(np.int64), batch.indices.astype(np.int64), batch.data * 1.0
@@ -166,7 +166,7 @@ class Online(Algorithm):
         def fit(chunk: Corpus) -> Floats:
             counts, used = used_words(chunk.counts)
             words = expected_logs(self.words[used], sizes)
-            return variational_dirichlets(counts, words, alpha, _SETTLED, self.problem.threads)
+            return variational_dirichlets(counts, words, alpha, TOLERANCE, self.problem.threads)
 
         docs = stacked(map(fit, corpus.chunks()), len(corpus))
         return means_of_q(docs, self.words, self.priors), self.state()

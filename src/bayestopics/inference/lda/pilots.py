@@ -25,7 +25,7 @@ from bayestopics.priors import DocumentPrior, Priors, WordPrior
 # Each pilot takes its own sample of a larger corpus, from a pool of a few times that size.
 MOST_TOKENS, _SAMPLES_IN_POOL = 1_000_000, 4
 # Long documents are thinned so that this many fit in a sample: more documents beat longer ones.
-_DOCUMENTS = 2500
+SAMPLE_DOCUMENTS = 2500
 _ROUNDS, _SWEEPS_PER_ROUND = 4, 10
 _SHORT = 20  # Words.
 # Topics take shape fastest under a smooth α. Its sum is held at this share of a document's length.
@@ -68,7 +68,7 @@ def _first_width(n_topics: int) -> int:
 def _sample(problem: Problem, n_tokens: int) -> Corpus:
     """Return random documents with at most about this many tokens, and a part of any long one."""
     corpus, rng = problem.corpus, np.random.default_rng(problem.key("sample"))
-    longest = n_tokens / min(_DOCUMENTS, 2 * len(corpus))
+    longest = n_tokens / min(SAMPLE_DOCUMENTS, 2 * len(corpus))
     is_small = corpus.lengths.sum() <= n_tokens / 2
     lengths = corpus.lengths if is_small else np.minimum(corpus.lengths, longest)
     order = rng.permutation(np.flatnonzero(lengths))

@@ -33,7 +33,7 @@ from bayestopics.priors.dirichlet import LEARNED_RANGE, Table, learn_prior, tall
 
 # Ctrl-C is heard between calls, and a call visits at most about this many (word, class) pairs.
 WORK_PER_CALL = 100_000_000
-_MOST_TABULATED = 1 << 20
+MOST_TABULATED = 1 << 20  # Table entries. Logarithms beyond them are computed as needed.
 _DOUBT = 0.001  # A document with less chance of another class is sure of its own.
 _NO_SUMS = np.zeros((0, 0))
 
@@ -162,10 +162,10 @@ class Partition:
     def use_priors(self, priors: Priors) -> None:
         """Take the priors, with a table for each distinct β, shortest first, while they fit."""
         betas, labels, totals = priors.words.values, priors.words.labels, self._word_totals
-        is_rare, sizes = totals < _MOST_TABULATED, np.zeros(len(betas), np.int64)
+        is_rare, sizes = totals < MOST_TABULATED, np.zeros(len(betas), np.int64)
         np.maximum.at(sizes, labels[is_rare], totals[is_rare] + 1)
         order = np.argsort(sizes, kind="stable")
-        sizes[order[np.cumsum(sizes[order]) > _MOST_TABULATED]] = 0
+        sizes[order[np.cumsum(sizes[order]) > MOST_TABULATED]] = 0
         starts, table = np.cumsum(sizes) - sizes, np.empty(sizes.sum())
         for label in np.flatnonzero(sizes):
             tabulate(betas[label], table[starts[label] : starts[label] + sizes[label]])
