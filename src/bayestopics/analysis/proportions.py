@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bayestopics import arguments
-from bayestopics.analysis import chains
+from bayestopics.analysis import by_chain
 from bayestopics.analysis.runs import other_runs
 from bayestopics.arrays import Floats
 from bayestopics.corpus import Corpus
@@ -98,14 +98,14 @@ class Proportions:
 
     def _by_chains(self) -> list[_Part]:
         parts, alike = [], []
-        for draws in chains.draws_by_chain(self.model):
-            topics, likeness = chains.own_topics(self.model, draws, self.topics)
+        for draws in by_chain.draws_by_chain(self.model):
+            topics, likeness = by_chain.own_topics(self.model, draws, self.topics)
             scores = word_scores(np.vstack([topics, self._dropped]), self._frequencies)
             signals = self._signals(scores)
-            found = chains.calibration_of(self.model, draws, self.topics, signals, self.weights)
+            found = by_chain.calibration_of(self.model, draws, self.topics, signals, self.weights)
             parts.append(_Part(signals @ found.unmixer, found))
             alike.append(np.append(likeness, [1] * len(self._dropped)))
-        weights = chains.weights_of(np.array(alike))
+        weights = by_chain.weights_of(np.array(alike))
         return [part._replace(weights=own) for part, own in zip(parts, weights, strict=True)]
 
     def _by_classes(self, is_own: bool) -> _Part:
@@ -113,8 +113,8 @@ class Proportions:
         model = self.model
         own, weights = model.doc_topic_[:, self.topics], self._weights(model.doc_lengths_)
         spreads = [
-            chains.calibration_of(model, draws, self.topics, own, weights)
-            for draws in chains.draws_by_chain(model)
+            by_chain.calibration_of(model, draws, self.topics, own, weights)
+            for draws in by_chain.draws_by_chain(model)
         ]
         found = Calibration.of_classes(own, weights, spreads)
         signals = own if is_own else np.asarray(model.transform(self.corpus))[:, self.topics]
