@@ -53,6 +53,7 @@ def fitted(kind=bt.LDA):
     return model, corpus, DIRECTION[bt.analysis.compare(model, TOPICS)["match"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
 def test_an_effect_on_short_documents_is_not_shrunk(kind):
     model, corpus, direction = fitted(kind)
@@ -67,6 +68,7 @@ def test_an_effect_on_short_documents_is_not_shrunk(kind):
         assert averaged.diff().iloc[1].max() < table["lower"].max()
 
 
+@pytest.mark.slow
 def test_a_default_fit_to_short_documents_learns_the_prior_that_effects_rest_on():
     _, corpus, _ = fitted()
     model = bt.LDA(3, n_jobs=1, random_state=0).fit(corpus)
@@ -75,6 +77,7 @@ def test_a_default_fit_to_short_documents_learns_the_prior_that_effects_rest_on(
     assert np.ptp(table["estimate"]) / 2 == pytest.approx(EFFECT, rel=0.1)
 
 
+@pytest.mark.slow
 def test_clustered_errors_keep_false_findings_rare():
     model, random = fitted()[0], np.random.default_rng(2)
     speaker = np.arange(600) // 20

@@ -153,6 +153,7 @@ def test_documents_that_are_all_alike_make_one_cluster():
         cluster(np.ones((5, 2)), 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
 def test_select_finds_the_planted_number(kind):
     shape = {"n_words": 100, "random_state": 0}
@@ -194,6 +195,7 @@ def test_select_passes_over_a_number_whose_topics_do_not_repeat(monkeypatch):
     assert "K = 20 predicts better, but only 30% of its topics are stable" in chosen.advice
 
 
+@pytest.mark.slow
 def test_an_automatic_choice_narrows_in_on_the_planted_number():
     corpus = bt.simulate.lda(250, 50, n_components=6, n_words=150, random_state=0).corpus
     chosen = bt.select(corpus, "auto", bt.LDA(max_iter=100, tol=0, n_chains=1))
@@ -215,6 +217,7 @@ def test_select_refuses_bad_settings(options, cause):
         bt.select(planted().corpus, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_books", [1, 3])
 def test_the_passages_of_a_few_books_are_held_out_singly(n_books):
     counts, words = planted().corpus.counts.toarray(), planted().corpus.vocabulary

@@ -12,6 +12,8 @@ import bayestopics as bt
 from bayestopics.analysis import contrasts, differences, effects, predictions, prevalence
 from bayestopics.analysis.regression import Regression
 
+pytestmark = pytest.mark.slow
+
 N_TOPICS = 10
 TOPICS = np.random.default_rng(0).dirichlet(np.full(300, 0.05), N_TOPICS)
 

@@ -28,6 +28,7 @@ def fitted(kind=bt.LDA):
     return kind(3, n_jobs=1, random_state=0).fit(corpus), corpus
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "length"), [(bt.LDA, 5), (bt.LDA, 100), (bt.Mixture, 5)])
 def test_differences_are_unbiased_and_calibrated(kind, length):
     model, random = fitted(kind)[0], np.random.default_rng(2)
@@ -54,6 +55,7 @@ def test_groups_of_eight_documents_are_still_covered(kind):
     assert np.mean((table["lower"] <= truth) & (truth <= table["upper"])) >= 0.9
 
 
+@pytest.mark.slow
 def test_short_training_documents_are_not_pulled_together():
     corpus = two_groups(bt.LDA, 12_000, 5, np.random.default_rng(3))
     model = bt.LDA(3, doc_topic_prior=1, max_iter=300, tol=0, n_jobs=1, random_state=0).fit(corpus)

@@ -179,6 +179,7 @@ def test_too_few_clusters_cost_a_fit_no_report(run):
     assert Path("few/report.html").exists()
 
 
+@pytest.mark.slow
 def test_three_books_get_a_report_and_a_way_to_intervals(run):
     posts = pd.read_csv("in.csv")
     books = posts.groupby(posts.index // 80)["text"].agg(". ".join).reset_index(drop=True)

@@ -120,6 +120,7 @@ def test_a_finished_fit_can_be_continued(capsys):
     assert pd.read_csv("out/documents.csv").equals(pd.read_csv("whole/documents.csv"))
 
 
+@pytest.mark.slow
 def test_kills_signals_and_another_fit_in_the_folder_cost_no_result(tmp_path, capsys):
     out, options = (
         tmp_path / "out",
@@ -146,6 +147,7 @@ def test_kills_signals_and_another_fit_in_the_folder_cost_no_result(tmp_path, ca
     assert contents(out)["model.topics"] == contents(tmp_path / "whole")["model.topics"]
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_earlier_results(tmp_path):
     main(["fit", "texts", "-k", "2", *SHORT])
     earlier = contents(tmp_path / "out")
@@ -162,6 +164,7 @@ def test_a_full_disk_leaves_the_earlier_results(tmp_path):
     assert contents(tmp_path / "out") == earlier
 
 
+@pytest.mark.slow
 def test_two_runs_in_one_folder_take_turns_and_show_their_progress(tmp_path):
     screen, terminal = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
@@ -181,6 +184,7 @@ def test_two_runs_in_one_folder_take_turns_and_show_their_progress(tmp_path):
     assert pd.read_csv("out/topics.csv")["topic"].nunique() == model.n_components
 
 
+@pytest.mark.slow
 def test_help_loads_no_heavy_library():
     code = "import sys, bayestopics.cli; print(*{'numpy', 'numba', 'pandas'} & set(sys.modules))"
     assert not subprocess.check_output([sys.executable, "-c", code]).strip()

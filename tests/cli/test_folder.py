@@ -111,6 +111,7 @@ def test_a_plain_rerun_just_replaces_the_results(run):
     assert "Kept" not in run("FIT --seed 2")
 
 
+@pytest.mark.slow
 def test_a_second_fit_keeps_named_results(run):
     run("FIT")
     for number, name in enumerate(["Weather", "Games"], 1):
@@ -144,6 +145,7 @@ def test_kept_results_are_not_read_as_documents(run):
     assert files("texts/earlier-1") == {"report.html": b"Changed by hand"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "name"),
     [
@@ -211,6 +213,7 @@ def test_a_failed_report_costs_no_other_result(run, monkeypatch):
     assert bt.load("out/model.topics").seed_ == 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", ["", "--memory 4GB", "--id mail", "--id remark"])
 def test_no_quotes_leaves_no_text_in_any_result(run, more):
     run("FIT")
@@ -242,6 +245,7 @@ def test_a_private_page_names_no_file(run, option):
     assert not leaks("out/report.html", names)
 
 
+@pytest.mark.slow
 def test_every_command_keeps_the_privacy_options_until_told_otherwise(run):
     run("FIT --no-quotes --no-groups")
     Path("out/report.html").unlink()

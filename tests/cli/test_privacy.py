@@ -16,6 +16,8 @@ from bayestopics import analysis
 from bayestopics.cli import main
 from bayestopics.report import write_report
 
+pytestmark = pytest.mark.slow
+
 QUICK = "-k 3 --max-iter 20 --tol 0 --no-search --chains 1 --jobs 1 --seed 0"
 THEMES = [
     "parking queue waiting reception delay appointment",

@@ -124,6 +124,7 @@ def test_python_and_the_command_line_have_the_same_defaults():
     assert Modelling(model="mixture").build(None).get_params() == bt.Mixture(**own).get_params()
 
 
+@pytest.mark.slow
 def test_fit_can_choose_the_number_of_topics(run):
     said = run("fit posts.csv -k auto --max-iter 200 --tol 0 --chains 1 --no-report -o chosen")
     assert "Recommended: K = 2" in said

@@ -42,6 +42,7 @@ def test_names_and_edits_are_shown(fitted, tmp_path, capsys):
     assert last.split()[:2] == ["1", "Last"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "needed"),
     [([], set()), (["--unit", "shannons", "-o", "words.csv"], {"joblib", "pandas", "pyarrow"})],

@@ -17,6 +17,8 @@ import bayestopics as bt
 from bayestopics.cli import main
 from bayestopics.report.edits import fit_mark
 
+pytestmark = pytest.mark.slow
+
 QUICK = "-k 4 --max-iter 5 --tol 0 --no-search --chains 1 --jobs 1"
 LONGER = QUICK.replace("5", "9")
 THEMES = ["rain wind cloud", "goal team match", "soup bread salad", "bank loan debt"]

@@ -117,12 +117,14 @@ def test_words_stay_text_in_a_notebook():
     assert "&lt;script&gt;" in Corpus([[1]], ["<script>"])._repr_html_()
 
 
+@pytest.mark.slow
 def test_importing_loads_no_format_library():
     heavy = {"pandas", "pyarrow", "chardet", "sklearn", "numba", "icu4py", "py3langid", "loky"}
     code = f"import sys, bayestopics.corpus; sys.exit(bool({heavy} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
 def test_reading_text_loads_nothing_that_only_fits_need():
     code = (
         "import sys, bayestopics as bt; bt.read(['red fox'] * 3, max_share=1); print(*sys.modules)"
@@ -131,6 +133,7 @@ def test_reading_text_loads_nothing_that_only_fits_need():
     assert not {"numba", "sklearn"}.intersection(modules)
 
 
+@pytest.mark.slow
 def test_the_class_alone_can_count_texts():
     code = "from bayestopics.corpus import Corpus; assert Corpus.from_texts([['fox']]).shape[0]"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -67,6 +67,7 @@ def test_a_split_keeps_sources_whole(distinct, seed):
         distinct.take([0] * 10).split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
 def test_one_text_that_was_copied_is_no_stable_topic(kind):
     drawn = bt.simulate.mixture(150, 60, n_components=3, n_words=400, random_state=0).corpus

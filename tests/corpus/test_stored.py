@@ -159,6 +159,7 @@ def test_cores_threads_and_forks_give_the_same_counts():
         assert pool.apply_async(fingerprint, [2]).get(60) == expected
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard(save):
     script = (
         "import bayestopics as bt, bayestopics.reading.raw as documents\n"

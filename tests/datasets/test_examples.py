@@ -37,6 +37,7 @@ def largest_error(topics, truth):
     return gaps[linear_sum_assignment(gaps)].max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_the_blocked_sampler_recovers_planted_topics(seed):
     study, model = fit_planted(seed, method="blocked", max_iter=2000, tol=0)
@@ -53,6 +54,7 @@ def plain_vb(counts):
     return topics / topics.sum(axis=1, keepdims=True)
 
 
+@pytest.mark.slow
 def test_vb_recovers_planted_topics_as_well_as_its_optimum_does():
     # The optimum's own error depends on the draw of the data: 0.017 to 0.031 on these ten.
     errors = []

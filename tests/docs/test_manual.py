@@ -80,6 +80,7 @@ def shortened(arguments):
     return [*arguments, "--max-iter", "20"] if is_open_ended else arguments
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, inputs, tmp_path, monkeypatch):

@@ -12,6 +12,8 @@ from matplotlib import pyplot
 
 import bayestopics as bt
 
+pytestmark = pytest.mark.slow
+
 FOLDER = Path(__file__).parents[2] / "docs" / "tutorials"
 
 

@@ -178,6 +178,7 @@ print(size, re.search(r"VmHWM:(.*)", Path("/proc/self/status").read_text())[1])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_the_peak_stays_within_the_least_budget(tmp_path):
     n_docs, n_topics = 100_000, 250

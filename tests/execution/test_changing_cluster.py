@@ -68,6 +68,7 @@ def spy_on(monkeypatch, kind, then=lambda n_calls: None):
     return spy(monkeypatch, *WORK[kind][1:], then)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", WORK)
 def test_workers_that_join_are_used(corpus, lda, assert_same, monkeypatch, kind):
     def join(n_calls):
@@ -92,6 +93,7 @@ def test_chains_do_not_crowd_on_one_large_worker(corpus, lda, monkeypatch):
     assert [addresses.count(address) for address in set(addresses)] == [2, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", WORK)
 def test_an_adaptive_cluster_starts_from_no_worker(corpus, lda, assert_same, kind):
     with started(0) as client:
@@ -100,6 +102,7 @@ def test_an_adaptive_cluster_starts_from_no_worker(corpus, lda, assert_same, kin
     assert_same(model, lda(**WORK[kind][0]).fit(corpus))
 
 
+@pytest.mark.slow
 def test_a_shared_chain_asks_for_a_thread_for_every_four_blocks(corpus, lda):
     with started(0) as client:
         adaptive = client.cluster.adapt(minimum=0, maximum=8, interval="50ms")
@@ -130,6 +133,7 @@ def test_the_only_worker_is_awaited_while_it_is_paused(corpus, lda, assert_same,
     assert "was lost" not in str([w.message for w in told])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["shared chain", "whole chains"])
 @pytest.mark.parametrize("allowed_failures", [0, 3])
 def test_work_that_kills_every_worker_ends_in_plain_words_and_a_checkpoint(
@@ -174,6 +178,7 @@ def test_a_lost_scheduler_is_named(corpus, lda, monkeypatch, kind):
         lda(**WORK[kind][0]).fit(corpus, client=client)
 
 
+@pytest.mark.slow
 def test_an_automatic_choice_looks_ahead_and_chooses_alike(corpus, lda, monkeypatch):
     expected = bt.select(corpus, "auto", lda(max_iter=10))
     together = threading.Barrier(3, timeout=60)  # Alone, it would try two numbers at first.
@@ -183,6 +188,7 @@ def test_an_automatic_choice_looks_ahead_and_chooses_alike(corpus, lda, monkeypa
     pd.testing.assert_frame_equal(found.table, expected.table, check_exact=True)
 
 
+@pytest.mark.slow
 def test_select_sends_the_columns_of_covariates(corpus, lda):
     columns = pd.DataFrame({"side": np.arange(len(corpus)) % 2, "secret": "text"})
     corpus, model = corpus.replace(metadata=columns), lda(covariates="side", max_iter=10)
@@ -191,6 +197,7 @@ def test_select_sends_the_columns_of_covariates(corpus, lda):
     pd.testing.assert_frame_equal(found.table, bt.select(corpus, [2, 5], model).table)
 
 
+@pytest.mark.slow
 def test_the_mixture_searches_on_the_workers(corpus, assert_same, monkeypatch):
     here, there = (bt.Mixture(3, max_iter=20, tol=0, random_state=0) for _ in range(2))
     here.fit(corpus)

@@ -25,6 +25,8 @@ from bayestopics.fitting.checkpoint import Checkpoint
 from bayestopics.kernels.dense_burst import MAX_TOPICS
 from bayestopics.storage.backlog import Backlog
 
+pytestmark = pytest.mark.slow
+
 N_WORKERS = 3
 
 

@@ -1,6 +1,7 @@
 """The one function that fits is enough to bootstrap documents, with no estimator."""
 
 import numpy as np
+import pytest
 
 import bayestopics as bt
 from bayestopics.families import LDAFamily, Settings
@@ -8,6 +9,7 @@ from bayestopics.fitting import Runtime, Spec, fit
 from bayestopics.posterior.alignment import best_matching, similarities
 
 
+@pytest.mark.slow
 def test_the_bootstrap_of_a_size_scatters_as_the_documents_do():
     drawn = bt.simulate.lda(100, 40, n_components=3, n_words=60, random_state=0)
     spec = Spec(LDAFamily(), Settings(n_components=3, max_iter=60, tol=0, random_state=0))

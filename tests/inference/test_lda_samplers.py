@@ -77,6 +77,7 @@ def with_covariates(plain, patterns, slopes):
     return replace(plain, priors=replace(plain.priors, docs=docs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_blocks", [1, 3])
 def test_gibbs_is_exact_with_a_prior_for_each_document(kernel, n_blocks):
     sampler = gibbs.Gibbs(
@@ -100,6 +101,7 @@ def test_gibbs_is_exact_with_a_prior_for_each_document_in_wide_rows(kernel):
     assert (np.abs(seen.mean(axis=0) - weights @ (exact @ slopes)) < LIMIT * stats.sem(seen)).all()
 
 
+@pytest.mark.slow
 def test_gibbs_is_exact_with_topics_in_several_vectors_and_chunks(kernel):
     """With two tokens, the chance of each topic and that they share one can be listed."""
     counts, alpha = np.array([[1, 1]]), np.linspace(0.002, 0.05, 70)
@@ -121,6 +123,7 @@ def fresh_module(file):
     return module
 
 
+@pytest.mark.slow
 def test_the_check_catches_a_kernel_that_leaves_the_own_count_in(tmp_path, monkeypatch):
     source = Path(dense_burst.__file__).read_text(encoding="utf-8")
     taken = "    streams.word_rows[token][topic] -= 1\n"
@@ -268,6 +271,7 @@ def test_a_start_from_topics_draws_what_its_slow_twin_draws(kernel):
     np.testing.assert_array_equal(again.topic_totals(), np.bincount(expected, minlength=5))
 
 
+@pytest.mark.slow
 def test_counts_beyond_16_bits_are_kept_whole(kernel):
     counts = np.array([[70_000, 3, 0], [2, 1, 4]])
     sampler = gibbs.Gibbs(problem(counts, np.full(60, 1e-3), 1e-3))

@@ -98,6 +98,7 @@ def sample_tiny_corpus(alpha, search):
     return model, sample, dict(zip(states, posterior, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", [False, True])
 def test_samples_the_enumerated_posterior(search):
     alpha = np.array([0.5, 1.0, 2.0])

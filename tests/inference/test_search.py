@@ -56,6 +56,7 @@ def test_the_cost_of_a_merge_is_the_fall_in_the_log_joint():
         assert costs[a, b] == costs[b, a] == pytest.approx(before - after)
 
 
+@pytest.mark.slow
 def test_topics_of_very_unequal_size_are_found_on_every_seed():
     alpha = 0.6 * 0.55 ** np.arange(8)
     shape = {"n_words": 300, "topic_word_prior": 0.05, "random_state": 0}
@@ -98,6 +99,7 @@ def test_a_broken_search_resumes_without_repeating_a_pilot(method, tmp_path, mon
     assert sorted(stream[1] for stream in seen[1:] if stream[0] == "pilot") == [2, 3]
 
 
+@pytest.mark.slow
 def test_a_searched_fit_goes_on_without_searching_again(tmp_path, monkeypatch):
     settings = SHORT | {"max_iter": 400}
     bt.LDA(3, **settings).fit(COUNTS).save(tmp_path / "model")
@@ -160,6 +162,7 @@ def test_a_pilot_starts_with_most_tokens_of_like_documents_in_one_topic():
     assert 0.6 < min(first.max(), second.max()) < 0.8
 
 
+@pytest.mark.slow
 def test_chains_that_drift_while_they_average_go_back_to_burn_in(monkeypatch):
     """Their results are then those of a chain whose burn-in was that long from the start."""
 

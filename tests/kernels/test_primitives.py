@@ -92,6 +92,7 @@ def test_special_functions_match_scipy():
     np.testing.assert_allclose(factors_from(logs).scaled, padded, rtol=1e-13)
 
 
+@pytest.mark.slow
 def test_the_sampler_runs_without_wide_vectors(tmp_path):
     """A generic processor has neither AVX nor fused multiply-add."""
     script = (

@@ -41,6 +41,7 @@ def assert_rows_are_distributions(*tables):
         np.testing.assert_allclose(rows.sum(axis=1), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_it_is_a_scikit_learn_estimator(lda):
     check_estimator(lda(max_iter=4, n_chains=1))
@@ -52,6 +53,7 @@ def test_it_follows_a_vectorizer_in_a_pipeline():
     assert sorted(pipeline.transform(["wind cloud", "team goal"]).argmax(axis=1)) == [0, 1]
 
 
+@pytest.mark.slow
 def test_threads_change_no_bit(lda):
     one, *others = (lda(60, max_iter=4, n_jobs=n_jobs).fit(LARGE) for n_jobs in (1, 2, 3))
     for other in others:
@@ -59,6 +61,7 @@ def test_threads_change_no_bit(lda):
         np.testing.assert_array_equal(one.transform(LARGE[:900]), other.transform(LARGE[:900]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_topics", [9, 300])
 def test_threads_change_no_bit_of_learned_priors_or_draws(n_topics):
     one, three = (
@@ -73,6 +76,7 @@ def test_threads_change_no_bit_of_learned_priors_or_draws(n_topics):
         assert (a.word_counts != b.word_counts).nnz == (a.doc_counts != b.doc_counts).nnz == 0
 
 
+@pytest.mark.slow
 def test_a_new_process_with_no_main_guard_gives_the_same_bits(tmp_path):
     np.save(tmp_path / "counts.npy", COUNTS)
     (tmp_path / "script.py").write_text(
@@ -100,6 +104,7 @@ def test_fits_work_in_threads_and_forks():
     assert child.exitcode == 0
 
 
+@pytest.mark.slow
 def test_a_drawn_seed_is_kept_and_repeats_the_fit(lda):
     first, second = lda(random_state=None).fit(COUNTS), lda(random_state=None).fit(COUNTS)
     assert not np.array_equal(first.topic_word_, second.topic_word_)
@@ -117,6 +122,7 @@ def test_every_form_of_matrix_gives_the_same_fit_and_is_left_alone(lda):
     assert repeated.nnz == len(docs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_topics", "prior"), [(1, None), (1000, None), (30, 1e-8), (300, 1e-8)])
 def test_extreme_settings_give_finite_results(lda, n_topics, prior):
     model = lda(n_topics, doc_topic_prior=prior, topic_word_prior=prior).fit(COUNTS)
@@ -139,6 +145,7 @@ def test_a_vector_alpha_goes_along_topics_and_is_an_empty_document_s_mean(lda):
     assert (model.doc_topic_.argmax(axis=1) == 2).all()
 
 
+@pytest.mark.slow
 def test_counts_past_sixteen_bits_keep_their_totals(lda):
     counts = np.array([[60_000, 9_000], [60_000, 1]], np.uint16)
     model = lda(1, topic_word_prior=1, learning_decay=0, max_iter=2).fit(counts)
@@ -165,6 +172,7 @@ def test_transform_is_independent_of_the_batch_and_changes_nothing(lda):
     np.testing.assert_array_equal(model.topic_word_, before)
 
 
+@pytest.mark.slow
 def test_transform_matches_its_slow_twin_and_is_near_the_posterior_mean():
     model = bt.LDA(3, doc_topic_prior=0.5, random_state=0)
     model.fit(bt.datasets.planted_topics(random_state=0).corpus)
@@ -179,6 +187,7 @@ def test_transform_matches_its_slow_twin_and_is_near_the_posterior_mean():
     np.testing.assert_allclose(model.transform(doc)[0], exact, atol=0.03)
 
 
+@pytest.mark.slow
 def test_priors_are_learned_unless_given():
     alpha = np.array([0.1, 0.3, 0.9])
     truth = bt.simulate.lda(

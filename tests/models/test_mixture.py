@@ -81,6 +81,7 @@ def test_given_priors_stay_and_give_the_predictives():
     np.testing.assert_allclose(model.score_samples(new), np.log(np.exp(joint).sum()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_components", "search"), [(2, False), (2, True), (20, True)])
 def test_very_long_documents_fall_into_their_two_groups(n_components, search):
     topics = np.kron(np.eye(2), np.full(50, 1 / 50))
@@ -119,6 +120,7 @@ def test_an_empty_document_gets_the_class_weights_and_changes_no_count():
         np.testing.assert_array_equal(draw.word_counts.toarray(), counts.T @ draw.doc_counts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n_components", "prior"), [(1, None), (1000, None), (1000, 1e-8), (5, 1e-12), (5, 1e12)]
 )
@@ -155,6 +157,7 @@ def test_a_seed_gives_one_result(monkeypatch):
     assert_same(fit(SHORT), model)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last", [17, 30, 104])
 def test_an_interrupted_fit_ends_on_the_same_bits(tmp_path, monkeypatch, last):
     whole, step, steps = fit(SHORT), MixtureGibbs.step, []
@@ -225,6 +228,7 @@ def test_defaults_keep_the_classes_of_short_texts(data, name, least):
     assert normalized_mutual_info_score(truth, labels) >= least
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [3, 60])
 def test_overlapping_classes_are_not_merged(length):
     """Each document leaves doubt of its class, and so no one arrangement is worth much."""
@@ -244,7 +248,7 @@ def test_small_classes_beside_large_ones_are_found_on_every_seed():
 
 
 def test_a_search_on_a_sample_places_the_other_documents(monkeypatch):
-    monkeypatch.setattr(consensus, "_MOST_DOCUMENTS", 40)
+    monkeypatch.setattr(consensus, "MOST_DOCUMENTS", 40)
     assert adjusted_rand_score(TRUTH, fit(COUNTS, 3).labels_) == 1
 
 

@@ -34,6 +34,7 @@ def planted():
     return usual[:700], usual[700:], other
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [bt.LDA, bt.Mixture])
 def test_one_in_twenty_ordinary_documents_is_flagged_at_any_length(planted, kind):
     train, test, other = planted
@@ -69,6 +70,7 @@ def plain_sums(counts, topics, whole_topics, theta, training, left_out, sizes):
     return gain, weight, fullness * np.log1p(cover / (around @ marks.sum(axis=1)) / 0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mixes", [True, False])
 def test_sums_are_the_plain_ones_for_new_documents_and_without_the_document(planted, mixes):
     train = planted[0][:40]
@@ -102,6 +104,7 @@ def test_sums_are_the_plain_ones_for_new_documents_and_without_the_document(plan
         assert_allclose(found[doc], expected, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_known_topics_in_a_mix_never_seen_are_novel():
     random, topics = np.random.default_rng(0), np.kron(np.eye(4), np.full(100, 0.01))
 
@@ -132,6 +135,7 @@ def test_a_stored_model_scores_as_it_did(name):
     assert_allclose(novelty(model, counts)["novelty"], THEN[name], rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_baseline_waits_for_its_first_use_and_is_pickled_as_scores(make, texts, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Explainer, "held_out_sums", lambda *_: pytest.fail("scored in the fit"))

@@ -73,6 +73,7 @@ def test_unknown_words_are_counted_and_not_scored(model):
         model.perplexity([["zebra"]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "unigram"])
 def test_perplexity_improves_up_to_the_planted_number_of_topics(name, split):
     train, test = split
@@ -89,6 +90,7 @@ def test_perplexity_improves_up_to_the_planted_number_of_topics(name, split):
         assert curve[10] > 0.98 * curve[5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "unigram"])
 def test_more_topics_than_documents_and_tiny_priors_score_finitely(name, split):
     extreme = {"n_components": 1000, "doc_topic_prior": 1e-8, "topic_word_prior": 1e-8}

@@ -40,6 +40,7 @@ def error_of(model, rows, theta):
     return np.abs(rows - theta[:, bt.analysis.compare(model, TOPICS)["match"]]).mean()
 
 
+@pytest.mark.slow
 def test_it_beats_plain_lda_on_short_documents():
     (new, new_theta), theta = study(600, 2), study(2000, 1)[1]
     ours, plain = fitted(), fitted(None)

@@ -93,6 +93,7 @@ def test_scores_are_those_of_the_words(model, method):
     )
 
 
+@pytest.mark.slow
 def test_threads_interruptions_and_files_change_no_bit(model, tmp_path, monkeypatch):
     step, steps = MixtureGibbs.step, []
 
@@ -141,6 +142,7 @@ def test_classes_that_share_no_words_are_stable(model):
     assert (model.stability()["stability"] > 0.9).all()
 
 
+@pytest.mark.slow
 def test_the_number_of_classes_is_chosen_by_separation():
     template = bt.Mixture(max_iter=50, tol=0, n_jobs=1)
     selection = bt.analysis.select(planted(300, 1, n_classes=5, noise=2)[0], "auto", template)
@@ -167,6 +169,7 @@ def test_effects_recover_a_planted_difference():
     )
 
 
+@pytest.mark.slow
 def test_probabilities_are_no_surer_than_refits_to_other_documents():
     corpus, _ = planted(400, 1, noise=4.5)
     model, other = fit(corpus, max_iter=200), fit(planted(400, 2, noise=4.5)[0], max_iter=200)

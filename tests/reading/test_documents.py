@@ -210,6 +210,7 @@ def test_a_body_embedded_in_a_word_file_is_not_lost_in_silence(save):
         read(save("report.docx", saved(document)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preamble", ["", r"\usepackage[T1]{fontenc}", r"\pdfmapfile{}"])
 def test_accents_and_ligatures_of_latex_make_whole_words(save, preamble):
     if not shutil.which("pdflatex"):

@@ -72,6 +72,7 @@ PAST_THE_LIMIT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PAST_THE_LIMIT)
 def test_what_would_load_past_the_limit_is_refused(save, name):
     with pytest.raises(InputError, match=f"{name}.* past the limit"):

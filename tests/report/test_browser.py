@@ -17,6 +17,8 @@ from bayestopics.cli import main
 from bayestopics.report import write_report
 from bayestopics.wording import with_options
 
+pytestmark = pytest.mark.slow
+
 VIEWS = (
     "topic/0",
     "word/a",

@@ -120,6 +120,7 @@ def test_the_call_in_the_page_repeats_the_fit(corpus, written, tmp_path, monkeyp
     np.testing.assert_array_equal(scope["model"].topic_word_, model.topic_word_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [
@@ -251,6 +252,7 @@ def test_bad_input_leaves_the_earlier_report(model, corpus, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
 
+@pytest.mark.slow
 def test_the_report_needs_no_matplotlib():
     code = "import sys, bayestopics.report; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -55,6 +55,7 @@ def answers(model):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_a_loaded_model_gives_the_same_answers_under_the_same_names(name, tmp_path):
     model = deepcopy(fitted(name)).name_topics({0: " Sport "})
@@ -68,6 +69,7 @@ def test_a_loaded_model_gives_the_same_answers_under_the_same_names(name, tmp_pa
             assert set(ours["name"][ours["topic"] == 0]) == {"Sport"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_intervals_are_nested_and_hold_the_large_means(name):
     model = fitted(name)
@@ -97,6 +99,7 @@ def test_shown_words_have_the_bounds_of_the_whole_table_in_either_unit(name):
     np.testing.assert_allclose(2 ** -bits[["shannons", "upper", "lower"]].T, wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["gibbs", "blocked", "vb", "online"])
 def test_every_methods_intervals_are_calibrated(method):
     priors, covered = {"doc_topic_prior": 0.5, "topic_word_prior": 0.1}, []
@@ -123,6 +126,7 @@ def test_without_a_search_more_chains_judge_the_topics_and_never_change_them(nam
     assert "not assessed" in str(one.convergence())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exponent", [0, 1], ids=["uniform", "Zipf"])
 @pytest.mark.parametrize(
     "model",
@@ -141,6 +145,7 @@ def test_no_topic_of_structureless_text_is_stable(model, exponent):
     assert model.stability()["stability"].max() < 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["gibbs", "blocked", "vb"])
 def test_a_run_cut_short_has_not_converged_and_a_long_one_has_settled(method):
     planted = bt.datasets.planted_topics(0).corpus

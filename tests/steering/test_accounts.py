@@ -42,6 +42,7 @@ def inputs(run):
     np.save("own.npy", np.eye(4)[np.arange(120) % 3] + np.random.default_rng(0).random((120, 4)))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("inputs")
 @pytest.mark.parametrize("history", HISTORIES)
 def test_the_pages_call_and_commands_make_the_very_model(history, run, monkeypatch):
@@ -93,6 +94,7 @@ def test_the_methods_describe_the_fit_as_it_ran_and_then_its_edits(run):
     assert "We then edited the topics. Merged" in methods
 
 
+@pytest.mark.slow
 def test_the_methods_own_up_to_a_choice_of_k_and_a_longer_run(run):
     run("fit old.csv -k auto --no-report QUICK")
     k = bt.load("out/model.topics").n_components

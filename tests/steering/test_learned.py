@@ -108,6 +108,7 @@ def test_scores_are_those_of_the_held_out_documents_alone(texts):
     assert_allclose(scores[59:], bt.analysis.novelty(models[0], new)["novelty"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--no-quotes", "--memory 4GB"])
 def test_every_command_counts_what_it_leaves_out(run, options):
     pd.concat([pd.read_csv("new.csv"), pd.read_csv("old.csv")[:50]]).to_csv("both.csv", index=False)

@@ -20,6 +20,7 @@ def first(make, texts, themes_of):
     return model.name_topics(themes_of(model))
 
 
+@pytest.mark.slow
 def test_numbers_and_names_stay_and_a_larger_k_adds_topics(make, first, texts, themes_of):
     corpus = bt.read(texts(f"film {THREE}", 120, seed=1), extra_stop_words=["rain", "goal"])
     model = make(4, random_state=5).fit(corpus, start=first)

@@ -23,6 +23,7 @@ def first(make, texts, themes_of):
     return model.name_topics(themes_of(model))
 
 
+@pytest.mark.slow
 def test_new_themes_get_the_spare_topics_and_old_ones_stay(first, texts, themes_of, tmp_path):
     new, before = texts("film space sport", 60, seed=1), first.topic_word_.copy()
     first.update(new, n_new=2).save(tmp_path / "m.topics")
@@ -110,6 +111,7 @@ def test_new_words_obey_a_given_min_documents(texts):
     assert model.vocabulary_[24:] == ["comet"]
 
 
+@pytest.mark.slow
 def test_new_words_are_counted_as_they_will_be_later(tmp_path):
     """Some German lemmas have a lemma of their own."""
     first = bt.LDA(2, **QUICK).fit(bt.read(["Kinder spielen"] * 9, language="de", lemmas=True))
@@ -214,6 +216,7 @@ def test_covariates_are_learned_again_from_the_new_documents(texts, themes_of):
         first.update(new[::3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "--no-quotes", "--memory 4GB", "--no-quotes --memory 4GB"])
 def test_the_methods_are_true_of_an_update(run, options):
     table = pd.read_csv("new.csv")

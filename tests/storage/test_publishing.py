@@ -38,6 +38,7 @@ def test_a_cells_limit_is_in_excels_units(tmp_path):
     assert cells == ["😀" * 16_383, "😀" * 16_383, texts[1]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_rows", "room"), [(1, 500), (1, 4_000), (5_000, 20_000)])
 def test_a_workbook_on_a_full_disk_is_one_plain_error(tmp_path, n_rows, room):
     script = f"""
@@ -91,6 +92,7 @@ AWKWARD = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preamble", ["", r"\usepackage[T1]{fontenc}\usepackage{graphicx}"])
 def test_latex_compiles_and_fits_its_pages(tmp_path, preamble):
     if not shutil.which("pdflatex"):

@@ -23,7 +23,7 @@ from bayestopics.posterior.replicates import Replicates
 from bayestopics.priors import Priors
 
 # The pilots share a sample of a larger corpus, with at least a few documents for each class.
-_MOST_DOCUMENTS, _MOST_TOKENS, _PER_CLASS = 30_000, 1_000_000, 20
+MOST_DOCUMENTS, _MOST_TOKENS, _PER_CLASS = 30_000, 1_000_000, 20
 _PILOTS, _CELLS_FOR_PILOTS = (8, 24), 25_000_000  # Tokens times classes, in all of them.
 _MOST_COMPARED = 4000  # The classes of all pilots together.
 _LEAST_MEMBERS = 0.5
@@ -43,7 +43,7 @@ def _sample(problem: Problem) -> Integers:
     lengths = problem.corpus.lengths
     order = np.random.default_rng(key_of(problem.stream[0], "sample")).permutation(len(lengths))
     order = order[np.argsort(lengths[order] == 0, kind="stable")]
-    n_within = min(_MOST_DOCUMENTS, int(np.searchsorted(np.cumsum(lengths[order]), _MOST_TOKENS)))
+    n_within = min(MOST_DOCUMENTS, int(np.searchsorted(np.cumsum(lengths[order]), _MOST_TOKENS)))
     return np.sort(order[: max(n_within, _PER_CLASS * problem.n_topics)])
 
 
