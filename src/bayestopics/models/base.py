@@ -216,12 +216,13 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """Write the fitted model to one file, atomically. `bayestopics.load` opens it."""
         fit, given = self.result_, self._params()
         # A file cannot hold a generator, a Series or a codebook's path, so it has what the fit made
-        # of them. And a fit that went on from a checkpoint of 0.1.0 had no search.
+        # of them. And a fit that went on from a checkpoint of 0.1.0 has that one's chains.
         made = {
             "random_state": hasattr(given.get("random_state"), "bytes"),
             "topic_word_prior": hasattr(given.get("topic_word_prior"), "loc"),
             "keywords": given.get("keywords") is not None,
             "search": "search" in given and not fit.settings.search,
+            "n_chains": bool(given.get("search")) and not fit.settings.search,
         }
         given |= {name: getattr(fit.present_settings, name) for name in made if made[name]}
         write_model(path, Saved(given, fit))
