@@ -101,6 +101,7 @@ def test_the_examples_run(page, inputs, tmp_path, monkeypatch):
     pyplot.close("all")
 
 
+@pytest.mark.slow
 def test_the_examples_in_docstrings_run():
     names = [module.name for module in pkgutil.walk_packages(bt.__path__, "bayestopics.")]
     results = [doctest.testmod(import_module(n)) for n in names if not n.endswith("__main__")]

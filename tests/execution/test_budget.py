@@ -61,6 +61,7 @@ def test_blocks_hold_each_entry_once_in_order(corpus, as_tokens):
         assert list(found) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("room", [1, 6_000, 40_000])
 @pytest.mark.parametrize(
     "settings",

@@ -89,6 +89,7 @@ def test_gibbs_is_exact_with_a_prior_for_each_document(kernel, n_blocks):
     assert sampler.monitored() == pytest.approx(log_joint(*tables(sampler), alpha, BETA))
 
 
+@pytest.mark.slow
 def test_gibbs_is_exact_with_a_prior_for_each_document_in_wide_rows(kernel):
     counts, alpha, beta = np.array([[1, 0], [0, 1]]), np.full(70, 0.05), np.array([0.3, 0.6])
     slopes = np.linspace(-1, 1, 70)
@@ -306,6 +307,7 @@ def test_tables_and_objective_match_a_recount(kernel):
     assert sampler.objective() == pytest.approx(log_joint(docs, words, alpha, beta), rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_blocks", [1, 3])
 def test_blocked_samples_the_enumerated_posterior(n_blocks):
     sampler = Blocked(problem(TINY, ALPHA, BETA, n_blocks))
@@ -378,6 +380,7 @@ def test_blocked_starts_from_zeros_by_falling_back_on_phi_and_then_on_uniform():
     assert words[:, 2].min() > 60
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["gibbs", "blocked"])
 def test_estimates_are_the_posterior_means(method):
     docs, words, weights, _ = enumerate_posterior(TINY, ALPHA, BETA)

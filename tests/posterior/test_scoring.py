@@ -28,6 +28,7 @@ def model(request, split):
     return clone(MODELS[request.param]).fit(split[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_a_score_depends_on_the_document_alone(model, split, method, tmp_path):
     test = split[1]

@@ -174,6 +174,7 @@ def test_what_excel_saves_on_windows_and_on_a_mac_reads_alike(save, text, encodi
     assert bt.read(save("a.csv", f"id,text\r1,{text}\r", encoding)).excerpts == [text]
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_a_pasted_name(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     columns = {"Why?\n(open)": ["yes", "no"] * 30, "Rating (1=bad)": [1, 2, 3] * 20}

@@ -34,6 +34,7 @@ def test_numbers_and_names_stay_and_a_larger_k_adds_topics(make, first, texts, t
     assert not model.result_.posterior.priors.words.pseudo_totals.any()
 
 
+@pytest.mark.slow
 def test_a_name_leaves_a_topic_that_has_become_another(make, first, texts):
     with pytest.warns(UserWarning, match=r"lose their names: \d \(food\)$"):
         model = make(3).fit(texts("weather sport film", 90, seed=1), start=first)

@@ -91,6 +91,7 @@ def test_tokens_move_only_where_there_is_news():
     assert_allclose(moved[:, 2:], old[:, 2:])
 
 
+@pytest.mark.slow
 def test_a_few_tokens_leave_beta_as_it_was(first):
     model = first.update(["rain wind cloud storm"])
     assert model.topic_word_prior_ == pytest.approx(first.topic_word_prior_)
