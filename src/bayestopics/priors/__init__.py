@@ -42,7 +42,8 @@ class Priors:
     def learned(self) -> Tree:
         """Return what every algorithm's state holds of them."""
         embeddings = self.embeddings and self.embeddings.learned()
-        return self.docs.learned() | {"betas": self.words.values, "embeddings": embeddings}
+        # A copy: a file holds a shared array once, and chains on a cluster share none.
+        return self.docs.learned() | {"betas": self.words.values.copy(), "embeddings": embeddings}
 
     def restored(self, state: Tree) -> "Priors":
         """Return the priors with the learned values in a state."""
