@@ -143,7 +143,7 @@ def test_clusters_leave_out_empty_documents_and_missing_labels():
     model = bt.LDA(3, doc_topic_prior=1, topic_word_prior=1, **SEEDED).fit(counts)
     result = cluster(model, 4, [None, *study.labels[1:], 0])
     assert result.labels[-1] == -1
-    assert (result.sizes.sum(), result.crosstab.sum(axis=None)) == (80, 79)
+    assert (result.sizes.sum(), result.crosstab.to_numpy().sum()) == (80, 79)
     assert result.adjusted_rand > 0.7
 
 
