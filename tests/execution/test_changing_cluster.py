@@ -2,7 +2,7 @@
 
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 
 import dask
@@ -43,11 +43,14 @@ def _eager(monkeypatch):
 def started(n_workers, n_threads=1):
     options = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
     options |= {"processes": False, "memory_limit": None, "silence_logs": 60}
-    with (
-        LocalCluster(n_workers=n_workers, threads_per_worker=n_threads, **options) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
+    cluster = LocalCluster(n_workers=n_workers, threads_per_worker=n_threads, **options)
+    try:
+        with Client(cluster, set_as_default=False) as client:
+            yield client
+    finally:
+        # Dask may wait for ever to close a cluster whose scheduler a test has stopped.
+        with suppress(TimeoutError):
+            cluster.close(timeout=20)
 
 
 def spy(monkeypatch, owner, name, then=lambda n_calls: None):
