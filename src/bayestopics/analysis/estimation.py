@@ -1,6 +1,5 @@
 """The effects of documents' columns on their topics, and the prevalence that they predict."""
 
-import warnings
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -19,7 +18,7 @@ from bayestopics.analysis.significance import Errors, significance
 from bayestopics.arrays import Floats
 from bayestopics.covariates import Design, Formula, selected, variables
 from bayestopics.covariates.functions import label
-from bayestopics.errors import InputError
+from bayestopics.errors import InputError, warn
 from bayestopics.models import TopicModel
 from bayestopics.posterior.cores import one_core
 from bayestopics.posterior.intervals import tail_of
@@ -220,8 +219,7 @@ class _Study:
             cause = f"{clusters.nunique()}, as copies and the passages of one text count once"
         if is_lost.all():
             raise InputError(f"too few {unit}s: every estimate rests on {cause}")
-        warnings.warn(
+        warn(
             f"{is_lost.sum()} of {len(bounds)} estimates get no interval: they rest on {cause}. "
-            "Merge such levels, or leave them out with a condition (where)",
-            stacklevel=4,
+            "Merge such levels, or leave them out with a condition (where)"
         )
